@@ -1,0 +1,3 @@
+//! The Meteor and Pig Latin front ends.
+//!
+//! This crate is internal to freshet and makes no promise of stability.

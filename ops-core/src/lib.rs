@@ -1,0 +1,3 @@
+//! Relational operators and built-in functions.
+//!
+//! This crate is internal to freshet and makes no promise of stability.

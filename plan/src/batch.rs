@@ -1,0 +1,131 @@
+//! Rows by column, as they pass between the steps of one worker.
+
+use std::sync::Arc;
+
+use crate::value::Value;
+
+/// The rows a batch should have: enough to spread the cost of interpreting, few enough to stay in cache.
+pub const BATCH_ROWS: usize = 1024;
+
+/// One value per row, or one value for all rows. Cloning it is cheap.
+#[derive(Clone, Debug)]
+pub struct Column {
+    values: Arc<Vec<Value>>,
+    /// Zero for a constant, so that reading needs no branch.
+    index_mask: usize,
+}
+
+impl Column {
+    pub fn constant(value: Value) -> Self {
+        Column { values: Arc::new(vec![value]), index_mask: 0 }
+    }
+
+    #[inline]
+    pub fn get(&self, row: usize) -> &Value {
+        &self.values[row & self.index_mask]
+    }
+
+    /// The column of the given rows.
+    pub fn gather(&self, rows: &[usize]) -> Column {
+        if self.index_mask == 0 {
+            self.clone()
+        } else {
+            rows.iter().map(|&row| self.get(row).clone()).collect()
+        }
+    }
+}
+
+impl From<Vec<Value>> for Column {
+    fn from(values: Vec<Value>) -> Self {
+        Column { values: Arc::new(values), index_mask: usize::MAX }
+    }
+}
+
+impl FromIterator<Value> for Column {
+    fn from_iter<I: IntoIterator<Item = Value>>(values: I) -> Self {
+        Vec::from_iter(values).into()
+    }
+}
+
+/// Changes to a collection: rows, each with the number of copies gained (or, if negative, lost).
+#[derive(Clone, Debug, Default)]
+pub struct Batch {
+    pub columns: Vec<Column>,
+    pub copies: Vec<i64>,
+}
+
+impl Batch {
+    /// One copy of each of `rows` rows.
+    pub fn new(columns: Vec<Column>, rows: usize) -> Self {
+        Batch { columns, copies: vec![1; rows] }
+    }
+
+    pub fn len(&self) -> usize {
+        self.copies.len()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.copies.is_empty()
+    }
+
+    pub fn row(&self, row: usize) -> impl Iterator<Item = &Value> {
+        self.columns.iter().map(move |column| column.get(row))
+    }
+
+    pub fn gather(&self, rows: &[usize]) -> Batch {
+        Batch {
+            columns: self.columns.iter().map(|column| column.gather(rows)).collect(),
+            copies: rows.iter().map(|&row| self.copies[row]).collect(),
+        }
+    }
+}
+
+/// Makes batches a row at a time.
+#[derive(Debug)]
+pub struct BatchBuilder {
+    columns: Vec<Vec<Value>>,
+    copies: Vec<i64>,
+}
+
+impl BatchBuilder {
+    pub fn new(width: usize) -> Self {
+        BatchBuilder { columns: vec![Vec::new(); width], copies: Vec::new() }
+    }
+
+    /// Sets a column of the row being built. Each column is set once before [`BatchBuilder::end_row`].
+    #[inline]
+    pub fn set(&mut self, column: usize, value: Value) {
+        self.columns[column].push(value);
+    }
+
+    #[inline]
+    pub fn end_row(&mut self, copies: i64) {
+        self.copies.push(copies);
+    }
+
+    #[inline]
+    pub fn push(&mut self, row: impl IntoIterator<Item = Value>, copies: i64) {
+        self.columns.iter_mut().zip(row).for_each(|(column, value)| column.push(value));
+        self.end_row(copies);
+    }
+
+    #[inline]
+    pub fn is_full(&self) -> bool {
+        self.copies.len() >= BATCH_ROWS
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.copies.is_empty()
+    }
+
+    /// The rows so far. The builder starts afresh.
+    pub fn take(&mut self) -> Batch {
+        let room = if self.is_full() { BATCH_ROWS } else { 0 };
+        let columns =
+            self.columns.iter_mut().map(|column| std::mem::replace(column, Vec::with_capacity(room)).into());
+        Batch {
+            columns: columns.collect(),
+            copies: std::mem::replace(&mut self.copies, Vec::with_capacity(room)),
+        }
+    }
+}

@@ -1,0 +1,128 @@
+//! The vocabulary that operators expand into: relational operations, each a few primitives.
+
+mod join;
+mod numbered;
+mod scalars;
+
+use std::sync::Arc;
+
+pub(crate) use join::spread_cross_join;
+
+use crate::diagnostic::Span;
+use crate::expr::Expr;
+use crate::primitive::{Aggregate, Measure, Node, Primitive, Reduce, SortKey, Step};
+use crate::source::Source;
+use crate::value::Value;
+
+/// One input of a grouping.
+pub struct Grouped {
+    pub node: Node,
+    pub keys: Vec<Expr>,
+    /// What each row adds to its key's bag.
+    pub item: Expr,
+}
+
+impl Node {
+    pub fn source(source: Arc<dyn Source>, span: &Span) -> Node {
+        Node::new(Primitive::Source(source, span.clone()), Vec::new())
+    }
+
+    pub fn rows(width: usize, rows: Vec<Vec<Value>>) -> Node {
+        Node::new(Primitive::Rows { width, rows: Arc::new(rows) }, Vec::new())
+    }
+
+    pub(crate) fn map(&self, steps: Vec<Step>) -> Node {
+        if steps.is_empty() { self.clone() } else { Node::new(Primitive::Map(steps), vec![self.clone()]) }
+    }
+
+    /// References to all columns.
+    pub fn columns(&self) -> Vec<Expr> {
+        Expr::columns(0..self.width())
+    }
+
+    pub fn project(&self, mut exprs: Vec<Expr>) -> Node {
+        scalars::broadcast(self, &mut exprs).map(vec![Step::Project(exprs)])
+    }
+
+    /// Adds columns after the existing ones.
+    pub fn extend(&self, exprs: Vec<Expr>) -> Node {
+        self.project([self.columns(), exprs].concat())
+    }
+
+    pub fn filter(&self, condition: Expr) -> Node {
+        let mut exprs = [condition];
+        let input = scalars::broadcast(self, &mut exprs);
+        let [condition] = exprs;
+        let kept = input.map(vec![Step::Filter(condition)]);
+        if kept.width() == self.width() { kept } else { kept.project(self.columns()) }
+    }
+
+    /// See [`Step::Unnest`].
+    pub fn unnest(&self, column: usize, numbered: bool) -> Node {
+        self.map(vec![Step::Unnest { column, numbered }])
+    }
+
+    /// The sum of one or more collections of the same width.
+    pub fn concat(mut inputs: Vec<Node>) -> Node {
+        assert!(inputs.iter().all(|input| input.width() == inputs[0].width()), "inputs have one width");
+        if inputs.len() == 1 { inputs.remove(0) } else { Node::new(Primitive::Concat, inputs) }
+    }
+
+    /// This less `part`, whose every row is here as often and spelled alike.
+    pub fn without(&self, part: &Node) -> Node {
+        Node::concat(vec![self.clone(), Node::new(Primitive::Negate, vec![part.clone()])])
+    }
+
+    /// A row for each key of any input: the key's columns, then each input's sorted bag. Null equals null.
+    /// The optimiser builds a bag only if what follows cannot do without.
+    pub fn group(inputs: Vec<Grouped>) -> Node {
+        Node::bags(inputs, false)
+    }
+
+    /// Exactly one row, even for empty inputs: the sorted bag of each input's items.
+    pub fn group_all(inputs: Vec<(Node, Expr)>) -> Node {
+        Node::bags(
+            inputs.into_iter().map(|(node, item)| Grouped { node, keys: Vec::new(), item }).collect(),
+            true,
+        )
+    }
+
+    fn bags(inputs: Vec<Grouped>, always: bool) -> Node {
+        let keys = inputs[0].keys.len();
+        assert!(inputs.iter().all(|input| input.keys.len() == keys), "inputs have as many keys");
+        let aggregates =
+            (0..inputs.len()).map(|input| Aggregate { input, measure: Measure::Bag(keys) }).collect();
+        let inputs =
+            inputs.into_iter().map(|input| input.node.project([input.keys, vec![input.item]].concat()));
+        Node::new(Primitive::Reduce(Reduce { keys, aggregates, always }), inputs.collect())
+    }
+
+    /// The distinct rows, each in its first spelling.
+    pub fn distinct(&self) -> Node {
+        let reduce = Reduce { keys: self.width(), aggregates: Vec::new(), always: false };
+        Node::new(Primitive::Reduce(reduce), vec![self.clone()])
+    }
+
+    /// For each key, at most `limit` rows after the first `skip`, by `order` and then by the other columns.
+    pub fn top(&self, keys: Vec<Expr>, order: &[SortKey], skip: usize, limit: usize) -> Node {
+        let (count, order) = (keys.len(), SortKey::completed(order, self.width()));
+        let shifted = order.iter().map(|key| SortKey { column: key.column + count, ..*key }).collect();
+        let measure = Measure::Top { order: shifted, limit: skip.saturating_add(limit) };
+        let reduce = Reduce { keys: count, aggregates: vec![Aggregate { input: 0, measure }], always: false };
+        let best = Node::new(Primitive::Reduce(reduce), vec![self.project([keys, self.columns()].concat())]);
+        let mut rows = best.project(vec![Expr::Column(count)]).unnest(0, skip > 0);
+        if skip > 0 {
+            rows = rows.filter(numbered::at_least(Expr::Column(1), skip));
+        }
+        rows.project(fields_in_column_order(&Expr::Column(0), &order))
+    }
+}
+
+/// The columns of a row, given a tuple of them in `order`.
+fn fields_in_column_order(tuple: &Expr, order: &[SortKey]) -> Vec<Expr> {
+    let mut fields = vec![Expr::MISSING; order.len()];
+    for (place, key) in (0..).zip(order) {
+        fields[key.column] = tuple.clone().index(place);
+    }
+    fields
+}

@@ -1,0 +1,94 @@
+//! The few functions that plans are built with, whatever the language.
+
+use std::sync::LazyLock;
+
+use crate::diagnostic::Span;
+use crate::expr::Expr;
+use crate::function::{Function, Outcome};
+use crate::row::{self, Row};
+use crate::value::Value;
+
+fn builtin(
+    name: &str,
+    summary: &'static str,
+    body: impl Fn(&[&Value]) -> Outcome + Send + Sync + 'static,
+) -> Function {
+    Function::new(name, .., summary, body).depending_on("plan")
+}
+
+/// Calls a function that raises no faults.
+pub(crate) fn call(function: &Function, arguments: Vec<Expr>) -> Expr {
+    static NOWHERE: LazyLock<Span> = LazyLock::new(Span::nowhere);
+    Expr::Call(function.clone(), arguments, NOWHERE.clone())
+}
+
+static NOT: LazyLock<Function> =
+    LazyLock::new(|| builtin("not", "Negation", |it| Ok((!it[0].holds()).into())));
+static IS_NULL: LazyLock<Function> =
+    LazyLock::new(|| builtin("is_null", "Whether it is null or missing", |it| Ok(it[0].is_null().into())));
+static NOT_NULL: LazyLock<Function> =
+    LazyLock::new(|| builtin("not_null", "Whether it has a value", |it| Ok((!it[0].is_null()).into())));
+static EXISTS: LazyLock<Function> =
+    LazyLock::new(|| builtin("exists", "Whether it is not missing", |it| Ok((!it[0].is_missing()).into())));
+static CANONICAL: LazyLock<Function> =
+    LazyLock::new(|| builtin("canonical", "The spelling of a key", |it| Ok(row::canonical(it[0]))));
+static EQUAL: LazyLock<Function> = LazyLock::new(|| {
+    builtin("==", "Whether they are equal and not null", |it| Ok((!it[0].is_null() && it[0] == it[1]).into()))
+        .as_equality(None)
+});
+static IDENTITY: LazyLock<Function> = LazyLock::new(|| {
+    builtin("identity", "Bytes that only identical arguments give", |arguments| {
+        let mut bytes = Vec::new();
+        arguments.iter().for_each(|argument| row::pack(argument, &mut bytes));
+        Ok(Value::Bytes(Row::new(&bytes)))
+    })
+});
+
+/// Whether the condition does not hold.
+pub fn not(condition: Expr) -> Expr {
+    call(&NOT, vec![condition])
+}
+
+/// Whether the value is null or missing.
+pub fn is_null(value: Expr) -> Expr {
+    call(&IS_NULL, vec![value])
+}
+
+pub fn not_null(value: Expr) -> Expr {
+    call(&NOT_NULL, vec![value])
+}
+
+/// Whether the value is not missing.
+pub fn exists(value: Expr) -> Expr {
+    simplify_call(call(&EXISTS, vec![value]))
+}
+
+/// The spelling that the value shares with all values equal to it.
+pub fn canonical(value: Expr) -> Expr {
+    call(&CANONICAL, vec![value])
+}
+
+/// Whether the two are equal in the total order, and not null.
+pub fn equal(left: Expr, right: Expr) -> Expr {
+    call(&EQUAL, vec![left, right])
+}
+
+/// A key that is equal only for values that are spelled alike too.
+pub fn identity(values: Vec<Expr>) -> Expr {
+    call(&IDENTITY, values)
+}
+
+/// Answers the tests that need only the form of their argument, so that it need not be built.
+pub(crate) fn simplify_call(expr: Expr) -> Expr {
+    let Expr::Call(function, arguments, _) = &expr else { return expr };
+    let [argument] = &arguments[..] else { return expr };
+    let is = |known: &Function| function.fingerprint() == known.fingerprint() && !argument.may_fail();
+    let constructed = matches!(argument, Expr::Array(_) | Expr::Tuple(_) | Expr::Object(_));
+    if (is(&EXISTS) && argument.is_never_missing()) || (is(&NOT_NULL) && constructed) {
+        Expr::TRUE
+    } else if is(&IS_NULL) && constructed {
+        Expr::constant(false)
+    } else {
+        expr
+    }
+}

@@ -1,0 +1,179 @@
+//! Places in scripts, and the errors that point at them.
+
+use std::fmt;
+use std::ops::Range;
+use std::sync::Arc;
+
+/// The text of a script, and the name that messages call it by.
+#[derive(Debug)]
+pub struct Script {
+    pub name: String,
+    pub text: String,
+}
+
+/// A stretch of a script.
+#[derive(Clone)]
+pub struct Span {
+    script: Arc<Script>,
+    bytes: Range<usize>,
+}
+
+impl Span {
+    pub fn new(script: &Arc<Script>, bytes: Range<usize>) -> Self {
+        let start = script.text.floor_char_boundary(bytes.start);
+        let end = script.text.ceil_char_boundary(bytes.end).max(start);
+        Span { script: Arc::clone(script), bytes: start..end }
+    }
+
+    /// The place of something that no script wrote.
+    pub fn nowhere() -> Self {
+        Span::new(&Arc::new(Script { name: "<plan>".into(), text: String::new() }), 0..0)
+    }
+
+    /// From the start of this span to the end of a later one in the same script.
+    pub fn through(&self, last: &Span) -> Span {
+        Span::new(&self.script, self.bytes.start..last.bytes.end)
+    }
+
+    pub fn file(&self) -> &str {
+        &self.script.name
+    }
+
+    pub fn text(&self) -> &str {
+        &self.script.text[self.bytes.clone()]
+    }
+
+    pub fn start(&self) -> usize {
+        self.bytes.start
+    }
+
+    /// The first line, from 1.
+    pub fn line(&self) -> usize {
+        let before = &self.script.text[..self.bytes.start];
+        1 + before.matches(['\n', '\r']).count() - before.matches("\r\n").count()
+    }
+
+    /// The first character's place in its line, from 1.
+    pub fn column(&self) -> usize {
+        1 + self.line_before().chars().count()
+    }
+
+    fn line_before(&self) -> &str {
+        self.script.text[..self.bytes.start].rsplit(['\n', '\r']).next().unwrap_or_default()
+    }
+
+    /// The first line, cut to a readable width, and under it a line that marks the span.
+    fn write_excerpt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        const CONTEXT: usize = 100;
+        let shown = |c: char| if c.is_control() { ' ' } else { c };
+        let before: String =
+            self.line_before().chars().skip(self.column().saturating_sub(CONTEXT)).map(shown).collect();
+        let rest = self.script.text[self.bytes.start..].split(['\n', '\r']).next().unwrap_or_default();
+        let rest: String = rest.chars().take(CONTEXT).map(shown).collect();
+        let marked = self.text().chars().count().min(rest.chars().count()).max(1);
+        let line = self.line().to_string();
+        let margin = " ".repeat(line.len());
+        write!(f, "\n {line} | {before}{rest}")?;
+        write!(f, "\n {margin} | {}{}", " ".repeat(before.chars().count()), "^".repeat(marked))
+    }
+}
+
+/// `file:line:column`.
+impl fmt::Display for Span {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}:{}:{}", self.file(), self.line(), self.column())
+    }
+}
+
+impl fmt::Debug for Span {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, f)
+    }
+}
+
+/// A fault in a script, found before any work.
+#[derive(Clone, Debug)]
+pub struct ScriptFault {
+    pub span: Span,
+    /// Names the offending word.
+    pub message: String,
+    /// What to write instead.
+    pub help: Option<String>,
+}
+
+impl ScriptFault {
+    pub fn new(span: &Span, message: impl Into<String>) -> Self {
+        ScriptFault { span: span.clone(), message: message.into(), help: None }
+    }
+
+    pub fn with_help(self, help: impl Into<String>) -> Self {
+        ScriptFault { help: Some(help.into()), ..self }
+    }
+
+    /// Suggests the known word nearest to `word`. If none is near, earlier help stands, or else the first few
+    /// known words are listed.
+    pub fn suggesting<S: AsRef<str>>(self, word: &str, known: impl IntoIterator<Item = S>) -> Self {
+        const LISTED: usize = 12;
+        let mut known: Vec<String> = known.into_iter().map(|word| word.as_ref().to_owned()).collect();
+        known.sort();
+        known.dedup();
+        if let Some(near) = nearest(word, known.iter().map(String::as_str)) {
+            return self.with_help(format!("did you mean `{near}`?"));
+        }
+        if self.help.is_some() || known.is_empty() {
+            return self;
+        }
+        let more = if known.len() > LISTED { ", …" } else { "" };
+        known.truncate(LISTED);
+        self.with_help(format!("known here: `{}`{more}", known.join("`, `")))
+    }
+}
+
+/// The known word that `word` most likely misspells.
+pub fn nearest<'a>(word: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+    let word = word.to_lowercase();
+    let tolerance = (word.chars().count() + 1) / 3;
+    let distances =
+        known.into_iter().map(|known| (strsim::osa_distance(&word, &known.to_lowercase()), known));
+    distances.filter(|(distance, _)| *distance <= tolerance).min().map(|(_, known)| known)
+}
+
+impl fmt::Display for ScriptFault {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}: {}", self.span, self.message)?;
+        self.span.write_excerpt(f)?;
+        self.help.iter().try_for_each(|help| write!(f, "\nhelp: {help}"))
+    }
+}
+
+impl std::error::Error for ScriptFault {}
+
+/// Why a run failed.
+#[derive(Clone, Debug)]
+pub struct RunError {
+    /// Starts with the input's `file:line` where one is at fault.
+    pub message: String,
+    /// The operator that failed.
+    pub span: Option<Span>,
+}
+
+impl RunError {
+    pub fn new(message: impl Into<String>) -> Self {
+        RunError { message: message.into(), span: None }
+    }
+
+    /// Blames the operator at `span`, unless one is blamed already.
+    pub fn at(self, span: &Span) -> Self {
+        RunError { span: self.span.or_else(|| Some(span.clone())), ..self }
+    }
+}
+
+impl fmt::Display for RunError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Some(span) = &self.span else { return f.write_str(&self.message) };
+        write!(f, "{span}: {}", self.message)?;
+        span.write_excerpt(f)
+    }
+}
+
+impl std::error::Error for RunError {}

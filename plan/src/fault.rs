@@ -1,0 +1,99 @@
+//! Data faults: what goes wrong with single values during a run.
+
+use std::borrow::Cow;
+use std::collections::BTreeMap;
+
+use crate::diagnostic::Span;
+use crate::value::Value;
+
+/// One value that an expression or a reader could not handle. The result there is null.
+#[derive(Clone, Debug)]
+pub struct Fault(Box<Details>);
+
+#[derive(Clone, Debug)]
+struct Details {
+    cause: Cow<'static, str>,
+    example: Option<Value>,
+    fatal: bool,
+}
+
+impl Fault {
+    /// Faults are counted by cause, so the cause must not quote the data: that is the example's job.
+    #[cold]
+    pub fn new(cause: impl Into<Cow<'static, str>>) -> Self {
+        Fault(Box::new(Details { cause: cause.into(), example: None, fatal: false }))
+    }
+
+    pub fn with_example(mut self, example: &Value) -> Self {
+        self.0.example = Some(example.clone());
+        self
+    }
+
+    /// Makes it fail the run. Only a function declared [`crate::Function::may_fail`] may do this.
+    pub fn fatal(mut self) -> Self {
+        self.0.fatal = true;
+        self
+    }
+
+    pub fn cause(&self) -> &str {
+        &self.0.cause
+    }
+}
+
+/// All faults of one cause at one place in a script.
+#[derive(Clone, Debug)]
+pub struct Tally {
+    pub span: Span,
+    pub cause: String,
+    pub fatal: bool,
+    /// Retracted rows count negatively, so a fault whose row is taken back amounts to nothing.
+    pub count: i64,
+    pub example: Option<String>,
+}
+
+/// A collection of faults, to be judged once all changes are in.
+#[derive(Debug, Default)]
+pub struct Faults(BTreeMap<usize, Vec<Tally>>);
+
+impl Faults {
+    /// Counts a fault in a row that has `copies` copies.
+    #[cold]
+    pub fn raise(&mut self, span: &Span, fault: Fault, copies: i64) {
+        let Details { cause, example, fatal } = *fault.0;
+        let tally = self.tally(span, &cause, fatal);
+        tally.count += copies;
+        if copies > 0 && tally.example.is_none() {
+            tally.example = example.as_ref().map(Value::excerpt);
+        } else if copies < 0
+            && tally.example.is_some()
+            && tally.example == example.as_ref().map(Value::excerpt)
+        {
+            tally.example = None;
+        }
+    }
+
+    pub fn add(&mut self, other: Tally) {
+        let tally = self.tally(&other.span, &other.cause, other.fatal);
+        tally.count += other.count;
+        tally.example = tally.example.take().or(other.example);
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    /// The tallies that have not cancelled, in script order.
+    pub fn into_tallies(self) -> impl Iterator<Item = Tally> {
+        self.0.into_values().flatten().filter(|tally| tally.count != 0)
+    }
+
+    fn tally(&mut self, span: &Span, cause: &str, fatal: bool) -> &mut Tally {
+        let here = self.0.entry(span.start()).or_default();
+        let known = here.iter().position(|tally| tally.cause == cause && tally.span.file() == span.file());
+        let index = known.unwrap_or_else(|| {
+            here.push(Tally { span: span.clone(), cause: cause.to_owned(), fatal, count: 0, example: None });
+            here.len() - 1
+        });
+        &mut here[index]
+    }
+}

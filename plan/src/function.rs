@@ -1,0 +1,194 @@
+//! Functions: pure computations on values that describe themselves.
+
+use std::fmt;
+use std::ops::{Bound, RangeBounds, RangeInclusive};
+use std::sync::Arc;
+
+use smallvec::SmallVec;
+
+use crate::batch::Column;
+use crate::fault::Fault;
+use crate::fingerprint::Fingerprint;
+use crate::value::Value;
+
+pub type Outcome = Result<Value, Fault>;
+
+/// The code of a function. Closures of the right shape have it.
+pub trait Body: Send + Sync {
+    fn call(&self, arguments: &[&Value]) -> Outcome;
+
+    /// One result for each of `rows` rows, with null where `on_fault` was told of a fault.
+    fn call_batch(
+        &self,
+        arguments: &[Column],
+        rows: usize,
+        on_fault: &mut dyn FnMut(usize, Fault),
+    ) -> Column {
+        let mut call = |row: usize, arguments: &[&Value]| {
+            self.call(arguments).unwrap_or_else(|fault| {
+                on_fault(row, fault);
+                Value::Null
+            })
+        };
+        // With the number of arguments known, the body is compiled into the loop.
+        match arguments {
+            [a] => (0..rows).map(|row| call(row, &[a.get(row)])).collect(),
+            [a, b] => (0..rows).map(|row| call(row, &[a.get(row), b.get(row)])).collect(),
+            _ => (0..rows)
+                .map(|row| call(row, &arguments.iter().map(|a| a.get(row)).collect::<SmallVec<[_; 8]>>()))
+                .collect(),
+        }
+    }
+}
+
+impl<F: Fn(&[&Value]) -> Outcome + Send + Sync> Body for F {
+    #[inline]
+    fn call(&self, arguments: &[&Value]) -> Outcome {
+        self(arguments)
+    }
+}
+
+/// Given the arguments that are constants, makes a faster body for one call, or refuses the script.
+type Prepare = dyn Fn(&[Option<&Value>]) -> Result<Option<Arc<dyn Body>>, String> + Send + Sync;
+
+/// Roughly what one call costs.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Cost {
+    /// The optimiser may compute it twice to move a filter.
+    #[default]
+    Cheap,
+    /// Microseconds or more. It is never computed twice.
+    Costly,
+}
+
+/// What the optimiser may assume of a function.
+#[derive(Clone, Default)]
+pub struct Traits {
+    pub cost: Cost,
+    /// It can raise a fatal fault, so it must see exactly the rows that the script gives it.
+    pub may_fail: bool,
+    /// It can give a date although no argument holds one.
+    pub makes_dates: bool,
+    pub equality: Option<Equality>,
+}
+
+/// Marks a function of two arguments that holds exactly if they are equal and not null: a join key.
+#[derive(Clone)]
+pub struct Equality {
+    /// If strings can also equal dates: a function that gives the same key for any two values that are equal.
+    pub key_among_dates: Option<Function>,
+}
+
+/// A function, with what help, script checking and the optimiser need to know of it. Cloning it is cheap.
+#[derive(Clone)]
+pub struct Function(Arc<Declaration>);
+
+#[derive(Clone)]
+struct Declaration {
+    name: String,
+    summary: &'static str,
+    arity: RangeInclusive<usize>,
+    fingerprint: Fingerprint,
+    traits: Traits,
+    body: Arc<dyn Body>,
+    prepare: Option<Arc<Prepare>>,
+}
+
+impl Function {
+    /// A function whose result depends on its arguments alone. `body` only sees argument counts in `arity`.
+    pub fn new(
+        name: impl Into<String>,
+        arity: impl RangeBounds<usize>,
+        summary: &'static str,
+        body: impl Fn(&[&Value]) -> Outcome + Send + Sync + 'static,
+    ) -> Self {
+        let name = name.into();
+        let least = if let Bound::Included(least) = arity.start_bound() { *least } else { 0 };
+        let most = match arity.end_bound() {
+            Bound::Included(most) => *most,
+            Bound::Excluded(end) => end - 1,
+            Bound::Unbounded => usize::MAX,
+        };
+        let (fingerprint, traits, body) = (Fingerprint::of(&name), Traits::default(), Arc::new(body));
+        Function(Arc::new(Declaration {
+            name,
+            summary,
+            arity: least..=most,
+            fingerprint,
+            traits,
+            body,
+            prepare: None,
+        }))
+    }
+
+    fn with(mut self, change: impl FnOnce(&mut Declaration)) -> Self {
+        change(Arc::make_mut(&mut self.0));
+        self
+    }
+
+    /// Functions of one name are taken to be the same, so whatever else the body depends on (its package, a
+    /// resource file's content, options that it captured) must be declared here.
+    pub fn depending_on(self, content: impl AsRef<[u8]>) -> Self {
+        self.with(|it| it.fingerprint = it.fingerprint.then_bytes(content))
+    }
+
+    pub fn costly(self) -> Self {
+        self.with(|it| it.traits.cost = Cost::Costly)
+    }
+
+    pub fn may_fail(self) -> Self {
+        self.with(|it| it.traits.may_fail = true)
+    }
+
+    pub fn makes_dates(self) -> Self {
+        self.with(|it| it.traits.makes_dates = true)
+    }
+
+    pub fn as_equality(self, key_among_dates: Option<Function>) -> Self {
+        self.with(|it| it.traits.equality = Some(Equality { key_among_dates }))
+    }
+
+    /// Lets each call look at its constant arguments once, to compile a pattern, say. The body it returns gets
+    /// all arguments and must give the same results. An error is a script fault.
+    pub fn prepared_by(
+        self,
+        prepare: impl Fn(&[Option<&Value>]) -> Result<Option<Arc<dyn Body>>, String> + Send + Sync + 'static,
+    ) -> Self {
+        self.with(|it| it.prepare = Some(Arc::new(prepare)))
+    }
+
+    pub(crate) fn prepare(&self, constants: &[Option<&Value>]) -> Result<Function, String> {
+        let body = self.0.prepare.as_ref().map(|prepare| prepare(constants)).transpose()?.flatten();
+        Ok(body.map_or_else(|| self.clone(), |body| self.clone().with(|it| it.body = body)))
+    }
+
+    pub fn name(&self) -> &str {
+        &self.0.name
+    }
+
+    pub fn summary(&self) -> &'static str {
+        self.0.summary
+    }
+
+    pub fn arity(&self) -> &RangeInclusive<usize> {
+        &self.0.arity
+    }
+
+    pub fn traits(&self) -> &Traits {
+        &self.0.traits
+    }
+
+    pub fn fingerprint(&self) -> Fingerprint {
+        self.0.fingerprint
+    }
+
+    pub fn body(&self) -> &dyn Body {
+        &*self.0.body
+    }
+}
+
+impl fmt::Debug for Function {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.name())
+    }
+}

@@ -1,0 +1,26 @@
+//! The outside world, as scripts and packages see it while a plan is built.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use crate::format::{ReadFormat, WriteFormat};
+use crate::sink::Sink;
+use crate::source::Source;
+
+/// Errors are messages for a script fault, such as an unknown encoding or a URL scheme that cannot be served.
+pub trait Host {
+    /// The source for a file, folder, glob or `file://` URL.
+    fn source(&self, location: &str, format: ReadFormat) -> Result<Arc<dyn Source>, String>;
+
+    /// The sink for a path or `file://` URL; without one, for standard output.
+    fn sink(&self, location: Option<&str>, format: WriteFormat) -> Result<Arc<dyn Sink>, String>;
+
+    /// The text of a file that the plan is built from: an included script or an operator's resource.
+    fn read_text(&self, path: &Path) -> Result<String, String>;
+
+    /// The run's one instant, in milliseconds since the epoch.
+    fn now(&self) -> i64;
+
+    /// What all randomness derives from.
+    fn seed(&self) -> u64;
+}

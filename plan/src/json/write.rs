@@ -1,0 +1,83 @@
+//! Compact JSON that escapes only `"`, `\` and control characters.
+
+use crate::value::{Text, Value, date};
+
+/// Appends the value, with fields in their own order.
+pub fn write(value: &Value, out: &mut Vec<u8>) {
+    write_value(value, false, out);
+}
+
+/// Appends the value, with fields sorted by name.
+pub fn write_sorted(value: &Value, out: &mut Vec<u8>) {
+    write_value(value, true, out);
+}
+
+/// Appends the shortest digits that read back as this double, with `.0` if it is whole.
+pub fn write_double(double: f64, out: &mut Vec<u8>) {
+    out.extend_from_slice(ryu::Buffer::new().format(double).as_bytes());
+}
+
+pub fn write_string(text: &str, out: &mut Vec<u8>) {
+    out.push(b'"');
+    let mut rest = text.as_bytes();
+    while let Some(at) = rest.iter().position(|&byte| byte < b' ' || byte == b'"' || byte == b'\\') {
+        out.extend_from_slice(&rest[..at]);
+        match rest[at] {
+            b'\n' => out.extend_from_slice(b"\\n"),
+            b'\r' => out.extend_from_slice(b"\\r"),
+            b'\t' => out.extend_from_slice(b"\\t"),
+            0x08 => out.extend_from_slice(b"\\b"),
+            0x0c => out.extend_from_slice(b"\\f"),
+            byte @ (b'"' | b'\\') => out.extend_from_slice(&[b'\\', byte]),
+            byte => out.extend_from_slice(format!("\\u{byte:04x}").as_bytes()),
+        }
+        rest = &rest[at + 1..];
+    }
+    out.extend_from_slice(rest);
+    out.push(b'"');
+}
+
+fn write_value(value: &Value, sorted: bool, out: &mut Vec<u8>) {
+    match value {
+        Value::Missing | Value::Null => out.extend_from_slice(b"null"),
+        Value::Bool(truth) => out.extend_from_slice(if *truth { b"true" } else { b"false" }),
+        Value::Int(int) => out.extend_from_slice(itoa::Buffer::new().format(*int).as_bytes()),
+        Value::Float(float) if float.is_finite() => {
+            out.extend_from_slice(ryu::Buffer::new().format_finite(*float).as_bytes());
+        }
+        Value::Double(double) if double.is_finite() => write_double(*double, out),
+        // JSON has no spelling for NaN and the infinities.
+        Value::Float(_) | Value::Double(_) => out.extend_from_slice(b"null"),
+        Value::Decimal(decimal) => out.extend_from_slice(decimal.to_plain_string().as_bytes()),
+        Value::Date(millis) => write_string(&date::format(*millis), out),
+        Value::Text(text) => write_string(text, out),
+        Value::Bytes(bytes) => write_string(&String::from_utf8_lossy(bytes), out),
+        Value::Array(items) | Value::Tuple(items) => {
+            out.push(b'[');
+            for (index, item) in items.iter().enumerate() {
+                if index > 0 {
+                    out.push(b',');
+                }
+                write_value(item, sorted, out);
+            }
+            out.push(b']');
+        }
+        Value::Object(fields) if sorted => {
+            write_fields(Value::sorted_fields(fields).into_iter(), sorted, out)
+        }
+        Value::Object(fields) => write_fields(fields.iter(), sorted, out),
+    }
+}
+
+fn write_fields<'a>(fields: impl Iterator<Item = &'a (Text, Value)>, sorted: bool, out: &mut Vec<u8>) {
+    out.push(b'{');
+    for (index, (name, value)) in fields.enumerate() {
+        if index > 0 {
+            out.push(b',');
+        }
+        write_string(name, out);
+        out.push(b':');
+        write_value(value, sorted, out);
+    }
+    out.push(b'}');
+}

@@ -1,0 +1,40 @@
+//! Values, expressions, operators, primitives and rewrite rules.
+//!
+//! This crate is internal to freshet and makes no promise of stability.
+
+mod batch;
+mod build;
+pub mod builtins;
+mod diagnostic;
+mod expr;
+mod fault;
+mod fingerprint;
+pub mod format;
+mod function;
+mod host;
+pub mod json;
+mod package;
+mod plan;
+pub mod primitive;
+pub mod row;
+pub mod rules;
+pub mod sink;
+pub mod source;
+pub mod sum;
+#[cfg(test)]
+mod testing;
+pub mod value;
+
+pub use batch::{BATCH_ROWS, Batch, BatchBuilder, Column};
+pub use build::Grouped;
+pub use diagnostic::{RunError, Script, ScriptFault, Span, nearest};
+pub use expr::{ArrayOp, ColumnPath, Expr, Key, Lambda, Local, Member, Summary};
+pub use fault::{Fault, Faults, Tally};
+pub use fingerprint::Fingerprint;
+pub use function::{Body, Cost, Function, Outcome};
+pub use host::Host;
+pub use package::{Package, Registry};
+pub use plan::{OperatorUse, Output, Plan};
+pub use primitive::{Node, SortKey};
+pub use row::{Row, Text};
+pub use value::Value;

@@ -1,0 +1,62 @@
+//! Packages: named sets of operators and functions.
+
+use std::collections::BTreeMap;
+
+use crate::function::Function;
+
+pub struct Package {
+    name: &'static str,
+    functions: BTreeMap<String, Function>,
+}
+
+impl Package {
+    /// Meteor's own operators and functions, visible without `using`.
+    pub const CORE: &str = "core";
+    /// The functions that give Pig Latin its meaning.
+    pub const PIG: &str = "pig";
+
+    pub fn new(name: &'static str) -> Self {
+        Package { name, functions: BTreeMap::new() }
+    }
+
+    pub fn add_function(&mut self, function: Function) {
+        self.functions.insert(function.name().to_owned(), function.depending_on(self.name));
+    }
+
+    /// Gives a function that was added before a second name.
+    pub fn add_alias(&mut self, alias: &str, name: &str) {
+        self.functions.insert(alias.to_owned(), self.functions[name].clone());
+    }
+
+    pub fn name(&self) -> &'static str {
+        self.name
+    }
+
+    pub fn function(&self, name: &str) -> Option<&Function> {
+        self.functions.get(name)
+    }
+
+    pub fn function_names(&self) -> impl Iterator<Item = &str> {
+        self.functions.keys().map(String::as_str)
+    }
+}
+
+/// The packages that a script may use.
+#[derive(Default)]
+pub struct Registry {
+    packages: Vec<Package>,
+}
+
+impl Registry {
+    pub fn add(&mut self, package: Package) {
+        self.packages.push(package);
+    }
+
+    pub fn package(&self, name: &str) -> Option<&Package> {
+        self.packages.iter().find(|package| package.name == name)
+    }
+
+    pub fn packages(&self) -> &[Package] {
+        &self.packages
+    }
+}

@@ -1,0 +1,51 @@
+//! A whole script, as its front end hands it on.
+
+use std::fmt;
+use std::sync::Arc;
+
+use crate::diagnostic::Span;
+use crate::primitive::{Node, SortKey};
+use crate::sink::Sink;
+
+#[derive(Clone, Default)]
+pub struct Plan {
+    /// The operator plan: what the script applied, in order.
+    pub operators: Vec<OperatorUse>,
+    /// The primitive plan, by its ends.
+    pub outputs: Vec<Output>,
+}
+
+#[derive(Clone)]
+pub struct Output {
+    pub node: Node,
+    /// How many of the first columns are written. Any others only serve the order.
+    pub width: usize,
+    /// Ties go by the written columns. With no order, rows keep file order if they have it and are else sorted.
+    pub order: Vec<SortKey>,
+    pub sink: Arc<dyn Sink>,
+    pub span: Span,
+}
+
+/// One application of an operator.
+#[derive(Clone, Debug)]
+pub struct OperatorUse {
+    pub name: String,
+    pub inputs: Vec<String>,
+    pub outputs: Vec<String>,
+    /// Its properties, as written.
+    pub details: String,
+    /// How many composite operators or script functions it lies within.
+    pub depth: usize,
+    pub span: Span,
+}
+
+impl fmt::Display for OperatorUse {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{:>4}  {}", self.span.line(), "  ".repeat(self.depth))?;
+        if !self.outputs.is_empty() {
+            write!(f, "{} = ", self.outputs.join(", "))?;
+        }
+        write!(f, "{}({})", self.name, self.inputs.join(", "))?;
+        self.details.split_whitespace().try_for_each(|word| write!(f, " {word}"))
+    }
+}

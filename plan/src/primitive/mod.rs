@@ -1,0 +1,191 @@
+//! The closed set of primitives that every operator expands into. Each is a collection: a bag of rows.
+
+mod explain;
+mod reduce;
+mod step;
+
+use std::cmp::Ordering;
+use std::collections::HashSet;
+use std::fmt;
+use std::sync::Arc;
+
+pub use explain::explain;
+pub use reduce::{Aggregate, Measure, Reduce};
+pub use step::{Step, run_steps};
+
+use crate::diagnostic::Span;
+use crate::expr::Expr;
+use crate::fingerprint::Fingerprint;
+use crate::source::Source;
+use crate::value::Value;
+
+#[derive(Clone)]
+pub enum Primitive {
+    Source(Arc<dyn Source>, Span),
+    /// Rows that the script spells out.
+    Rows {
+        width: usize,
+        rows: Arc<Vec<Vec<Value>>>,
+    },
+    /// The steps in turn, on each row by itself.
+    Map(Vec<Step>),
+    /// The sum of all inputs.
+    Concat,
+    /// The input with every count negated. Only a sum in which it cancels may be read.
+    Negate,
+    /// For each pair of rows whose first `keys` columns are equal (null too), the other columns of both.
+    Join {
+        keys: usize,
+    },
+    Reduce(Reduce),
+    /// Each row of the first input followed by the one row of the second.
+    Broadcast,
+}
+
+/// A column to order by.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct SortKey {
+    pub column: usize,
+    pub descending: bool,
+}
+
+impl SortKey {
+    pub fn ascending(column: usize) -> Self {
+        SortKey { column, descending: false }
+    }
+
+    /// The order, followed by those of the first `width` columns that it leaves out, so that no ties remain.
+    pub fn completed(order: &[SortKey], width: usize) -> Vec<SortKey> {
+        let mut seen = HashSet::new();
+        order
+            .iter()
+            .copied()
+            .chain((0..width).map(SortKey::ascending))
+            .filter(|key| seen.insert(key.column))
+            .collect()
+    }
+}
+
+/// How every primitive orders a column: by value in the given direction, then by spelling.
+pub fn compare_directed(a: &Value, b: &Value, descending: bool) -> Ordering {
+    if descending { b.cmp(a) } else { a.cmp(b) }.then_with(|| a.cmp_spelled(b))
+}
+
+/// A primitive with its inputs. Cloning it is cheap, and nodes with equal fingerprints hold the same rows.
+#[derive(Clone)]
+pub struct Node(Arc<Inner>);
+
+struct Inner {
+    primitive: Primitive,
+    inputs: Vec<Node>,
+    width: usize,
+    fingerprint: Fingerprint,
+    append_only: bool,
+    in_file_order: bool,
+    may_hold_dates: bool,
+}
+
+impl Node {
+    pub fn new(primitive: Primitive, inputs: Vec<Node>) -> Node {
+        let all_columns = inputs.iter().map(Node::width).sum::<usize>();
+        let (width, fingerprint) = match &primitive {
+            Primitive::Source(source, _) => {
+                (source.width(), Fingerprint::of("source").then(source.fingerprint()))
+            }
+            Primitive::Rows { width, rows } => {
+                let start = Fingerprint::of("rows").then_number(*width as u64).then_number(rows.len() as u64);
+                (*width, rows.iter().flatten().fold(start, Fingerprint::then_value))
+            }
+            Primitive::Map(steps) => (
+                steps.iter().fold(all_columns, |width, step| step.width_after(width)),
+                steps.iter().map(Step::fingerprint).fold(Fingerprint::of("map"), Fingerprint::then),
+            ),
+            Primitive::Concat => (inputs[0].width(), Fingerprint::of("concat")),
+            Primitive::Negate => (all_columns, Fingerprint::of("negate")),
+            Primitive::Join { keys } => {
+                (all_columns - 2 * keys, Fingerprint::of("join").then_number(*keys as u64))
+            }
+            Primitive::Reduce(reduce) => (reduce.keys + reduce.aggregates.len(), reduce.fingerprint()),
+            Primitive::Broadcast => (all_columns, Fingerprint::of("broadcast")),
+        };
+        let fingerprint = inputs.iter().map(Node::fingerprint).fold(fingerprint, Fingerprint::then);
+        let append_only = match primitive {
+            Primitive::Negate => false,
+            Primitive::Reduce(_) => true,
+            _ => inputs.iter().all(Node::is_append_only),
+        };
+        let in_file_order = match primitive {
+            Primitive::Source(..) | Primitive::Rows { .. } => true,
+            Primitive::Map(_) => inputs[0].is_in_file_order(),
+            _ => false,
+        };
+        let may_hold_dates = inputs.iter().any(Node::may_hold_dates)
+            || match &primitive {
+                Primitive::Rows { rows, .. } => rows.iter().flatten().any(Value::contains_date),
+                Primitive::Map(steps) => steps.iter().flat_map(Step::exprs).any(Expr::may_make_dates),
+                _ => false,
+            };
+        Node(Arc::new(Inner {
+            primitive,
+            inputs,
+            width,
+            fingerprint,
+            append_only,
+            in_file_order,
+            may_hold_dates,
+        }))
+    }
+
+    pub fn primitive(&self) -> &Primitive {
+        &self.0.primitive
+    }
+
+    pub fn inputs(&self) -> &[Node] {
+        &self.0.inputs
+    }
+
+    pub fn with_inputs(&self, inputs: Vec<Node>) -> Node {
+        Node::new(self.primitive().clone(), inputs)
+    }
+
+    pub fn width(&self) -> usize {
+        self.0.width
+    }
+
+    pub fn fingerprint(&self) -> Fingerprint {
+        self.0.fingerprint
+    }
+
+    /// Whether no row is ever taken back when the inputs are read once, from nothing.
+    pub fn is_append_only(&self) -> bool {
+        self.0.append_only
+    }
+
+    /// Whether the rows come from one source through Maps alone, and so have its order.
+    pub fn is_in_file_order(&self) -> bool {
+        self.0.in_file_order
+    }
+
+    pub fn may_hold_dates(&self) -> bool {
+        self.0.may_hold_dates
+    }
+
+    /// The distinct nodes that the roots are made of, each after its inputs.
+    pub fn all_under<'a>(roots: impl IntoIterator<Item = &'a Node>) -> Vec<Node> {
+        fn visit(node: &Node, seen: &mut HashSet<Fingerprint>, sorted: &mut Vec<Node>) {
+            if seen.insert(node.fingerprint()) {
+                node.inputs().iter().for_each(|input| visit(input, seen, sorted));
+                sorted.push(node.clone());
+            }
+        }
+        let (mut seen, mut sorted) = (HashSet::new(), Vec::new());
+        roots.into_iter().for_each(|root| visit(root, &mut seen, &mut sorted));
+        sorted
+    }
+}
+
+impl fmt::Debug for Node {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} of {:?}", self.primitive(), self.inputs())
+    }
+}

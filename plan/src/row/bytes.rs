@@ -1,0 +1,311 @@
+//! The two 16-byte string types: [`Row`] for bytes and [`Text`] for UTF-8.
+//!
+//! # Safety argument
+//!
+//! A `Row` is sixteen bytes. If the last is even, it is twice the length of the content, which fills the
+//! bytes before it, padded with zeros. If it is odd, the first eight bytes repeat the content's start and the
+//! last eight are the big-endian address, plus one, of a `Header` followed by the content. `Header` is aligned
+//! to eight, so that bit is free. Only `Row::on_heap` makes such a row. The block is never written again,
+//! except for its atomic count of owners, and the last owner frees it.
+//!
+//! A `Text` is a `Row` that was checked to be UTF-8 or copied from a `str`.
+#![allow(unsafe_code)]
+
+use std::alloc::{self, Layout};
+use std::cmp::Ordering;
+use std::fmt;
+use std::hash::{Hash, Hasher};
+use std::ops::Deref;
+use std::sync::atomic::{self, AtomicUsize};
+
+const INLINE: usize = 15;
+
+#[repr(C, align(8))]
+struct Header {
+    owners: AtomicUsize,
+    len: usize,
+}
+
+/// An immutable byte string that is cheap to clone and to compare. Up to 15 bytes need no allocation.
+#[derive(Default)]
+#[repr(C, align(8))]
+pub struct Row([u8; 16]);
+
+impl Row {
+    #[inline]
+    pub fn new(bytes: &[u8]) -> Self {
+        let len = bytes.len();
+        // Overlapping loads of fixed width, because a `memcpy` of variable length costs a call.
+        let packed: u128 = match len {
+            0 => 0,
+            1..4 => {
+                let byte = |at: usize| u128::from(bytes[at]) << (8 * at);
+                byte(0) | byte(len / 2) | byte(len - 1)
+            }
+            4..8 => {
+                let word = |at: usize| u64::from(u32::from_le_bytes(array(bytes, at))) << (8 * at);
+                u128::from(word(0) | word(len - 4))
+            }
+            8..=INLINE => {
+                let word = |at: usize| u128::from(u64::from_le_bytes(array(bytes, at))) << (8 * at);
+                word(0) | word(len - 8)
+            }
+            _ => return Self::on_heap(bytes),
+        };
+        Row((packed | (len as u128) << 121).to_le_bytes())
+    }
+
+    fn on_heap(bytes: &[u8]) -> Self {
+        let layout = block_layout(bytes.len());
+        // SAFETY: the layout is not empty, and has room for a header and `bytes.len()` bytes after it.
+        let block = unsafe {
+            let block = alloc::alloc(layout).cast::<Header>();
+            if block.is_null() {
+                alloc::handle_alloc_error(layout);
+            }
+            block.write(Header { owners: AtomicUsize::new(1), len: bytes.len() });
+            block.add(1).cast::<u8>().copy_from_nonoverlapping(bytes.as_ptr(), bytes.len());
+            block
+        };
+        let mut row = [0; 16];
+        row[..8].copy_from_slice(&bytes[..8]);
+        row[8..].copy_from_slice(&(block.expose_provenance() as u64 | 1).to_be_bytes());
+        Row(row)
+    }
+
+    #[inline]
+    fn block(&self) -> Option<*mut Header> {
+        (!self.is_inline()).then(|| {
+            std::ptr::with_exposed_provenance_mut((u64::from_be_bytes(array(&self.0, 8)) & !1) as usize)
+        })
+    }
+
+    /// Whether the content is held in the row itself, so that reading it follows no pointer.
+    #[inline]
+    pub fn is_inline(&self) -> bool {
+        self.0[15] & 1 == 0
+    }
+
+    /// The first eight bytes, padded with zeros. A row with a smaller prefix is a smaller row.
+    #[inline]
+    pub fn prefix(&self) -> u64 {
+        u64::from_be_bytes(array(&self.0, 0))
+    }
+
+    /// A hash that is the same in every process and every release, since saved state is laid out by it.
+    #[inline]
+    pub fn stable_hash(&self) -> u64 {
+        if !self.is_inline() {
+            return xxhash_rust::xxh3::xxh3_64(self);
+        }
+        let fold = |a: u64, b: u64| {
+            let product = u128::from(a) * u128::from(b);
+            product as u64 ^ (product >> 64) as u64
+        };
+        let low = u64::from_le_bytes(array(&self.0, 0)) ^ 0x243f_6a88_85a3_08d3;
+        let high = u64::from_le_bytes(array(&self.0, 8)) ^ 0x1319_8a2e_0370_7345;
+        fold(fold(low, high), 0x9e37_79b9_7f4a_7c15)
+    }
+
+    #[inline(never)]
+    fn release(block: *mut Header) {
+        // SAFETY: the caller owned the block until now. Once the count reaches zero no other row refers to it,
+        // and the fence orders every earlier read before the release of the memory.
+        unsafe {
+            let sole = (*block).owners.load(atomic::Ordering::Acquire) == 1;
+            if sole || (*block).owners.fetch_sub(1, atomic::Ordering::Release) == 1 {
+                atomic::fence(atomic::Ordering::Acquire);
+                alloc::dealloc(block.cast(), block_layout((*block).len));
+            }
+        }
+    }
+}
+
+#[inline]
+fn array<const N: usize>(bytes: &[u8], at: usize) -> [u8; N] {
+    bytes[at..at + N].try_into().expect("the range has N bytes")
+}
+
+fn block_layout(len: usize) -> Layout {
+    Layout::from_size_align(size_of::<Header>() + len, align_of::<Header>()).expect("a slice fits in memory")
+}
+
+impl Deref for Row {
+    type Target = [u8];
+
+    #[inline]
+    fn deref(&self) -> &[u8] {
+        match self.block() {
+            None => &self.0[..usize::from(self.0[15] >> 1) & INLINE],
+            // SAFETY: `self` keeps the block alive, and `len` initialised bytes follow its header.
+            Some(block) => unsafe { std::slice::from_raw_parts(block.add(1).cast(), (*block).len) },
+        }
+    }
+}
+
+impl Clone for Row {
+    #[inline]
+    fn clone(&self) -> Self {
+        if let Some(block) = self.block() {
+            // SAFETY: `self` keeps the block alive.
+            unsafe { (*block).owners.fetch_add(1, atomic::Ordering::Relaxed) };
+        }
+        Row(self.0)
+    }
+}
+
+impl Drop for Row {
+    #[inline]
+    fn drop(&mut self) {
+        if let Some(block) = self.block() {
+            Self::release(block);
+        }
+    }
+}
+
+impl PartialEq for Row {
+    #[inline]
+    fn eq(&self, other: &Self) -> bool {
+        self.0 == other.0
+            || (!self.is_inline()
+                && !other.is_inline()
+                && self.prefix() == other.prefix()
+                && **self == **other)
+    }
+}
+
+impl Eq for Row {}
+
+impl Ord for Row {
+    #[inline]
+    fn cmp(&self, other: &Self) -> Ordering {
+        if self.is_inline() && other.is_inline() {
+            u128::from_be_bytes(self.0).cmp(&u128::from_be_bytes(other.0))
+        } else {
+            self.prefix().cmp(&other.prefix()).then_with(|| (**self).cmp(&**other))
+        }
+    }
+}
+
+impl PartialOrd for Row {
+    #[inline]
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
+}
+
+impl Hash for Row {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        state.write_u64(self.stable_hash());
+    }
+}
+
+impl fmt::Debug for Row {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "b\"{}\"", self.escape_ascii())
+    }
+}
+
+/// An immutable string that is cheap to clone. It orders by code point.
+#[derive(Clone, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Text(Row);
+
+impl Text {
+    /// The row as text, without a copy, if it is UTF-8.
+    #[inline]
+    pub fn from_utf8(row: Row) -> Result<Self, Row> {
+        const HIGH_BITS: u128 = u128::from_ne_bytes([0x80; 16]);
+        let short_ascii = row.is_inline() && u128::from_ne_bytes(row.0) & HIGH_BITS == 0;
+        if short_ascii || row.is_ascii() || std::str::from_utf8(&row).is_ok() {
+            Ok(Text(row))
+        } else {
+            Err(row)
+        }
+    }
+
+    /// The bytes as text, with U+FFFD for whatever is not UTF-8.
+    #[inline]
+    pub fn from_utf8_lossy(row: Row) -> Self {
+        Self::from_utf8(row).unwrap_or_else(|row| Text::from(&*String::from_utf8_lossy(&row)))
+    }
+
+    #[inline]
+    pub fn as_str(&self) -> &str {
+        // SAFETY: every constructor checks or knows that the bytes are UTF-8.
+        unsafe { std::str::from_utf8_unchecked(&self.0) }
+    }
+
+    #[inline]
+    pub fn as_row(&self) -> &Row {
+        &self.0
+    }
+}
+
+impl Deref for Text {
+    type Target = str;
+
+    #[inline]
+    fn deref(&self) -> &str {
+        self.as_str()
+    }
+}
+
+impl From<&str> for Text {
+    #[inline]
+    fn from(text: &str) -> Self {
+        Text(Row::new(text.as_bytes()))
+    }
+}
+
+impl From<String> for Text {
+    fn from(text: String) -> Self {
+        Text::from(text.as_str())
+    }
+}
+
+impl fmt::Display for Text {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self.as_str(), f)
+    }
+}
+
+impl fmt::Debug for Text {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Debug::fmt(self.as_str(), f)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    fn bytes() -> impl Strategy<Value = Vec<u8>> {
+        let byte = prop_oneof![8 => Just(0), 1 => Just(1), 1 => any::<u8>()];
+        prop::collection::vec(byte, 0..40)
+    }
+
+    proptest! {
+        #![proptest_config(crate::testing::seeded(2000))]
+
+        #[test]
+        fn rows_behave_as_their_bytes(a in bytes(), b in bytes()) {
+            let (left, right) = (Row::new(&a), Row::new(&b));
+            prop_assert_eq!(&*left, &a[..]);
+            prop_assert_eq!(left.cmp(&right), a.cmp(&b));
+            prop_assert_eq!(left == right, a == b);
+            prop_assert_eq!(left.stable_hash(), Row::new(&a).stable_hash());
+            prop_assert_eq!(Text::from_utf8(left).is_ok(), std::str::from_utf8(&a).is_ok());
+        }
+
+        #[test]
+        fn clones_outlive_the_original_on_other_threads(a in bytes()) {
+            let original = Row::new(&a);
+            let copy = original.clone();
+            let reader = std::thread::spawn(move || copy.to_vec());
+            drop(original);
+            prop_assert_eq!(reader.join().unwrap(), a);
+        }
+    }
+}

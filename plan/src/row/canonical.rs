@@ -1,0 +1,141 @@
+//! The canonical bytes of a value: a tag in the order of the types, then content that marks its own end.
+
+use super::{Row, Text, numbers, take_byte};
+use crate::value::Value;
+
+/// Ends an array, tuple or object. It is below every tag, so a prefix sorts first.
+const END: u8 = 1;
+const NULL: u8 = 2;
+const FALSE: u8 = 3;
+const TRUE: u8 = 4;
+// The tags between these two belong to numbers.
+const DATE: u8 = 226;
+const TEXT: u8 = 227;
+const BYTES: u8 = 228;
+const ARRAY: u8 = 229;
+const TUPLE: u8 = 230;
+const OBJECT: u8 = 231;
+
+/// Strings end in a zero, so their own zeros and ones are written as this byte and the original plus one.
+const ESCAPE: u8 = 1;
+
+/// Appends the bytes that this value shares with all values equal to it.
+#[inline]
+pub fn pack_key(value: &Value, out: &mut Vec<u8>) {
+    match value {
+        Value::Int(int) => numbers::pack_int(*int, out),
+        Value::Text(text) => pack_string(TEXT, text.as_bytes(), out),
+        _ => pack_other(value, out),
+    }
+}
+
+fn pack_other(value: &Value, out: &mut Vec<u8>) {
+    match value {
+        Value::Int(_) | Value::Text(_) => pack_key(value, out),
+        Value::Missing | Value::Null => out.push(NULL),
+        Value::Bool(truth) => out.push(if *truth { TRUE } else { FALSE }),
+        Value::Float(float) => numbers::pack_double(f64::from(*float), out),
+        Value::Double(double) => numbers::pack_double(*double, out),
+        Value::Decimal(decimal) => numbers::pack_decimal(decimal, out),
+        Value::Date(millis) => {
+            out.push(DATE);
+            numbers::pack_int(*millis, out);
+        }
+        Value::Bytes(bytes) => pack_string(BYTES, bytes, out),
+        Value::Array(items) | Value::Tuple(items) => {
+            out.push(if matches!(value, Value::Array(_)) { ARRAY } else { TUPLE });
+            items.iter().for_each(|item| pack_key(item, out));
+            out.push(END);
+        }
+        Value::Object(fields) => {
+            out.push(OBJECT);
+            for (name, value) in Value::sorted_fields(fields) {
+                pack_string(TEXT, name.as_bytes(), out);
+                pack_key(value, out);
+            }
+            out.push(END);
+        }
+    }
+}
+
+#[inline]
+fn pack_string(tag: u8, bytes: &[u8], out: &mut Vec<u8>) {
+    out.push(tag);
+    // `min` has no early exit, so it compiles to vector instructions.
+    if bytes.iter().copied().min().is_none_or(|least| least > ESCAPE) {
+        out.extend_from_slice(bytes);
+    } else {
+        for &byte in bytes {
+            if byte <= ESCAPE { out.extend([ESCAPE, byte + 1]) } else { out.push(byte) }
+        }
+    }
+    out.push(0);
+}
+
+#[inline]
+pub(super) fn unpack_key(bytes: &mut &[u8]) -> Value {
+    match take_byte(bytes) {
+        TEXT => Value::Text(Text::from_utf8_lossy(unpack_string(bytes))),
+        tag if tag > TRUE && tag < DATE => numbers::unpack(tag, bytes),
+        tag => unpack_other(tag, bytes),
+    }
+}
+
+fn unpack_other(tag: u8, bytes: &mut &[u8]) -> Value {
+    let at_end = |bytes: &mut &[u8]| bytes[0] == END && take_byte(bytes) == END;
+    match tag {
+        NULL => Value::Null,
+        FALSE | TRUE => Value::Bool(tag == TRUE),
+        DATE => Value::Date(numbers::unpack_int(bytes)),
+        BYTES => Value::Bytes(unpack_string(bytes)),
+        ARRAY | TUPLE => {
+            let mut items = smallvec::SmallVec::<[Value; 8]>::new();
+            while !at_end(bytes) {
+                items.push(unpack_key(bytes));
+            }
+            let items = items.into_iter().collect();
+            if tag == ARRAY { Value::Array(items) } else { Value::Tuple(items) }
+        }
+        OBJECT => {
+            let mut fields = Vec::with_capacity(8);
+            while take_byte(bytes) != END {
+                fields.push((Text::from_utf8_lossy(unpack_string(bytes)), unpack_key(bytes)));
+            }
+            Value::Object(fields.into())
+        }
+        _ => unreachable!("no packed value starts with {tag}"),
+    }
+}
+
+#[inline]
+fn unpack_string(bytes: &mut &[u8]) -> Row {
+    let stop = find_stop(bytes);
+    if bytes[stop] == 0 {
+        let row = Row::new(&bytes[..stop]);
+        *bytes = &bytes[stop + 1..];
+        return row;
+    }
+    let mut content = Vec::new();
+    loop {
+        match take_byte(bytes) {
+            0 => return Row::new(&content),
+            ESCAPE => content.push(take_byte(bytes) - 1),
+            byte => content.push(byte),
+        }
+    }
+}
+
+/// The place of the first terminator or escape, looking at eight bytes at a time.
+#[inline]
+fn find_stop(bytes: &[u8]) -> usize {
+    const ONES: u64 = u64::from_ne_bytes([1; 8]);
+    let (words, tail) = bytes.as_chunks::<8>();
+    for (index, word) in words.iter().enumerate() {
+        let word = u64::from_le_bytes(*word);
+        let below_two = word.wrapping_sub(2 * ONES) & !word & (0x80 * ONES);
+        if below_two != 0 {
+            return index * 8 + below_two.trailing_zeros() as usize / 8;
+        }
+    }
+    words.len() * 8 + tail.iter().position(|&byte| byte <= ESCAPE).expect("a packed string ends")
+}

@@ -1,0 +1,60 @@
+//! Where rows go.
+
+use std::collections::BTreeSet;
+use std::path::Path;
+
+use crate::batch::Batch;
+use crate::diagnostic::RunError;
+use crate::fingerprint::Fingerprint;
+use crate::value::Text;
+
+/// A destination and the way to write rows there. Making one touches no file.
+pub trait Sink: Send + Sync {
+    /// For `explain`: the format and the path.
+    fn describe(&self) -> String;
+
+    /// Covers the path and the options.
+    fn fingerprint(&self) -> Fingerprint;
+
+    /// The file or folder that it replaces; none for standard output.
+    fn path(&self) -> Option<&Path>;
+
+    /// Whether the text of a row depends on the field names of all rows, as under a header that the script
+    /// does not give. The rows are then one column of objects.
+    fn needs_field_names(&self) -> bool;
+
+    fn encoder(&self, field_names: &BTreeSet<Text>) -> Box<dyn Encoder>;
+
+    /// Starts a new version of the output, out of sight. This fails if the destination cannot be replaced.
+    fn create(&self) -> Result<Box<dyn Draft>, RunError>;
+}
+
+/// Turns rows into bytes. Many workers use it at once.
+pub trait Encoder: Send + Sync {
+    /// What stands before the first row, or alone if there is none.
+    fn head(&self) -> Vec<u8>;
+
+    /// Appends one copy of one row.
+    fn encode(&self, batch: &Batch, row: usize, out: &mut Vec<u8>) -> Result<(), RunError>;
+
+    /// How many bytes at the start of each row's text part it from the row before. The first row loses them.
+    fn separator_len(&self) -> usize {
+        0
+    }
+
+    /// What stands after the last row.
+    fn tail(&self, _has_rows: bool) -> Vec<u8> {
+        Vec::new()
+    }
+}
+
+/// An output being written. Dropping it leaves the destination as it was, and nothing else behind.
+pub trait Draft: Send {
+    fn write(&mut self, bytes: &[u8]) -> Result<(), RunError>;
+
+    /// Does all that can still fail for lack of space. Every draft of a run is finished before any is committed.
+    fn finish(&mut self) -> Result<(), RunError>;
+
+    /// Puts the new version in place, whole.
+    fn commit(self: Box<Self>) -> Result<(), RunError>;
+}

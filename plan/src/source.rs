@@ -1,0 +1,66 @@
+//! Where rows come from.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use crate::batch::Batch;
+use crate::diagnostic::RunError;
+use crate::expr::ColumnPath;
+use crate::fault::Fault;
+use crate::fingerprint::Fingerprint;
+
+/// A set of files and the way to read them. Making one touches no file.
+pub trait Source: Send + Sync {
+    /// For `explain`: the format and the path.
+    fn describe(&self) -> String;
+
+    /// Covers the path, the options and the selection, but not the files' content.
+    fn fingerprint(&self) -> Fingerprint;
+
+    fn width(&self) -> usize;
+
+    /// The source with exactly these parts of this one's rows as its columns, if it can save work by that.
+    /// No path is a prefix of another. It must fail on the same inputs as this one.
+    fn select(&self, paths: &[ColumnPath]) -> Option<Arc<dyn Source>>;
+
+    /// The files that are there now, in reading order.
+    fn files(&self) -> Result<Vec<InputFile>, RunError>;
+
+    /// Cuts a file into chunks that can be read independently. In order, they give the file's rows in order.
+    fn cut(&self, file: &InputFile, cut: Cut) -> Result<Vec<Box<dyn Chunk>>, RunError>;
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct InputFile {
+    pub path: PathBuf,
+    pub size: u64,
+    /// Covers size, inode, and the times of modification and of status change.
+    pub stamp: Fingerprint,
+    /// The later of those two times.
+    pub changed: std::time::SystemTime,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Cut {
+    /// As cheaply as the format allows.
+    ByRange,
+    /// At record ends that the content around them picks, so that an edit leaves the other chunks as they were.
+    ByContent,
+}
+
+pub trait Chunk: Send + Sync {
+    /// Under [`Cut::ByContent`], a hash of the bytes and of all else that their reading depends on (header,
+    /// dialect, encoding), but not of their file or place. Chunks of one source with equal names give equal rows.
+    fn name(&self) -> Option<Fingerprint>;
+
+    /// Gives the rows, in order. A chunk with a name fails if its bytes no longer have that name.
+    fn read(&self, reader: &mut dyn Receiver) -> Result<(), RunError>;
+}
+
+/// Takes what a chunk holds.
+pub trait Receiver {
+    /// An error means that the run is over, and is passed on.
+    fn rows(&mut self, batch: Batch) -> Result<(), RunError>;
+
+    fn warn(&mut self, fault: Fault);
+}

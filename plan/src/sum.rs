@@ -1,0 +1,261 @@
+//! Sums without rounding, so that neither order nor retractions change a total.
+//!
+//! A sum is a set of integer *terms*: counters, and the digits of a fixed-point number in base 2^28. No carry passes
+//! between digits before the end, so adding sums is adding their terms, and taking a value back cancels it exactly.
+
+use std::collections::BTreeMap;
+
+use bigdecimal::num_bigint::{BigInt, Sign};
+use bigdecimal::{ToPrimitive, Zero};
+use smallvec::SmallVec;
+
+use crate::fault::Fault;
+use crate::function::Outcome;
+use crate::value::number::nearest_double;
+use crate::value::{BigDecimal, Value};
+
+const DIGIT_BITS: i64 = 28;
+const DIGIT_MASK: u128 = (1 << DIGIT_BITS) - 1;
+
+/// The most values that one sum can hold before a digit might overflow.
+pub const MAX_SUMMANDS: i64 = 1 << (63 - DIGIT_BITS);
+
+/// What an amount counts. The numbers are part of the format of saved state.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Term {
+    /// One of the constants below; for a digit of the decimals of one scale, `FIRST_DECIMAL_DIGIT` plus its place.
+    pub kind: i64,
+    /// The place of a binary digit, or the scale of decimals.
+    pub position: i64,
+}
+
+const BINARY_DIGIT: i64 = 0;
+const DOUBLES: i64 = 1;
+const NOT_NUMBERS: i64 = 2;
+const NANS: i64 = 3;
+const INFINITIES: i64 = 4;
+const NEGATIVE_INFINITIES: i64 = 5;
+const DECIMALS: i64 = 6;
+const FIRST_DECIMAL_DIGIT: i64 = 7;
+
+#[derive(Clone, Debug, Default)]
+pub struct ExactSum {
+    /// The place of `digits[0]`; place 0 counts ones.
+    lowest: i64,
+    digits: SmallVec<[i64; 4]>,
+    doubles: i64,
+    rare: BTreeMap<Term, i64>,
+}
+
+impl ExactSum {
+    /// Adds `copies` copies of a value. Null adds nothing.
+    #[inline]
+    pub fn add(&mut self, value: &Value, copies: i64) {
+        match value {
+            Value::Int(int) => self.add_binary(int.unsigned_abs(), 0, copies * int.signum()),
+            Value::Double(double) => self.add_double(*double, copies),
+            Value::Float(float) => self.add_double(f64::from(*float), copies),
+            Value::Decimal(decimal) => self.add_decimal(decimal, copies),
+            Value::Null | Value::Missing => {}
+            _ => self.add_term(Term { kind: NOT_NUMBERS, position: 0 }, copies),
+        }
+    }
+
+    #[inline]
+    fn add_double(&mut self, double: f64, copies: i64) {
+        self.doubles += copies;
+        if !double.is_finite() {
+            let infinite = if double > 0.0 { INFINITIES } else { NEGATIVE_INFINITIES };
+            return self
+                .add_term(Term { kind: if double.is_nan() { NANS } else { infinite }, position: 0 }, copies);
+        }
+        let (exponent, fraction) =
+            ((double.to_bits() >> 52 & 0x7ff) as i64, double.to_bits() & ((1 << 52) - 1));
+        let mantissa = fraction | u64::from(exponent > 0) << 52;
+        self.add_binary(mantissa, exponent.max(1) - 1075, if double < 0.0 { -copies } else { copies });
+    }
+
+    /// Adds `factor * magnitude * 2^exponent`.
+    #[inline]
+    fn add_binary(&mut self, magnitude: u64, exponent: i64, factor: i64) {
+        let mut place = exponent.div_euclid(DIGIT_BITS);
+        let mut rest = u128::from(magnitude) << exponent.rem_euclid(DIGIT_BITS);
+        while rest != 0 {
+            self.add_digit(place, ((rest & DIGIT_MASK) as i64).wrapping_mul(factor));
+            rest >>= DIGIT_BITS;
+            place += 1;
+        }
+    }
+
+    #[inline]
+    fn add_digit(&mut self, place: i64, amount: i64) {
+        match self.digits.get_mut((place - self.lowest) as usize) {
+            Some(digit) => *digit = digit.wrapping_add(amount),
+            None => self.add_new_digit(place, amount),
+        }
+    }
+
+    fn add_new_digit(&mut self, place: i64, amount: i64) {
+        if self.digits.is_empty() {
+            self.lowest = place;
+        }
+        while self.lowest > place {
+            self.digits.insert(0, 0);
+            self.lowest -= 1;
+        }
+        let index = (place - self.lowest) as usize;
+        self.digits.resize(self.digits.len().max(index + 1), 0);
+        self.digits[index] = amount;
+    }
+
+    fn add_decimal(&mut self, decimal: &BigDecimal, copies: i64) {
+        let (unscaled, position) = decimal.as_bigint_and_scale();
+        self.add_term(Term { kind: DECIMALS, position }, copies);
+        let factor = if unscaled.sign() == Sign::Minus { -copies } else { copies };
+        let (mut rest, mut kind) = (unscaled.magnitude().clone(), FIRST_DECIMAL_DIGIT);
+        while let Some(low) = rest.iter_u32_digits().next() {
+            self.add_term(Term { kind, position }, (i64::from(low) & DIGIT_MASK as i64).wrapping_mul(factor));
+            rest >>= DIGIT_BITS;
+            kind += 1;
+        }
+    }
+
+    #[inline]
+    pub fn add_term(&mut self, term: Term, amount: i64) {
+        match term.kind {
+            BINARY_DIGIT => self.add_digit(term.position, amount),
+            DOUBLES => self.doubles += amount,
+            _ => {
+                let total = self.rare.entry(term).or_default();
+                *total = total.wrapping_add(amount);
+            }
+        }
+    }
+
+    /// The terms that are not zero.
+    pub fn terms(&self) -> impl Iterator<Item = (Term, i64)> {
+        let digits = (self.lowest..).zip(&self.digits);
+        let digits = digits.map(|(position, digit)| (Term { kind: BINARY_DIGIT, position }, *digit));
+        let doubles = (Term { kind: DOUBLES, position: 0 }, self.doubles);
+        let rare = self.rare.iter().map(|(term, amount)| (*term, *amount));
+        digits.chain([doubles]).chain(rare).filter(|(_, amount)| *amount != 0)
+    }
+
+    /// The total, as [`crate::Summary::Sum`] or, if `wrapping`, [`crate::Summary::WrappingSum`] defines it.
+    pub fn total(&self, wrapping: bool) -> Outcome {
+        let has = |kind| self.rare.iter().any(|(term, amount)| term.kind == kind && *amount != 0);
+        if has(NOT_NUMBERS) {
+            return Err(Fault::new("a sum over values that are not numbers"));
+        }
+        let double = if has(NANS) || (has(INFINITIES) && has(NEGATIVE_INFINITIES)) {
+            f64::NAN
+        } else if has(INFINITIES) || has(NEGATIVE_INFINITIES) {
+            if has(INFINITIES) { f64::INFINITY } else { f64::NEG_INFINITY }
+        } else if self.doubles != 0 {
+            self.quick_double()
+                .filter(|_| !has(DECIMALS))
+                .unwrap_or_else(|| nearest_double(&self.as_decimal()))
+        } else if has(DECIMALS) {
+            return Ok(self.as_decimal().into());
+        } else {
+            let digits = self.terms().filter(|(term, _)| term.kind == BINARY_DIGIT);
+            let total: i128 =
+                digits.map(|(term, digit)| i128::from(digit) << (DIGIT_BITS * term.position)).sum();
+            let fits = wrapping || total.to_i64().is_some();
+            return if fits {
+                Ok(Value::Int(total as i64))
+            } else {
+                Err(Fault::new("a sum overflows the ints"))
+            };
+        };
+        if wrapping || double.is_finite() {
+            Ok(Value::Double(double))
+        } else {
+            Err(Fault::new("a sum is not finite"))
+        }
+    }
+
+    /// The total of the binary digits, if 128 bits hold it and scaling it cannot round a second time.
+    fn quick_double(&self) -> Option<f64> {
+        let scaled = self.digits.iter().rev().try_fold(0_i128, |total, digit| {
+            total.checked_mul(1 << DIGIT_BITS)?.checked_add(i128::from(*digit))
+        })?;
+        let exponent = self.lowest * DIGIT_BITS;
+        (exponent.abs() < 800).then(|| scaled as f64 * f64::from_bits(((exponent + 1023) as u64) << 52))
+    }
+
+    fn as_decimal(&self) -> BigDecimal {
+        let mut total = BigDecimal::zero();
+        let mut scale = None;
+        for (Term { kind, position }, amount) in self.terms() {
+            let amount = BigInt::from(amount);
+            match kind {
+                BINARY_DIGIT if position >= 0 => total += BigDecimal::from(amount << (DIGIT_BITS * position)),
+                // 2^-n is 5^n / 10^n.
+                BINARY_DIGIT => {
+                    let bits = -DIGIT_BITS * position;
+                    total += BigDecimal::new(amount * BigInt::from(5).pow(bits as u32), bits);
+                }
+                DECIMALS => scale = scale.max(Some(position.max(0))),
+                FIRST_DECIMAL_DIGIT.. => {
+                    total += BigDecimal::new(amount << (DIGIT_BITS * (kind - FIRST_DECIMAL_DIGIT)), position);
+                }
+                _ => {}
+            }
+        }
+        match scale {
+            Some(scale) if self.doubles == 0 => total.with_scale(scale),
+            _ => total,
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+    use crate::testing::{numbers, seeded};
+
+    fn sum_of(values: &[Value]) -> ExactSum {
+        let mut sum = ExactSum::default();
+        values.iter().for_each(|value| sum.add(value, 1));
+        sum
+    }
+
+    fn shown(sum: &ExactSum) -> String {
+        sum.total(false).map_or_else(|fault| fault.cause().to_owned(), |total| total.to_string())
+    }
+
+    #[test]
+    fn totals_are_rounded_once() {
+        assert_eq!(shown(&sum_of(&[1e18.into(), 1.0.into(), (-1e18).into()])), "1.0");
+        assert_eq!(shown(&sum_of(&vec![0.1.into(); 10])), "1.0");
+        assert_eq!(shown(&sum_of(&[i64::MAX.into(), 1.into(), (-2).into()])), (i64::MAX - 1).to_string());
+        assert_eq!(shown(&sum_of(&[i64::MAX.into(), 1.into()])), "a sum overflows the ints");
+        assert_eq!(shown(&sum_of(&["1.50".parse::<BigDecimal>().unwrap().into(), 2.into()])), "3.50");
+        assert_eq!(shown(&sum_of(&[])), "0");
+    }
+
+    proptest! {
+        #![proptest_config(seeded(500))]
+
+        #[test]
+        fn two_doubles_add_as_the_processor_adds_them(a in prop::num::f64::NORMAL, b: f64, near in -9.0..9.0) {
+            for b in [b, a * near] {
+                prop_assert_eq!(sum_of(&[a.into(), b.into()]).total(true).unwrap(), Value::Double(a + b));
+            }
+        }
+
+        #[test]
+        fn what_is_taken_back_leaves_no_trace(
+            kept in prop::collection::vec(numbers(), 0..4),
+            gone in prop::collection::vec(numbers(), 0..4),
+        ) {
+            let mut sum = sum_of(&[gone.clone(), kept.clone()].concat());
+            sum_of(&gone).terms().for_each(|(term, amount)| sum.add_term(term, -amount));
+            prop_assert!(sum.terms().eq(sum_of(&kept).terms()));
+            prop_assert_eq!(shown(&sum), shown(&sum_of(&kept)));
+        }
+    }
+}

@@ -1,0 +1,69 @@
+//! Conversions and comparisons between the kinds of number.
+//!
+//! A double stands for the decimal of its shortest round-trip digits, so `0.1` equals the decimal `0.1`. A whole
+//! double in the range of an int stands for exactly that int.
+
+use std::cmp::Ordering;
+
+use super::{BigDecimal, Value};
+
+/// 2^63, the first double above every int.
+pub(crate) const INT_LIMIT: f64 = 9_223_372_036_854_775_808.0;
+
+/// The nearest double, if the value is a number.
+#[inline]
+pub fn to_double(value: &Value) -> Option<f64> {
+    match value {
+        Value::Int(int) => Some(*int as f64),
+        Value::Float(float) => Some(f64::from(*float)),
+        Value::Double(double) => Some(*double),
+        Value::Decimal(decimal) => Some(nearest_double(decimal)),
+        _ => None,
+    }
+}
+
+/// The exact decimal, if the value is a finite number.
+pub fn to_decimal(value: &Value) -> Option<BigDecimal> {
+    match value {
+        Value::Int(int) => Some(BigDecimal::from(*int)),
+        Value::Decimal(decimal) => Some(BigDecimal::clone(decimal)),
+        _ => decimal_of_double(to_double(value)?),
+    }
+}
+
+/// Goes through text, since that conversion is correctly rounded.
+pub fn nearest_double(decimal: &BigDecimal) -> f64 {
+    let (digits, scale) = decimal.as_bigint_and_scale();
+    format!("{digits}e{}", -i128::from(scale)).parse().expect("digits and an exponent are a float")
+}
+
+pub(crate) fn decimal_of_double(double: f64) -> Option<BigDecimal> {
+    match as_whole(double) {
+        Some(int) => Some(BigDecimal::from(int)),
+        None if double.is_finite() => ryu::Buffer::new().format_finite(double).parse().ok(),
+        None => None,
+    }
+}
+
+/// The int that has exactly this value.
+#[inline]
+pub fn as_whole(double: f64) -> Option<i64> {
+    let int = double as i64;
+    (int as f64 == double && double < INT_LIMIT).then_some(int)
+}
+
+/// Compares two numbers by value. NaN is above all others and equal to itself.
+pub(crate) fn compare(a: &Value, b: &Value) -> Ordering {
+    let (x, y) = (to_double(a).unwrap_or(f64::NAN), to_double(b).unwrap_or(f64::NAN));
+    let binary = |value: &Value| matches!(value, Value::Float(_) | Value::Double(_));
+    match x.partial_cmp(&y) {
+        None => x.is_nan().cmp(&y.is_nan()),
+        // Rounding is monotonic, so only a tie needs a closer look.
+        Some(Ordering::Equal) if !(binary(a) && binary(b)) => match (to_decimal(a), to_decimal(b)) {
+            (Some(a), Some(b)) => a.cmp(&b),
+            (None, _) => x.total_cmp(&0.0),
+            (_, None) => 0.0_f64.total_cmp(&y),
+        },
+        Some(order) => order,
+    }
+}
