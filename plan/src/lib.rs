@@ -14,6 +14,7 @@ mod function;
 mod host;
 pub mod json;
 mod package;
+pub mod pig_text;
 mod plan;
 pub mod primitive;
 pub mod row;
