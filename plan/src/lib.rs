@@ -13,6 +13,7 @@ pub mod format;
 mod function;
 mod host;
 pub mod json;
+pub mod operator;
 mod package;
 pub mod pig_text;
 mod plan;

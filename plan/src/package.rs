@@ -3,10 +3,13 @@
 use std::collections::BTreeMap;
 
 use crate::function::Function;
+use crate::operator::{Operator, SecondOrder};
 
 pub struct Package {
     name: &'static str,
     functions: BTreeMap<String, Function>,
+    second_order: BTreeMap<&'static str, SecondOrder>,
+    operators: Vec<Operator>,
 }
 
 impl Package {
@@ -16,7 +19,7 @@ impl Package {
     pub const PIG: &str = "pig";
 
     pub fn new(name: &'static str) -> Self {
-        Package { name, functions: BTreeMap::new() }
+        Package { name, functions: BTreeMap::new(), second_order: BTreeMap::new(), operators: Vec::new() }
     }
 
     pub fn add_function(&mut self, function: Function) {
@@ -28,6 +31,23 @@ impl Package {
         self.functions.insert(alias.to_owned(), self.functions[name].clone());
     }
 
+    /// Adds a function that takes functions. It hides a plain one of the same name from scripts.
+    pub fn add_second_order(&mut self, name: &'static str, build: SecondOrder) {
+        self.second_order.insert(name, build);
+    }
+
+    pub fn add_operator(&mut self, operator: Operator) {
+        self.operators.push(operator);
+    }
+
+    pub fn operators(&self) -> &[Operator] {
+        &self.operators
+    }
+
+    pub fn second_order(&self, name: &str) -> Option<SecondOrder> {
+        self.second_order.get(name).copied()
+    }
+
     pub fn name(&self) -> &'static str {
         self.name
     }
@@ -37,7 +57,7 @@ impl Package {
     }
 
     pub fn function_names(&self) -> impl Iterator<Item = &str> {
-        self.functions.keys().map(String::as_str)
+        self.functions.keys().map(String::as_str).chain(self.second_order.keys().copied())
     }
 }
 
