@@ -6,7 +6,8 @@ use std::collections::BTreeMap;
 use crate::diagnostic::Span;
 use crate::value::Value;
 
-/// One value that an expression or a reader could not handle. The result there is null.
+/// One value that an expression or a reader could not handle. The result there is null, unless the
+/// fault brings another.
 #[derive(Clone, Debug)]
 pub struct Fault(Box<Details>);
 
@@ -15,18 +16,29 @@ struct Details {
     cause: Cow<'static, str>,
     example: Option<Value>,
     fatal: bool,
+    result: Value,
 }
 
 impl Fault {
     /// Faults are counted by cause, so the cause must not quote the data: that is the example's job.
     #[cold]
     pub fn new(cause: impl Into<Cow<'static, str>>) -> Self {
-        Fault(Box::new(Details { cause: cause.into(), example: None, fatal: false }))
+        Fault(Box::new(Details { cause: cause.into(), example: None, fatal: false, result: Value::Null }))
     }
 
     pub fn with_example(mut self, example: &Value) -> Self {
         self.0.example = Some(example.clone());
         self
+    }
+
+    /// Gives the call this result in place of null: an array in which only one element failed, say.
+    pub fn with_result(mut self, result: Value) -> Self {
+        self.0.result = result;
+        self
+    }
+
+    pub fn take_result(&mut self) -> Value {
+        std::mem::take(&mut self.0.result)
     }
 
     /// Makes it fail the run. Only a function declared [`crate::Function::may_fail`] may do this.
@@ -59,7 +71,7 @@ impl Faults {
     /// Counts a fault in a row that has `copies` copies.
     #[cold]
     pub fn raise(&mut self, span: &Span, fault: Fault, copies: i64) {
-        let Details { cause, example, fatal } = *fault.0;
+        let Details { cause, example, fatal, .. } = *fault.0;
         let tally = self.tally(span, &cause, fatal);
         tally.count += copies;
         if copies > 0 && tally.example.is_none() {

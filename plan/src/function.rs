@@ -17,7 +17,7 @@ pub type Outcome = Result<Value, Fault>;
 pub trait Body: Send + Sync {
     fn call(&self, arguments: &[&Value]) -> Outcome;
 
-    /// One result for each of `rows` rows, with null where `on_fault` was told of a fault.
+    /// One result for each of `rows` rows, with the fault's result where `on_fault` was told of one.
     fn call_batch(
         &self,
         arguments: &[Column],
@@ -25,9 +25,10 @@ pub trait Body: Send + Sync {
         on_fault: &mut dyn FnMut(usize, Fault),
     ) -> Column {
         let mut call = |row: usize, arguments: &[&Value]| {
-            self.call(arguments).unwrap_or_else(|fault| {
+            self.call(arguments).unwrap_or_else(|mut fault| {
+                let result = fault.take_result();
                 on_fault(row, fault);
-                Value::Null
+                result
             })
         };
         // With the number of arguments known, the body is compiled into the loop.

@@ -93,9 +93,10 @@ impl<'a> Scope<'a> {
     }
 
     fn or_null(self, outcome: Outcome, span: &Span, faults: &mut Faults) -> Value {
-        outcome.unwrap_or_else(|fault| {
+        outcome.unwrap_or_else(|mut fault| {
+            let result = fault.take_result();
             faults.raise(span, fault, self.copies);
-            Value::Null
+            result
         })
     }
 
