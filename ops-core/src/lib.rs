@@ -1,3 +1,5 @@
 //! Relational operators and built-in functions.
 //!
 //! This crate is internal to freshet and makes no promise of stability.
+
+pub mod meteor;

@@ -1,0 +1,110 @@
+//! Casts. Each function here takes a value that is not null; the registered casts pass null on.
+
+use bigdecimal::{RoundingMode, ToPrimitive};
+use freshet_plan::value::{BigDecimal, number};
+use freshet_plan::{Fault, Function, Text, Value};
+
+use super::argument::null_for_null;
+use super::date;
+
+/// The most digits of a computed decimal, and the furthest its point may lie from its last digit.
+pub(super) const MAX_DECIMAL_DIGITS: u64 = 4096;
+
+pub(super) fn functions() -> Vec<Function> {
+    vec![
+        null_for_null("(int)", 1..=1, "(int) x truncates x toward zero", |it| Ok(to_int(it[0])?.into())),
+        null_for_null("(double)", 1..=1, "(double) x gives the nearest double", |it| {
+            Ok(to_double(it[0])?.into())
+        }),
+        null_for_null("(decimal)", 1..=1, "(decimal) x gives x as an exact decimal", |it| {
+            Ok(to_decimal(it[0])?.into())
+        }),
+        null_for_null("(string)", 1..=1, "(string) x gives x as text", |it| Ok(to_text(it[0]).into())),
+        null_for_null("(bool)", 1..=1, "(bool) x gives x as a boolean", |it| Ok(to_bool(it[0])?.into())),
+        null_for_null("(date)", 1..=1, "(date) x gives x as a date", |it| to_date(it[0]).map(Value::Date))
+            .makes_dates(),
+    ]
+}
+
+#[cold]
+fn failed(target: &str, value: &Value) -> Fault {
+    Fault::new(format!("a value cannot be cast to {target}")).with_example(value)
+}
+
+pub fn to_int(value: &Value) -> Result<i64, Fault> {
+    let int = match value {
+        Value::Int(int) | Value::Date(int) => Some(*int),
+        Value::Bool(truth) => Some(i64::from(*truth)),
+        Value::Decimal(decimal) => truncate(decimal),
+        Value::Text(text) => text.trim().parse().ok().or_else(|| truncate(&parse_decimal(text)?)),
+        _ => number::to_double(value).and_then(|double| number::as_whole(double.trunc())),
+    };
+    int.ok_or_else(|| failed("int", value))
+}
+
+fn truncate(decimal: &BigDecimal) -> Option<i64> {
+    decimal.with_scale_round(0, RoundingMode::Down).to_i64()
+}
+
+pub fn to_double(value: &Value) -> Result<f64, Fault> {
+    let double = match value {
+        Value::Text(text) => fast_float2::parse(text.trim()).ok(),
+        _ => number::to_double(value),
+    };
+    double.filter(|double| double.is_finite()).ok_or_else(|| failed("double", value))
+}
+
+pub fn to_decimal(value: &Value) -> Result<BigDecimal, Fault> {
+    let decimal = match value {
+        Value::Text(text) => parse_decimal(text),
+        _ => number::to_decimal(value),
+    };
+    let decimal = decimal.ok_or_else(|| failed("decimal", value))?;
+    Ok(if decimal.fractional_digit_count() < 0 { decimal.with_scale(0) } else { decimal })
+}
+
+fn parse_decimal(text: &str) -> Option<BigDecimal> {
+    let text = text.trim();
+    // The decimal parser alone would also take `1_000`, and needs quadratic time.
+    if text.len() as u64 > 2 * MAX_DECIMAL_DIGITS || fast_float2::parse::<f64, _>(text).is_err() {
+        return None;
+    }
+    text.parse().ok().filter(is_bounded)
+}
+
+pub(super) fn is_bounded(decimal: &BigDecimal) -> bool {
+    decimal.digits().max(decimal.fractional_digit_count().unsigned_abs()) <= MAX_DECIMAL_DIGITS
+}
+
+/// A string as it is, a date as it is written, and anything else as compact JSON.
+pub fn to_text(value: &Value) -> Text {
+    match value {
+        Value::Text(text) => text.clone(),
+        Value::Int(int) => itoa::Buffer::new().format(*int).into(),
+        Value::Date(millis) => freshet_plan::value::date::format(*millis).into(),
+        _ => value.to_string().into(),
+    }
+}
+
+pub fn to_bool(value: &Value) -> Result<bool, Fault> {
+    match value {
+        Value::Bool(truth) => Ok(*truth),
+        Value::Text(text) if text.eq_ignore_ascii_case("true") => Ok(true),
+        Value::Text(text) if text.eq_ignore_ascii_case("false") => Ok(false),
+        _ if value.is_number() => Ok(*value != Value::Int(0)),
+        _ => Err(failed("bool", value)),
+    }
+}
+
+/// Milliseconds since the epoch.
+pub fn to_date(value: &Value) -> Result<i64, Fault> {
+    let millis =
+        if value.is_number() { to_int(value).ok().and_then(date::in_range) } else { date::of(value) };
+    millis.ok_or_else(|| match value {
+        Value::Text(text) if super::date_text::is_ambiguous(text) => Fault::new(
+            "a date is ambiguous: it may start with the day or the month; use date(x, '%d/%m/%Y') or date(x, '%m/%d/%Y')",
+        )
+        .with_example(value),
+        _ => failed("date", value),
+    })
+}

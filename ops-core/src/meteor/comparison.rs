@@ -1,0 +1,92 @@
+//! The comparison operators, and tests of membership.
+
+use std::cmp::Ordering;
+
+use freshet_plan::{Function, Outcome, Value};
+
+use super::argument::array_or_empty;
+use super::{cast, date};
+
+pub(super) fn functions() -> Vec<Function> {
+    let key = Function::new("date_key", 1..=1, "A string that spells a date as that date", |it| {
+        Ok(date::of(it[0]).map_or_else(|| it[0].clone(), Value::Date))
+    });
+    vec![
+        Function::new("==", 2..=2, "a == b tests that both are equal and not null", |it| {
+            Ok(equal(it[0], it[1]).into())
+        })
+        .as_equality(Some(key.makes_dates())),
+        Function::new(
+            "!=",
+            2..=2,
+            "a != b is the negation of a == b",
+            |it| Ok((!equal(it[0], it[1])).into()),
+        ),
+        Function::new("<", 2..=2, "a < b compares values of one type", |it| ordered(it, Ordering::is_lt)),
+        Function::new("<=", 2..=2, "a <= b compares values of one type", |it| ordered(it, Ordering::is_le)),
+        Function::new(">", 2..=2, "a > b compares values of one type", |it| ordered(it, Ordering::is_gt)),
+        Function::new(">=", 2..=2, "a >= b compares values of one type", |it| ordered(it, Ordering::is_ge)),
+        Function::new("in", 2..=2, "x in a tests that x equals an element of a", |it| is_in(it[0], it[1])),
+        Function::new("set_of", 1..=1, "set_of(a) prepares an array for in_set", |it| Ok(set_of(it[0]))),
+        Function::new("in_set", 2..=2, "in_set(x, set_of(a)) is x in a", |it| in_set(it[0], it[1])),
+    ]
+}
+
+/// Raises no fault, since a join on it never compares most pairs.
+#[inline]
+fn equal(a: &Value, b: &Value) -> bool {
+    match (a, b) {
+        (Value::Int(a), Value::Int(b)) => a == b,
+        (Value::Text(a), Value::Text(b)) => a == b,
+        (Value::Date(date), Value::Text(text)) | (Value::Text(text), Value::Date(date)) => {
+            date::parse(text) == Some(*date)
+        }
+        _ => !a.is_null() && a == b,
+    }
+}
+
+#[inline]
+fn ordered(arguments: &[&Value], wanted: impl Fn(Ordering) -> bool) -> Outcome {
+    let order = match (arguments[0], arguments[1]) {
+        (Value::Int(a), Value::Int(b)) => Some(a.cmp(b)),
+        (Value::Double(a), Value::Double(b)) => a.partial_cmp(b),
+        (Value::Text(a), Value::Text(b)) => Some(a.cmp(b)),
+        (a @ Value::Date(_), b @ Value::Text(_)) | (a @ Value::Text(_), b @ Value::Date(_)) => {
+            let date = |value| cast::to_date(value).map_err(|fault| fault.with_result(false.into()));
+            Some(date(a)?.cmp(&date(b)?))
+        }
+        (a, b) => (!a.is_null() && a.type_name() == b.type_name()).then(|| a.cmp(b)),
+    };
+    Ok(order.is_some_and(wanted).into())
+}
+
+fn is_in(value: &Value, array: &Value) -> Outcome {
+    Ok(array_or_empty("in", array)?.iter().any(|item| equal(value, item)).into())
+}
+
+/// A tuple of three sorted arrays: the elements; the milliseconds of those that are dates; the milliseconds of
+/// those that spell dates. What is no array stays, for `in_set` to judge.
+fn set_of(array: &Value) -> Value {
+    let Some(items) = array.as_array() else { return array.clone() };
+    let sorted = |mut items: Vec<Value>| {
+        items.sort_by(Value::cmp_spelled);
+        items.dedup();
+        Value::array(items)
+    };
+    let millis = |spelled: bool| {
+        let items = items.iter().filter(|item| item.as_str().is_some() == spelled);
+        sorted(items.filter_map(date::of).map(Value::Int).collect())
+    };
+    let present = items.iter().filter(|item| !item.is_null()).cloned().collect();
+    Value::tuple([sorted(present), millis(false), millis(true)])
+}
+
+fn in_set(value: &Value, set: &Value) -> Outcome {
+    let Value::Tuple(parts) = set else { return is_in(value, set) };
+    let [Value::Array(items), Value::Array(dates), Value::Array(spelled_dates)] = &parts[..] else {
+        return is_in(value, set);
+    };
+    let other_kind = if value.as_str().is_some() { dates } else { spelled_dates };
+    let as_date = || date::of(value).is_some_and(|date| other_kind.binary_search(&Value::Int(date)).is_ok());
+    Ok((items.binary_search(value).is_ok() || (!other_kind.is_empty() && as_date())).into())
+}

@@ -1,0 +1,46 @@
+//! Meteor's function library: its operators, casts, path steps and built-in functions.
+
+mod aggregates;
+pub mod argument;
+mod arithmetic;
+pub mod cast;
+mod collections;
+mod comparison;
+pub mod date;
+mod date_format;
+mod date_text;
+mod json;
+mod math;
+mod pattern;
+mod printf;
+mod regexes;
+mod steps;
+mod strings;
+#[cfg(test)]
+mod tests;
+
+use freshet_plan::Package;
+
+pub use regexes::compile_regex;
+
+/// Adds the library. Operators, casts and path steps have names that no script can call, such as `+`, `(int)`
+/// and `[:]`.
+pub fn add_functions(package: &mut Package) {
+    let groups = [
+        aggregates::functions(),
+        arithmetic::functions(),
+        cast::functions(),
+        collections::functions(),
+        comparison::functions(),
+        date::functions(),
+        date_format::functions(),
+        json::functions(),
+        math::functions(),
+        printf::functions(),
+        regexes::functions(),
+        steps::functions(),
+        strings::functions(),
+    ];
+    groups.into_iter().flatten().for_each(|function| package.add_function(function));
+    package.add_alias("strpos", "indexOf");
+}

@@ -1,0 +1,81 @@
+//! Functions with an argument that must be compiled: a regex or a format.
+
+use std::collections::HashMap;
+use std::ops::RangeBounds;
+use std::sync::{Arc, PoisonError, RwLock};
+
+use freshet_plan::{Body, Function, Outcome, Text, Value};
+
+use super::argument::{needs, null_for_null};
+
+/// How many computed patterns one function keeps compiled.
+const CACHED: usize = 256;
+
+/// How a function treats its pattern.
+pub(super) struct Pattern<P> {
+    /// Which argument it is.
+    pub position: usize,
+    /// What it must be, such as "a valid regex".
+    pub wanted: &'static str,
+    /// Is also told the number of arguments. An error says what is wrong.
+    pub compile: fn(&str, usize) -> Result<P, String>,
+    /// What the function makes of its first argument if the pattern may be left out, and is.
+    pub omitted: Option<fn(&Value) -> Outcome>,
+}
+
+impl<P: Send + Sync + 'static> Pattern<P> {
+    /// A function that gives null for a null first argument. A constant pattern is compiled once, and is a script
+    /// fault if it is invalid.
+    pub fn function(
+        self,
+        name: &'static str,
+        arity: impl RangeBounds<usize>,
+        summary: &'static str,
+        body: fn(&P, &[&Value]) -> Outcome,
+    ) -> Function {
+        let Pattern { position, wanted, compile, omitted } = self;
+        let cache = Cache { compile, known: RwLock::default() };
+        null_for_null(name, arity, summary, move |arguments| {
+            let Some(source) = arguments.get(position) else {
+                return omitted
+                    .map_or_else(|| Err(needs(name, wanted, &Value::Missing)), |body| body(arguments[0]));
+            };
+            let pattern = cache.get(source, arguments.len()).ok_or_else(|| needs(name, wanted, source))?;
+            body(&pattern, arguments)
+        })
+        .prepared_by(move |constants| {
+            let Some(Some(Value::Text(source))) = constants.get(position) else { return Ok(None) };
+            let pattern = compile(source, constants.len())
+                .map_err(|why| format!("`{name}` needs {wanted}, but is given `{source}`: {why}"))?;
+            let prepared = move |arguments: &[&Value]| -> Outcome {
+                if arguments[0].is_null() { Ok(Value::Null) } else { body(&pattern, arguments) }
+            };
+            Ok(Some(Arc::new(prepared) as Arc<dyn Body>))
+        })
+    }
+}
+
+/// By source and number of arguments; `None` for what does not compile.
+type Compiled<P> = HashMap<(Text, usize), Option<Arc<P>>>;
+
+struct Cache<P> {
+    compile: fn(&str, usize) -> Result<P, String>,
+    known: RwLock<Compiled<P>>,
+}
+
+impl<P> Cache<P> {
+    fn get(&self, source: &Value, arguments: usize) -> Option<Arc<P>> {
+        let Value::Text(source) = source else { return None };
+        let key = (source.clone(), arguments);
+        if let Some(known) = self.known.read().unwrap_or_else(PoisonError::into_inner).get(&key) {
+            return known.clone();
+        }
+        let compiled = (self.compile)(source, arguments).ok().map(Arc::new);
+        let mut known = self.known.write().unwrap_or_else(PoisonError::into_inner);
+        if known.len() >= CACHED {
+            known.clear();
+        }
+        known.insert(key, compiled.clone());
+        compiled
+    }
+}

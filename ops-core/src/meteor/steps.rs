@@ -1,0 +1,57 @@
+//! The path steps that take computing: computed keys, slices, and the fields of dates and spans.
+
+use freshet_plan::{Fault, Function, Outcome, Text, Value};
+
+use super::argument::{as_whole, null_for_null, position, whole};
+use super::arithmetic::Arithmetic;
+use super::date::{self, DAY, HOUR, MINUTE, SECOND, months_between};
+
+pub(super) fn functions() -> Vec<Function> {
+    vec![
+        Function::new("[]", 2..=2, "x[k] gives a field of an object or a date, or an element", |it| {
+            Ok(match it[1] {
+                Value::Text(name) => field(it[0], name),
+                index => as_whole(index).map_or(Value::Missing, |index| it[0].element(index).clone()),
+            })
+        }),
+        Function::new("[:]", 3..=3, "x[i:j] gives the elements i to j, both included", slice),
+        null_for_null("elements", 1..=1, "elements(a) checks that a is an array", |it| match it[0] {
+            Value::Array(_) => Ok(it[0].clone()),
+            other => Err(Fault::new("an array is needed").with_example(other)),
+        }),
+        span_field("span.year", |start, end| months_between(start, end) / 12),
+        span_field("span.month", months_between),
+        span_field("span.day", |start, end| (end - start) / DAY),
+        span_field("span.hour", |start, end| (end - start) / HOUR),
+        span_field("span.minute", |start, end| (end - start) / MINUTE),
+        span_field("span.second", |start, end| (end - start) / SECOND),
+    ]
+}
+
+fn field(value: &Value, name: &Text) -> Value {
+    match value {
+        Value::Date(millis) => date::field(*millis, name).map_or(Value::Missing, Value::Int),
+        _ => value.field(name).clone(),
+    }
+}
+
+fn slice(arguments: &[&Value]) -> Outcome {
+    let Some(items) = arguments[0].as_array() else { return Ok(Value::Missing) };
+    let start = position(whole("[:]", arguments[1])?, items.len());
+    let end = match whole("[:]", arguments[2])? {
+        -1 => items.len(),
+        last => position(last.saturating_add(1), items.len()),
+    };
+    Ok(Value::Array(items.get(start..end).unwrap_or_default().into()))
+}
+
+fn span_field(name: &str, length: fn(i64, i64) -> i64) -> Function {
+    Function::new(name, 2..=2, "(b - a).unit gives the whole units from date a to date b", move |it| {
+        if let (Some(end), Some(start)) = (date::of(it[0]), date::of(it[1])) {
+            return Ok(Value::Int(length(start, end)));
+        }
+        // No other difference has fields.
+        let difference = Arithmetic::Subtract.apply(it[0], it[1]);
+        difference.map(|_| Value::Missing).map_err(|fault| fault.with_result(Value::Missing))
+    })
+}
