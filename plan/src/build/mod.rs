@@ -103,6 +103,17 @@ impl Node {
         Node::new(Primitive::Reduce(reduce), vec![self.clone()])
     }
 
+    /// See [`Primitive::Components`].
+    pub fn components(&self) -> Node {
+        assert_eq!(self.width(), 2, "an edge has two ends");
+        Node::new(Primitive::Components, vec![self.clone()])
+    }
+
+    /// See [`Primitive::Barrier`].
+    pub fn barrier(&self) -> Node {
+        Node::new(Primitive::Barrier, vec![self.clone()])
+    }
+
     /// For each key, at most `limit` rows after the first `skip`, by `order` and then by the other columns.
     pub fn top(&self, keys: Vec<Expr>, order: &[SortKey], skip: usize, limit: usize) -> Node {
         let (count, order) = (keys.len(), SortKey::completed(order, self.width()));

@@ -61,6 +61,8 @@ impl fmt::Display for Primitive {
             Primitive::Negate => f.write_str("Negate"),
             Primitive::Join { keys } => write!(f, "Join on {}", counted(*keys, "key")),
             Primitive::Broadcast => f.write_str("Broadcast"),
+            Primitive::Components => f.write_str("Components"),
+            Primitive::Barrier => f.write_str("Barrier"),
             Primitive::Reduce(reduce) => {
                 let has = |test: fn(&Measure) -> bool| reduce.aggregates.iter().any(|it| test(&it.measure));
                 let name = if has(|it| matches!(it, Measure::Bag(_))) {

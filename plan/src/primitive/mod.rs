@@ -40,6 +40,11 @@ pub enum Primitive {
     Reduce(Reduce),
     /// Each row of the first input followed by the one row of the second.
     Broadcast,
+    /// From undirected edges of two columns: each value in an edge, and the first value of its component. Values
+    /// are told apart by their spelling.
+    Components,
+    /// The input as it is. No rule looks across it, so what lies above is saved and found again by itself.
+    Barrier,
 }
 
 /// A column to order by.
@@ -107,16 +112,18 @@ impl Node {
             }
             Primitive::Reduce(reduce) => (reduce.keys + reduce.aggregates.len(), reduce.fingerprint()),
             Primitive::Broadcast => (all_columns, Fingerprint::of("broadcast")),
+            Primitive::Components => (2, Fingerprint::of("components")),
+            Primitive::Barrier => (all_columns, Fingerprint::of("barrier")),
         };
         let fingerprint = inputs.iter().map(Node::fingerprint).fold(fingerprint, Fingerprint::then);
         let append_only = match primitive {
             Primitive::Negate => false,
-            Primitive::Reduce(_) => true,
+            Primitive::Reduce(_) | Primitive::Components => true,
             _ => inputs.iter().all(Node::is_append_only),
         };
         let in_file_order = match primitive {
             Primitive::Source(..) | Primitive::Rows { .. } => true,
-            Primitive::Map(_) => inputs[0].is_in_file_order(),
+            Primitive::Map(_) | Primitive::Barrier => inputs[0].is_in_file_order(),
             _ => false,
         };
         let may_hold_dates = inputs.iter().any(Node::may_hold_dates)
