@@ -32,9 +32,9 @@ pub(super) fn functions() -> Vec<Function> {
     ]
 }
 
-/// Raises no fault, since a join on it never compares most pairs.
+/// `a == b`. It raises no fault, since a join on it never compares most pairs.
 #[inline]
-fn equal(a: &Value, b: &Value) -> bool {
+pub fn equal(a: &Value, b: &Value) -> bool {
     match (a, b) {
         (Value::Int(a), Value::Int(b)) => a == b,
         (Value::Text(a), Value::Text(b)) => a == b,

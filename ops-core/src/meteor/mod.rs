@@ -21,6 +21,7 @@ mod tests;
 
 use freshet_plan::Package;
 
+pub use comparison::equal;
 pub use regexes::compile_regex;
 
 /// Adds the library. Operators, casts and path steps have names that no script can call, such as `+`, `(int)`
