@@ -63,6 +63,18 @@ pub struct Tally {
     pub example: Option<String>,
 }
 
+impl Tally {
+    /// The cause, with how often it occurred and an example.
+    pub fn message(&self) -> String {
+        match (self.count, &self.example) {
+            (1, None) => self.cause.clone(),
+            (1, Some(example)) => format!("{}: {example}", self.cause),
+            (count, None) => format!("{} ({count} times)", self.cause),
+            (count, Some(example)) => format!("{} ({count} times, such as {example})", self.cause),
+        }
+    }
+}
+
 /// A collection of faults, to be judged once all changes are in.
 #[derive(Debug, Default)]
 pub struct Faults(BTreeMap<usize, Vec<Tally>>);

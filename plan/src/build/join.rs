@@ -167,21 +167,22 @@ fn semi_join_by_keys(inputs: &[Node], kept: usize, condition: Expr) -> Option<No
 
 /// A join without keys would run on one worker. This lays it over a grid: each row of one input goes to a line of
 /// cells, each of the other to a column, so each pair meets in exactly one cell.
-pub(crate) fn spread_cross_join(left: &Node, right: &Node) -> Node {
-    const SIDE: u64 = 4;
-    let spread = |input: &Node, own_stride: u64, other_stride: u64| {
+pub(crate) fn join_on_grid(left: &Node, right: &Node, lines: u64, columns: u64) -> Node {
+    let spread = |input: &Node, own: (u64, u64), other: (u64, u64)| {
         let cells =
             Function::new("grid_cells", .., "The cells of a cross join that a row goes to", move |row| {
                 let mut bytes = Vec::new();
                 row.iter().for_each(|value| row::pack(value, &mut bytes));
-                let own = Row::new(&bytes).stable_hash() % SIDE * own_stride;
-                Ok(Value::array((0..SIDE).map(|other| Value::Int((own + other * other_stride) as i64))))
+                let first = Row::stable_hash_of(&bytes) % own.0 * own.1;
+                Ok(Value::array((0..other.0).map(|step| Value::Int((first + step * other.1) as i64))))
             });
-        let cells = builtins::call(&cells.depending_on(own_stride.to_le_bytes()), input.columns());
+        let cells = builtins::call(&cells.depending_on(format!("{own:?}{other:?}")), input.columns());
         input.map(vec![
             Step::Project([vec![cells], input.columns()].concat()),
             Step::Unnest { column: 0, numbered: false },
         ])
     };
-    Node::new(Primitive::Join { keys: 1 }, vec![spread(left, SIDE, 1), spread(right, 1, SIDE)])
+    // Each side as its number of parts, and how far apart its parts are in the numbering of the cells.
+    let (lines, columns) = ((lines, columns), (columns, 1));
+    Node::new(Primitive::Join { keys: 1 }, vec![spread(left, lines, columns), spread(right, columns, lines)])
 }

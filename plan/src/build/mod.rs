@@ -6,7 +6,7 @@ mod scalars;
 
 use std::sync::Arc;
 
-pub(crate) use join::spread_cross_join;
+pub(crate) use join::{JoinKeys, join_on_grid};
 
 use crate::diagnostic::Span;
 use crate::expr::Expr;
@@ -97,7 +97,7 @@ impl Node {
         Node::new(Primitive::Reduce(Reduce { keys, aggregates, always }), inputs.collect())
     }
 
-    /// The distinct rows, each in its first spelling.
+    /// The distinct rows, each column in its first spelling.
     pub fn distinct(&self) -> Node {
         let reduce = Reduce { keys: self.width(), aggregates: Vec::new(), always: false };
         Node::new(Primitive::Reduce(reduce), vec![self.clone()])

@@ -40,6 +40,16 @@ impl Expr {
             Expr::Let(value, lambda) if value.is_free_to_repeat() || lambda.runs_its_local_at_most_once() => {
                 lambda.body.substitute(lambda.local, &value).simplify()
             }
+            Expr::Over(array, operation) => match (*array, *operation) {
+                (Expr::Over(ref array, ref inner), ArrayOp::Each(ref then))
+                    if let ArrayOp::Each(first) = &**inner
+                        && first.body.is_never_missing() =>
+                {
+                    let body = then.applied_to(first.body.clone());
+                    array.clone().over(ArrayOp::Each(Lambda { local: first.local, body }))
+                }
+                (array, operation) => array.over(operation),
+            },
             Expr::Call(..) => builtins::simplify_call(self),
             other => other,
         }
@@ -56,6 +66,10 @@ impl Expr {
             (Expr::Tuple(items), Key::Index(index)) => item_of(items, index).unwrap_or(Expr::MISSING),
             (Expr::Array(items), Key::Index(index)) => item_of(items, index)
                 .map_or(Expr::MISSING, |item| item.or_else(Expr::NULL).simplify_outermost()),
+            (Expr::OrElse(parts), key) if matches!(parts[1], Expr::Const(Value::Null)) => {
+                let [base, _] = *parts;
+                base.simplified_get(key)
+            }
             (base, key) => base.get(key),
         }
     }
@@ -77,6 +91,7 @@ impl Expr {
         match self {
             Expr::Const(_) | Expr::Column(_) | Expr::Local(_) | Expr::Scalar(_) => true,
             Expr::Get(base, _) => base.is_free_to_repeat(),
+            Expr::OrElse(parts) => parts.iter().all(Expr::is_free_to_repeat),
             _ => false,
         }
     }
@@ -93,6 +108,16 @@ impl Expr {
 }
 
 impl Lambda {
+    /// The simplified body for an argument, which is still computed only once unless it costs nothing.
+    pub(crate) fn applied_to(&self, argument: Expr) -> Expr {
+        match &argument {
+            Expr::Tuple(parts) if parts.iter().all(Expr::is_free_to_repeat) => {
+                self.body.clone().substitute(self.local, &argument).simplify()
+            }
+            _ => Expr::Let(Box::new(argument), Box::new(self.clone())).simplify(),
+        }
+    }
+
     fn runs_its_local_at_most_once(&self) -> bool {
         self.body.evaluations_of(&|part| matches!(part, Expr::Local(local) if *local == self.local)) <= 1
     }

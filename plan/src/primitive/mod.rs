@@ -152,7 +152,8 @@ impl Node {
     }
 
     pub fn with_inputs(&self, inputs: Vec<Node>) -> Node {
-        Node::new(self.primitive().clone(), inputs)
+        let unchanged = inputs.iter().map(Node::fingerprint).eq(self.inputs().iter().map(Node::fingerprint));
+        if unchanged { self.clone() } else { Node::new(self.primitive().clone(), inputs) }
     }
 
     pub fn width(&self) -> usize {
@@ -179,17 +180,24 @@ impl Node {
 
     /// The distinct nodes that the roots are made of, each after its inputs.
     pub fn all_under<'a>(roots: impl IntoIterator<Item = &'a Node>) -> Vec<Node> {
-        fn visit(node: &Node, seen: &mut HashSet<Fingerprint>, sorted: &mut Vec<Node>) {
+        Node::all_reached(roots, Node::inputs)
+    }
+
+    /// As [`Node::all_under`], but going only where `inputs` leads.
+    pub(crate) fn all_reached<'a>(roots: impl IntoIterator<Item = &'a Node>, inputs: Inputs) -> Vec<Node> {
+        fn visit(node: &Node, inputs: Inputs, seen: &mut HashSet<Fingerprint>, sorted: &mut Vec<Node>) {
             if seen.insert(node.fingerprint()) {
-                node.inputs().iter().for_each(|input| visit(input, seen, sorted));
+                inputs(node).iter().for_each(|input| visit(input, inputs, seen, sorted));
                 sorted.push(node.clone());
             }
         }
         let (mut seen, mut sorted) = (HashSet::new(), Vec::new());
-        roots.into_iter().for_each(|root| visit(root, &mut seen, &mut sorted));
+        roots.into_iter().for_each(|root| visit(root, inputs, &mut seen, &mut sorted));
         sorted
     }
 }
+
+pub(crate) type Inputs = fn(&Node) -> &[Node];
 
 impl fmt::Debug for Node {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

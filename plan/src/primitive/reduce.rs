@@ -4,7 +4,7 @@ use super::SortKey;
 use crate::diagnostic::Span;
 use crate::fingerprint::Fingerprint;
 
-/// One row for each key that any input has: the key in its first spelling, then the aggregates.
+/// One row for each key that any input has: the key, each column in its first spelling, then the aggregates.
 #[derive(Clone, Debug)]
 pub struct Reduce {
     /// How many of the first columns of each input are its key.

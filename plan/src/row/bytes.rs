@@ -34,6 +34,12 @@ pub struct Row([u8; 16]);
 impl Row {
     #[inline]
     pub fn new(bytes: &[u8]) -> Self {
+        Self::inline(bytes).unwrap_or_else(|| Self::on_heap(bytes))
+    }
+
+    /// The row, if making it needs no allocation.
+    #[inline]
+    pub fn inline(bytes: &[u8]) -> Option<Self> {
         let len = bytes.len();
         // Overlapping loads of fixed width, because a `memcpy` of variable length costs a call.
         let packed: u128 = match len {
@@ -50,9 +56,9 @@ impl Row {
                 let word = |at: usize| u128::from(u64::from_le_bytes(array(bytes, at))) << (8 * at);
                 word(0) | word(len - 8)
             }
-            _ => return Self::on_heap(bytes),
+            _ => return None,
         };
-        Row((packed | (len as u128) << 121).to_le_bytes())
+        Some(Row((packed | (len as u128) << 121).to_le_bytes()))
     }
 
     fn on_heap(bytes: &[u8]) -> Self {
@@ -92,6 +98,18 @@ impl Row {
         u64::from_be_bytes(array(&self.0, 0))
     }
 
+    /// The sixteen bytes from `offset` on, padded with zeros, as a big-endian number.
+    #[inline]
+    pub fn word_at(&self, offset: usize) -> u128 {
+        if self.is_inline() {
+            return if offset < INLINE { (u128::from_be_bytes(self.0) & !0xff) << (8 * offset) } else { 0 };
+        }
+        // A row on the heap has at least sixteen bytes.
+        let start = offset.min(self.len() - 16);
+        let beyond = offset - start;
+        if beyond < 16 { u128::from_be_bytes(array(self, start)) << (8 * beyond) } else { 0 }
+    }
+
     /// A hash that is the same in every process and every release, since saved state is laid out by it.
     #[inline]
     pub fn stable_hash(&self) -> u64 {
@@ -105,6 +123,12 @@ impl Row {
         let low = u64::from_le_bytes(array(&self.0, 0)) ^ 0x243f_6a88_85a3_08d3;
         let high = u64::from_le_bytes(array(&self.0, 8)) ^ 0x1319_8a2e_0370_7345;
         fold(fold(low, high), 0x9e37_79b9_7f4a_7c15)
+    }
+
+    /// The [`Row::stable_hash`] of a row with this content.
+    #[inline]
+    pub fn stable_hash_of(bytes: &[u8]) -> u64 {
+        Row::inline(bytes).map_or_else(|| xxhash_rust::xxh3::xxh3_64(bytes), |row| row.stable_hash())
     }
 
     #[inline(never)]
@@ -295,7 +319,9 @@ mod tests {
             prop_assert_eq!(&*left, &a[..]);
             prop_assert_eq!(left.cmp(&right), a.cmp(&b));
             prop_assert_eq!(left == right, a == b);
-            prop_assert_eq!(left.stable_hash(), Row::new(&a).stable_hash());
+            let word = std::array::from_fn(|at| a.get(b.len() + at).copied().unwrap_or(0));
+            prop_assert_eq!(left.word_at(b.len()), u128::from_be_bytes(word));
+            prop_assert_eq!(left.stable_hash(), Row::stable_hash_of(&a));
             prop_assert_eq!(Text::from_utf8(left).is_ok(), std::str::from_utf8(&a).is_ok());
         }
 

@@ -1,0 +1,57 @@
+//! Moves the filters at the start of a Map into the primitive before it. In a join, equalities become keys.
+
+use crate::build::JoinKeys;
+use crate::expr::Expr;
+use crate::primitive::{Node, Primitive, Step};
+
+/// The Map of `steps` on `input`, which nothing else reads.
+pub(super) fn push_into(input: &Node, mut steps: Vec<Step>) -> Node {
+    let leading = steps.iter().take_while(|step| matches!(step, Step::Filter(_)) && !step.may_fail()).count();
+    let mut conjuncts: Vec<Expr> = steps.drain(..leading).flat_map(|step| step.exprs().to_vec()).collect();
+    let input = match (input.primitive(), input.inputs()) {
+        (Primitive::Concat, parts) => {
+            let conjuncts = std::mem::take(&mut conjuncts);
+            input.with_inputs(parts.iter().map(|part| part.map(filters(conjuncts.clone()))).collect())
+        }
+        (Primitive::Broadcast, [rows, side]) => {
+            input.with_inputs(vec![take_own(&mut conjuncts, rows, 0, 0), side.clone()])
+        }
+        (Primitive::Join { keys }, [left, right]) => {
+            let left_width = left.width() - keys;
+            let (left, right) = (
+                take_own(&mut conjuncts, left, 0, *keys),
+                take_own(&mut conjuncts, right, left_width, *keys),
+            );
+            // A key that is loose leaves its condition behind, and must not be taken from it again and again.
+            let more = if *keys == 0
+                || !(left.may_hold_dates()
+                    || right.may_hold_dates()
+                    || conjuncts.iter().any(Expr::may_make_dates))
+            {
+                JoinKeys::take(&mut conjuncts, left_width, [&left, &right])
+            } else {
+                JoinKeys::default()
+            };
+            let all_keys = keys + more.left.len();
+            let inputs = [(more.left, left), (more.right, right)].map(|(more, side)| {
+                let more: Vec<_> =
+                    more.into_iter().map(|key| key.map_columns(|it| Expr::Column(it + keys))).collect();
+                if more.is_empty() { side } else { JoinKeys::in_front(more, &side, side.columns()) }
+            });
+            Node::new(Primitive::Join { keys: all_keys }, inputs.into())
+        }
+        _ => input.clone(),
+    };
+    input.map([filters(conjuncts), steps].concat())
+}
+
+fn filters(conjuncts: Vec<Expr>) -> Vec<Step> {
+    conjuncts.into_iter().map(Step::Filter).collect()
+}
+
+/// Filters `side` by the conjuncts that read only its columns. Those after its `keys` are seen from `first` on.
+fn take_own(conjuncts: &mut Vec<Expr>, side: &Node, first: usize, keys: usize) -> Node {
+    let own = first..first + side.width() - keys;
+    let taken = conjuncts.extract_if(.., |conjunct| conjunct.reads_only(|column| own.contains(&column)));
+    side.map(filters(taken.map(|it| it.map_columns(|column| Expr::Column(column - first + keys))).collect()))
+}
