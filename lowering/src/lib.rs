@@ -1,3 +1,25 @@
 //! Primitives as differential collections, on timely workers.
 //!
 //! This crate is internal to freshet and makes no promise of stability.
+
+mod failure;
+mod feed;
+mod graph;
+mod index;
+mod job;
+mod operators;
+mod output;
+mod parallel;
+mod parcel;
+mod varint;
+mod workers;
+
+pub use failure::guarded;
+pub use job::{Report, run};
+pub use parallel::deep_thread;
+
+#[cfg(test)]
+fn seeded(cases: u32) -> proptest::test_runner::Config {
+    let rng_seed = proptest::test_runner::RngSeed::Fixed(1);
+    proptest::test_runner::Config { cases, rng_seed, failure_persistence: None, ..Default::default() }
+}

@@ -1,0 +1,146 @@
+//! The one type that crosses between workers: packed updates.
+
+use freshet_plan::Row;
+use timely::Accountable;
+use timely::communication::Push;
+use timely::dataflow::channels::pact::{DistributorPact, ParallelizationContract};
+use timely::dataflow::channels::pushers::exchange::Distributor;
+use timely::dataflow::channels::{ContainerBytes, Message};
+use timely::progress::{Stamp, Timestamp};
+
+use crate::varint;
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Update {
+    /// No key of a collection is a prefix of another.
+    pub key: Row,
+    pub value: Row,
+    pub copies: i64,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Updates(pub Vec<Update>);
+
+impl Updates {
+    #[inline]
+    pub fn push(&mut self, key: Row, value: Row, copies: i64) {
+        self.0.push(Update { key, value, copies });
+    }
+}
+
+impl Accountable for Updates {
+    fn record_count(&self) -> i64 {
+        self.0.len() as i64
+    }
+}
+
+/// One of several parts into which keys are divided by their hash.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Share {
+    pub index: usize,
+    pub of: usize,
+}
+
+impl Share {
+    #[inline]
+    pub fn index_for(key: &Row, of: usize) -> usize {
+        ((u128::from(key.stable_hash()) * of as u128) >> 64) as usize
+    }
+
+    #[inline]
+    pub fn holds(self, key: &Row) -> bool {
+        self.of == 1 || Share::index_for(key, self.of) == self.index
+    }
+}
+
+/// Sends each update to the worker whose share holds its key.
+pub fn by_key<T: Timestamp>() -> impl ParallelizationContract<T, Updates> {
+    DistributorPact(|_| Route::ByKey)
+}
+
+pub fn to_all<T: Timestamp>() -> impl ParallelizationContract<T, Updates> {
+    DistributorPact(|_| Route::ToAll)
+}
+
+enum Route {
+    ByKey,
+    ToAll,
+}
+
+impl Distributor<Updates> for Route {
+    fn partition<T: Clone, P: Push<Message<T, Updates>>>(
+        &mut self,
+        updates: &mut Updates,
+        stamp: &Stamp<T>,
+        to: &mut [P],
+    ) {
+        let parts = match self {
+            Route::ToAll => vec![std::mem::take(updates); to.len()],
+            Route::ByKey => {
+                let room = updates.0.len() * 9 / 8 / to.len();
+                let mut parts: Vec<_> = to.iter().map(|_| Updates(Vec::with_capacity(room))).collect();
+                updates
+                    .0
+                    .drain(..)
+                    .for_each(|update| parts[Share::index_for(&update.key, to.len())].0.push(update));
+                parts
+            }
+        };
+        for (mut part, pusher) in parts.into_iter().zip(to).filter(|(part, _)| !part.is_empty()) {
+            Message::push_at(&mut part, stamp.clone(), pusher);
+        }
+    }
+
+    fn flush<T: Clone, P: Push<Message<T, Updates>>>(&mut self, _: &Stamp<T>, _: &mut [P]) {}
+}
+
+impl Updates {
+    fn encode(&self) -> Vec<u8> {
+        let mut bytes = Vec::new();
+        varint::put(self.0.len() as u64, &mut bytes);
+        for update in &self.0 {
+            varint::put_bytes(&update.key, &mut bytes);
+            varint::put_bytes(&update.value, &mut bytes);
+            varint::put_signed(update.copies, &mut bytes);
+        }
+        bytes.resize(bytes.len().next_multiple_of(8), 0);
+        bytes
+    }
+
+    fn decode(mut bytes: &[u8]) -> Updates {
+        let updates = (0..varint::take(&mut bytes)).map(|_| Update {
+            key: Row::new(varint::take_bytes(&mut bytes)),
+            value: Row::new(varint::take_bytes(&mut bytes)),
+            copies: varint::take_signed(&mut bytes),
+        });
+        Updates(updates.collect())
+    }
+}
+
+/// Timely asks this of whatever is exchanged. Threads hand the updates over as they are.
+impl ContainerBytes for Updates {
+    fn from_bytes(bytes: timely::bytes::arc::Bytes) -> Self {
+        Updates::decode(&bytes)
+    }
+
+    fn length_in_bytes(&self) -> usize {
+        self.encode().len()
+    }
+
+    fn into_bytes<W: std::io::Write>(&self, writer: &mut W) {
+        writer.write_all(&self.encode()).expect("timely reserves the length that it was told");
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn updates_survive_encoding() {
+        let mut updates = Updates::default();
+        updates.push(Row::new(b"key"), Row::new(&[7; 300]), i64::MIN);
+        updates.push(Row::default(), Row::default(), 1);
+        assert_eq!(Updates::decode(&updates.encode()), updates);
+    }
+}

@@ -1,0 +1,16 @@
+//! One timely or differential operator for each primitive.
+
+mod broadcast;
+mod combine;
+mod components;
+mod join;
+mod reduce;
+mod slots;
+mod stateless;
+
+pub use broadcast::broadcast;
+pub use combine::combine;
+pub use components::{both_directions, components};
+pub use join::join;
+pub use reduce::reduce;
+pub use stateless::{each_parcel, keyed, map, negate};

@@ -1,0 +1,57 @@
+//! How a Reduce lays out its aggregates as the values of a key, so that plain counts carry them all.
+//!
+//! | Value | Its copies are |
+//! |---|---|
+//! | empty, or 0 and the key's spelling | the rows with that key |
+//! | the slot of a count | the count |
+//! | the slot of a sum, and a term | the term's amount |
+//! | the slot of any other aggregate, and a row packed in its order | the copies of that row |
+
+use freshet_plan::primitive::Measure;
+use freshet_plan::sum::Term;
+use freshet_plan::{SortKey, Value, row};
+
+/// Is below the first byte of every slot.
+pub const SPELLING: u8 = 0;
+
+#[inline]
+pub fn put_slot(slot: usize, out: &mut Vec<u8>) {
+    put_int(slot as i64, out);
+}
+
+#[inline]
+pub fn take_slot(bytes: &mut &[u8]) -> usize {
+    take_int(bytes) as usize
+}
+
+pub fn put_term(term: Term, out: &mut Vec<u8>) {
+    put_int(term.kind, out);
+    put_int(term.position, out);
+}
+
+pub fn take_term(bytes: &mut &[u8]) -> Term {
+    Term { kind: take_int(bytes), position: take_int(bytes) }
+}
+
+#[inline]
+fn put_int(int: i64, out: &mut Vec<u8>) {
+    row::pack_key(&Value::Int(int), out);
+}
+
+#[inline]
+fn take_int(bytes: &mut &[u8]) -> i64 {
+    let Value::Int(int) = row::unpack(bytes) else { unreachable!("an int was packed here") };
+    int
+}
+
+/// The order in which a measure looks at rows, and how many it needs.
+pub type Ranking = (Vec<SortKey>, usize);
+
+pub fn ranking(measure: &Measure) -> Option<Ranking> {
+    match measure {
+        Measure::Count(_) | Measure::Sum { .. } => None,
+        Measure::Best(key) => Some((vec![*key], 1)),
+        Measure::Top { order, limit } => Some((order.clone(), *limit)),
+        Measure::Bag(column) => Some((vec![SortKey::ascending(*column)], usize::MAX)),
+    }
+}

@@ -1,0 +1,70 @@
+//! Operators that treat each parcel by itself. They run where their input is, and keep its order.
+
+use std::cell::RefCell;
+use std::rc::Rc;
+
+use freshet_plan::primitive::{Step, run_steps};
+use freshet_plan::{Faults, Row, row};
+use timely::Container;
+use timely::dataflow::Stream;
+use timely::dataflow::channels::pact::Pipeline;
+use timely::dataflow::operators::Operator;
+
+use crate::index::Updates;
+use crate::parcel::{Changes, Epoch, Parcel};
+
+/// Boxed, so that timely's operator is compiled once for each type of output.
+type Logic<C> = Box<dyn FnMut(Parcel, &mut dyn FnMut(C))>;
+
+pub fn each_parcel<'scope, C: Container>(
+    input: Changes<'scope>,
+    name: &str,
+    mut logic: Logic<C>,
+) -> Stream<'scope, Epoch, C> {
+    input.unary(Pipeline, name, |_, _| {
+        move |input, output| {
+            input.for_each(|time, parcel| {
+                let mut session = output.session(&time);
+                logic(std::mem::take(parcel), &mut |mut result| session.give_container(&mut result));
+            });
+        }
+    })
+}
+
+pub fn map(input: Changes<'_>, steps: Vec<Step>, faults: Rc<RefCell<Faults>>) -> Changes<'_> {
+    let logic: Logic<Parcel> = Box::new(move |parcel, emit| {
+        if parcel.ends_origin {
+            return emit(parcel);
+        }
+        let origin = parcel.origin;
+        run_steps(&steps, parcel.batch, &mut faults.borrow_mut(), &mut |batch| {
+            emit(Parcel { origin, ..batch.into() })
+        });
+    });
+    each_parcel(input, "Map", logic)
+}
+
+pub fn negate(input: Changes<'_>) -> Changes<'_> {
+    let logic: Logic<Parcel> = Box::new(|mut parcel, emit| {
+        parcel.batch.copies.iter_mut().for_each(|copies| *copies = -*copies);
+        emit(parcel);
+    });
+    each_parcel(input, "Negate", logic)
+}
+
+/// Packs the first `keys` columns as the key, and the others as the value.
+pub fn keyed(input: Changes<'_>, keys: usize) -> Stream<'_, Epoch, Updates> {
+    let mut bytes = Vec::new();
+    let logic: Logic<Updates> = Box::new(move |Parcel { batch, .. }, emit| {
+        let mut updates = Updates(Vec::with_capacity(batch.len()));
+        for (index, &copies) in batch.copies.iter().enumerate() {
+            bytes.clear();
+            batch.row(index).take(keys).for_each(|value| row::pack_key(value, &mut bytes));
+            let key_len = bytes.len();
+            batch.columns[keys..].iter().for_each(|column| row::pack(column.get(index), &mut bytes));
+            updates.push(Row::new(&bytes[..key_len]), Row::new(&bytes[key_len..]), copies);
+        }
+        emit(updates);
+    });
+    each_parcel(input, "Pack", logic)
+}

@@ -1,0 +1,33 @@
+//! Writes rows that are in file order as they come, in constant memory.
+
+use std::sync::Arc;
+
+use freshet_plan::{Output, RunError};
+
+use super::OrderedWriter;
+use crate::failure::Failure;
+use crate::operators::each_parcel;
+use crate::parcel::{Changes, Parcel};
+
+/// The result carries no rows. It shows when the epoch has been written.
+pub fn stream<'scope>(
+    rows: Changes<'scope>,
+    output: &Output,
+    writer: Arc<OrderedWriter>,
+    failure: Arc<Failure>,
+) -> Changes<'scope> {
+    let (width, span) = (output.width, output.span.clone());
+    let write = move |mut parcel: Parcel| -> Result<(), RunError> {
+        let mut bytes = Vec::new();
+        parcel.batch.columns.truncate(width);
+        for row in 0..parcel.batch.len() {
+            writer.encoder.encode(&parcel.batch, row, &mut bytes)?;
+        }
+        writer.append(parcel.origin.place, bytes, parcel.ends_origin)
+    };
+    each_parcel(
+        rows,
+        "Write",
+        Box::new(move |parcel, _| write(parcel).unwrap_or_else(|error| failure.record(error.at(&span)))),
+    )
+}

@@ -1,0 +1,52 @@
+//! Threads for the work before and after an epoch.
+
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::thread;
+
+use freshet_plan::RunError;
+
+use crate::failure::{Failure, guarded};
+
+/// Values and expressions are walked by recursion. Only the pages that are touched cost memory.
+const STACK_BYTES: usize = 256 << 20;
+
+pub fn deep_thread() -> thread::Builder {
+    thread::Builder::new().stack_size(STACK_BYTES)
+}
+
+/// The results for all items, or the error of the earliest. Items are started in their order.
+pub fn map<I: Sync, O: Send>(
+    threads: usize,
+    items: &[I],
+    work: impl Fn(usize, &I, &Failure) -> Result<O, RunError> + Sync,
+) -> Result<Vec<O>, RunError> {
+    let (next, failure) = (AtomicUsize::new(0), Failure::default());
+    let take_items = || {
+        let mut results = Vec::new();
+        loop {
+            let index = next.fetch_add(1, Ordering::Relaxed);
+            let Some(item) = items.get(index).filter(|_| failure.check().is_ok()) else { return results };
+            match guarded(|| work(index, item, &failure)) {
+                Ok(result) => results.push((index, result)),
+                Err(error) => failure.record_for(index, error),
+            }
+        }
+    };
+    let mut results = thread::scope(|scope| {
+        // A helper that cannot start only leaves more for the others.
+        let helpers: Vec<_> = (1..threads.min(items.len()))
+            .flat_map(|_| deep_thread().spawn_scoped(scope, take_items))
+            .collect();
+        let mut results = take_items();
+        results.extend(helpers.into_iter().flat_map(|helper| helper.join().expect("panics are caught")));
+        results
+    });
+    failure.check()?;
+    results.sort_by_key(|(index, _)| *index);
+    Ok(results.into_iter().map(|(_, result)| result).collect())
+}
+
+/// Frees something big without making the caller wait, or at all if the process ends first.
+pub fn drop_in_background(garbage: impl Send + 'static) {
+    let _ = thread::Builder::new().spawn(move || drop(garbage));
+}
