@@ -1,1 +1,5 @@
+//! End-to-end tests. They share one binary, since each further one costs a link.
 
+mod cases;
+mod engine;
+mod sandbox;

@@ -1,0 +1,76 @@
+//! The command line.
+
+use std::path::PathBuf;
+
+use clap::{Args, Parser, Subcommand};
+use jiff::tz::Offset;
+use jiff::{Timestamp, civil};
+
+/// Runs Meteor and Pig Latin scripts on differential dataflow.
+#[derive(Parser)]
+#[command(name = "freshet", version)]
+pub struct Cli {
+    #[command(subcommand)]
+    pub command: Command,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Run a script
+    Run(Run),
+    /// Look for faults in a script, without reading its data
+    Check(Scripts),
+    /// Show a script's operators, and the primitives that would run
+    Explain(Scripts),
+}
+
+#[derive(Args)]
+pub struct Run {
+    #[command(flatten)]
+    pub scripts: Scripts,
+
+    /// The number of worker threads [default: all cores]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=256))]
+    pub workers: Option<u16>,
+}
+
+#[derive(Args)]
+pub struct Scripts {
+    /// A file that ends in .meteor or .pig
+    #[arg(value_name = "SCRIPT")]
+    pub path: PathBuf,
+
+    /// Set a Meteor constant or a Pig parameter
+    #[arg(short = 'p', long = "param", value_name = "NAME=VALUE", value_parser = parameter)]
+    pub parameters: Vec<(String, String)>,
+
+    /// The time that the script sees, such as 2012-06-01 or 2012-06-01T08:30:00+02:00 [default: the start of the run]
+    #[arg(long, value_name = "TIME", value_parser = instant)]
+    pub now: Option<Timestamp>,
+
+    /// What all randomness derives from
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    pub seed: u64,
+
+    /// Run the plan as written; the outputs are the same
+    #[arg(long)]
+    pub no_optimize: bool,
+}
+
+fn parameter(text: &str) -> Result<(String, String), String> {
+    let (name, value) = text.split_once('=').ok_or("write it as NAME=VALUE")?;
+    let is_name = name.starts_with(|first: char| !first.is_ascii_digit())
+        && name.chars().all(|it| it.is_ascii_alphanumeric() || it == '_');
+    if !is_name {
+        return Err(format!(
+            "`{name}` is no name: use letters, digits and `_`, and do not start with a digit"
+        ));
+    }
+    Ok((name.to_owned(), value.to_owned()))
+}
+
+/// A time without an offset is in UTC, as in scripts.
+fn instant(text: &str) -> Result<Timestamp, String> {
+    let in_utc = |_| text.parse::<civil::DateTime>().and_then(|time| Offset::UTC.to_timestamp(time));
+    text.parse().or_else(in_utc).map_err(|_| "write it as 2012-06-01 or 2012-06-01T08:30:00Z".to_owned())
+}

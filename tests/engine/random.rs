@@ -1,0 +1,234 @@
+//! Random records, expressions and plans, from a seed.
+
+use freshet_plan::{
+    ArrayOp, Expr, Fault, Fingerprint, Function, Grouped, Lambda, Member, Node, SortKey, Span, Summary,
+    Value, builtins,
+};
+
+pub struct Random(Fingerprint);
+
+const FIELDS: [&str; 3] = ["a", "b", "c"];
+
+impl Random {
+    pub fn new(seed: u64) -> Self {
+        Random(Fingerprint(seed.into()))
+    }
+
+    pub fn below(&mut self, bound: usize) -> usize {
+        self.0 = self.0.then_number(0);
+        (self.0.0 % bound as u128) as usize
+    }
+
+    pub fn flip(&mut self) -> bool {
+        self.below(2) == 0
+    }
+
+    fn pick<T: Clone>(&mut self, items: &[T]) -> T {
+        items[self.below(items.len())].clone()
+    }
+
+    fn several<T>(&mut self, counts: std::ops::Range<usize>, mut make: impl FnMut(&mut Self) -> T) -> Vec<T> {
+        (0..counts.start + self.below(counts.len())).map(|_| make(self)).collect()
+    }
+
+    /// Few distinct values, so that keys collide, in several spellings.
+    fn scalar(&mut self) -> Value {
+        match self.below(12) {
+            0 => Value::Null,
+            1 => self.pick(&["x", "a string too long to be held inline"]).into(),
+            2 => self.pick(&[0.1, 1e18, -1e18]).into(),
+            3 | 4 => Value::Double(self.below(3) as f64),
+            _ => Value::Int(self.below(4) as i64),
+        }
+    }
+
+    pub fn record(&mut self) -> Value {
+        let mut fields = vec![("a".into(), self.scalar()), ("b".into(), self.scalar())];
+        fields.push(("c".into(), Value::array(self.several(0..3, Random::scalar))));
+        fields.rotate_left(self.below(2));
+        fields.truncate(2 + self.below(4));
+        Value::object(fields)
+    }
+
+    pub fn chunk(&mut self) -> Vec<Value> {
+        self.several(0..4, Random::record)
+    }
+
+    pub fn files(&mut self) -> Vec<Vec<Vec<Value>>> {
+        self.several(1..4, |it| it.several(1..3, Random::chunk))
+    }
+
+    /// An expression on the given inputs.
+    fn expr(&mut self, inputs: &[Expr], depth: usize) -> Expr {
+        let part = |it: &mut Self| it.expr(inputs, depth.saturating_sub(1));
+        match self.below(if depth == 0 { 5 } else { 16 }) {
+            0 | 1 => self.pick(inputs),
+            2..5 => self.pick(inputs).field(self.pick(&FIELDS)),
+            5 => Expr::Const(self.scalar()),
+            6 | 7 => Expr::Object(self.several(1..4, |it| match it.below(4) {
+                0 => Member::Spread(part(it)),
+                _ => Member::Named(it.pick(&FIELDS).into(), part(it)),
+            })),
+            8 => part(self).field(self.pick(&FIELDS)),
+            9 => self.pick(&[Expr::Array, Expr::Tuple] as &[fn(_) -> _])(self.several(1..3, part)),
+            10 => part(self).index(self.below(3) as i64 - 1),
+            11 => Expr::choose(self.condition(inputs), part(self), part(self)),
+            12 => part(self).or_else(part(self)),
+            13 => part(self).bind(|bound| self.expr(&[inputs, &[bound]].concat(), depth - 1)),
+            14 => call("text", vec![part(self)], |it| Ok(it[0].to_string().into())),
+            _ => call("next", vec![part(self)], |it| match it[0] {
+                Value::Int(int) => Ok(Value::Int(int + 1)),
+                other => Err(Fault::new("no int").with_example(other)),
+            }),
+        }
+    }
+
+    fn condition(&mut self, inputs: &[Expr]) -> Expr {
+        let (a, b) = (self.expr(inputs, 0), self.expr(inputs, 0));
+        match self.below(8) {
+            0 => builtins::equal(a, b),
+            1 => builtins::not_null(a),
+            2 => builtins::exists(a),
+            3 => self.condition(inputs).and(builtins::not_null(a)),
+            4 => self.condition(inputs).or(builtins::is_null(a)),
+            5 => call("<=", vec![a, Expr::Const(self.scalar())], |it| Ok((it[0] <= it[1]).into())),
+            _ => call("<=", vec![a, b], |it| Ok((it[0] <= it[1]).into())),
+        }
+    }
+
+    /// What a script might do with a group's bag.
+    fn use_of(&mut self, bag: Expr) -> Expr {
+        let array = self.several(0..4, |it| it.array_operation()).into_iter().fold(bag, Expr::over);
+        match self.below(8) {
+            0 => array,
+            1 | 2 => array.over(ArrayOp::Take(self.below(3))).over(self.array_operation()),
+            _ => {
+                let summary = self.pick(&[
+                    Summary::Count,
+                    Summary::Sum,
+                    Summary::WrappingSum,
+                    Summary::Min,
+                    Summary::Max,
+                ]);
+                array.each(|item| self.expr(&[item], 0)).summarise(summary, &Span::nowhere())
+            }
+        }
+    }
+
+    fn array_operation(&mut self) -> ArrayOp {
+        match self.below(5) {
+            0 => ArrayOp::Keep(Lambda::new(|item| self.condition(&[item]))),
+            1 => ArrayOp::Distinct,
+            2 => {
+                let Lambda { local, body } = Lambda::new(|item| item);
+                ArrayOp::Sort(
+                    local,
+                    self.several(0..3, |it| (it.expr(std::slice::from_ref(&body), 1), it.flip())),
+                )
+            }
+            _ => ArrayOp::Each(Lambda::new(|item| self.expr(&[item], 1))),
+        }
+    }
+
+    pub fn order(&mut self, width: usize) -> Vec<SortKey> {
+        self.several(0..3, |it| SortKey { column: it.below(width), descending: it.flip() })
+    }
+
+    /// The sources, and `steps` more nodes, each made from earlier ones.
+    pub fn plan(&mut self, sources: &[Node], steps: usize) -> Vec<Node> {
+        let mut nodes = sources.to_vec();
+        for _ in 0..steps {
+            let input = if self.below(4) == 0 { self.pick(&nodes) } else { nodes[nodes.len() - 1].clone() };
+            // Joining only with a source keeps the results small enough for nested loops.
+            let (other, source) = (self.pick(&nodes), self.pick(sources));
+            nodes.push(self.node(&input, &other, &source));
+        }
+        nodes
+    }
+
+    fn node(&mut self, input: &Node, other: &Node, source: &Node) -> Node {
+        let columns = input.columns();
+        match self.below(17) {
+            0 | 1 => input.filter(self.condition(&columns)),
+            2 | 3 => input.project(self.several(1..3, |it| it.expr(&columns, 2))),
+            4 => input.extend(vec![self.pick(&columns).field("c")]).unnest(columns.len(), self.flip()),
+            5 => Node::concat(vec![
+                input.clone(),
+                other.project(columns.iter().map(|_| self.expr(&other.columns(), 1)).collect()),
+            ]),
+            6..9 => self.join(input, source),
+            9..12 => self.grouping(input, other),
+            12 if self.flip() => input.distinct(),
+            12 => input.barrier(),
+            13 if self.flip() => input.numbered(&self.order(columns.len())),
+            13 => input.top(
+                self.several(0..2, |it| it.expr(&columns, 0)),
+                &self.order(columns.len()),
+                self.below(2),
+                self.below(4),
+            ),
+            14 => input.project(vec![self.expr(&columns, 0), self.expr(&columns, 0)]).components(),
+            _ => {
+                let all = Expr::Scalar(Node::group_all(vec![(other.clone(), Expr::Column(0))]));
+                let scalar = self.use_of(all);
+                input.extend(vec![self.expr(&[columns, vec![scalar]].concat(), 1)])
+            }
+        }
+    }
+
+    fn join(&mut self, input: &Node, source: &Node) -> Node {
+        let mut inputs = vec![input.clone(), source.clone()];
+        inputs.extend((self.below(6) == 0).then(|| source.clone()));
+        let columns = Expr::columns(0..inputs.iter().map(Node::width).sum());
+        let link = |it: &mut Self| {
+            builtins::equal(
+                it.expr(&input.columns(), 0),
+                columns[columns.len() - 1].clone().field(it.pick(&FIELDS[..2])),
+            )
+        };
+        let condition = match self.below(5) {
+            0 => self.condition(&columns),
+            1 => link(self).and(self.condition(&columns)),
+            _ => link(self),
+        };
+        match self.below(7) {
+            0 => Node::semi_join(&inputs, self.below(2), condition),
+            1 => Node::anti_join(&inputs, self.below(2), condition),
+            2 => Node::outer_join(&inputs, &[0, 1][self.below(2)..], condition, Value::Missing),
+            3 => Node::join(&inputs, Expr::TRUE).filter(condition),
+            _ => Node::join(&inputs, condition),
+        }
+    }
+
+    fn grouping(&mut self, input: &Node, other: &Node) -> Node {
+        let keys = self.below(3);
+        let inputs = [input, other].into_iter().take(1 + self.below(2)).map(|node| Grouped {
+            keys: (0..keys).map(|_| self.expr(&node.columns(), 0)).collect(),
+            item: if self.flip() { Expr::Tuple(node.columns()) } else { self.pick(&node.columns()) },
+            node: node.clone(),
+        });
+        let inputs: Vec<_> = inputs.collect();
+        let bags = Expr::columns(keys..keys + inputs.len());
+        let mut groups = if keys == 0 {
+            Node::group_all(inputs.into_iter().map(|it| (it.node, it.item)).collect())
+        } else {
+            Node::group(inputs)
+        };
+        let use_of_a_bag = |it: &mut Self| {
+            let bag = it.pick(&bags);
+            it.use_of(bag)
+        };
+        if self.below(4) == 0 {
+            groups = groups.filter(builtins::not_null(use_of_a_bag(self)));
+        }
+        groups.project([Expr::columns(0..keys), self.several(1..3, use_of_a_bag)].concat())
+    }
+}
+
+pub fn call(
+    name: &str,
+    arguments: Vec<Expr>,
+    body: impl Fn(&[&Value]) -> freshet_plan::Outcome + Send + Sync + 'static,
+) -> Expr {
+    Expr::call(&Function::new(name, .., "For tests", body), arguments, &Span::nowhere()).unwrap()
+}

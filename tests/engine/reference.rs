@@ -1,0 +1,174 @@
+//! A plain evaluator of primitive plans: whole collections in vectors, nested loops, no packing and no workers.
+
+use std::cmp::Ordering;
+use std::collections::HashMap;
+
+use freshet_plan::primitive::{Measure, Primitive, Reduce, Step, compare_directed};
+use freshet_plan::source::{Cut, Receiver};
+use freshet_plan::{
+    Batch, Column, Expr, Fault, Faults, Fingerprint, Node, Output, RunError, SortKey, Summary, Value,
+};
+
+type Row = Vec<Value>;
+/// Each entry is one copy gained, or one lost.
+type Collection = Vec<(Row, i64)>;
+
+/// The rows that the output should hold, in their order.
+pub fn evaluate(output: &Output) -> Vec<Row> {
+    let mut known = HashMap::<Fingerprint, Collection>::new();
+    for node in Node::all_under([&output.node]) {
+        let inputs = node.inputs().iter().map(|input| known[&input.fingerprint()].clone()).collect();
+        known.insert(node.fingerprint(), collection(&node, inputs));
+    }
+    let mut rows = settled(known.remove(&output.node.fingerprint()).unwrap());
+    if !output.order.is_empty() || !output.node.is_in_file_order() {
+        rows.sort_by(|a, b| compare(a, b, &SortKey::completed(&output.order, output.width)));
+    }
+    rows.into_iter().map(|row| row[..output.width].to_vec()).collect()
+}
+
+fn collection(node: &Node, mut inputs: Vec<Collection>) -> Collection {
+    let once = |rows: Vec<Row>| rows.into_iter().map(|row| (row, 1)).collect();
+    match node.primitive() {
+        Primitive::Source(source, _) => {
+            let mut rows = Rows(Vec::new());
+            for file in source.files().unwrap() {
+                source
+                    .cut(&file, Cut::ByRange)
+                    .unwrap()
+                    .iter()
+                    .for_each(|chunk| chunk.read(&mut rows).unwrap());
+            }
+            once(rows.0)
+        }
+        Primitive::Rows { rows, .. } => once(rows.to_vec()),
+        Primitive::Map(steps) => steps.iter().fold(inputs.remove(0), |rows, step| {
+            rows.into_iter()
+                .flat_map(|(row, sign)| apply(step, row).into_iter().map(move |row| (row, sign)))
+                .collect()
+        }),
+        Primitive::Concat | Primitive::Barrier => inputs.concat(),
+        Primitive::Negate => inputs.remove(0).into_iter().map(|(row, sign)| (row, -sign)).collect(),
+        Primitive::Join { keys } => pairs(&inputs[0], &inputs[1], *keys),
+        Primitive::Broadcast => pairs(&inputs[0], &inputs[1], 0),
+        Primitive::Reduce(reduce) => once(reduced(reduce, inputs.into_iter().map(settled).collect())),
+        Primitive::Components => once(components(settled(inputs.remove(0)))),
+    }
+}
+
+struct Rows(Vec<Row>);
+
+impl Receiver for Rows {
+    fn rows(&mut self, batch: Batch) -> Result<(), RunError> {
+        self.0.extend((0..batch.len()).map(|row| batch.row(row).cloned().collect()));
+        Ok(())
+    }
+
+    fn warn(&mut self, _: Fault) {}
+}
+
+fn compare(a: &Row, b: &Row, order: &[SortKey]) -> Ordering {
+    let orders = order.iter().map(|key| compare_directed(&a[key.column], &b[key.column], key.descending));
+    orders.fold(Ordering::Equal, Ordering::then)
+}
+
+fn identical(a: &Value, b: &Value) -> bool {
+    a.cmp_spelled(b).is_eq()
+}
+
+/// The rows that remain when each lost copy has cancelled a gained one.
+fn settled(collection: Collection) -> Vec<Row> {
+    let (gained, lost): (Collection, Collection) = collection.into_iter().partition(|(_, sign)| *sign > 0);
+    let mut rows: Vec<Row> = gained.into_iter().map(|(row, _)| row).collect();
+    for (lost, _) in lost {
+        let place = rows.iter().position(|row| row.iter().zip(&lost).all(|(a, b)| identical(a, b)));
+        rows.remove(place.expect("only rows that are there are taken back"));
+    }
+    rows
+}
+
+fn apply(step: &Step, row: Row) -> Vec<Row> {
+    let batch = Batch::new(row.iter().cloned().map(Column::constant).collect(), 1);
+    let value = |expr: &Expr| expr.eval_row(&batch, 0, &mut Faults::default());
+    match step {
+        Step::Filter(condition) => Vec::from_iter(value(condition).holds().then_some(row)),
+        Step::Project(exprs) => vec![exprs.iter().map(value).collect()],
+        Step::Unnest { column, numbered } => {
+            let with_element = |(position, element): (i64, &Value)| {
+                let mut row = row.clone();
+                row[*column] = element.clone();
+                row.extend(numbered.then_some(Value::Int(position)));
+                row
+            };
+            (0..).zip(row[*column].as_array().unwrap_or_default()).map(with_element).collect()
+        }
+    }
+}
+
+fn pairs(left: &Collection, right: &Collection, keys: usize) -> Collection {
+    let mut pairs = Vec::new();
+    for (a, a_sign) in left {
+        for (b, b_sign) in right.iter().filter(|(b, _)| a[..keys] == b[..keys]) {
+            pairs.push(([&a[keys..], &b[keys..]].concat(), a_sign * b_sign));
+        }
+    }
+    pairs
+}
+
+fn reduced(reduce: &Reduce, inputs: Vec<Vec<Row>>) -> Vec<Row> {
+    let mut keys: Vec<&[Value]> = inputs.iter().flatten().map(|row| &row[..reduce.keys]).collect();
+    keys.extend(reduce.always.then_some(&[][..]));
+    keys.sort();
+    keys.dedup();
+    let result = |key: &[Value]| {
+        let members = |input: usize| inputs[input].iter().filter(|row| row[..reduce.keys] == *key).cloned();
+        let first_spelling = |column: usize| {
+            (0..inputs.len())
+                .flat_map(members)
+                .map(|row| row[column].clone())
+                .min_by(Value::cmp_spelled)
+                .unwrap()
+        };
+        let measures = reduce.aggregates.iter().map(|it| measured(&it.measure, members(it.input).collect()));
+        (0..reduce.keys).map(first_spelling).chain(measures).collect()
+    };
+    keys.into_iter().map(result).collect()
+}
+
+fn measured(measure: &Measure, mut rows: Vec<Row>) -> Value {
+    let summary = |summary: Summary, column: usize| {
+        summary.of(&Value::array(rows.iter().map(|row| row[column].clone()))).unwrap_or(Value::Null)
+    };
+    match measure {
+        Measure::Count(column) => summary(Summary::Count, *column),
+        Measure::Sum { column, wrapping, .. } => {
+            summary(if *wrapping { Summary::WrappingSum } else { Summary::Sum }, *column)
+        }
+        Measure::Best(key) => summary(if key.descending { Summary::Max } else { Summary::Min }, key.column),
+        Measure::Bag(column) => {
+            rows.sort_by(|a, b| a[*column].cmp_spelled(&b[*column]));
+            Value::array(rows.into_iter().map(|row| row[*column].clone()))
+        }
+        Measure::Top { order, limit } => {
+            rows.sort_by(|a, b| compare(a, b, order));
+            Value::array(
+                rows.iter()
+                    .take(*limit)
+                    .map(|row| Value::tuple(order.iter().map(|key| row[key.column].clone()))),
+            )
+        }
+    }
+}
+
+fn components(edges: Vec<Row>) -> Vec<Row> {
+    let mut groups: Vec<Vec<Value>> = Vec::new();
+    for edge in edges {
+        let touches =
+            |group: &mut Vec<Value>| group.iter().any(|node| edge.iter().any(|end| identical(node, end)));
+        let mut merged: Vec<Value> = groups.extract_if(.., touches).flatten().chain(edge.clone()).collect();
+        merged.sort_by(Value::cmp_spelled);
+        merged.dedup_by(|a, b| identical(a, b));
+        groups.push(merged);
+    }
+    groups.iter().flat_map(|group| group.iter().map(|node| vec![node.clone(), group[0].clone()])).collect()
+}
