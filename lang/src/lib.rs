@@ -1,3 +1,5 @@
 //! The Meteor and Pig Latin front ends.
 //!
 //! This crate is internal to freshet and makes no promise of stability.
+
+pub mod meteor;

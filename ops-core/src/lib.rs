@@ -3,3 +3,6 @@
 //! This crate is internal to freshet and makes no promise of stability.
 
 pub mod meteor;
+mod operators;
+
+pub use operators::core_package;

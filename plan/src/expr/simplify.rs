@@ -87,7 +87,7 @@ impl Expr {
     }
 
     /// Whether it only reads a value that exists already.
-    pub(crate) fn is_free_to_repeat(&self) -> bool {
+    pub fn is_free_to_repeat(&self) -> bool {
         match self {
             Expr::Const(_) | Expr::Column(_) | Expr::Local(_) | Expr::Scalar(_) => true,
             Expr::Get(base, _) => base.is_free_to_repeat(),

@@ -136,7 +136,7 @@ impl Expr {
         self.calls(|traits| traits.may_fail)
     }
 
-    pub(crate) fn may_make_dates(&self) -> bool {
+    pub fn may_make_dates(&self) -> bool {
         self.calls(|traits| traits.makes_dates)
             || self.contains(|part| match part {
                 Expr::Const(value) => value.contains_date(),

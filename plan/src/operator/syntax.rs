@@ -144,5 +144,15 @@ impl Syntax {
 
 /// The field and index steps by which a resolved expression reads column 0, if it does nothing else.
 pub fn keys_in_record(expr: &Expr) -> Option<Vec<Key>> {
-    expr.as_path().filter(|path| path.column == 0).map(|path| path.keys)
+    let (base, key) = match expr {
+        Expr::Column(0) => return Some(Vec::new()),
+        Expr::Get(base, key) => (&**base, key.clone()),
+        // A field that a date has too, such as `day`.
+        Expr::Call(function, arguments, _) if function.name() == "[]" => match &arguments[..] {
+            [base, Expr::Const(Value::Text(name))] => (base, Key::Field(name.clone())),
+            _ => return None,
+        },
+        _ => return None,
+    };
+    Some([keys_in_record(base)?, vec![key]].concat())
 }

@@ -1,0 +1,314 @@
+//! Runs statements: keeps the variables, expands operators and calls, and collects the plan.
+
+use std::collections::HashMap;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use freshet_plan::operator::syntax::FunctionName;
+use freshet_plan::operator::{
+    Application, Context, DataSet, Expansion, Form, Input, Operator, Scope, Syntax, Word,
+};
+use freshet_plan::value::MAX_NESTING;
+use freshet_plan::{
+    Expr, Function, Host, Node, OperatorUse, Output, Plan, Registry, ScriptFault, Span, Value, json,
+};
+
+use super::names::{Callee, DataSets, Definition, Names, unknown_variable};
+use super::parse::{Statement, WrittenInput, WrittenOperator};
+use super::resolve::{Resolver, check_count, find_function};
+use super::visible::Visible;
+use super::{Checked, MAX_STATEMENTS, counted, normalised, too_deep, too_long};
+
+pub(super) struct Compiler<'a> {
+    host: &'a dyn Host,
+    registry: &'a Registry,
+    parameters: &'a [(String, String)],
+    names: Names<'a>,
+    data_sets: DataSets,
+    /// Whether the current statement has met anything that may be a date.
+    dates: bool,
+    /// How many calls and composite operators are being expanded.
+    depth: usize,
+    statements_run: usize,
+    written: HashMap<PathBuf, Span>,
+    plan: Plan,
+}
+
+impl<'a> Compiler<'a> {
+    pub fn new(parameters: &'a [(String, String)], registry: &'a Registry, host: &'a dyn Host) -> Self {
+        let mut names = Names::new(Visible::core(registry));
+        for (name, text) in parameters {
+            names.define(name, Definition::Value(Expr::Const(json::scalar_of_text(text))));
+        }
+        let (data_sets, written, plan) = Default::default();
+        Compiler {
+            host,
+            registry,
+            parameters,
+            names,
+            data_sets,
+            dates: false,
+            depth: 0,
+            statements_run: 0,
+            written,
+            plan,
+        }
+    }
+
+    pub fn plan(mut self, statements: &[Statement<'a>]) -> Checked<Plan> {
+        self.run(statements)?;
+        Ok(self.plan)
+    }
+
+    fn resolver(&mut self) -> Resolver<'_, 'a> {
+        Resolver::new(self.registry, self.host, &self.data_sets, &mut self.dates)
+    }
+
+    fn names_within(&self, scope: &Scope) -> Names<'a> {
+        self.names.within(Arc::new(scope.clone()))
+    }
+
+    fn run(&mut self, statements: &[Statement<'a>]) -> Checked<()> {
+        for statement in statements {
+            self.dates = false;
+            self.statements_run += 1;
+            match statement {
+                Statement::Using(visible) => self.names.visible = visible.clone(),
+                Statement::Define(name, value) => self.define(name, value)?,
+                Statement::DefineProcedure(name, procedure) => {
+                    let callee = Callee::Procedure(procedure.clone(), self.names.clone());
+                    self.names.define(&name.text, Definition::Function(callee));
+                }
+                Statement::Apply(targets, written) => {
+                    let results = self.apply_written(targets, written)?;
+                    self.assign(targets, results, &written.name)?;
+                }
+                Statement::Assign(targets, value) => {
+                    let (results, source) = match &value.form {
+                        Form::Call(name, arguments) => {
+                            (self.call_procedure(targets, name, arguments)?, &name.word.span)
+                        }
+                        Form::Array(_) => (vec![self.listed(value)?], &value.span),
+                        _ => (vec![self.data_set(value)?], &value.span),
+                    };
+                    self.assign(targets, results, source)?;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn define(&mut self, name: &Word, value: &Syntax) -> Checked<()> {
+        let names = self.names.clone();
+        let definition = self.resolver().definition(value, &names)?;
+        let overridden = self.depth == 0 && self.parameters.iter().any(|(given, _)| *given == name.text);
+        if !(overridden && matches!(definition, Definition::Value(_))) {
+            self.names.define(&name.text, definition);
+        }
+        Ok(())
+    }
+
+    fn assign(&mut self, targets: &[Word], results: Vec<DataSet>, source: &Span) -> Checked<()> {
+        check_outputs(targets, results.len(), source)?;
+        self.data_sets.extend(targets.iter().map(|target| target.text.clone()).zip(results));
+        Ok(())
+    }
+
+    /// The data set of an array's elements.
+    fn listed(&mut self, array: &Syntax) -> Checked<DataSet> {
+        let array = self.resolve(array, &Scope::default())?;
+        Ok(DataSet::new(match array.constant_value() {
+            Some(Value::Array(records)) => Node::rows(1, records.iter().map(|it| vec![it.clone()]).collect()),
+            _ => Node::rows(1, vec![vec![Value::Null]]).project(vec![array]).unnest(0, false),
+        }))
+    }
+
+    fn held_by(&self, variable: &Word) -> Checked<DataSet> {
+        let found = self.data_sets.get(&variable.text).cloned();
+        found.ok_or_else(|| unknown_variable(variable, self.data_sets.keys()))
+    }
+
+    fn apply_written(&mut self, targets: &[Word], written: &WrittenOperator) -> Expansion {
+        check_outputs(targets, written.operator.outputs, &written.name)?;
+        let inputs =
+            written.inputs.iter().map(|it| self.input(it, &written.inputs)).collect::<Checked<Vec<_>>>()?;
+        self.dates = inputs.iter().any(|input| input.data.node.may_hold_dates());
+        let (span, settings) = (written.name.clone(), written.settings.clone());
+        let application = Application { span, inputs, outputs: targets.to_vec(), settings };
+        self.expand(written.operator, &application, &written.details)
+    }
+
+    fn input(&self, input: &WrittenInput, all: &[WrittenInput]) -> Checked<Input> {
+        let with_alias =
+            |name: &str| all.iter().filter(|it| it.alias.as_ref().is_some_and(|it| it.text == name)).count();
+        let own = &input.variable.text;
+        let mut names = Vec::new();
+        if let Some(alias) = &input.alias {
+            if with_alias(&alias.text) > 1 {
+                let fault = ScriptFault::new(&alias.span, format!("two inputs are called `${}`", alias.text));
+                return Err(fault.with_help("give each its own alias"));
+            }
+            names.push(alias.text.clone());
+        }
+        if with_alias(own) == 0 && all.iter().filter(|it| it.variable.text == *own).count() == 1 {
+            names.push(own.clone());
+        }
+        if all.len() == 1 && input.alias.is_none() {
+            names.extend(
+                own.strip_suffix('s').filter(|it| !self.data_sets.contains_key(*it)).map(str::to_owned),
+            );
+        }
+        Ok(Input {
+            data: self.held_by(&input.variable)?,
+            variable: input.variable.clone(),
+            names,
+            by: input.by.clone(),
+        })
+    }
+
+    fn expand(&mut self, operator: &Operator, application: &Application, details: &str) -> Expansion {
+        let shown = |input: &Input| match &input.by {
+            Some(key) => format!("${} by {}", input.variable.text, key.span.text()),
+            None => format!("${}", input.variable.text),
+        };
+        let inputs = application.inputs.iter().map(shown).collect();
+        self.record(operator.name(), inputs, &application.outputs, details, &application.span)?;
+        self.depth += 1;
+        let results = operator.expand(self, application);
+        self.depth -= 1;
+        results
+    }
+
+    fn record(
+        &mut self,
+        name: &str,
+        inputs: Vec<String>,
+        outputs: &[Word],
+        details: &str,
+        span: &Span,
+    ) -> Checked<()> {
+        if self.depth >= MAX_NESTING {
+            return Err(too_deep(span));
+        }
+        if self.statements_run > MAX_STATEMENTS {
+            return Err(too_long(span));
+        }
+        self.plan.operators.push(OperatorUse {
+            name: name.to_owned(),
+            inputs,
+            outputs: outputs.iter().map(|output| format!("${}", output.text)).collect(),
+            details: details.to_owned(),
+            depth: self.depth,
+            span: span.clone(),
+        });
+        Ok(())
+    }
+
+    fn call_procedure(&mut self, targets: &[Word], name: &FunctionName, arguments: &[Syntax]) -> Expansion {
+        let word = &name.word;
+        let Callee::Procedure(procedure, mut names) = find_function(name, &self.names)? else {
+            let fault =
+                ScriptFault::new(&word.span, format!("`{}` gives a value, not a data set", word.text));
+            return Err(fault.with_help(
+                "only a function with `return` is called as a statement; an operator takes no parentheses",
+            ));
+        };
+        check_count(word, &(procedure.parameters.len()..=procedure.parameters.len()), arguments.len())?;
+        let (outside, mut data_sets) = (self.names.clone(), DataSets::new());
+        for (parameter, argument) in procedure.parameters.iter().zip(arguments) {
+            match &argument.form {
+                Form::Variable(name) if self.data_sets.contains_key(name) => {
+                    data_sets.insert(parameter.text.clone(), self.data_sets[name].clone());
+                }
+                _ => names.define_parameter(parameter, self.resolver().definition(argument, &outside)?),
+            }
+        }
+        let inputs = arguments.iter().map(|argument| argument.span.text().to_owned()).collect();
+        self.record(&word.text, inputs, targets, "", &word.span)?;
+
+        self.names = names;
+        std::mem::swap(&mut self.data_sets, &mut data_sets);
+        self.depth += 1;
+        self.run(&procedure.body)?;
+        let results = procedure.results.iter().map(|variable| self.held_by(variable)).collect();
+        self.depth -= 1;
+        (self.names, self.data_sets) = (outside, data_sets);
+        results
+    }
+}
+
+fn check_outputs(targets: &[Word], outputs: usize, source: &Span) -> Checked<()> {
+    let Some(extra) = targets.get(outputs) else { return Ok(()) };
+    let (source, gives) =
+        (source.text().lines().next().unwrap_or_default(), counted(&(outputs..=outputs), "data set"));
+    let message = format!("`{source}` gives {gives}, so nothing is left for `${}`", extra.text);
+    Err(ScriptFault::new(&extra.span, message).with_help("assign fewer variables"))
+}
+
+impl Context for Compiler<'_> {
+    fn host(&self) -> &dyn Host {
+        self.host
+    }
+
+    fn resolve(&mut self, syntax: &Syntax, scope: &Scope) -> Checked<Expr> {
+        let names = self.names_within(scope);
+        self.resolver().value(syntax, &names)
+    }
+
+    fn invoke(&mut self, function: &Syntax, arguments: Vec<Expr>, scope: &Scope) -> Checked<Expr> {
+        let names = self.names_within(scope);
+        self.resolver().invoke(function, arguments, &names)
+    }
+
+    fn call(&mut self, name: &str, arguments: Vec<Expr>, span: &Span) -> Checked<Expr> {
+        let names = self.names.clone();
+        self.resolver().call_core(name, arguments, span, &names)
+    }
+
+    fn package_of(&self, function: &FunctionName) -> Option<&'static str> {
+        match find_function(function, &self.names) {
+            Ok(Callee::Package(package, _)) => Some(package.name()),
+            _ => None,
+        }
+    }
+
+    fn function(&self, package: &str, name: &str) -> Option<Function> {
+        self.registry.package(package)?.function(name).cloned()
+    }
+
+    fn constant(&mut self, syntax: &Syntax) -> Checked<Value> {
+        self.resolve(syntax, &Scope::default())?.constant_value().ok_or_else(|| {
+            syntax.expected("a constant").with_help("it must read no data set and raise no data fault")
+        })
+    }
+
+    fn data_set(&self, variable: &Syntax) -> Checked<DataSet> {
+        let Form::Variable(name) = &variable.form else {
+            return Err(variable.expected("the variable of a data set"));
+        };
+        self.held_by(&Word { text: name.clone(), span: variable.span.clone() })
+    }
+
+    fn apply(&mut self, package: &str, name: &str, application: &Application) -> Expansion {
+        let mut operators = self.registry.package(package).into_iter().flat_map(|it| it.operators());
+        let operator = operators.find(|operator| operator.name() == name).ok_or_else(|| {
+            ScriptFault::new(
+                &application.span,
+                format!("this needs `{package}:{name}`, which is not installed"),
+            )
+        })?;
+        self.expand(operator, application, "")
+    }
+
+    fn write(&mut self, output: Output) -> Checked<()> {
+        if let Some(path) = output.sink.path()
+            && let Some(first) = self.written.insert(normalised(path), output.span.clone())
+        {
+            let fault = ScriptFault::new(&output.span, format!("`{}` is written twice", path.display()));
+            return Err(fault
+                .with_help(format!("it is first written at {first}; `union all` puts data sets together")));
+        }
+        self.plan.outputs.push(output);
+        Ok(())
+    }
+}

@@ -1,0 +1,68 @@
+//! The Meteor front end: from a script to its plan.
+//!
+//! `parse` gives statements, `compiler` runs them and expands their operators, and `resolve` turns the operators'
+//! expressions into ones that can be evaluated.
+
+mod compiler;
+mod names;
+mod parse;
+mod resolve;
+mod visible;
+
+use std::ops::RangeInclusive;
+use std::path::{Component, Path, PathBuf};
+use std::sync::Arc;
+
+use freshet_plan::value::MAX_NESTING;
+use freshet_plan::{Host, Plan, Registry, Script, ScriptFault, Span};
+
+use visible::Visible;
+
+/// How many statements a script may come to, counting every include and every call. Both can double at each step.
+const MAX_STATEMENTS: usize = 100_000;
+
+type Checked<T> = Result<T, ScriptFault>;
+
+/// The plan of a script. Each parameter defines or overrides a constant, typed like a CSV field.
+pub fn compile(
+    script: &Arc<Script>,
+    parameters: &[(String, String)],
+    registry: &Registry,
+    host: &dyn Host,
+) -> Result<Plan, ScriptFault> {
+    let statements = parse::parse(script, Visible::core(registry), host)?;
+    compiler::Compiler::new(parameters, registry, host).plan(&statements)
+}
+
+fn too_deep(span: &Span) -> ScriptFault {
+    ScriptFault::new(span, format!("the script nests more than {MAX_NESTING} deep here"))
+        .with_help("split it into several steps; write a long run of `or` as `x in [...]`")
+}
+
+fn too_long(span: &Span) -> ScriptFault {
+    let message =
+        format!("with its includes and calls, the script has more than {MAX_STATEMENTS} statements");
+    ScriptFault::new(span, message)
+}
+
+/// `1 input`, `2 or more inputs`.
+fn counted(range: &RangeInclusive<usize>, noun: &str) -> String {
+    match (*range.start(), *range.end()) {
+        (1, 1) => format!("1 {noun}"),
+        (least, most) if least == most => format!("{least} {noun}s"),
+        (least, usize::MAX) => format!("{least} or more {noun}s"),
+        (least, most) => format!("{least} to {most} {noun}s"),
+    }
+}
+
+/// One spelling for the paths that lead to a place without following links.
+fn normalised(path: &Path) -> PathBuf {
+    let mut plain = PathBuf::new();
+    for component in std::path::absolute(path).as_deref().unwrap_or(path).components() {
+        match component {
+            Component::ParentDir => drop(plain.pop()),
+            other => plain.push(other),
+        }
+    }
+    plain
+}

@@ -1,0 +1,227 @@
+//! `read` and `write`: from a format word, a path and properties to the host's sources and sinks.
+
+use freshet_plan::format::{CsvOptions, ReadFormat, WriteFormat};
+use freshet_plan::operator::syntax::Entry;
+use freshet_plan::operator::{
+    Application, Context, DataSet, Expansion, Form, Operator, Property, Settings, Syntax, Word,
+};
+use freshet_plan::{Expr, Member, Node, Output, ScriptFault, SortKey, Text, Value, builtins};
+
+#[derive(Clone, Copy)]
+enum Format {
+    Json,
+    JsonLines,
+    /// With its usual delimiter.
+    Csv(u8),
+    Lines,
+}
+
+const FORMAT_WORDS: [(&str, Format); 5] = [
+    ("json", Format::Json),
+    ("jsonl", Format::JsonLines),
+    ("csv", Format::Csv(b',')),
+    ("tsv", Format::Csv(b'\t')),
+    ("lines", Format::Lines),
+];
+
+const CSV_PROPERTIES: [&str; 5] = ["delimiter", "quote", "encoding", "columns", "header"];
+
+/// The names of types, each with its cast.
+const TYPES: [(&str, &str); 9] = [
+    ("int", "(int)"),
+    ("long", "(int)"),
+    ("double", "(double)"),
+    ("decimal", "(decimal)"),
+    ("string", "(string)"),
+    ("text", "(string)"),
+    ("bool", "(bool)"),
+    ("boolean", "(bool)"),
+    ("date", "(date)"),
+];
+
+pub(super) fn operators() -> Vec<Operator> {
+    let worded = FORMAT_WORDS.map(|(word, format)| (format!(" {word}"), Some(format)));
+    let pair = |(word, format): (String, Option<Format>)| {
+        let csv = CSV_PROPERTIES.map(Property::expression);
+        let reader = Operator::new(
+            format!("read{word}"),
+            "The records of a file, folder or glob",
+            move |context, it| read(context, it, format),
+        );
+        let writer =
+            Operator::new(format!("write{word}"), "Replaces a file by the records", move |context, it| {
+                write(context, it, format)
+            });
+        [
+            reader
+                .inputs(0..=0)
+                .with([Property::expression("from").required(), Property::expression("types")])
+                .with(csv.clone()),
+            writer.outputs(0).with([Property::expression("to").required()]).with(csv),
+        ]
+    };
+    [(String::new(), None)].into_iter().chain(worded).flat_map(pair).collect()
+}
+
+/// The format that the script names, else that of the path's extension. Only CSV has properties.
+fn format_of(named: Option<Format>, path: &str, settings: &Settings) -> Result<Format, ScriptFault> {
+    let path = path.to_ascii_lowercase();
+    let plain = [".gz", ".zst", ".bz2"].iter().find_map(|packed| path.strip_suffix(packed)).unwrap_or(&path);
+    let format = named.unwrap_or(match plain.rsplit_once('.').map(|(_, extension)| extension) {
+        Some("jsonl" | "ndjson") => Format::JsonLines,
+        Some("csv") => Format::Csv(b','),
+        Some("tsv") => Format::Csv(b'\t'),
+        Some("txt") => Format::Lines,
+        _ => Format::Json,
+    });
+    match settings.0.iter().find(|(name, _)| !matches!(name.text.as_str(), "from" | "to")) {
+        Some((name, _)) if !matches!(format, Format::Csv(_)) => {
+            let fault = ScriptFault::new(
+                &name.span,
+                format!("`{}` is a property of `csv` and `tsv` only", name.text),
+            );
+            Err(fault.with_help("if the file is CSV, say so: `read csv from ...`, `write csv $x to ...`"))
+        }
+        _ => Ok(format),
+    }
+}
+
+fn flag(context: &mut dyn Context, setting: Option<&Syntax>, default: bool) -> Result<bool, ScriptFault> {
+    let Some(syntax) = setting else { return Ok(default) };
+    match context.constant(syntax)? {
+        Value::Bool(flag) => Ok(flag),
+        _ => Err(syntax.expected("`true` or `false`")),
+    }
+}
+
+fn delimiter(context: &mut dyn Context, syntax: &Syntax, quote: bool) -> Result<u8, ScriptFault> {
+    match *context.text(syntax)?.as_bytes() {
+        [byte] if !(matches!(byte, b'\n' | b'\r') || (quote && byte == b'"')) => Ok(byte),
+        _ => Err(syntax.expected("one ASCII character that is no quote or line break")),
+    }
+}
+
+fn columns(context: &mut dyn Context, syntax: &Syntax) -> Result<Vec<Text>, ScriptFault> {
+    let value = context.constant(syntax)?;
+    let names = value.as_array().and_then(|all| all.iter().map(|it| it.as_str().map(Text::from)).collect());
+    let names: Vec<Text> = names
+        .filter(|all: &Vec<_>| !all.is_empty())
+        .ok_or_else(|| syntax.expected("an array of column names"))?;
+    let mut seen = std::collections::HashSet::new();
+    match names.iter().find(|name| !seen.insert(*name)) {
+        Some(name) => {
+            Err(ScriptFault::new(&syntax.span, format!("the column `{}` is listed twice", &**name)))
+        }
+        None => Ok(names),
+    }
+}
+
+fn csv_options(
+    context: &mut dyn Context,
+    settings: &Settings,
+    usual: u8,
+    header: bool,
+) -> Result<CsvOptions, ScriptFault> {
+    let quote = flag(context, settings.get("quote"), true)?;
+    Ok(CsvOptions {
+        delimiter: settings.get("delimiter").map_or(Ok(usual), |it| delimiter(context, it, quote))?,
+        quote,
+        encoding: settings.get("encoding").map(|it| context.text(it)).transpose()?,
+        columns: settings.get("columns").map(|it| columns(context, it)).transpose()?,
+        header: flag(context, settings.get("header"), header)?,
+        text_columns: Vec::new(),
+    })
+}
+
+/// The columns of `types {zip: string}`, each with its cast.
+fn casts(types: &Syntax) -> Result<Vec<(&Word, &'static str)>, ScriptFault> {
+    let malformed = || types.expected("`{column: type, ...}`");
+    let Form::Object(entries) = &types.form else { return Err(malformed()) };
+    let mut casts: Vec<(&Word, _)> = Vec::new();
+    for entry in entries {
+        let Entry::Named(column, to) = entry else { return Err(malformed()) };
+        let name = match &to.form {
+            Form::Name(name) => name.as_str(),
+            Form::Literal(Value::Text(name)) => name,
+            _ => "",
+        };
+        let known = TYPES.iter().find(|(known, _)| *known == name);
+        let (_, cast) = known.ok_or_else(|| to.expected("a type").suggesting(name, TYPES.map(|it| it.0)))?;
+        if casts.iter().any(|(earlier, _)| earlier.text == column.text) {
+            return Err(ScriptFault::new(
+                &column.span,
+                format!("the column `{}` is given two types", column.text),
+            ));
+        }
+        casts.push((column, *cast));
+    }
+    Ok(casts)
+}
+
+fn read(context: &mut dyn Context, application: &Application, named: Option<Format>) -> Expansion {
+    let settings = &application.settings;
+    let from = settings.required("from");
+    let path = context.text(from)?;
+    let casts = settings.get("types").map(casts).transpose()?.unwrap_or_default();
+    let format = match format_of(named, &path, settings)? {
+        Format::Json => ReadFormat::Json,
+        Format::JsonLines => ReadFormat::JsonLines,
+        Format::Lines => ReadFormat::Lines,
+        Format::Csv(usual) => {
+            let mut options = csv_options(context, settings, usual, settings.get("columns").is_none())?;
+            for (column, _) in &casts {
+                let name = Text::from(column.text.as_str());
+                if let Some(listed) = options.columns.as_ref().filter(|listed| !listed.contains(&name)) {
+                    let fault = ScriptFault::new(
+                        &column.span,
+                        format!("`{}` is not among the `columns`", column.text),
+                    );
+                    return Err(fault.suggesting(&column.text, listed.iter().map(|it| &**it)));
+                }
+                options.text_columns.push(name);
+            }
+            ReadFormat::Csv(options)
+        }
+    };
+    let source =
+        context.host().source(&path, format).map_err(|message| ScriptFault::new(&from.span, message))?;
+    let rows = DataSet::new(Node::source(source, &application.span));
+
+    let mut members = vec![Member::Spread(Expr::Column(0))];
+    for (column, cast) in casts.into_iter().filter(|(_, cast)| *cast != "(string)") {
+        let text = Expr::Column(0).field(column.text.as_str());
+        let typed = context.call(cast, vec![text.clone()], &column.span)?;
+        members.push(Member::Named(
+            column.text.as_str().into(),
+            Expr::choose(builtins::exists(text), typed, Expr::MISSING),
+        ));
+    }
+    Ok(vec![if members.len() == 1 { rows } else { rows.transform(Expr::Object(members)) }])
+}
+
+fn write(context: &mut dyn Context, application: &Application, named: Option<Format>) -> Expansion {
+    let (settings, span, data) = (&application.settings, &application.span, &application.inputs[0].data);
+    let to = settings.required("to");
+    let path = context.text(to)?;
+    let (format, columns) = match format_of(named, &path, settings)? {
+        Format::Json => (WriteFormat::Json, None),
+        Format::JsonLines => (WriteFormat::JsonLines, None),
+        Format::Lines => {
+            (WriteFormat::Lines, Some(vec![context.call("(string)", vec![Expr::Column(0)], span)?]))
+        }
+        Format::Csv(usual) => {
+            let options = csv_options(context, settings, usual, true)?;
+            let field = |name: &Text| Expr::Column(0).field(name.clone()).or_else(Expr::NULL);
+            let fields = options.columns.as_ref().map(|names| names.iter().map(field).collect());
+            (WriteFormat::Csv(options), fields)
+        }
+    };
+    let sink =
+        context.host().sink(Some(&path), format).map_err(|message| ScriptFault::new(&to.span, message))?;
+    let width = columns.as_ref().map_or(1, Vec::len);
+    let node = columns
+        .map_or_else(|| data.node.clone(), |it| data.node.project([it, data.hidden_columns()].concat()));
+    let order = data.order.iter().map(|key| SortKey { column: key.column + width - 1, ..*key }).collect();
+    context.write(Output { node, width, order, sink, span: span.clone() })?;
+    Ok(Vec::new())
+}

@@ -1,0 +1,91 @@
+//! The operators that give or use an order: `sort`, `limit` and `enumerate`.
+
+use freshet_plan::operator::{
+    Application, Context, DataSet, Expansion, Form, Operator, Property, Scope, Syntax,
+};
+use freshet_plan::{Expr, Fault, Function, ScriptFault, SortKey, Text, Value, builtins};
+
+pub(super) fn operators() -> Vec<Operator> {
+    vec![
+        Operator::new("sort", "The records, ordered by a key", sort)
+            .with([Property::expression("on").alias("by"), Property::expression("order")]),
+        Operator::new("limit", "The first records", limit)
+            .with([Property::expression("to").required(), Property::expression("offset")]),
+        Operator::new("enumerate", "The records, each with its position", enumerate)
+            .with([Property::expression("with key")]),
+    ]
+}
+
+/// Whether an order is descending. It is a bare word, or a constant string.
+fn is_descending(context: &mut dyn Context, order: &Syntax) -> Result<bool, ScriptFault> {
+    let word = match &order.form {
+        Form::Name(name) if matches!(name.as_str(), "asc" | "desc") => name.clone(),
+        _ => context.text(order).unwrap_or_default(),
+    };
+    match word.to_ascii_lowercase().as_str() {
+        "asc" | "ascending" => Ok(false),
+        "desc" | "descending" => Ok(true),
+        _ => Err(order.expected("`asc` or `desc`")),
+    }
+}
+
+fn sort(context: &mut dyn Context, application: &Application) -> Expansion {
+    let (input, settings) = (&application.inputs[0], &application.settings);
+    let key =
+        settings.get("on").map_or(Ok(Expr::Column(0)), |key| context.resolve(key, &Scope::of(input)))?;
+    let order = settings.get("order");
+    let directions = order
+        .map_or(Ok(vec![false]), |it| it.as_list().iter().map(|it| is_descending(context, it)).collect())?;
+    let keys = match (key, order.filter(|order| matches!(order.form, Form::Array(_)))) {
+        (key, None) => vec![key],
+        (Expr::Array(keys), _) if keys.len() == directions.len() => keys,
+        (key, _) if directions.len() == 1 && !matches!(key, Expr::Array(_)) => vec![key],
+        (_, Some(order)) => {
+            let fault = order.expected("as many orders as the key has elements");
+            return Err(fault.with_help("write `on [$x.a, $x.b] order [desc, asc]`"));
+        }
+    };
+    // Ties go by the record as it is now, whatever later operators make of it.
+    let mut columns = vec![Expr::Column(0)];
+    if !matches!(keys[..], [Expr::Column(0)]) {
+        columns.extend(keys.into_iter().map(|key| builtins::canonical(key.or_else(Expr::NULL))));
+    }
+    columns.push(Expr::Column(0));
+    let descending = directions.into_iter().chain([false]);
+    let order = (1..columns.len())
+        .zip(descending)
+        .map(|(column, descending)| SortKey { column, descending })
+        .collect();
+    Ok(vec![DataSet { node: input.data.node.project(columns), order }])
+}
+
+fn limit(context: &mut dyn Context, application: &Application) -> Expansion {
+    let (data, settings) = (&application.inputs[0].data, &application.settings);
+    let count = context.count(settings.required("to"))?;
+    let skipped = settings.get("offset").map_or(Ok(0), |offset| context.count(offset))?;
+    Ok(vec![DataSet {
+        node: data.node.top(Vec::new(), &data.order, skipped, count),
+        order: data.order.clone(),
+    }])
+}
+
+fn enumerate(context: &mut dyn Context, application: &Application) -> Expansion {
+    let data = &application.inputs[0].data;
+    let key = application.settings.get("with key").map_or(Ok("id".to_owned()), |key| context.text(key))?;
+    let name = Text::from(key.as_str());
+    let with_position = Function::new(
+        "with_position",
+        2..=2,
+        "The object with its position in a field",
+        move |it| match it[0] {
+            Value::Object(fields) => {
+                Ok(Value::object(fields.iter().cloned().chain([(name.clone(), it[1].clone())])))
+            }
+            other => Err(Fault::new("`enumerate` needs objects").with_example(other)),
+        },
+    );
+    let arguments = vec![Expr::Column(0), Expr::Column(data.node.width())];
+    let record = Expr::call(&with_position.depending_on(key), arguments, &application.span)?;
+    let node = data.node.numbered(&data.order).project([vec![record], data.hidden_columns()].concat());
+    Ok(vec![DataSet { node, order: data.order.clone() }])
+}
