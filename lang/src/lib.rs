@@ -3,3 +3,4 @@
 //! This crate is internal to freshet and makes no promise of stability.
 
 pub mod meteor;
+pub mod pig;

@@ -6,3 +6,6 @@ pub mod meteor;
 mod operators;
 
 pub use operators::core_package;
+mod pig;
+
+pub use pig::pig_package;

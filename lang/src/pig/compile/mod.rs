@@ -1,0 +1,249 @@
+//! Turns statements into a plan.
+
+mod combine;
+mod cube;
+mod keyed;
+mod macros;
+mod ordering;
+mod storage;
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use freshet_plan::value::MAX_NESTING;
+use freshet_plan::{Expr, Host, OperatorUse, Package, Plan, Registry, Script, ScriptFault, Span, builtins};
+
+use super::parameters::Parameters;
+use super::relation::Relation;
+use super::source::Source;
+use super::syntax::{Branch, Expression, Heading, Input, Operation, Statement, Word};
+use super::typing::{Definitions, Fields, Library, Scope, balanced};
+use super::{Result, parse, too_deep, unsupported};
+
+/// Settings that change what is read or written. All others only tune Hadoop.
+const SETTINGS_WITH_EFFECT: [&str; 8] = [
+    "pig.default.load.func",
+    "pig.default.store.func",
+    "textinputformat.record.delimiter",
+    "output.compression.enabled",
+    "mapred.output.compress",
+    "mapreduce.output.fileoutputformat.compress",
+    "mapreduce.output.basename",
+    "pig.store.schema.disambiguate",
+];
+
+struct Compiler<'a> {
+    host: &'a dyn Host,
+    definitions: Definitions<'a>,
+    parameters: Parameters,
+    macros: macros::Macros,
+    paths: storage::Paths,
+    plan: Plan,
+}
+
+pub fn script(
+    script: &Arc<Script>,
+    parameters: &[(String, String)],
+    registry: &Registry,
+    host: &dyn Host,
+) -> Result<Plan> {
+    let package = registry.package(Package::PIG).ok_or_else(|| {
+        ScriptFault::new(
+            &Span::new(script, 0..0),
+            format!("the package `{}` is not registered", Package::PIG),
+        )
+    })?;
+    let mut compiler = Compiler {
+        host,
+        definitions: Definitions {
+            library: Library(package),
+            relations: HashMap::new(),
+            functions: HashMap::new(),
+        },
+        parameters: Parameters::new(parameters),
+        macros: macros::Macros::default(),
+        paths: storage::Paths::default(),
+        plan: Plan::default(),
+    };
+    let source = compiler.parameters.expand(&Source::of(script))?;
+    compiler.statements(&source)?;
+    Ok(compiler.plan)
+}
+
+impl<'a> Compiler<'a> {
+    fn statements(&mut self, source: &Source) -> Result<()> {
+        parse::statements(source)?.iter().try_for_each(|statement| self.statement(statement))
+    }
+
+    fn statement(&mut self, statement: &Statement) -> Result<()> {
+        match statement {
+            Statement::Assign(alias, input) => {
+                let relation = self.named_input(input, &alias.text)?;
+                self.bind(alias, relation);
+            }
+            Statement::Store(heading, input, path, using) => {
+                let relation = self.consume(heading, input)?;
+                self.store(&relation, path, using.as_ref(), &heading.keyword.span)?;
+            }
+            Statement::Dump(heading, input) => {
+                let relation = self.consume(heading, input)?;
+                self.dump(&relation, &heading.keyword.span)?;
+            }
+            Statement::Describe(heading, input) => {
+                let relation = self.consume(heading, input)?;
+                self.describe(&input.name(), &relation, &heading.keyword.span)?;
+            }
+            Statement::Split(heading, input, branches) => {
+                let relation = self.input(input)?;
+                self.record(
+                    heading,
+                    vec![input.name()],
+                    branches.iter().map(|(alias, _)| alias.text.clone()).collect(),
+                );
+                self.split(&relation, branches)?;
+            }
+            Statement::Assert(heading, alias, condition, message) => {
+                let checked = self.assert(&self.relation(alias)?, condition, message.as_ref())?;
+                self.rebind(heading, alias, checked);
+            }
+            Statement::Materialize(heading, alias) => {
+                let relation = self.relation(alias)?;
+                self.rebind(heading, alias, relation.with_node(relation.node.barrier()));
+            }
+            Statement::Set(name) if SETTINGS_WITH_EFFECT.contains(&name.text.as_str()) => {
+                return Err(unsupported(&name.span, format!("the setting `{}`", name.text)));
+            }
+            Statement::Set(_) => {}
+            Statement::DefineFunction(alias, using) => {
+                self.definitions.functions.insert(alias.text.clone(), using.clone());
+            }
+            Statement::DefineMacro(definition) => self.macros.define(definition)?,
+            Statement::CallMacro { outputs, name, arguments } => self.call_macro(name, arguments, outputs)?,
+            Statement::Import(path) => self.import(path)?,
+        }
+        Ok(())
+    }
+
+    fn library(&self) -> Library<'a> {
+        self.definitions.library
+    }
+
+    fn scope(&self, relation: &Relation) -> Scope<'_> {
+        Scope::new(&self.definitions, Fields::of_relation(relation))
+    }
+
+    fn relation(&self, alias: &Word) -> Result<Relation> {
+        let relations = &self.definitions.relations;
+        relations.get(&alias.text).cloned().ok_or_else(|| {
+            ScriptFault::new(&alias.span, format!("there is no relation `{}`", alias.text))
+                .suggesting(&alias.text, relations.keys())
+        })
+    }
+
+    fn bind(&mut self, alias: &Word, relation: Relation) {
+        self.definitions.relations.insert(alias.text.clone(), relation);
+    }
+
+    fn rebind(&mut self, heading: &Heading, alias: &Word, relation: Relation) {
+        self.record(heading, vec![alias.text.clone()], vec![alias.text.clone()]);
+        self.bind(alias, relation);
+    }
+
+    fn record(&mut self, heading: &Heading, inputs: Vec<String>, outputs: Vec<String>) {
+        let (Word { text: name, span }, details) = (heading.keyword.clone(), heading.details.clone());
+        self.plan.operators.push(OperatorUse {
+            name,
+            inputs,
+            outputs,
+            details,
+            depth: self.macros.depth(),
+            span,
+        });
+    }
+
+    /// The input of a statement that defines no alias.
+    fn consume(&mut self, heading: &Heading, input: &Input) -> Result<Relation> {
+        let relation = self.input(input)?;
+        self.record(heading, vec![input.name()], Vec::new());
+        Ok(relation)
+    }
+
+    fn input(&mut self, input: &Input) -> Result<Relation> {
+        self.named_input(input, &input.name())
+    }
+
+    fn named_input(&mut self, input: &Input, name: &str) -> Result<Relation> {
+        let (heading, operation) = match input {
+            Input::Alias(alias) => return self.relation(alias),
+            Input::Operation(heading, operation) => (heading, operation),
+        };
+        let inputs = operation.inputs();
+        let relations = inputs.iter().map(|input| self.input(input)).collect::<Result<Vec<_>>>()?;
+        self.record(heading, inputs.iter().map(|input| input.name()).collect(), vec![name.to_owned()]);
+        let relation = self.operation(operation, &relations, &heading.keyword.span)?;
+        if relation.schema.iter().flat_map(|fields| fields.iter()).any(|field| field.ty.depth() > MAX_NESTING)
+        {
+            return Err(too_deep(&heading.keyword.span));
+        }
+        Ok(relation)
+    }
+
+    fn operation(&mut self, operation: &Operation, inputs: &[Relation], span: &Span) -> Result<Relation> {
+        match operation {
+            Operation::Load(path, using, schema) => self.load(path, using.as_ref(), schema.as_ref()),
+            Operation::Filter(_, condition) => {
+                Ok(inputs[0].with_node(inputs[0].node.filter(self.scope(&inputs[0]).condition(condition)?)))
+            }
+            Operation::Foreach(_, block, generated) => {
+                let mut scope = self.scope(&inputs[0]);
+                block.iter().try_for_each(|(alias, nested)| scope.define(alias, nested))?;
+                scope.generate(&inputs[0], generated)
+            }
+            Operation::Group(keyed) => self.group(keyed, inputs, span),
+            Operation::Join(keyed, preserved) => self.join(keyed, inputs, preserved, span),
+            Operation::Cross(names) => self.cross(names, inputs, span),
+            Operation::Union { by_name: false, .. } => self.union_by_position(inputs, span),
+            Operation::Union { inputs: names, by_name: true } => self.union_by_name(names, inputs),
+            Operation::Distinct(_) => {
+                Ok(Relation::unordered(inputs[0].rows().distinct(), inputs[0].schema.clone()))
+            }
+            Operation::Order(_, keys) => self.order(&inputs[0], keys),
+            Operation::Limit(_, count) => self.limit(&inputs[0], count),
+            Operation::Rank { input, keys, dense } => {
+                self.rank(&input.name(), &inputs[0], keys, *dense, span)
+            }
+            Operation::Cube(_, dimensions) => self.cube(&inputs[0], dimensions, span),
+        }
+    }
+
+    fn split(&mut self, input: &Relation, branches: &[(Word, Branch)]) -> Result<()> {
+        let scope = self.scope(input);
+        let untaken = |condition: &Expression, even_if_null: bool| match even_if_null {
+            true => Ok(builtins::not(scope.condition(condition)?)),
+            false => self.library().call("NOT x", vec![scope.truth(condition)?.expr], &condition.span),
+        };
+        let conditions =
+            branches.iter().filter_map(|(_, it)| if let Branch::If(it) = it { Some(it) } else { None });
+        let mut tests = Vec::new();
+        for (_, branch) in branches {
+            tests.push(match branch {
+                Branch::If(condition) => scope.condition(condition)?,
+                Branch::Otherwise { all } => {
+                    let each = conditions.clone().map(|condition| untaken(condition, *all));
+                    balanced(each.chain([Ok(Expr::TRUE)]).collect::<Result<_>>()?, &|a, b| Ok(a.and(b)))?
+                }
+            });
+        }
+        for ((alias, _), test) in branches.iter().zip(tests) {
+            self.bind(alias, input.with_node(input.node.filter(test)));
+        }
+        Ok(())
+    }
+
+    fn assert(&self, input: &Relation, condition: &Expression, message: Option<&Word>) -> Result<Relation> {
+        let complaint =
+            format!("assertion violated: {}", message.map_or(condition.span.text(), |message| &message.text));
+        let arguments = vec![self.scope(input).condition(condition)?, Expr::constant(complaint)];
+        Ok(input.with_node(input.node.filter(self.library().call("(assert)", arguments, &condition.span)?)))
+    }
+}

@@ -1,0 +1,46 @@
+//! The Pig Latin front end.
+//!
+//! `parameters` substitutes into the text, `parse` makes a `syntax` tree of it, `typing` gives expressions their
+//! types and picks the functions for them, and `compile` turns statements into a plan.
+
+mod compile;
+mod lexemes;
+mod parameters;
+mod parse;
+mod relation;
+mod source;
+mod syntax;
+mod types;
+mod typing;
+
+use std::sync::Arc;
+
+use freshet_plan::value::MAX_NESTING;
+use freshet_plan::{Host, Plan, Registry, Script, ScriptFault, Span};
+
+type Result<T> = std::result::Result<T, ScriptFault>;
+
+/// The plan of a script. `parameters` are the names and values given with `-p`.
+pub fn compile(
+    script: &Arc<Script>,
+    parameters: &[(String, String)],
+    registry: &Registry,
+    host: &dyn Host,
+) -> std::result::Result<Plan, ScriptFault> {
+    compile::script(script, parameters, registry, host)
+}
+
+/// Refuses a part of Pig Latin that is not built.
+fn unsupported(span: &Span, what: impl std::fmt::Display) -> ScriptFault {
+    ScriptFault::new(span, format!("{what} is not supported"))
+}
+
+fn too_deep(span: &Span) -> ScriptFault {
+    ScriptFault::new(span, format!("this is nested more than {MAX_NESTING} levels deep"))
+        .with_help("compute parts of it in statements of their own")
+}
+
+/// A count with its noun: `1 key`, `2 keys`.
+fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}

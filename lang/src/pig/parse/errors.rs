@@ -1,0 +1,149 @@
+//! Syntax errors in a reader's words.
+
+use freshet_plan::{ScriptFault, Span, nearest};
+use pest::error::{Error, ErrorVariant, InputLocation};
+
+use super::Rule;
+use crate::pig::lexemes::{Class, Lexeme, line_length, tokens};
+use crate::pig::source::Source;
+use crate::pig::unsupported;
+
+const STATEMENTS: &str = "STORE DUMP DESCRIBE SPLIT ASSERT MATERIALIZE IMPORT DEFINE SET";
+const OPERATORS: &str = "LOAD FILTER FOREACH GROUP COGROUP JOIN CROSS UNION DISTINCT ORDER LIMIT RANK CUBE";
+const TYPES: &str = "boolean int long float double chararray bytearray tuple bag map";
+/// What may follow any complete expression. Listing it would drown what is missing.
+const CONTINUATIONS: &str = "AND OR NOT IS IN MATCHES";
+/// Statements and operators of Pig, its shell and its extensions.
+const UNSUPPORTED: &str = "SAMPLE STREAM MAPREDUCE NATIVE REGISTER EXPLAIN ILLUSTRATE EXEC RUN FS SH RM RMF CAT CD CP MV LS \
+                           MKDIR PWD COPYFROMLOCAL COPYTOLOCAL KILL QUIT ACCUMULATE DISPLAY RSCRIPT METEOR RDFLOAD TUPLIFY \
+                           BGP_FILTER SOCKET_READ SOCKET_WRITE WINDOW MATCH_EVENT";
+
+/// The fault for a word that starts a statement or operation that is not built.
+pub fn unsupported_keyword(word: &str, span: &Span) -> Option<ScriptFault> {
+    is_among(word, UNSUPPORTED).then(|| unsupported(span, format!("`{word}`")))
+}
+
+fn is_among(word: &str, keywords: &str) -> bool {
+    keywords.split(' ').any(|keyword| keyword.eq_ignore_ascii_case(word))
+}
+
+pub(super) fn explain(error: &Error<Rule>, source: &Source) -> ScriptFault {
+    let (InputLocation::Pos(at) | InputLocation::Span((at, _))) = error.location;
+    let rules = match &error.variant {
+        ErrorVariant::ParsingError { positives, .. } => positives,
+        ErrorVariant::CustomError { message } => return ScriptFault::new(&source.span(at..at), message),
+    };
+    let text = source.text();
+    let previous = tokens(text, 0).take_while(|token| token.start < at).last();
+    let expected = expectation(rules);
+    let Some(found) = tokens(text, at).next() else {
+        let span = source.span(previous.map_or(at..at, |last| last.range()));
+        return ScriptFault::new(&span, format!("the script ends where {expected} should follow"));
+    };
+    let span = source.span(found.range());
+    let starts = rules
+        .iter()
+        .any(|rule| matches!(rule, Rule::script | Rule::statement | Rule::definition | Rule::operation));
+    if let Some(fault) =
+        unsupported_keyword(found.text, &span).filter(|_| starts).or_else(|| stray(found, &span))
+    {
+        return fault;
+    }
+    let fault = ScriptFault::new(&span, format!("expected {expected}, but found `{}`", found.text));
+    let keywords: Vec<String> = rules.iter().flat_map(|rule| keywords(*rule)).collect();
+    let near = nearest(found.text, keywords.iter().map(String::as_str)).filter(|near| !found.is(near));
+    let after_line_break = previous.is_some_and(|last| text[last.start..found.start].contains(['\n', '\r']));
+    match (found.text, near) {
+        (_, Some(near)) => fault.with_help(format!("did you mean `{near}`?")),
+        _ if after_line_break && rules.contains(&Rule::semicolon) => {
+            fault.with_help("end the statement before it with `;`")
+        }
+        ("=", _) if rules.contains(&Rule::comparator) => fault.with_help("compare with `==`"),
+        ("\"", _) => fault.with_help("strings are written in single quotes"),
+        (word, _) if starts && is_among(word, OPERATORS) => {
+            fault.with_help(format!("name its result: `alias = {word} …;`"))
+        }
+        _ if rules.contains(&Rule::data_type) => fault.suggesting(found.text, TYPES.split(' ')),
+        _ => fault,
+    }
+}
+
+/// The fault for a sign that is wrong wherever it stands.
+fn stray(found: Lexeme, span: &Span) -> Option<ScriptFault> {
+    let broken_string = found.class == Class::Quoted && line_length(found.text) < found.text.len();
+    match found.text {
+        "`" => Some(unsupported(span, "a command in backquotes")),
+        "/*" => Some(ScriptFault::new(span, "the comment that starts with `/*` has no `*/`")),
+        text if text == "'" || broken_string => {
+            Some(ScriptFault::new(span, "this string has no closing `'` on its line"))
+        }
+        _ => None,
+    }
+}
+
+fn expectation(rules: &[Rule]) -> String {
+    let mut phrases: Vec<String> = Vec::new();
+    for phrase in rules.iter().filter_map(|rule| phrase(*rule)) {
+        if !phrases.contains(&phrase) {
+            phrases.push(phrase);
+        }
+    }
+    match phrases.split_last() {
+        None => "an operator".to_owned(),
+        Some((only, [])) => only.clone(),
+        Some((last, others)) => format!("{} or {last}", others.join(", ")),
+    }
+}
+
+fn phrase(rule: Rule) -> Option<String> {
+    let phrase = match rule {
+        Rule::script | Rule::statement => "a statement",
+        Rule::definition | Rule::operation => "an operator such as LOAD or FILTER",
+        Rule::alias | Rule::aliases | Rule::outputs | Rule::input | Rule::grouped | Rule::joined => {
+            "an alias"
+        }
+        Rule::assigns | Rule::nested => "`alias =`",
+        Rule::item | Rule::generated | Rule::order_key | Rule::expression | Rule::disjunction => {
+            "an expression"
+        }
+        Rule::conjunction | Rule::negation | Rule::test | Rule::sum | Rule::product | Rule::operand => {
+            "an expression"
+        }
+        Rule::schema | Rule::field | Rule::column | Rule::name | Rule::last => "a field",
+        Rule::data_type | Rule::tuple_type => "a type",
+        Rule::function | Rule::using => "a function",
+        Rule::dimensions => "CUBE or ROLLUP",
+        Rule::macro_body => "the macro's statements between `{` and `}`",
+        Rule::argument => "an argument",
+        Rule::setting => "a name and a value",
+        Rule::string => "a string",
+        Rule::count => "a number",
+        Rule::semicolon => "`;`",
+        Rule::comma => "`,`",
+        Rule::colon => "`:`",
+        Rule::open => "`(`",
+        Rule::close => "`)`",
+        Rule::open_brace => "`{`",
+        Rule::close_brace => "`}`",
+        Rule::close_bracket => "`]`",
+        Rule::PARALLEL | Rule::PARTITION => return None,
+        _ => return keyword(rule).filter(|keyword| !is_among(keyword, CONTINUATIONS)),
+    };
+    Some(phrase.to_owned())
+}
+
+fn keyword(rule: Rule) -> Option<String> {
+    Some(format!("{rule:?}"))
+        .filter(|name| rule != Rule::EOI && name.bytes().all(|it| it.is_ascii_uppercase()))
+}
+
+/// The keywords that a match of the rule can start with.
+fn keywords(rule: Rule) -> Vec<String> {
+    let listed = match rule {
+        Rule::script | Rule::statement => STATEMENTS,
+        Rule::definition | Rule::operation => OPERATORS,
+        Rule::comparator => "MATCHES",
+        _ => return keyword(rule).into_iter().collect(),
+    };
+    listed.split(' ').map(str::to_owned).collect()
+}

@@ -1,0 +1,146 @@
+//! From text to syntax tree.
+
+mod errors;
+mod expression;
+mod schema;
+mod statement;
+
+use freshet_plan::value::MAX_NESTING;
+use freshet_plan::{ScriptFault, Span};
+use pest::Parser;
+use pest::iterators::Pair;
+
+pub use errors::unsupported_keyword;
+
+use super::lexemes::tokens;
+use super::source::Source;
+use super::syntax::{Statement, Word};
+use super::{Result, too_deep};
+
+#[derive(pest_derive::Parser)]
+#[grammar = "pig/parse/pig.pest"]
+struct Grammar;
+
+pub fn statements(source: &Source) -> Result<Vec<Statement>> {
+    check_nesting(source)?;
+    let mut pairs =
+        Grammar::parse(Rule::script, source.text()).map_err(|error| errors::explain(&error, source))?;
+    let script = Tree { pair: pairs.next().expect("a script was parsed"), source };
+    script.each(Rule::statement, |it| statement::statement(&it.first()))
+}
+
+/// Bounds the parser's recursion.
+fn check_nesting(source: &Source) -> Result<()> {
+    let mut open = Vec::new();
+    for token in tokens(source.text(), 0) {
+        if matches!(token.text, "(" | "[" | "{") || token.is("case") {
+            open.push(token);
+        } else if matches!(token.text, ")" | "]" | "}")
+            || (token.is("end") && open.last().is_some_and(|it| it.is("case")))
+        {
+            open.pop();
+        }
+        if open.len() > MAX_NESTING {
+            return Err(too_deep(&source.span(token.range())));
+        }
+    }
+    Ok(())
+}
+
+/// A match of a grammar rule.
+#[derive(Clone)]
+struct Tree<'a> {
+    pair: Pair<'a, Rule>,
+    source: &'a Source,
+}
+
+impl<'a> Tree<'a> {
+    fn rule(&self) -> Rule {
+        self.pair.as_rule()
+    }
+
+    fn text(&self) -> &'a str {
+        self.pair.as_str()
+    }
+
+    fn range(&self) -> std::ops::Range<usize> {
+        let start = self.pair.as_span().start();
+        start..start + self.text().trim_end().len()
+    }
+
+    fn span(&self) -> Span {
+        self.source.span(self.range())
+    }
+
+    fn parts(&self) -> impl DoubleEndedIterator<Item = Tree<'a>> + use<'a> {
+        let source = self.source;
+        self.pair.clone().into_inner().map(move |pair| Tree { pair, source })
+    }
+
+    fn first(&self) -> Tree<'a> {
+        self.parts().next().expect("the grammar gives this rule a part")
+    }
+
+    fn all(&self, rule: Rule) -> impl Iterator<Item = Tree<'a>> + use<'a> {
+        self.parts().filter(move |part| part.rule() == rule)
+    }
+
+    fn find(&self, rule: Rule) -> Option<Tree<'a>> {
+        self.all(rule).next()
+    }
+
+    fn has(&self, rule: Rule) -> bool {
+        self.find(rule).is_some()
+    }
+
+    fn the(&self, rule: Rule) -> Tree<'a> {
+        self.find(rule).expect("the grammar requires this part")
+    }
+
+    fn each<T>(&self, rule: Rule, read: impl Fn(&Tree<'a>) -> Result<T>) -> Result<Vec<T>> {
+        self.all(rule).map(|part| read(&part)).collect()
+    }
+
+    fn optional<T>(&self, rule: Rule, read: impl Fn(&Tree<'a>) -> Result<T>) -> Result<Option<T>> {
+        self.find(rule).map(|part| read(&part)).transpose()
+    }
+
+    fn word(&self) -> Word {
+        Word { text: self.text().to_owned(), span: self.span() }
+    }
+
+    fn fault(&self, message: impl Into<String>) -> ScriptFault {
+        ScriptFault::new(&self.span(), message)
+    }
+
+    /// The content of a string. A backslash that starts no escape stays.
+    fn string(&self) -> Result<Word> {
+        let mut units = Vec::new();
+        let mut rest = self.text()[1..self.text().len() - 1].chars();
+        while let Some(character) = rest.next() {
+            let meant = match (character == '\\').then(|| rest.next()).flatten() {
+                None => character,
+                Some('n' | 'N') => '\n',
+                Some('t' | 'T') => '\t',
+                Some('r' | 'R') => '\r',
+                Some('b' | 'B') => '\u{8}',
+                Some('f' | 'F') => '\u{c}',
+                Some(plain @ ('\\' | '\'')) => plain,
+                Some('u') => {
+                    let digits: String = rest.by_ref().take(4).take_while(char::is_ascii_hexdigit).collect();
+                    let unit = u16::from_str_radix(&digits, 16).ok().filter(|_| digits.len() == 4);
+                    units.push(unit.ok_or_else(|| self.fault("`\\u` needs four hexadecimal digits"))?);
+                    continue;
+                }
+                Some(other) => {
+                    units.push(u16::from(b'\\'));
+                    other
+                }
+            };
+            units.extend_from_slice(meant.encode_utf16(&mut [0; 2]));
+        }
+        let text = String::from_utf16(&units)
+            .map_err(|_| self.fault("a `\\u` escape is half of a surrogate pair"))?;
+        Ok(Word { text, span: self.span() })
+    }
+}

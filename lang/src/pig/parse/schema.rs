@@ -1,0 +1,44 @@
+//! Reads declared types and schemas.
+
+use super::{Rule, Tree};
+use crate::pig::types::{Field, Schema, Type};
+use crate::pig::{Result, unsupported};
+
+/// The fields among the parts of the tree.
+pub(super) fn schema(tree: &Tree) -> Result<Schema> {
+    let mut fields: Vec<Field> = Vec::new();
+    for part in tree.all(Rule::field) {
+        let name = part.find(Rule::name).map(|name| name.text().to_owned());
+        if let Some(name) = name.as_ref().filter(|_| fields.iter().any(|earlier| earlier.name == name)) {
+            return Err(part.fault(format!("the field `{name}` is declared twice")));
+        }
+        let ty = part.optional(Rule::data_type, data_type)?.unwrap_or(Type::Unstated);
+        fields.push(Field { name, ty, never_null: false });
+    }
+    Ok(fields.into())
+}
+
+pub(super) fn data_type(tree: &Tree) -> Result<Type> {
+    let tree = tree.first();
+    let inner = |tuple: &Tree| Ok(Some(schema(tuple)?).filter(|fields| !fields.is_empty()));
+    Ok(match tree.rule() {
+        Rule::tuple_type => Type::Tuple(inner(&tree)?),
+        Rule::bag_type => Type::Bag(
+            tree.optional(Rule::tuple_type, inner)?.flatten(),
+            tree.find(Rule::name).map(|name| name.text().into()),
+        ),
+        Rule::map_type => Type::map(tree.optional(Rule::data_type, data_type)?.unwrap_or(Type::Unstated)),
+        _ => [
+            Type::Boolean,
+            Type::Int,
+            Type::Long,
+            Type::Float,
+            Type::Double,
+            Type::Chararray,
+            Type::Bytearray,
+        ]
+        .into_iter()
+        .find(|ty| ty.name().eq_ignore_ascii_case(tree.text()))
+        .ok_or_else(|| unsupported(&tree.span(), format!("the type `{}`", tree.text())))?,
+    })
+}

@@ -1,0 +1,184 @@
+//! Reads statements and relational operations.
+
+use std::rc::Rc;
+
+use super::expression::{expression, item};
+use super::schema::schema;
+use super::{Rule, Tree};
+use crate::pig::syntax::{
+    Branch, Dimensions, Generated, Heading, Input, Keyed, Macro, Nested, Operation, OrderKey, Statement,
+    Using, Word,
+};
+use crate::pig::{Result, unsupported};
+
+const GROUP_HINTS: &[&str] = &["collected", "merge", "regular"];
+const JOIN_HINTS: &[&str] =
+    &["replicated", "repl", "skewed", "merge", "merge-sparse", "bloom", "hash", "default"];
+
+pub(super) fn statement(tree: &Tree) -> Result<Statement> {
+    let alias = || tree.the(Rule::alias).word();
+    let the_input = || input(&tree.the(Rule::input));
+    let string = || tree.the(Rule::string).string();
+    let aliases = |rule| tree.all(rule).flat_map(|list| list.all(Rule::alias)).map(|it| it.word()).collect();
+    Ok(match tree.rule() {
+        Rule::assignment => Statement::Assign(alias(), input(&tree.the(Rule::definition))?),
+        Rule::store => {
+            Statement::Store(heading(tree), the_input()?, string()?, tree.optional(Rule::using, using)?)
+        }
+        Rule::dump => Statement::Dump(heading(tree), the_input()?),
+        Rule::describe => Statement::Describe(heading(tree), the_input()?),
+        Rule::split => Statement::Split(heading(tree), the_input()?, tree.each(Rule::branch, branch)?),
+        Rule::assert => {
+            let condition = expression(&tree.the(Rule::expression))?;
+            Statement::Assert(heading(tree), alias(), condition, tree.optional(Rule::string, Tree::string)?)
+        }
+        Rule::materialize => Statement::Materialize(heading(tree), alias()),
+        Rule::import => Statement::Import(string()?),
+        Rule::set => Statement::Set(tree.the(Rule::setting).word()),
+        Rule::define_function => Statement::DefineFunction(alias(), using(&tree.the(Rule::using))?),
+        Rule::define_macro => {
+            let braces = tree.the(Rule::macro_body).range();
+            Statement::DefineMacro(Rc::new(Macro {
+                name: alias(),
+                parameters: aliases(Rule::aliases),
+                outputs: aliases(Rule::outputs),
+                body: tree.source.slice(braces.start + 1..braces.end - 1),
+            }))
+        }
+        Rule::macro_call => {
+            let arguments = tree.all(Rule::argument).map(|it| argument(&it)).collect();
+            Statement::CallMacro { outputs: aliases(Rule::outputs), name: alias(), arguments }
+        }
+        other => unreachable!("{other:?} is no statement"),
+    })
+}
+
+/// The text that a macro's parameter stands for. Escapes are left to the place where it is used.
+fn argument(tree: &Tree) -> Word {
+    let quotes = usize::from(tree.has(Rule::string));
+    Word { text: tree.text()[quotes..tree.text().len() - quotes].to_owned(), span: tree.span() }
+}
+
+fn heading(tree: &Tree) -> Heading {
+    let keyword = tree.first();
+    let input = tree.parts().rfind(|part| matches!(part.rule(), Rule::input | Rule::alias));
+    let shown_from = input.unwrap_or(keyword.clone()).range().end;
+    let details = tree.source.text()[shown_from..tree.range().end].to_owned();
+    let details = if tree.has(Rule::ONSCHEMA) { "ONSCHEMA".to_owned() } else { details };
+    Heading { keyword: Word { text: keyword.text().to_uppercase(), span: keyword.span() }, details }
+}
+
+fn using(tree: &Tree) -> Result<Using> {
+    Ok(Using { name: tree.first().word(), arguments: tree.each(Rule::string, Tree::string)? })
+}
+
+fn branch(tree: &Tree) -> Result<(Word, Branch)> {
+    let condition = tree.optional(Rule::expression, expression)?;
+    Ok((tree.first().word(), condition.map_or(Branch::Otherwise { all: tree.has(Rule::ALL) }, Branch::If)))
+}
+
+fn input(tree: &Tree) -> Result<Input> {
+    let tree = match tree.first() {
+        alias if alias.rule() == Rule::alias => return Ok(Input::Alias(alias.word())),
+        wrapped if wrapped.rule() == Rule::operation => wrapped.first(),
+        block => block,
+    };
+    Ok(Input::Operation(heading(&tree), Box::new(operation(&tree)?)))
+}
+
+fn operation(tree: &Tree) -> Result<Operation> {
+    if let Some(partitioner) = tree.find(Rule::partitioner) {
+        return Err(
+            unsupported(&partitioner.span(), "`PARTITION BY`").with_help("leave it out: it changes no row")
+        );
+    }
+    let the_input = || input(&tree.the(Rule::input));
+    let the_expression = || expression(&tree.the(Rule::expression));
+    let order_keys = || tree.each(Rule::order_key, order_key);
+    Ok(match tree.rule() {
+        Rule::load => Operation::Load(
+            tree.the(Rule::string).string()?,
+            tree.optional(Rule::using, using)?,
+            tree.optional(Rule::schema, schema)?,
+        ),
+        Rule::filter => Operation::Filter(the_input()?, the_expression()?),
+        Rule::foreach | Rule::foreach_block => {
+            Operation::Foreach(the_input()?, tree.each(Rule::nested, nested)?, generate(tree)?)
+        }
+        Rule::group => {
+            check_hint(tree, GROUP_HINTS)?;
+            Operation::Group(tree.each(Rule::grouped, keyed)?)
+        }
+        Rule::join => join(tree)?,
+        Rule::cross => Operation::Cross(tree.each(Rule::input, input)?),
+        Rule::union => {
+            Operation::Union { inputs: tree.each(Rule::input, input)?, by_name: tree.has(Rule::ONSCHEMA) }
+        }
+        Rule::distinct => Operation::Distinct(the_input()?),
+        Rule::order => Operation::Order(the_input()?, order_keys()?),
+        Rule::limit => Operation::Limit(the_input()?, the_expression()?),
+        Rule::rank => {
+            Operation::Rank { input: the_input()?, keys: order_keys()?, dense: tree.has(Rule::DENSE) }
+        }
+        Rule::cube => {
+            let dimensions = |it: &Tree| {
+                Ok(Dimensions { items: it.each(Rule::item, item)?, rollup: it.has(Rule::ROLLUP) })
+            };
+            Operation::Cube(the_input()?, tree.each(Rule::dimensions, dimensions)?)
+        }
+        other => unreachable!("{other:?} is no operation"),
+    })
+}
+
+fn check_hint(tree: &Tree, known: &[&str]) -> Result<()> {
+    let Some(hint) = tree.find(Rule::hint).map(|hint| hint.the(Rule::string)) else { return Ok(()) };
+    let name = hint.string()?.text;
+    if known.iter().any(|known| known.eq_ignore_ascii_case(&name)) {
+        return Ok(());
+    }
+    Err(hint.fault(format!("`{name}` is no way to {}", tree.first().text())).suggesting(&name, known))
+}
+
+fn join(tree: &Tree) -> Result<Operation> {
+    check_hint(tree, JOIN_HINTS)?;
+    let inputs = tree.each(Rule::joined, keyed)?;
+    let sides = [(Rule::LEFT, vec![0]), (Rule::RIGHT, vec![1]), (Rule::FULL, vec![0, 1])];
+    match sides.into_iter().find_map(|(rule, preserved)| Some((tree.find(rule)?, preserved))) {
+        None => Ok(Operation::Join(inputs, Vec::new())),
+        Some((_, preserved)) if inputs.len() == 2 => Ok(Operation::Join(inputs, preserved)),
+        Some((side, _)) => Err(side
+            .fault(format!("a `{}` join takes 2 inputs, but is given {}", side.text(), inputs.len()))
+            .with_help("join two at a time")),
+    }
+}
+
+fn keyed(tree: &Tree) -> Result<Keyed> {
+    let (keys, inner) = (tree.each(Rule::item, item)?, tree.has(Rule::INNER));
+    Ok(Keyed { input: input(&tree.first())?, keys, inner, span: tree.span() })
+}
+
+fn order_key(tree: &Tree) -> Result<OrderKey> {
+    Ok(OrderKey { item: item(&tree.first())?, descending: tree.has(Rule::DESC) })
+}
+
+fn generate(tree: &Tree) -> Result<Vec<Generated>> {
+    tree.the(Rule::generate).each(Rule::generated, |it| {
+        let (item, declared) = (item(&it.the(Rule::item))?, it.optional(Rule::schema, schema)?);
+        Ok(Generated { item, flatten: it.has(Rule::FLATTEN), declared, span: it.span() })
+    })
+}
+
+fn nested(tree: &Tree) -> Result<(Word, Nested)> {
+    let operands = tree.each(Rule::expression, expression)?;
+    let first = operands[0].clone();
+    let nested = match tree.parts().nth(1).map(|keyword| keyword.rule()) {
+        Some(Rule::FILTER) => Nested::Filter(first, operands[1].clone()),
+        Some(Rule::ORDER) => Nested::Order(first, tree.each(Rule::order_key, order_key)?),
+        Some(Rule::DISTINCT) => Nested::Distinct(first),
+        Some(Rule::LIMIT) => Nested::Limit(first, operands[1].clone()),
+        Some(Rule::CROSS) => Nested::Cross(operands),
+        Some(Rule::FOREACH) => Nested::Foreach(first, generate(tree)?),
+        _ => Nested::Value(first),
+    };
+    Ok((tree.first().word(), nested))
+}

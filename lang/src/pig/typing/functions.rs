@@ -1,0 +1,186 @@
+//! The types of the built-in functions.
+
+use freshet_plan::{Expr, ScriptFault, Span, Value};
+
+use super::aggregates::AGGREGATES;
+use super::{Fields, Scope, Typed, short_name, unzip};
+use crate::pig::syntax::{Item, Word};
+use crate::pig::types::{Field, Type};
+use crate::pig::{Result, unsupported};
+
+/// Functions of Pig that are not built.
+const UNSUPPORTED: &str = "RANDOM UniqueID PluckTuple Bloom BuildBloom INVERSEMAP VALUESET IsNull ARITY Assert \
+    AddDuration CurrentTime DaysBetween GetDay GetHour GetMilliSecond GetMinute GetMonth GetSecond GetWeek GetWeekYear \
+    GetYear HoursBetween MilliSecondsBetween MinutesBetween MonthsBetween SecondsBetween SubtractDuration ToDate \
+    ToMilliSeconds ToString ToUnixTime WeeksBetween YearsBetween InvokeForDouble InvokeForFloat InvokeForInt \
+    InvokeForLong InvokeForString HiveUDF HiveUDAF HiveUDTF";
+
+/// The types of a function's parameters, of which the last repeats, and of its result. An unstated parameter
+/// takes anything.
+fn signature(name: &str, arguments: &[Typed]) -> Option<(Vec<Type>, Type)> {
+    use Type::{Boolean, Bytearray, Chararray, Double, Float, Int, Long, Unstated};
+    let argument = |index: usize| arguments.get(index).map_or(Unstated, |argument| argument.ty().clone());
+    let real = if matches!(argument(0), Float) { Float } else { Double };
+    let (any_bag, any_map) = (Type::Bag(None, None), Type::map(Unstated));
+    let bag_of = |ty| Type::bag([Field::unnamed(ty)]);
+    let like_bag = |index| Type::Bag(argument(index).schema().cloned(), None);
+    Some(match name {
+        "UPPER" | "LOWER" | "UCFIRST" | "LCFIRST" | "TRIM" | "LTRIM" | "RTRIM" | "REPLACE" => {
+            (vec![Chararray], Chararray)
+        }
+        "STARTSWITH" | "ENDSWITH" | "EqualsIgnoreCase" => (vec![Chararray], Boolean),
+        "SUBSTRING" => (vec![Chararray, Int], Chararray),
+        "INDEXOF" | "LAST_INDEX_OF" => (vec![Chararray, Chararray, Int], Int),
+        "CONCAT" if arguments.iter().all(|it| it.ty().is_open()) => (vec![Unstated], Bytearray),
+        "CONCAT" => (vec![Chararray], Chararray),
+        "SPRINTF" => (vec![Chararray, Unstated], Chararray),
+        "REGEX_EXTRACT" => (vec![Chararray, Chararray, Int], Chararray),
+        "REGEX_EXTRACT_ALL" => (vec![Chararray], Type::Tuple(None)),
+        "REGEX_SEARCH" => (vec![Chararray], bag_of(Chararray)),
+        "STRSPLIT" => (vec![Chararray, Chararray, Int], Type::Tuple(None)),
+        "STRSPLITTOBAG" => (vec![Chararray, Chararray, Int], any_bag),
+        "TOKENIZE" => {
+            let token = [Field::named("token", Chararray)];
+            (vec![Chararray], Type::Bag(Some(token.into()), Some("tuple_of_tokens".into())))
+        }
+        "ABS" if argument(0).is_number() => (vec![argument(0)], argument(0)),
+        "ABS" | "CEIL" | "FLOOR" | "SQRT" | "CBRT" | "EXP" | "LOG" | "LOG10" => (vec![Double], Double),
+        "SIN" | "COS" | "TAN" | "ASIN" | "ACOS" | "ATAN" | "SINH" | "COSH" | "TANH" => (vec![Double], Double),
+        // Pig picks the nearest overload, which for a whole number is the one for floats.
+        "ROUND" if matches!(argument(0), Int | Long | Float) => (vec![Float], Int),
+        "ROUND" => (vec![Double], Long),
+        "ROUND_TO" if matches!(argument(0), Int | Long) => (vec![Float, Int], Float),
+        "ROUND_TO" => (vec![real.clone(), Int], real),
+        "SIZE" => (vec![Unstated], Long),
+        "TOBAG" => {
+            let tuple_of = |value: &Typed| match value.ty() {
+                Type::Tuple(_) => value.ty().clone(),
+                other => Type::Tuple(Some([Field::unnamed(other.clone())].into())),
+            };
+            let tuple = shared_type(arguments.iter().map(tuple_of));
+            (vec![Unstated], Type::Bag(tuple.and_then(|it| it.schema().cloned()), None))
+        }
+        "TOMAP" if arguments.len() == 1 => {
+            let values = argument(0).schema().and_then(|fields| fields.get(1)).map(|field| field.ty.clone());
+            (vec![any_bag], Type::map(values.unwrap_or(Bytearray)))
+        }
+        "TOMAP" => {
+            let values = shared_type(arguments.iter().skip(1).step_by(2).map(|it| it.ty().clone()));
+            let pairs = [Chararray, Unstated].into_iter().cycle().take(arguments.len());
+            (pairs.collect(), Type::map(values.unwrap_or(Bytearray)))
+        }
+        "BagToString" => (vec![any_bag, Chararray], Chararray),
+        "BagToTuple" => (vec![any_bag], Type::Tuple(None)),
+        "TOP" => (vec![Int, Int, any_bag], like_bag(2)),
+        "SUBTRACT" => (vec![any_bag], like_bag(0)),
+        "DIFF" if argument(0).is_like(&argument(1)) => (vec![any_bag], like_bag(0)),
+        "DIFF" => (vec![any_bag.clone()], any_bag),
+        "KEYSET" => (vec![any_map], bag_of(Chararray)),
+        "VALUELIST" => {
+            let values = if let Type::Map(values) = argument(0) { Type::clone(&values) } else { Bytearray };
+            (vec![any_map], bag_of(values))
+        }
+        _ => return None,
+    })
+}
+
+/// The type that all have, if they differ at most in names.
+fn shared_type(mut types: impl Iterator<Item = Type>) -> Option<Type> {
+    let first = types.next()?;
+    types.try_fold(first, |shared, next| shared.merge(&next).filter(|_| shared.is_like(&next)))
+}
+
+impl Scope<'_> {
+    pub(super) fn tuple(&self, items: &[Item], span: &Span) -> Result<Typed> {
+        let parts = items.iter().map(|item| self.item(item)).collect::<Result<_>>()?;
+        Ok(match self.library.concatenate(parts, span)? {
+            Fields::Known(values) => Typed::tuple(values),
+            Fields::Unknown(tuple) => Typed::new(tuple, Type::Tuple(None)),
+        })
+    }
+
+    pub(super) fn call(&self, written: &Word, items: &[Item]) -> Result<Typed> {
+        let span = &written.span;
+        let defined = self.definitions.functions.get(&written.text);
+        let name = short_name(&defined.map_or(written, |defined| &defined.name).text);
+        if name != "TOTUPLE" && !AGGREGATES.contains(&name) && signature(name, &[]).is_none() {
+            return Err(self.unknown_function(name, span));
+        }
+        if let Some(option) = defined.and_then(|defined| defined.arguments.first()) {
+            return Err(unsupported(&option.span, format!("the option `{}` of `{name}`", option.text)));
+        }
+        if name == "TOTUPLE" {
+            return self.tuple(items, span);
+        }
+        let mut arguments = Vec::new();
+        for item in items {
+            let Fields::Known(values) = self.item(item)? else {
+                return Err(unsupported(
+                    item.span(),
+                    format!("passing `{name}` an unknown number of fields"),
+                ));
+            };
+            arguments.extend(values);
+        }
+        let of_bag = matches!(&arguments[..], [only] if matches!(only.ty(), Type::Bag(..)));
+        match signature(name, &arguments).filter(|_| !(name == "SIZE" && of_bag)) {
+            Some((parameters, result)) => self.apply(name, arguments, &parameters, result, span),
+            None => self.aggregate(&Word { text: name.to_owned(), span: span.clone() }, arguments),
+        }
+    }
+
+    fn apply(
+        &self,
+        name: &str,
+        arguments: Vec<Typed>,
+        parameters: &[Type],
+        result: Type,
+        span: &Span,
+    ) -> Result<Typed> {
+        if name == "TOMAP" && arguments.len() > 1 && arguments.len() % 2 == 1 {
+            return Err(ScriptFault::new(span, "`TOMAP` is given a key without a value"));
+        }
+        let label = (name == "TOKENIZE").then(|| {
+            let source = arguments.first().and_then(|it| it.field.name.as_deref());
+            format!("bag_of_tokenTuples_from_{}", source.unwrap_or("null"))
+        });
+        let convert = |(index, argument): (usize, Typed)| {
+            let (given, wanted) = (argument.ty(), &parameters[index.min(parameters.len() - 1)]);
+            let widens = wanted.is_number()
+                && given.is_number()
+                && given.number_rank() <= wanted.number_rank().max(Some(1));
+            if wanted.is_open() || given.name() == wanted.name() {
+                Ok(argument)
+            } else if given.is_open() || widens {
+                self.library.convert(argument, wanted, span)
+            } else {
+                let (wanted, given) = (wanted.described(), given.described());
+                Err(ScriptFault::new(
+                    span,
+                    format!("`{name}` needs {wanted} as argument {}, but is given {given}", index + 1),
+                ))
+            }
+        };
+        let (mut exprs, fields) =
+            unzip(arguments.into_iter().enumerate().map(convert).collect::<Result<_>>()?);
+        if name == "SPRINTF" && !exprs.is_empty() {
+            exprs.push(Expr::Const(Value::tuple(fields.iter().map(|it| matches!(it.ty, Type::Int).into()))));
+        }
+        let expr = match (name, &result) {
+            ("ABS", Type::Int) => self.library.call("int ABS", exprs, span)?,
+            ("TOMAP", _) if exprs.is_empty() => Expr::Const(Value::object([])),
+            _ => self.library.call(name, exprs, span)?,
+        };
+        Ok(Typed::new(expr, result).named(label))
+    }
+
+    fn unknown_function(&self, name: &str, span: &Span) -> ScriptFault {
+        if name.contains('.') || UNSUPPORTED.split(' ').any(|known| known == name) {
+            return unsupported(span, format!("the function `{name}`"));
+        }
+        let built_in = self.library.0.function_names().filter(|name| signature(name, &[]).is_some());
+        let defined = self.definitions.functions.keys().map(String::as_str);
+        ScriptFault::new(span, format!("there is no function `{name}`"))
+            .suggesting(name, built_in.chain(AGGREGATES).chain(["TOTUPLE"]).chain(defined))
+    }
+}

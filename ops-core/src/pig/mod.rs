@@ -1,0 +1,67 @@
+//! The functions that give Pig Latin its meaning.
+//!
+//! The front end checks types and converts arguments, so each function here sees the types that it expects, or
+//! null. Operators and helpers have names that no script can write, such as `int +` and `(rows)`.
+
+mod bags;
+mod casts;
+mod complex;
+mod java_regex;
+mod math;
+mod operators;
+mod patterns;
+mod rows;
+mod sprintf;
+mod strings;
+
+use std::ops::RangeBounds;
+
+use freshet_plan::{Function, Outcome, Package, Value, pig_text};
+
+pub fn pig_package() -> Package {
+    let mut package = Package::new(Package::PIG);
+    let groups = [
+        bags::functions(),
+        casts::functions(),
+        math::functions(),
+        operators::functions(),
+        patterns::functions(),
+        rows::functions(),
+        vec![sprintf::function()],
+        strings::functions(),
+    ];
+    groups.into_iter().flatten().for_each(|function| package.add_function(function));
+    package
+}
+
+/// A function that is null if any argument is.
+fn strict(
+    name: impl Into<String>,
+    arity: impl RangeBounds<usize>,
+    summary: &'static str,
+    body: impl Fn(&[&Value]) -> Outcome + Send + Sync + 'static,
+) -> Function {
+    Function::new(name, arity, summary, move |arguments: &[&Value]| {
+        if arguments.iter().any(|argument| argument.is_null()) { Ok(Value::Null) } else { body(arguments) }
+    })
+}
+
+fn text(value: &Value) -> &str {
+    value.as_str().unwrap_or_default()
+}
+
+fn int(value: &Value) -> i64 {
+    if let Value::Int(int) = value { *int } else { 0 }
+}
+
+/// The tuples of a bag, or the fields of a tuple.
+fn items(value: &Value) -> &[Value] {
+    if let Value::Array(items) | Value::Tuple(items) = value { items } else { &[] }
+}
+
+/// The value as STORE writes it.
+fn printed(value: &Value) -> String {
+    let mut bytes = Vec::new();
+    pig_text::write(value, &mut bytes);
+    String::from_utf8_lossy(&bytes).into_owned()
+}

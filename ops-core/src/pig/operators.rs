@@ -1,0 +1,103 @@
+//! Arithmetic as in Java, comparisons, and three-valued logic.
+
+use std::cmp::Ordering;
+
+use freshet_plan::value::number::to_double;
+use freshet_plan::{Fault, Function, Outcome, Value};
+
+use super::{int, strict, text};
+
+pub fn functions() -> Vec<Function> {
+    let mut all = vec![
+        comparison("==", Ordering::is_eq).as_equality(None),
+        comparison("!=", Ordering::is_ne),
+        comparison("<", Ordering::is_lt),
+        comparison("<=", Ordering::is_le),
+        comparison(">", Ordering::is_gt),
+        comparison(">=", Ordering::is_ge),
+        strict("NOT x", 1..=1, "Negation", |it| Ok((!it[0].holds()).into())),
+        connective("x AND y", false),
+        connective("x OR y", true),
+        strict("% constant", 2..=2, "The remainder for a divisor that is not zero", remainder),
+        strict("%", 2..=2, "The remainder, with the sign of the left side", remainder).may_fail(),
+        Function::new("(assert)", 2..=2, "True, or else fails the run with the message", |it| {
+            if it[0].holds() { Ok(true.into()) } else { Err(Fault::new(text(it[1]).to_owned()).fatal()) }
+        })
+        .may_fail(),
+    ];
+    all.extend(whole_arithmetic("int", |long| Value::Int((long as i32).into())));
+    all.extend(whole_arithmetic("long", Value::Int));
+    // A double has enough digits that rounding its result again gives what arithmetic on floats would.
+    all.extend(real_arithmetic("float", |double| Value::Float(double as f32)));
+    all.extend(real_arithmetic("double", Value::Double));
+    all
+}
+
+fn comparison(sign: &str, test: impl Fn(Ordering) -> bool + Send + Sync + 'static) -> Function {
+    Function::new(sign, 2..=2, "Compares two values of one type", move |it: &[&Value]| {
+        Ok(Value::Bool(test(match (it[0], it[1]) {
+            (Value::Int(a), Value::Int(b)) => a.cmp(b),
+            (Value::Double(a), Value::Double(b)) if let Some(order) = a.partial_cmp(b) => order,
+            (a, b) if a.is_null() || b.is_null() => return Ok(Value::Null),
+            (a, b) => a.cmp(b),
+        })))
+    })
+}
+
+/// `decisive` if either argument is, and else null if either is.
+fn connective(name: &str, decisive: bool) -> Function {
+    Function::new(name, 2..=2, "Connects two conditions", move |it: &[&Value]| {
+        Ok(match it {
+            _ if it.iter().any(|truth| matches!(truth, Value::Bool(truth) if *truth == decisive)) => {
+                decisive.into()
+            }
+            _ if it.iter().any(|truth| truth.is_null()) => Value::Null,
+            _ => (!decisive).into(),
+        })
+    })
+}
+
+fn remainder(arguments: &[&Value]) -> Outcome {
+    match int(arguments[1]) {
+        0 => Err(Fault::new("`%` by zero").fatal()),
+        divisor => Ok(Value::Int(int(arguments[0]).wrapping_rem(divisor))),
+    }
+}
+
+fn division_by_zero() -> Outcome {
+    Err(Fault::new("division by zero"))
+}
+
+fn whole_arithmetic(ty: &str, wrap: impl Fn(i64) -> Value + Copy + Send + Sync + 'static) -> [Function; 5] {
+    [
+        strict(format!("-{ty}"), 1..=1, "Negation", move |it| Ok(wrap(int(it[0]).wrapping_neg()))),
+        strict(format!("{ty} +"), 2..=2, "The sum", move |it| Ok(wrap(int(it[0]).wrapping_add(int(it[1]))))),
+        strict(format!("{ty} -"), 2..=2, "The difference", move |it| {
+            Ok(wrap(int(it[0]).wrapping_sub(int(it[1]))))
+        }),
+        strict(format!("{ty} *"), 2..=2, "The product", move |it| {
+            Ok(wrap(int(it[0]).wrapping_mul(int(it[1]))))
+        }),
+        strict(format!("{ty} /"), 2..=2, "The quotient, rounded toward zero", move |it| match int(it[1]) {
+            0 => division_by_zero(),
+            divisor => Ok(wrap(int(it[0]).wrapping_div(divisor))),
+        }),
+    ]
+}
+
+/// The value of a float or double.
+pub fn real(value: &Value) -> f64 {
+    to_double(value).unwrap_or(f64::NAN)
+}
+
+fn real_arithmetic(ty: &str, round: impl Fn(f64) -> Value + Copy + Send + Sync + 'static) -> [Function; 5] {
+    [
+        strict(format!("-{ty}"), 1..=1, "Negation", move |it| Ok(round(-real(it[0])))),
+        strict(format!("{ty} +"), 2..=2, "The sum", move |it| Ok(round(real(it[0]) + real(it[1])))),
+        strict(format!("{ty} -"), 2..=2, "The difference", move |it| Ok(round(real(it[0]) - real(it[1])))),
+        strict(format!("{ty} *"), 2..=2, "The product", move |it| Ok(round(real(it[0]) * real(it[1])))),
+        strict(format!("{ty} /"), 2..=2, "The quotient", move |it| {
+            if real(it[1]) == 0.0 { division_by_zero() } else { Ok(round(real(it[0]) / real(it[1]))) }
+        }),
+    ]
+}
