@@ -13,11 +13,13 @@ use crate::host::LocalHost;
 type FrontEnd = fn(&Arc<Script>, &[(String, String)], &Registry, &dyn Host) -> Result<Plan, ScriptFault>;
 
 /// By the ending of the script's name.
-const FRONT_ENDS: &[(&str, FrontEnd)] = &[("pig", freshet_lang::pig::compile)];
+const FRONT_ENDS: &[(&str, FrontEnd)] =
+    &[("meteor", freshet_lang::meteor::compile), ("pig", freshet_lang::pig::compile)];
 
 fn packages() -> Registry {
     let mut registry = Registry::default();
     registry.add(freshet_ops_core::pig_package());
+    registry.add(freshet_ops_core::core_package());
     registry.add(freshet_ops_dc::package());
     registry.add(freshet_ops_ie::package());
     registry
