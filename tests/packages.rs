@@ -16,7 +16,10 @@ fn applying(operator: &str, records: &Json) -> Sandbox {
     Sandbox::with(&[
         ("script.meteor", &script),
         ("in.json", &records.to_string()),
-        ("names.txt", "\u{feff}# People\r\nAda\r\n\r\nAda Byron\r\nByron King\r\n^Zoë\r\nx*\r\nend\\. New\r\n"),
+        (
+            "names.txt",
+            "\u{feff}# People\r\nAda\r\n\r\nAda Byron\r\nByron King\r\n^Zoë\r\nx*\r\nend\\. New\r\n",
+        ),
         ("broken.txt", "Ada\n\n(Byron\n"),
     ])
 }
@@ -63,8 +66,13 @@ fn the_example_finds_the_teens_that_its_readme_lists() {
 #[test]
 fn entities_are_whole_words_within_sentences_and_do_not_overlap() {
     let text = "😀 Ada Byron King, the end. New Adam. Zoë";
-    let annotations =
-        [sentence(0, 26), entity(2, "Ada Byron", "person"), sentence(27, 36), entity(37, "Zoë", "person"), sentence(37, 40)];
+    let annotations = [
+        sentence(0, 26),
+        entity(2, "Ada Byron", "person"),
+        sentence(27, 36),
+        entity(37, "Zoë", "person"),
+        sentence(37, 40),
+    ];
     check(
         "annotate entities $in using type.person and regex 'names.txt'",
         json!([text, {"text": 7}]),
@@ -126,7 +134,11 @@ fn retain_picks_one_member() {
         ("retain mostTrusted with weights {crm: 0.9, web: 0.5}", 3),
         ("retain [mostTrusted, min(n)] with weights {web: 2}", 0),
     ] {
-        check(&format!("remove duplicates $in where true {clauses}"), members.clone(), json!([members[kept]]));
+        check(
+            &format!("remove duplicates $in where true {clauses}"),
+            members.clone(),
+            json!([members[kept]]),
+        );
     }
 }
 
@@ -171,7 +183,8 @@ fn same(x: Option<i64>, y: Option<i64>) -> bool {
 fn smallest_members(records: &[Record], matches: Matches) -> Vec<Record> {
     let mut clusters: Vec<Vec<Record>> = Vec::new();
     for record in records {
-        let linked = |cluster: &mut Vec<Record>| cluster.iter().any(|it| matches(it, record) || matches(record, it));
+        let linked =
+            |cluster: &mut Vec<Record>| cluster.iter().any(|it| matches(it, record) || matches(record, it));
         let merged = clusters.extract_if(.., linked).flatten().chain([*record]).collect();
         clusters.push(merged);
     }
