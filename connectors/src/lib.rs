@@ -1,3 +1,14 @@
 //! File formats and atomic outputs.
 //!
 //! This crate is internal to freshet and makes no promise of stability.
+
+mod listing;
+mod location;
+mod options;
+mod read;
+#[cfg(test)]
+mod tests;
+mod write;
+
+pub use read::{read_text, source};
+pub use write::sink;

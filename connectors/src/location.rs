@@ -1,0 +1,67 @@
+//! The path that a script's location stands for, and what its ending says.
+
+use std::path::Path;
+
+/// Endings of files that would be misread as text.
+const UNSUPPORTED: [&str; 9] = ["avro", "bz2", "orc", "parquet", "xls", "xlsx", "xz", "zip", "zst"];
+
+/// The location as a path: itself, or what its `file:` URL names.
+pub fn path_of(location: &str) -> Result<String, String> {
+    let is_scheme = |word: &str| {
+        word.starts_with(|first: char| first.is_ascii_alphabetic())
+            && word.chars().all(|letter| letter.is_ascii_alphanumeric() || "+-.".contains(letter))
+    };
+    let path = match location.split_once(':') {
+        Some((scheme, rest)) if scheme.eq_ignore_ascii_case("file") && rest.starts_with('/') => {
+            let local = rest.strip_prefix("//localhost").or(rest.strip_prefix("//")).unwrap_or(rest);
+            if !local.starts_with('/') {
+                return Err(format!("`{location}` names a host; a local file is written `file:///path`"));
+            }
+            percent_decoded(local).ok_or_else(|| format!("the escapes in `{location}` are not UTF-8"))?
+        }
+        Some((scheme, rest)) if is_scheme(scheme) && rest.starts_with("//") => {
+            return Err(format!("`{scheme}` URLs are not supported: `{location}` must be a local path"));
+        }
+        _ => location.to_owned(),
+    };
+    if path.is_empty() {
+        return Err("the path is empty".to_owned());
+    }
+    Ok(path)
+}
+
+fn percent_decoded(text: &str) -> Option<String> {
+    let mut parts = text.split('%');
+    let mut bytes = Vec::from(parts.next()?);
+    for part in parts {
+        match part.split_at_checked(2).filter(|(hex, _)| hex.bytes().all(|digit| digit.is_ascii_hexdigit())) {
+            Some((hex, rest)) => bytes.extend(u8::from_str_radix(hex, 16).into_iter().chain(rest.bytes())),
+            None => bytes.extend("%".bytes().chain(part.bytes())),
+        }
+    }
+    String::from_utf8(bytes).ok()
+}
+
+pub fn is_gzip(path: &Path) -> bool {
+    path.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("gz"))
+}
+
+/// Refuses a path whose ending names a format that is not text.
+pub fn check_ending(path: &Path) -> Result<(), String> {
+    let inner = path.file_stem().filter(|_| is_gzip(path)).map_or(path, Path::new);
+    let ending = inner.extension().unwrap_or_default();
+    match UNSUPPORTED.iter().find(|known| ending.eq_ignore_ascii_case(known)) {
+        Some(ending) => Err(format!("{}: {}", path.display(), unsupported(&format!("`.{ending}`")))),
+        None => Ok(()),
+    }
+}
+
+pub fn unsupported(kind: &str) -> String {
+    format!("{kind} files are not supported; use text, plain or as `.gz`")
+}
+
+/// An error of the system without its number.
+pub fn reason(error: &std::io::Error) -> String {
+    let text = error.to_string();
+    text.split(" (os error").next().unwrap_or(&text).to_owned()
+}

@@ -1,0 +1,157 @@
+//! Cuts a file into chunks, and reads one.
+
+use std::io::{self, Read};
+use std::ops::Range;
+use std::sync::Arc;
+
+use freshet_plan::source::{Chunk, Cut, Receiver};
+use freshet_plan::{Fingerprint, RunError};
+use xxhash_rust::xxh3::Xxh3;
+
+use super::flaw::Stop;
+use super::framing::Framing;
+use super::grid::Grid;
+use super::layout::Layout;
+use super::pieces::{Buffer, Piece, Rule};
+use super::stream::changed;
+
+struct FileChunk {
+    layout: Arc<Layout>,
+    extent: Extent,
+    /// The first chunk carries the header's warnings.
+    is_first: bool,
+    /// Of its bytes, if it was cut by content.
+    hash: Option<Fingerprint>,
+}
+
+enum Extent {
+    /// A file that can only be read from its start.
+    Whole,
+    /// The lines that start in this range of a text of length `len`.
+    Lines { range: Range<u64>, len: u64 },
+    /// Whole records, found by a scan.
+    Records { range: Range<u64>, is_last: bool },
+}
+
+pub fn cut(layout: Arc<Layout>, cut: Cut) -> Result<Vec<Box<dyn Chunk>>, RunError> {
+    let sizes = layout.reading.sizes;
+    let extents = match (layout.stream.seekable_len(), cut) {
+        (None, Cut::ByRange) => Ok(vec![(Extent::Whole, None)]),
+        (None, Cut::ByContent) => Ok(vec![(Extent::Whole, Some(hash_of_file(&layout)?))]),
+        (Some(len), Cut::ByRange) if layout.framing == Framing::Lines => {
+            let starts = (layout.start..len.max(layout.start + 1)).step_by(sizes.range);
+            let ranges = starts.map(|start| start..len.min(start + sizes.range as u64));
+            Ok(ranges.map(|range| (Extent::Lines { range, len }, None)).collect())
+        }
+        (Some(_), Cut::ByRange) => scan(&layout, Rule::AtLeast(sizes.range)),
+        (Some(_), Cut::ByContent) => scan(&layout, Rule::Content(sizes.content)),
+    };
+    let chunks = extents.map_err(|stop| layout.explain(stop))?.into_iter().enumerate();
+    let chunk = |(index, (extent, hash))| -> Box<dyn Chunk> {
+        Box::new(FileChunk { layout: layout.clone(), extent, is_first: index == 0, hash })
+    };
+    Ok(chunks.map(chunk).collect())
+}
+
+fn scan(layout: &Layout, rule: Rule) -> Result<Vec<(Extent, Option<Fingerprint>)>, Stop> {
+    let mut pieces = layout.pieces(layout.records()?, rule);
+    let (mut extents, mut start) = (Vec::new(), layout.start);
+    while let Some(Piece { bytes, is_last }) = pieces.next()? {
+        let range = start..start + bytes.len() as u64;
+        start = range.end;
+        if !bytes.is_empty() || extents.is_empty() {
+            let hash = matches!(rule, Rule::Content(_)).then(|| Fingerprint::of(bytes));
+            extents.push((Extent::Records { range, is_last }, hash));
+        }
+    }
+    Ok(extents)
+}
+
+fn hash_of_file(layout: &Layout) -> Result<Fingerprint, RunError> {
+    let hash = || {
+        let (mut file, mut hasher, mut buffer) = (layout.stream.raw()?, Xxh3::new(), Buffer::borrow());
+        let room = buffer.first(layout.reading.sizes.piece);
+        while let count @ 1.. = file.read(room)? {
+            hasher.update(&room[..count]);
+        }
+        Ok(Fingerprint(hasher.digest128()))
+    };
+    hash().map_err(|error| layout.unreadable(&error))
+}
+
+impl Chunk for FileChunk {
+    fn name(&self) -> Option<Fingerprint> {
+        let warnings = if self.is_first { self.layout.header_warnings.len() } else { 0 };
+        // Only in an array does the end of the file mean something: the bracket must close.
+        let must_close = self.layout.framing == Framing::JsonElements
+            && matches!(self.extent, Extent::Records { is_last: true, .. });
+        Some(self.hash?.then(self.layout.context).then_number(warnings as u64).then_number(must_close.into()))
+    }
+
+    fn read(&self, receiver: &mut dyn Receiver) -> Result<(), RunError> {
+        if self.is_first {
+            self.layout.header_warnings.iter().for_each(|fault| receiver.warn(fault.clone()));
+        }
+        self.read_extent(receiver).map_err(|stop| self.layout.explain(stop))
+    }
+}
+
+impl FileChunk {
+    fn read_extent(&self, receiver: &mut dyn Receiver) -> Result<(), Stop> {
+        let layout = &*self.layout;
+        let failed = |error| layout.unreadable(&error);
+        match &self.extent {
+            Extent::Whole => {
+                layout.read_all(layout.records()?, receiver, |_| {})?;
+                if self.hash.is_some() && self.hash != Some(hash_of_file(layout)?) {
+                    return Err(failed(changed()).into());
+                }
+                Ok(())
+            }
+            Extent::Lines { range, len } => {
+                let start = self.line_start(range.clone(), *len).map_err(failed)?;
+                if start >= range.end {
+                    return Ok(());
+                }
+                // A line that goes on beyond this is refused anyway.
+                let far = (range.end + layout.reading.sizes.max_record as u64 + 1).min(*len);
+                let end = self.line_start(range.end..far, *len).map_err(failed)?;
+                layout.read_all(layout.stream.section(start..end).map_err(failed)?, receiver, |_| {})
+            }
+            Extent::Records { range, is_last } => {
+                let mut buffer = Buffer::borrow();
+                let bytes = buffer.first((range.end - range.start) as usize);
+                layout
+                    .stream
+                    .section(range.clone())
+                    .and_then(|mut part| part.read_exact(bytes))
+                    .map_err(failed)?;
+                if self.hash.is_some_and(|hash| hash != Fingerprint::of(&bytes)) {
+                    return Err(failed(changed()).into());
+                }
+                layout.read_piece(&Piece { bytes, is_last: *is_last }, &mut Grid::default(), receiver)
+            }
+        }
+    }
+
+    /// The first start of a line in the range, or else the range's end.
+    fn line_start(&self, range: Range<u64>, len: u64) -> io::Result<u64> {
+        const PROBE: usize = 4096;
+        if range.start == self.layout.start {
+            return Ok(range.start);
+        }
+        let mut probe = [0; PROBE + 1];
+        let mut section = self.layout.stream.section(0..len)?;
+        let bom = section.range.start;
+        // Probes overlap by a byte, to see both halves of a CRLF.
+        for at in (range.start - 1..range.end).step_by(PROBE) {
+            let text = &mut probe[..(len - at).min(PROBE as u64 + 1) as usize];
+            section.range.start = bom + at;
+            section.read_exact(text)?;
+            if let Some(end) = Framing::Lines.next_end(text, 0, 1) {
+                return Ok(range.end.min(at + end as u64));
+            }
+        }
+        Ok(range.end)
+    }
+}

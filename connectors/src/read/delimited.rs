@@ -1,0 +1,51 @@
+//! Rows of the formats that nothing can quote: plain lines, and lines cut at a byte.
+
+use freshet_plan::source::Receiver;
+use freshet_plan::{ColumnPath, Key, Row, RunError, Value};
+
+use super::grid::{Grid, GridRow};
+
+pub fn read_lines(text: &str, width: usize, grid: &mut Grid, to: &mut dyn Receiver) -> Result<(), RunError> {
+    grid.split(text.as_bytes(), b'\n');
+    grid.emit(width, to, |_, rows| rows.iter().map(|&row| text[grid.line(row)].into()).collect())
+}
+
+pub fn read(
+    text: &[u8],
+    delimiter: u8,
+    width: Option<usize>,
+    paths: &[ColumnPath],
+    grid: &mut Grid,
+    receiver: &mut dyn Receiver,
+) -> Result<(), RunError> {
+    grid.split(text, delimiter);
+    let grid = &*grid;
+    grid.emit(paths.len(), receiver, |column, rows| {
+        let rows = rows.iter().copied();
+        match (width, &paths[column]) {
+            (Some(_), &ColumnPath { column, .. }) => rows.map(|row| field(text, grid, row, column)).collect(),
+            (None, ColumnPath { keys, .. }) => {
+                match keys[..] {
+                    [Key::Index(index)] => {
+                        let index = index as usize;
+                        rows.map(|row| {
+                            if index < row.width() { field(text, grid, row, index) } else { Value::Missing }
+                        })
+                        .collect()
+                    }
+                    _ => rows
+                        .map(|row| Value::tuple((0..row.width()).map(|at| field(text, grid, row, at))))
+                        .collect(),
+                }
+            }
+        }
+    })
+}
+
+#[inline(always)]
+fn field(text: &[u8], grid: &Grid, row: GridRow, index: usize) -> Value {
+    match &text[grid.field(row, index)] {
+        [] => Value::Null,
+        bytes => Value::Bytes(Row::new(bytes)),
+    }
+}

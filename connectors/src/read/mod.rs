@@ -1,0 +1,126 @@
+//! Sources: files, cut into chunks, read as pieces of whole records, and parsed into batches.
+
+mod chunk;
+mod csv;
+mod decode;
+mod delimited;
+mod flaw;
+mod framing;
+mod grid;
+mod json;
+mod layout;
+mod masks;
+mod pieces;
+mod stream;
+
+use std::path::Path;
+use std::sync::Arc;
+
+use encoding_rs::Encoding;
+use freshet_plan::format::ReadFormat;
+use freshet_plan::json::Selection;
+use freshet_plan::source::{Chunk, Cut, InputFile, Source};
+use freshet_plan::{ColumnPath, Fingerprint, Key, RunError};
+
+pub use pieces::Sizes;
+pub use stream::read_text;
+
+use crate::{listing, location, options};
+
+/// The source for a file, folder, glob or `file://` URL. It touches no file yet.
+pub fn source(location: &str, format: ReadFormat) -> Result<Arc<dyn Source>, String> {
+    source_with_sizes(location, format, Sizes::default())
+}
+
+pub fn source_with_sizes(
+    location: &str,
+    format: ReadFormat,
+    sizes: Sizes,
+) -> Result<Arc<dyn Source>, String> {
+    let location = location::path_of(location)?;
+    location::check_ending(Path::new(&location))?;
+    let (mut encoding, mut width) = (None, 1);
+    match &format {
+        ReadFormat::Csv(csv) if csv.columns.is_none() && !csv.header => {
+            return Err("reading with `header false` needs `columns` to name the fields".to_owned());
+        }
+        ReadFormat::Csv(csv) => encoding = options::check_csv(csv)?,
+        ReadFormat::Delimited { width: Some(declared), .. } => width = *declared,
+        _ => {}
+    }
+    let paths = (0..width).map(ColumnPath::whole).collect();
+    Ok(Arc::new(Files::new(location, format, encoding, paths, sizes)))
+}
+
+struct Files(Arc<Reading>);
+
+/// What a source reads, and how.
+struct Reading {
+    location: String,
+    format: ReadFormat,
+    encoding: Option<&'static Encoding>,
+    /// The parts of the format's rows that are this source's columns.
+    paths: Vec<ColumnPath>,
+    /// The same, as the JSON parser takes them.
+    selection: Selection,
+    sizes: Sizes,
+}
+
+impl Files {
+    fn new(
+        location: String,
+        format: ReadFormat,
+        encoding: Option<&'static Encoding>,
+        paths: Vec<ColumnPath>,
+        sizes: Sizes,
+    ) -> Self {
+        let selection = Selection::new(paths.iter().map(|path| &path.keys[..]));
+        Files(Arc::new(Reading { location, format, encoding, paths, selection, sizes }))
+    }
+}
+
+impl Source for Files {
+    fn describe(&self) -> String {
+        let format = match &self.0.format {
+            ReadFormat::Json => "json",
+            ReadFormat::JsonLines => "jsonl",
+            ReadFormat::Csv(csv) if csv.delimiter == b'\t' => "tsv",
+            ReadFormat::Csv(_) => "csv",
+            ReadFormat::Lines => "lines",
+            ReadFormat::Delimited { .. } => "delimited",
+        };
+        format!("{format} '{}'", self.0.location)
+    }
+
+    fn fingerprint(&self) -> Fingerprint {
+        Fingerprint::of(format!("{:?}", (&self.0.location, &self.0.format, &self.0.paths)))
+    }
+
+    fn width(&self) -> usize {
+        self.0.paths.len()
+    }
+
+    fn select(&self, paths: &[ColumnPath]) -> Option<Arc<dyn Source>> {
+        let Reading { location, format, encoding, sizes, .. } = &*self.0;
+        let within_format = |path: &ColumnPath| {
+            let mut whole = self.0.paths.get(path.column)?.clone();
+            whole.keys.extend_from_slice(&path.keys);
+            let is_served = match format {
+                ReadFormat::Json | ReadFormat::JsonLines | ReadFormat::Csv(_) => true,
+                ReadFormat::Delimited { width: None, .. } => matches!(whole.keys[..], [] | [Key::Index(0..)]),
+                ReadFormat::Delimited { .. } | ReadFormat::Lines => whole.keys.is_empty(),
+            };
+            is_served.then_some(whole)
+        };
+        let paths = paths.iter().map(within_format).collect::<Option<_>>()?;
+        Some(Arc::new(Files::new(location.clone(), format.clone(), *encoding, paths, *sizes)))
+    }
+
+    fn files(&self) -> Result<Vec<InputFile>, RunError> {
+        listing::files(&self.0.location)
+    }
+
+    fn cut(&self, file: &InputFile, cut: Cut) -> Result<Vec<Box<dyn Chunk>>, RunError> {
+        chunk::cut(Arc::new(layout::Layout::of(&file.path, self.0.clone())?), cut)
+    }
+}

@@ -1,0 +1,209 @@
+//! The bytes of a file's text: unpacked, without a BOM, and such that a byte below 128 is that character.
+
+use std::fs::{File, Metadata};
+use std::io::{self, BufRead, BufReader, Read};
+use std::ops::Range;
+use std::os::unix::fs::{FileExt, MetadataExt};
+use std::path::{Path, PathBuf};
+
+use encoding_rs::{Decoder, DecoderResult, Encoding, UTF_8};
+use flate2::read::MultiGzDecoder;
+use freshet_plan::RunError;
+
+use super::decode::Decoding;
+use super::flaw::Flaw;
+use super::pieces::Buffer;
+use crate::listing::unreadable;
+use crate::location;
+
+/// How much of a file decides its encoding.
+const HEAD: usize = 1 << 20;
+
+const SIGNATURES: [(&[u8], &str); 7] = [
+    (b"PAR1\x15", "Parquet"),
+    (b"PK\x03\x04", "Zip and Excel"),
+    (b"\xd0\xcf\x11\xe0", "Excel"),
+    (b"\x28\xb5\x2f\xfd", "Zstandard"),
+    (b"\xfd7zXZ\0", "xz"),
+    (b"\xff\xfe\0\0", "UTF-32"),
+    (b"\0\0\xfe\xff", "UTF-32"),
+];
+
+/// The text of a script or resource: UTF-8, or UTF-16 with a BOM.
+pub fn read_text(path: &Path) -> Result<String, String> {
+    let bytes = std::fs::read(path).map_err(|error| unreadable(path, &error).message)?;
+    let (encoding, bom) = Encoding::for_bom(&bytes).unwrap_or((UTF_8, 0));
+    let mut text = String::new();
+    match Transcoder::new(&bytes[bom..], encoding).read_to_string(&mut text) {
+        Ok(_) => Ok(text),
+        Err(error) => Err(Flaw::after(text.as_bytes(), error.to_string()).in_file(path, 0).message),
+    }
+}
+
+/// A file as it was when it was cut.
+pub struct Stream {
+    pub path: PathBuf,
+    metadata: Metadata,
+    is_gzip: bool,
+    bom: u64,
+    /// An encoding that can only be decoded from the start.
+    transcoded: Option<&'static Encoding>,
+    pub decoding: Decoding,
+}
+
+impl Stream {
+    pub fn of(path: &Path, declared: Option<&'static Encoding>) -> Result<Self, RunError> {
+        let failed = |error| unreadable(path, &error);
+        let metadata = path.metadata().map_err(failed)?;
+        let (is_gzip, decoding) = (location::is_gzip(path), Decoding::MostlyUtf8);
+        let mut stream = Stream { path: path.into(), metadata, is_gzip, bom: 0, transcoded: None, decoding };
+        let mut buffer = Buffer::borrow();
+        let mut head = read_head(stream.text(0).map_err(failed)?, buffer.first(HEAD));
+        if !stream.is_gzip && head.starts_with(b"\x1f\x8b\x08") {
+            stream.is_gzip = true;
+            head = read_head(stream.text(0).map_err(failed)?, buffer.first(HEAD));
+        }
+        if let Some(kind) = foreign_kind(head, declared) {
+            return Err(RunError::new(format!("{}: {}", path.display(), location::unsupported(kind))));
+        }
+        let bom = Encoding::for_bom(head);
+        stream.bom = bom.map_or(0, |(_, len)| len as u64);
+        stream.decoding = match bom.map(|(encoding, _)| encoding).or(declared) {
+            None => Decoding::guess(head),
+            Some(encoding) if encoding == UTF_8 && declared.is_none() => Decoding::MostlyUtf8,
+            Some(encoding) if encoding == UTF_8 || encoding.is_single_byte() => Decoding::Declared(encoding),
+            Some(encoding) => {
+                stream.transcoded = Some(encoding);
+                Decoding::Declared(UTF_8)
+            }
+        };
+        Ok(stream)
+    }
+
+    /// The length of the text, if any part of it can be read without what comes before.
+    pub fn seekable_len(&self) -> Option<u64> {
+        // Files that the kernel makes up claim to be empty.
+        let is_seekable = !self.is_gzip && self.transcoded.is_none() && self.metadata.len() > 0;
+        is_seekable.then(|| self.metadata.len().saturating_sub(self.bom))
+    }
+
+    /// All that turns the file's bytes into text.
+    pub fn recipe(&self) -> String {
+        format!("{:?}", (self.is_gzip, self.transcoded, self.decoding))
+    }
+
+    /// The file's own bytes. What was appended since it was cut is left out; any other change is an error.
+    pub fn raw(&self) -> io::Result<Section> {
+        let file = File::open(&self.path)?;
+        let (now, then) = (file.metadata()?, &self.metadata);
+        let is_untouched = now.len() == then.len() && now.modified()? == then.modified()?;
+        if now.ino() != then.ino() || !(is_untouched || now.len() > then.len()) {
+            return Err(changed());
+        }
+        Ok(Section { file, range: 0..if then.len() == 0 { u64::MAX } else { then.len() } })
+    }
+
+    /// A part of a seekable text.
+    pub fn section(&self, range: Range<u64>) -> io::Result<Section> {
+        Ok(Section { range: range.start + self.bom..range.end + self.bom, ..self.raw()? })
+    }
+
+    /// The text from `start` on.
+    pub fn text(&self, start: u64) -> io::Result<Box<dyn Read>> {
+        if let Some(len) = self.seekable_len() {
+            return Ok(Box::new(self.section(start..len)?));
+        }
+        let mut input: Box<dyn Read> = Box::new(self.raw()?);
+        if self.is_gzip {
+            input = Box::new(MultiGzDecoder::new(input));
+        }
+        io::copy(&mut input.by_ref().take(self.bom), &mut io::sink())?;
+        if let Some(encoding) = self.transcoded {
+            input = Box::new(Transcoder::new(BufReader::new(input), encoding));
+        }
+        io::copy(&mut input.by_ref().take(start), &mut io::sink())?;
+        Ok(input)
+    }
+}
+
+pub fn changed() -> io::Error {
+    io::Error::other("the file changed while it was being read")
+}
+
+/// As much as can be read. Whatever stops that is met again later, when its line is known.
+fn read_head(mut input: impl Read, room: &mut [u8]) -> &[u8] {
+    let mut len = 0;
+    while let Ok(count @ 1..) = input.read(&mut room[len..]) {
+        len += count;
+    }
+    &room[..len]
+}
+
+fn foreign_kind(head: &[u8], declared: Option<&'static Encoding>) -> Option<&'static str> {
+    match head {
+        [b'B', b'Z', b'h', _, b'1', b'A', b'Y', b'&', b'S', b'Y', ..] => Some("bzip2"),
+        [1..=255, 0, 1..=255, 0, 1..=255, 0, 1..=255, 0, ..]
+        | [0, 1..=255, 0, 1..=255, 0, 1..=255, 0, 1..=255, ..]
+            if declared.is_none() =>
+        {
+            Some("without a BOM or an `encoding`, UTF-16")
+        }
+        _ => SIGNATURES.iter().find(|(start, _)| head.starts_with(start)).map(|&(_, kind)| kind),
+    }
+}
+
+/// A range of a file, read with `pread`. A mapped file that shrank would kill the process.
+pub struct Section {
+    file: File,
+    pub range: Range<u64>,
+}
+
+impl Read for Section {
+    fn read(&mut self, room: &mut [u8]) -> io::Result<usize> {
+        let len = self.range.end.saturating_sub(self.range.start).min(room.len() as u64) as usize;
+        if len == 0 {
+            return Ok(0);
+        }
+        let count = self.file.read_at(&mut room[..len], self.range.start)?;
+        self.range.start += count as u64;
+        if count == 0 && self.range.end != u64::MAX { Err(changed()) } else { Ok(count) }
+    }
+}
+
+/// Gives UTF-8. All text before a malformed sequence comes out before the error does.
+struct Transcoder<R> {
+    input: R,
+    decoder: Decoder,
+    output: Vec<u8>,
+    unread: Range<usize>,
+    is_malformed: bool,
+    is_done: bool,
+}
+
+impl<R: BufRead> Transcoder<R> {
+    fn new(input: R, encoding: &'static Encoding) -> Self {
+        let (decoder, output) = (encoding.new_decoder_without_bom_handling(), vec![0; 16 << 10]);
+        Transcoder { input, decoder, output, unread: 0..0, is_malformed: false, is_done: false }
+    }
+}
+
+impl<R: BufRead> Read for Transcoder<R> {
+    fn read(&mut self, room: &mut [u8]) -> io::Result<usize> {
+        while self.unread.is_empty() && !self.is_done {
+            if self.is_malformed {
+                return Err(io::Error::other(format!("the text is not {}", self.decoder.encoding().name())));
+            }
+            let input = self.input.fill_buf()?;
+            let is_last = input.is_empty();
+            let (result, read, written) =
+                self.decoder.decode_to_utf8_without_replacement(input, &mut self.output, is_last);
+            self.input.consume(read);
+            self.unread = 0..written;
+            self.is_malformed = matches!(result, DecoderResult::Malformed(..));
+            self.is_done = is_last && result == DecoderResult::InputEmpty;
+        }
+        let count = (&self.output[self.unread.clone()]).read(room)?;
+        self.unread.start += count;
+        Ok(count)
+    }
+}

@@ -1,0 +1,108 @@
+//! Reading under every cut and selection, and writing that reads back.
+
+use std::fs;
+use std::path::Path;
+
+use freshet_plan::format::{CsvOptions, ReadFormat, WriteFormat};
+use freshet_plan::source::{Cut, Receiver, Source};
+use freshet_plan::{Batch, ColumnPath, Fault, Key, RunError, Value};
+use proptest::prelude::*;
+use proptest::test_runner::{Config, RngSeed};
+
+use crate::read::{Sizes, source_with_sizes};
+
+struct Rows(Vec<Vec<Value>>);
+
+impl Receiver for Rows {
+    fn rows(&mut self, batch: Batch) -> Result<(), RunError> {
+        self.0.extend((0..batch.len()).map(|row| batch.row(row).cloned().collect()));
+        Ok(())
+    }
+
+    fn warn(&mut self, _: Fault) {}
+}
+
+fn rows(source: &dyn Source, cut: Cut) -> Result<Vec<Vec<Value>>, String> {
+    let mut rows = Rows(Vec::new());
+    for file in source.files().map_err(|error| error.message)? {
+        let chunks = source.cut(&file, cut).map_err(|error| error.message)?;
+        chunks.iter().try_for_each(|chunk| chunk.read(&mut rows)).map_err(|error| error.message)?;
+    }
+    Ok(rows.0)
+}
+
+fn csv(encoding: Option<&str>) -> CsvOptions {
+    let encoding = encoding.map(String::from);
+    CsvOptions { delimiter: b',', quote: true, encoding, columns: None, header: true, text_columns: vec![] }
+}
+
+fn write(path: &Path, format: WriteFormat, records: &[Value]) -> Result<(), RunError> {
+    let sink = crate::sink(path.to_str(), format).unwrap();
+    let encoder = sink.encoder(&["a".into()].into());
+    let batch = Batch::new(vec![records.to_vec().into()], records.len());
+    let mut body = Vec::new();
+    (0..records.len()).try_for_each(|row| encoder.encode(&batch, row, &mut body))?;
+    let body = body.get(encoder.separator_len()..).unwrap_or_default();
+    let mut draft = sink.create()?;
+    draft.write(&[&encoder.head(), body, &encoder.tail(!records.is_empty())].concat())?;
+    draft.commit()
+}
+
+proptest! {
+    #![proptest_config(Config { cases: 400, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() })]
+
+    #[test]
+    fn any_cut_and_selection_give_what_was_written(
+        fields in prop::collection::vec(prop::option::of("[a1é\",\\\\\\]\r\n]{0,6}|true|a{70}"), 0..30),
+        kind in 0..5_usize,
+        size in 1..90_usize,
+        damage in prop::option::of((any::<prop::sample::Index>(), prop::sample::select(b"\",[]{}\r\n\\\xe9".to_vec()))),
+    ) {
+        let record = |field: Option<String>| Value::object([("a".into(), field.map_or(Value::Null, Value::from))]);
+        let records: Vec<_> = fields.into_iter().map(record).collect();
+        let (name, written, format) = match kind {
+            0 => ("x", WriteFormat::Json, ReadFormat::Json),
+            1 => ("x", WriteFormat::JsonLines, ReadFormat::Json),
+            2 => ("x", WriteFormat::JsonLines, ReadFormat::JsonLines),
+            3 => ("x", WriteFormat::Csv(csv(None)), ReadFormat::Csv(csv(None))),
+            _ => ("x.gz", WriteFormat::Csv(csv(Some("utf-16"))), ReadFormat::Csv(csv(None))),
+        };
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join(name);
+        write(&path, written, &records).unwrap();
+        let open = |format, sizes| source_with_sizes(path.to_str().unwrap(), format, sizes).unwrap();
+        let usual = Sizes::default();
+        prop_assert_eq!(rows(&*open(format.clone(), usual), Cut::ByRange).unwrap().concat(), records);
+
+        let mut bytes = fs::read(&path).unwrap();
+        if let Some((place, byte)) = damage {
+            bytes.insert(place.index(bytes.len() + 1), byte);
+            fs::write(&path, bytes).unwrap();
+        }
+        let key = Key::Field("a".into());
+        for format in [format, ReadFormat::Lines, ReadFormat::Delimited { delimiter: b',', width: None }] {
+            let whole = rows(&*open(format.clone(), usual), Cut::ByRange);
+            let source = open(format, Sizes { range: size, content: size, ..usual });
+            prop_assert_eq!(&rows(&*source, Cut::ByRange), &whole);
+            prop_assert_eq!(&rows(&*source, Cut::ByContent), &whole);
+            if let Some(selected) = source.select(&[ColumnPath { column: 0, keys: vec![key.clone()] }]) {
+                let parts = whole.map(|rows| rows.iter().map(|row| vec![key.of(&row[0]).clone()]).collect());
+                prop_assert_eq!(rows(&*selected, Cut::ByRange), parts);
+            }
+        }
+    }
+}
+
+#[test]
+fn a_folder_is_replaced_only_while_it_is_ours() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("new/out");
+    let store = |text: &str| write(&path, WriteFormat::Delimited { delimiter: b'\t' }, &[text.into()]);
+    store("old").unwrap();
+    store("a\t\r\nb\r").unwrap();
+    let format = ReadFormat::Delimited { delimiter: b'\t', width: Some(2) };
+    let read = rows(&*crate::source(path.to_str().unwrap(), format).unwrap(), Cut::ByRange).unwrap();
+    assert_eq!(format!("{read:?}"), r#"[["a", null], ["b", null]]"#);
+    fs::write(path.join("notes"), "").unwrap();
+    assert!(store("lost").unwrap_err().message.contains("`notes`"));
+}

@@ -1,0 +1,162 @@
+//! CSV that reads back as what was written.
+
+use encoding_rs::{EncoderResult, Encoding, UTF_8, UTF_16BE, UTF_16LE};
+use freshet_plan::format::CsvOptions;
+use freshet_plan::json::scalar_of_text;
+use freshet_plan::sink::Encoder;
+use freshet_plan::{Batch, RunError, Text, Value};
+
+use super::encode::write_plain;
+
+const BOM: &str = "\u{feff}";
+
+pub struct CsvEncoder {
+    options: CsvOptions,
+    encoding: &'static Encoding,
+    names: Vec<Text>,
+    /// A header that cannot be written fails every row, as [`Encoder::head`] cannot fail.
+    header: Result<Vec<u8>, String>,
+    blame: String,
+}
+
+impl CsvEncoder {
+    pub fn new(options: &CsvOptions, encoding: &'static Encoding, names: Vec<Text>, blame: String) -> Self {
+        let encoder = CsvEncoder { options: options.clone(), encoding, names, header: Ok(Vec::new()), blame };
+        CsvEncoder { header: encoder.header(), ..encoder }
+    }
+
+    pub fn header(&self) -> Result<Vec<u8>, String> {
+        let mut out = Vec::new();
+        if self.is_utf16() {
+            out.extend_from_slice(BOM.as_bytes());
+            self.transcode(0, &mut out)?;
+        }
+        if self.options.header && !self.names.is_empty() {
+            let names: Vec<Value> = self.names.iter().cloned().map(Value::Text).collect();
+            self.write_row(names.iter(), &mut out)?;
+        }
+        Ok(out)
+    }
+
+    fn is_utf16(&self) -> bool {
+        self.encoding == UTF_16LE || self.encoding == UTF_16BE
+    }
+
+    fn write_record(&self, batch: &Batch, row: usize, out: &mut Vec<u8>) -> Result<(), String> {
+        self.header.as_ref()?;
+        if self.options.columns.is_some() {
+            return self.write_row(batch.row(row), out);
+        }
+        match batch.columns[0].get(row) {
+            Value::Object(_) if self.names.is_empty() => Err("no record has a field to make a column".into()),
+            record @ Value::Object(_) => {
+                self.write_row(self.names.iter().map(|name| record.field(name)), out)
+            }
+            other => Err(format!("a row of CSV needs an object, but a record is {}", other.excerpt())),
+        }
+    }
+
+    fn write_row<'a>(
+        &self,
+        values: impl Iterator<Item = &'a Value>,
+        out: &mut Vec<u8>,
+    ) -> Result<(), String> {
+        let start = out.len();
+        for value in values {
+            self.write_field(value, out)?;
+            out.push(self.options.delimiter);
+        }
+        // A lone empty field keeps its delimiter, since a blank line would be skipped.
+        if out.len() > start + 1 {
+            out.pop();
+        }
+        out.push(b'\n');
+        if self.encoding == UTF_8 { Ok(()) } else { self.transcode(start, out) }
+    }
+
+    #[inline]
+    fn write_field(&self, value: &Value, out: &mut Vec<u8>) -> Result<(), String> {
+        let start = out.len();
+        write_plain(value, out);
+        let holds = |wanted: [u8; 4]| {
+            out[start..]
+                .iter()
+                .fold(false, |found, byte| wanted.iter().fold(found, |found, it| found | (it == byte)))
+        };
+        let CsvOptions { delimiter, quote, .. } = self.options;
+        if !quote {
+            if holds([delimiter, delimiter, b'\n', b'\r']) {
+                let field = value.excerpt();
+                return Err(format!(
+                    "{field} holds the delimiter or a line break, which `quote false` cannot write"
+                ));
+            }
+        } else if holds([delimiter, b'"', b'\n', b'\r']) || value.as_str().is_some_and(would_be_misread) {
+            put_in_quotes(start, out);
+        }
+        Ok(())
+    }
+
+    /// Replaces the UTF-8 from `start` on. The new bytes are made behind it, to need no other buffer.
+    fn transcode(&self, start: usize, out: &mut Vec<u8>) -> Result<(), String> {
+        if self.encoding.is_ascii_compatible() && out[start..].is_ascii() {
+            return Ok(());
+        }
+        let end = out.len();
+        // The worst case is ISO-2022-JP, with an escape before each character and after the last.
+        out.resize(end + 4 * (end - start) + 8, 0);
+        let (old, new) = out[start..].split_at_mut(end - start);
+        let text = String::from_utf8_lossy(old);
+        let written = if self.is_utf16() {
+            let bytes = if self.encoding == UTF_16LE { u16::to_le_bytes } else { u16::to_be_bytes };
+            let slots = new.as_chunks_mut().0.iter_mut();
+            2 * slots.zip(text.encode_utf16()).map(|(slot, unit)| *slot = bytes(unit)).count()
+        } else {
+            match self.encoding.new_encoder().encode_from_utf8_without_replacement(&text, new, true) {
+                (EncoderResult::Unmappable(character), ..) => {
+                    let name = self.options.encoding.as_deref().unwrap_or_default();
+                    return Err(format!("the encoding `{name}` cannot hold the character {character:?}"));
+                }
+                (.., written) => written,
+            }
+        };
+        out.copy_within(end..end + written, start);
+        out.truncate(start + written);
+        Ok(())
+    }
+}
+
+/// Whether the string would read back as something else if it stood bare.
+#[inline]
+fn would_be_misread(text: &str) -> bool {
+    match text.as_bytes().first() {
+        None => true,
+        Some(b't' | b'T' | b'f' | b'F') if text.len() > "false".len() => false,
+        Some(b'-' | b'0'..=b'9' | b't' | b'T' | b'f' | b'F') => scalar_of_text(text).as_str().is_none(),
+        Some(_) => text.starts_with(BOM),
+    }
+}
+
+fn put_in_quotes(start: usize, out: &mut Vec<u8>) {
+    let end = out.len();
+    let quotes = out[start..].iter().filter(|&&byte| byte == b'"').count();
+    out.resize(end + quotes + 2, b'"');
+    let mut to = out.len() - 1;
+    for from in (start..end).rev() {
+        let byte = out[from];
+        out[to - 1] = byte;
+        to -= 1 + usize::from(byte == b'"');
+        out[to] = byte;
+    }
+    out[start] = b'"';
+}
+
+impl Encoder for CsvEncoder {
+    fn head(&self) -> Vec<u8> {
+        self.header.clone().unwrap_or_default()
+    }
+
+    fn encode(&self, batch: &Batch, row: usize, out: &mut Vec<u8>) -> Result<(), RunError> {
+        self.write_record(batch, row, out).map_err(|cause| RunError::new(format!("{}: {cause}", self.blame)))
+    }
+}

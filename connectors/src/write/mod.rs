@@ -1,0 +1,102 @@
+//! Sinks: rows encoded as text, in outputs that appear whole or not at all.
+
+mod csv;
+mod draft;
+mod encode;
+mod place;
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use encoding_rs::{Encoding, UTF_8};
+use freshet_plan::format::WriteFormat;
+use freshet_plan::sink::{Draft, Encoder, Sink};
+use freshet_plan::{Fingerprint, RunError, Text};
+
+pub use place::DRAFT_PREFIX;
+
+use self::csv::CsvEncoder;
+use crate::{location, options};
+
+/// The sink for a path or `file://` URL; without one, for standard output. It touches no file yet.
+pub fn sink(location: Option<&str>, format: WriteFormat) -> Result<Arc<dyn Sink>, String> {
+    let path = location.map(location::path_of).transpose()?.map(PathBuf::from);
+    let path = path.filter(|path| !["/dev/stdout", "/dev/fd/1"].iter().any(|name| path == Path::new(name)));
+    path.as_deref().map(location::check_ending).transpose()?;
+    let mut encoding = UTF_8;
+    if let WriteFormat::Csv(csv) = &format {
+        encoding = options::check_csv(csv)?.unwrap_or(UTF_8);
+        if let Some(columns) = &csv.columns {
+            CsvEncoder::new(csv, encoding, columns.clone(), String::new()).header()?;
+        }
+    }
+    Ok(Arc::new(Output { path, format, encoding }))
+}
+
+struct Output {
+    path: Option<PathBuf>,
+    format: WriteFormat,
+    encoding: &'static Encoding,
+}
+
+impl Output {
+    /// What its errors start with.
+    fn blame(&self) -> String {
+        match &self.path {
+            Some(path) => format!("cannot write `{}`", path.display()),
+            None => "cannot write to standard output".to_owned(),
+        }
+    }
+}
+
+impl Sink for Output {
+    fn describe(&self) -> String {
+        let format = match &self.format {
+            WriteFormat::Json => "json",
+            WriteFormat::JsonLines => "jsonl",
+            WriteFormat::Csv(csv) if csv.delimiter == b'\t' => "tsv",
+            WriteFormat::Csv(_) => "csv",
+            WriteFormat::Lines => "lines",
+            WriteFormat::Delimited { .. } => "delimited",
+            WriteFormat::Tuples => "tuples",
+        };
+        match &self.path {
+            Some(path) => format!("{format} '{}'", path.display()),
+            None => format!("{format} on standard output"),
+        }
+    }
+
+    fn fingerprint(&self) -> Fingerprint {
+        Fingerprint::of(format!("{:?}", (&self.path, &self.format)))
+    }
+
+    fn path(&self) -> Option<&Path> {
+        // Any number of outputs may go to these.
+        let is_stream = |path: &Path| ["/dev/null", "/dev/stderr"].iter().any(|name| path == Path::new(name));
+        self.path.as_deref().filter(|path| !is_stream(path))
+    }
+
+    fn needs_field_names(&self) -> bool {
+        matches!(&self.format, WriteFormat::Csv(csv) if csv.columns.is_none())
+    }
+
+    fn encoder(&self, field_names: &BTreeSet<Text>) -> Box<dyn Encoder> {
+        match &self.format {
+            WriteFormat::Json => Box::new(encode::JsonArray),
+            WriteFormat::JsonLines => Box::new(encode::JsonLines),
+            WriteFormat::Csv(csv) => {
+                let names = csv.columns.clone().unwrap_or_else(|| field_names.iter().cloned().collect());
+                Box::new(CsvEncoder::new(csv, self.encoding, names, self.blame()))
+            }
+            WriteFormat::Lines => Box::new(encode::Lines),
+            WriteFormat::Delimited { delimiter } => Box::new(encode::Delimited(*delimiter)),
+            WriteFormat::Tuples => Box::new(encode::Tuples),
+        }
+    }
+
+    fn create(&self) -> Result<Box<dyn Draft>, RunError> {
+        let is_folder = matches!(self.format, WriteFormat::Delimited { .. });
+        draft::create(self.path.as_deref(), is_folder, self.blame())
+    }
+}
