@@ -2,5 +2,6 @@
 
 mod cases;
 mod engine;
+mod meteor;
 mod packages;
 mod sandbox;
