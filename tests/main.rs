@@ -4,4 +4,5 @@ mod cases;
 mod engine;
 mod meteor;
 mod packages;
+mod pig;
 mod sandbox;

@@ -1,0 +1,137 @@
+//! Pig Latin beyond the cases: what faults say, and corners that the cases leave out.
+
+use crate::sandbox::Sandbox;
+
+const LOADS: &str = "a = LOAD 'a.tsv' AS (k:int, s:chararray); b = LOAD 'b.tsv' AS (k:int, n:long);\n";
+
+fn sandbox(statements: &str) -> Sandbox {
+    let script = format!("{LOADS}{statements}");
+    Sandbox::with(&[("s.pig", &script), ("a.tsv", "1\tx y\n2\tz\n\tw\n"), ("b.tsv", "1\t0\n1\t5\n3\t7\n")])
+}
+
+#[track_caller]
+fn dumps(statements: &str, rows: &str) {
+    let sandbox = sandbox(&format!("{statements}\nDUMP o;"));
+    for options in [&[][..], &["--no-optimize"]] {
+        let printed = sandbox.succeed(&[&["run", "s.pig"], options].concat()).stdout;
+        assert_eq!(printed.replace('\n', " ").trim_end(), rows, "{statements}");
+    }
+}
+
+#[track_caller]
+fn fails(statements: &str, words: &[&str]) {
+    let outcome = sandbox(statements).freshet(&["run", "s.pig"]);
+    let says_it = words.iter().all(|word| outcome.stderr.contains(word));
+    assert!(matches!(outcome.code, Some(1 | 2)) && says_it, "{words:?}: {outcome:?}");
+}
+
+#[test]
+fn syntax_errors_name_the_word_and_suggest_one() {
+    fails("o = FILTR a BY k > 1;", &["s.pig:2:5", "`FILTR`", "did you mean `FILTER`"]);
+    fails("STOR a INTO 'o';", &["s.pig:2:1", "did you mean `STORE`"]);
+    fails("o = FOREACH a GENRATE k;", &["did you mean `GENERATE`"]);
+    fails("o = FOREACH a { x = k; GENRATE x; };", &["did you mean `GENERATE`"]);
+    fails("o = FILTER a WHERE k > 1;", &["expected BY, but found `WHERE`"]);
+    fails("o = FILTER a BY k > ;", &["expected an expression, but found `;`"]);
+    fails("o = FILTER a BY k = 1;", &["compare with `==`"]);
+    fails("o = FILTER a BY k > 1\nDUMP o;", &["s.pig:3:1", "with `;`"]);
+    fails("o = FILTER a BY s == 'x;", &["no closing `'`"]);
+    fails("o = LOAD 'a.tsv' AS (k:chararay);", &["did you mean `chararray`"]);
+    fails("o = FILTER a BY (k > 1", &["the script ends", "`)`"]);
+}
+
+#[test]
+fn faults_point_at_the_script_after_substitution() {
+    fails("%declare long 'k > 0 AND k < 100'\no = FILTER a BY $long AND kk > 1;", &["s.pig:3:27", "`kk`"]);
+    fails("DEFINE m(r) RETURNS x {\n$x = FILTER $r BY q > 1; };\no = m(a);", &["s.pig:3:19", "s.pig:4:5"]);
+}
+
+#[test]
+fn a_dot_after_a_join_suggests_colons() {
+    fails("j = JOIN a BY k, b BY k; o = FOREACH j GENERATE a.k; DUMP o;", &["did you mean `a::k`"]);
+}
+
+#[test]
+fn what_is_not_built_is_refused() {
+    fails("o = SAMPLE a 0.5;", &["`SAMPLE` is not supported"]);
+    fails("o = FOREACH a GENERATE ToDate(s);", &["`ToDate` is not supported"]);
+    fails("STORE a INTO 'mid'; o = LOAD './mid/part*';", &["`./mid/part*`", "not supported"]);
+    fails("SET textinputformat.record.delimiter '|';", &["not supported"]);
+}
+
+#[test]
+fn scripts_that_would_never_end_are_refused() {
+    let generate = |expression: String| format!("o = FOREACH a GENERATE {expression}; DUMP o;");
+    for opening in ["(", "- ", "NOT ", "k + ", "(int)", "CASE ", "k > 0 ? 1 : ", "TOBAG("] {
+        fails(&generate(opening.repeat(5000) + "k"), &["nested more than 256"]);
+    }
+    fails(&generate("ABS((".repeat(100) + "k"), &["expected"]);
+    fails(&format!("o = FOREACH a {{ x = k; {} GENERATE x; }};", "x = x + x; ".repeat(64)), &["operations"]);
+    fails(&format!("%declare p 'xx'\n{}", "%declare p '$p$p'\n".repeat(64)), &["longer than"]);
+    fails("DEFINE m(r) RETURNS x { $x = m($r); }; o = m(a);", &["calls itself"]);
+}
+
+#[test]
+fn long_lists_are_not_nesting() {
+    let numbers: Vec<_> = (2..2000).map(|number| number.to_string()).collect();
+    dumps(&format!("o = FILTER a BY k IN ({});", numbers.join(", ")), "(2,z)");
+}
+
+#[test]
+fn a_guard_keeps_a_failing_operand_from_running() {
+    dumps("o = FOREACH b GENERATE (n != 0 AND 10 % n == 0 ? 1 : 0);", "(0) (1) (0)");
+    dumps("o = FILTER b BY n != 0 AND 10 % n == 0;", "(1,5)");
+    fails("o = FOREACH b GENERATE 10 % n; DUMP o;", &["`%` by zero"]);
+}
+
+#[test]
+fn order_lasts_through_later_statements() {
+    dumps("s = ORDER a BY k DESC; o = FOREACH s GENERATE FLATTEN(TOKENIZE(s));", "(z) (x) (y) (w)");
+    dumps("s = ORDER b BY n DESC; p = FOREACH s GENERATE k; o = LIMIT p 2;", "(3) (1)");
+    dumps("r = LOAD 'b.tsv'; o = ORDER r BY $1 DESC;", "(3,7) (1,5) (1,0)");
+    dumps("o = RANK (ORDER b BY n DESC);", "(1,3,7) (2,1,5) (3,1,0)");
+    dumps("o = RANK b BY k;", "(1,1,0) (1,1,5) (3,3,7)");
+    dumps(
+        "c = FOREACH (GROUP a ALL) GENERATE COUNT(a) AS n; o = LIMIT (ORDER b BY n DESC) c.n;",
+        "(3,7) (1,5)",
+    );
+}
+
+#[test]
+fn materialize_changes_nothing_and_is_no_reserved_word() {
+    dumps("materialize = FILTER a BY k == 2; MATERIALIZE materialize; o = materialize;", "(2,z)");
+}
+
+#[test]
+fn a_nested_foreach_maps_a_bag() {
+    let block = "{ x = FOREACH b GENERATE n + 1 AS m; GENERATE group, SUM(x.m); }";
+    dumps(&format!("o = FOREACH (GROUP b BY k) {block}"), "(1,7) (3,8)");
+}
+
+#[test]
+fn functions_follow_java() {
+    let cases = [
+        ("SUBSTRING('aé😀b', 1, 4), SUBSTRING('ab', 1, 9), SUBSTRING('ab', 3, 9)", "(é😀,b,)"),
+        (
+            "INDEXOF('😀ab', 'b'), INDEXOF('aa', 'a', 1), LAST_INDEX_OF('aba', 'a'), INDEXOF('a', 'z')",
+            "(3,1,2,-1)",
+        ),
+        (
+            "STRSPLIT('a,b,,', ','), STRSPLIT('a,b,,', ',', -1), STRSPLIT('a,b,c', ',', 2)",
+            "((a,b),(a,b,,),(a,b,c))",
+        ),
+        ("STRSPLIT('ab', ''), STRSPLIT(' a b'), REPLACE('baac', 'a*', 'X')", "((a,b),(,a,b),XbXXcX)"),
+        (
+            r"SPRINTF('%2\$s %1\$x %3$.1e %4$,.2f', -1L, 'a', 9.99, 1234.005)",
+            "(a ffffffffffffffff 1.0e+01 1,234.01)",
+        ),
+        ("DIFF({1, 2}, {2, 3}), SUBTRACT({1, 1, 2}, {2}), KEYSET(['k'#1])", "({(1),(3)},{(1)},{(k)})"),
+        (
+            "EqualsIgnoreCase('É', 'é'), ROUND(-2.5), ROUND(0.49999999999999994), -2147483648 - 1",
+            "(true,-2,0,2147483647)",
+        ),
+    ];
+    for (expressions, row) in cases {
+        dumps(&format!("o = FOREACH (FILTER a BY k == 1) GENERATE {expressions};"), row);
+    }
+}
