@@ -15,11 +15,11 @@ pub struct LocalHost {
 
 impl Host for LocalHost {
     fn source(&self, location: &str, format: ReadFormat) -> Result<Arc<dyn Source>, String> {
-        Err(format!("{location}: cannot read {format:?}"))
+        freshet_connectors::source(location, format)
     }
 
     fn sink(&self, location: Option<&str>, format: WriteFormat) -> Result<Arc<dyn Sink>, String> {
-        Err(format!("{location:?}: cannot write {format:?}"))
+        freshet_connectors::sink(location, format)
     }
 
     fn read_text(&self, path: &Path) -> Result<String, String> {
