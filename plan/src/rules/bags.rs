@@ -143,7 +143,9 @@ impl<'a> Lifting<'a> {
             (ArrayOp::Summarise(summary, span), _) => {
                 let elements = self.elements(array)?;
                 let input = self.input_for(&elements);
-                let column = self.column_for(input, elements.value);
+                // A tuple is never null, so counting tuples needs none of their fields.
+                let counts_rows = *summary == Summary::Count && matches!(elements.value, Expr::Tuple(_));
+                let column = self.column_for(input, if counts_rows { Expr::TRUE } else { elements.value });
                 let measure = match summary {
                     Summary::Count => Measure::Count(column),
                     Summary::Sum | Summary::WrappingSum => Measure::Sum {
