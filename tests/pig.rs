@@ -135,3 +135,10 @@ fn functions_follow_java() {
         dumps(&format!("o = FOREACH (FILTER a BY k == 1) GENERATE {expressions};"), row);
     }
 }
+
+#[test]
+fn counting_a_bag_converts_no_field() {
+    let sandbox = sandbox("o = FOREACH (GROUP b BY k) GENERATE COUNT_STAR(b), IsEmpty(b); DUMP o;");
+    let plan = sandbox.succeed(&["explain", "s.pig"]).stdout;
+    assert!(plan.contains("(int)") && !plan.contains("(long)"), "{plan}");
+}

@@ -4,8 +4,7 @@
 
 pub mod meteor;
 mod operators;
-
-pub use operators::core_package;
 mod pig;
 
+pub use operators::core_package;
 pub use pig::pig_package;
