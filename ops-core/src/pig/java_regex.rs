@@ -50,8 +50,9 @@ fn rewrite(pattern: &str) -> Result<String, String> {
                 open_classes -= 1;
                 out.push(']');
             }
-            // In Rust these spell named classes and operations on sets.
-            ':' | '~' if open_classes > 0 => out += &literal(character),
+            // In Rust, `[:` starts a named class, and `~~` and `--` are operations on sets.
+            ':' if open_classes > 1 && out.ends_with('[') => out += "::",
+            '~' if open_classes > 0 && out.ends_with('~') => {}
             '-' if open_classes > 0 && (out.ends_with(['-', ']']) || rest.as_str().starts_with('[')) => {
                 out += &literal('-')
             }
@@ -151,6 +152,12 @@ mod tests {
             (r"[[:alpha:]]", ":", "b"),
             (r"a.(?s:.)", "ab\r", "a\rb"),
             (r"a|ab", "ab", "abc"),
+            (r"[a\-z]", "-", "b"),
+            (r"[\w-.]", "-", ","),
+            (r"[+--]", ",", "."),
+            (r"[a\&\&b\^\]\[]+", "a&^][", "c"),
+            (r"[a~~b]+", "a~b", "c"),
+            (r"[a-c&&[^b]]", "a", "b"),
             (r"[]a]", "]", "b"),
         ];
         for (pattern, matching, other) in cases {
