@@ -16,12 +16,23 @@ pub struct Cli {
 
 #[derive(Subcommand)]
 pub enum Command {
-    /// Run a script
+    /// Run a script, or several as one job
     Run(Run),
     /// Look for faults in a script, without reading its data
     Check(Scripts),
     /// Show a script's operators, and the primitives that would run
     Explain(Scripts),
+    /// Look at saved state, or remove it
+    #[command(subcommand)]
+    State(State),
+}
+
+#[derive(Subcommand)]
+pub enum State {
+    /// List the jobs that have state in a folder, with their inputs, outputs and sizes
+    Show { dir: PathBuf },
+    /// Remove the state in a folder, and nothing else
+    Clean { dir: PathBuf },
 }
 
 #[derive(Args)]
@@ -32,13 +43,25 @@ pub struct Run {
     /// The number of worker threads [default: all cores]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=256))]
     pub workers: Option<u16>,
+
+    /// Keep state in this folder, so that a later run costs only what changed
+    #[arg(long, value_name = "DIR")]
+    pub state: Option<PathBuf>,
+
+    /// Stay running, and update the outputs whenever an input or a script changes
+    #[arg(long)]
+    pub watch: bool,
+
+    /// List the rows that each output gained and lost, as JSON Lines
+    #[arg(long, value_name = "FILE")]
+    pub changes: Option<String>,
 }
 
 #[derive(Args)]
 pub struct Scripts {
-    /// A file that ends in .meteor or .pig
-    #[arg(value_name = "SCRIPT")]
-    pub path: PathBuf,
+    /// Files that end in .meteor or .pig
+    #[arg(value_name = "SCRIPT", required = true)]
+    pub paths: Vec<PathBuf>,
 
     /// Set a Meteor constant or a Pig parameter
     #[arg(short = 'p', long = "param", value_name = "NAME=VALUE", value_parser = parameter)]

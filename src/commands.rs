@@ -1,29 +1,87 @@
-//! What each subcommand does. Data goes to standard output, all else to standard error.
+//! What each subcommand does.
 
-use std::io::{self, Write};
+use std::fmt::Write;
 use std::num::NonZero;
+use std::path::Path;
 
-use freshet_plan::{Plan, RunError, Tally, primitive};
+use freshet_lowering::{Folder, SavedJob};
+use freshet_plan::{Plan, RunError, primitive};
 
-use crate::Error;
-use crate::cli::{Command, Run};
-use crate::compile::compile;
+use crate::changes::ChangeList;
+use crate::cli::{Command, Run, Scripts, State};
+use crate::compile::{compile, overlap};
+use crate::host::LocalHost;
+use crate::messages::{self, counted, print, size, tell};
+use crate::{Error, watch};
 
 pub fn execute(command: Command) -> Result<(), Error> {
     match command {
         Command::Run(run) => self::run(&run),
-        Command::Check(scripts) => compile(&scripts).map(|plan| warn_if_idle(&plan)),
-        Command::Explain(scripts) => explain(&compile(&scripts)?),
+        Command::Check(scripts) => plan_of(&scripts, &LocalHost::new(&scripts), false).map(drop),
+        Command::Explain(scripts) => explain(&plan_of(&scripts, &LocalHost::new(&scripts), false)?),
+        Command::State(State::Show { dir }) => show_state(&Folder::open(&dir)?),
+        Command::State(State::Clean { dir }) => clean_state(Folder::open(&dir)?),
     }
 }
 
+fn plan_of(scripts: &Scripts, host: &LocalHost, incremental: bool) -> Result<Plan, Error> {
+    let plan = compile(scripts, host, incremental)?;
+    if plan.outputs.is_empty() {
+        tell("warning: the script has no write, STORE or DUMP, so it does nothing");
+    }
+    Ok(plan)
+}
+
 fn run(run: &Run) -> Result<(), Error> {
-    let plan = compile(&run.scripts)?;
-    warn_if_idle(&plan);
-    let cores = || std::thread::available_parallelism().map_or(1, NonZero::get);
-    let report = freshet_lowering::run(&plan.outputs, run.workers.map_or_else(cores, usize::from))?;
-    warn(report.warnings);
+    let host = LocalHost::new(&run.scripts);
+    let plan_of_run = || {
+        let plan = plan_of(&run.scripts, &host, run.watch || run.state.is_some())?;
+        refuse_clashes(run, &plan, &host).map(|()| plan)
+    };
+    let plan = plan_of_run()?;
+    let changes = ChangeList::new(run.changes.as_deref())?;
+    let workers =
+        run.workers.map_or_else(|| std::thread::available_parallelism().map_or(1, NonZero::get), usize::from);
+    let saved_job = |folder: &Path| -> Result<SavedJob, RunError> {
+        let real_name = |path: &Path| path.canonicalize().as_deref().unwrap_or(path).display().to_string();
+        let name = run.scripts.paths.iter().map(|path| real_name(path)).collect::<Vec<_>>().join(", ");
+        Ok(SavedJob::new(Folder::open_or_create(folder)?, name, plan.outputs.clone(), workers))
+    };
+    let report = match (&run.state, run.watch) {
+        (None, false) => freshet_lowering::run(&plan.outputs, workers, changes.start()?)?,
+        (Some(folder), false) => saved_job(folder)?.update(&|| changes.start())?,
+        (Some(folder), true) => return watch::watch(saved_job(folder)?, &plan, &host, &plan_of_run, changes),
+        (None, true) => {
+            let folder = tempfile::Builder::new().prefix("freshet-watch-").tempdir();
+            let folder =
+                folder.map_err(|error| RunError::new(format!("cannot make a temporary folder: {error}")))?;
+            return watch::watch(saved_job(folder.path())?, &plan, &host, &plan_of_run, changes);
+        }
+    };
+    messages::report(report);
     Ok(())
+}
+
+/// The paths that the flags write to must be free of what the scripts read and write.
+fn refuse_clashes(run: &Run, plan: &Plan, host: &LocalHost) -> Result<(), Error> {
+    let mut taken: Vec<_> =
+        plan.outputs.iter().filter_map(|output| Some(output.sink.path()?.to_owned())).collect();
+    let refuse = |flag: &str, path: &Path, taken: &[std::path::PathBuf]| match taken
+        .iter()
+        .find(|it| overlap(path, it))
+    {
+        Some(other) => Err(Error::Usage(format!(
+            "{flag} {} clashes with {}, which the job uses",
+            path.display(),
+            other.display()
+        ))),
+        None => Ok(()),
+    };
+    run.state.iter().try_for_each(|folder| refuse("--state", folder, &taken))?;
+    let Some(changes) = &run.changes else { return Ok(()) };
+    taken.extend(host.files_read.borrow().iter().cloned());
+    taken.extend(plan.sources().iter().flat_map(|source| source.files()).flatten().map(|file| file.path));
+    refuse("--changes", Path::new(changes), &taken)
 }
 
 fn explain(plan: &Plan) -> Result<(), Error> {
@@ -31,36 +89,32 @@ fn explain(plan: &Plan) -> Result<(), Error> {
     print(&format!("Operator plan\n{operators}\nPrimitive plan\n{}", primitive::explain(&plan.outputs)))
 }
 
-fn warn_if_idle(plan: &Plan) {
-    if plan.outputs.is_empty() {
-        tell("warning: the script has no write, STORE or DUMP, so it does nothing");
+fn show_state(folder: &Folder) -> Result<(), Error> {
+    if let Some(damage) = folder.damage() {
+        return Err(
+            RunError::new(format!("the state is damaged ({damage}); the next run will rebuild it")).into()
+        );
     }
-}
-
-/// One line for each cause on each line of a script.
-fn warn(mut warnings: Vec<Tally>) {
-    let place = |tally: &Tally| (tally.span.file().to_owned(), tally.span.line(), tally.cause.clone());
-    warnings.sort_by_cached_key(place);
-    for alike in warnings.chunk_by(|a, b| place(a) == place(b)) {
-        let total = Tally { count: alike.iter().map(|tally| tally.count).sum(), ..alike[0].clone() };
-        tell(&format!("warning: {}: {}", total.span, total.message()));
-    }
-}
-
-/// A reader that has seen enough, such as `head`, is no failure.
-fn print(text: &str) -> Result<(), Error> {
-    match io::stdout().write_all(text.as_bytes()) {
-        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
-            Err(RunError::new(format!("cannot write to standard output: {error}")).into())
+    let jobs = folder.jobs();
+    let (path, version) = (folder.path().display(), Folder::FORMAT_VERSION);
+    let mut text = format!(
+        "{path}: format version {version}, {}, {}\n",
+        size(folder.bytes()),
+        counted(jobs.len(), "job")
+    );
+    for job in jobs {
+        let _ = writeln!(text, "\n{} ({})", job.name, size(job.bytes));
+        for (source, files, rows) in job.sources {
+            let _ = writeln!(text, "  reads {source}: {}, {}", counted(files, "file"), counted(rows, "row"));
         }
-        _ => Ok(()),
+        job.outputs.iter().for_each(|output| _ = writeln!(text, "  writes {output}"));
     }
+    print(&text)
 }
 
-/// Messages quote users' files, so control characters are shown as escapes and never reach the terminal.
-pub fn tell(message: &str) {
-    let shown = |it: char| {
-        if it.is_control() && it != '\n' { it.escape_default().to_string() } else { it.to_string() }
-    };
-    let _ = writeln!(io::stderr(), "{}", message.chars().map(shown).collect::<String>());
+fn clean_state(folder: Folder) -> Result<(), Error> {
+    let message = format!("removed the state in {}", folder.path().display());
+    folder.clean()?;
+    tell(&message);
+    Ok(())
 }

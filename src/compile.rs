@@ -1,14 +1,13 @@
-//! From the script that the command line names to a plan that is ready to run.
+//! From the scripts that the command line names to one plan that is ready to run.
 
+use std::path::Path;
 use std::sync::Arc;
 
 use freshet_plan::rules::{self, Preparation};
 use freshet_plan::{Host, Plan, Registry, Script, ScriptFault};
-use jiff::Timestamp;
 
 use crate::Error;
 use crate::cli::Scripts;
-use crate::host::LocalHost;
 
 type FrontEnd = fn(&Arc<Script>, &[(String, String)], &Registry, &dyn Host) -> Result<Plan, ScriptFault>;
 
@@ -25,16 +24,45 @@ fn packages() -> Registry {
     registry
 }
 
-pub fn compile(scripts: &Scripts) -> Result<Plan, Error> {
-    let host =
-        LocalHost { now: scripts.now.unwrap_or_else(Timestamp::now).as_millisecond(), seed: scripts.seed };
-    let name = scripts.path.display().to_string();
-    let text = host.read_text(&scripts.path).map_err(Error::Usage)?;
-    let ending = scripts.path.extension().unwrap_or_default();
-    let Some((_, front_end)) = FRONT_ENDS.iter().find(|(known, _)| ending.eq_ignore_ascii_case(known)) else {
-        return Err(Error::Usage(format!("{name}: a script's name must end in .meteor or .pig")));
-    };
-    let mut plan = front_end(&Arc::new(Script { name, text }), &scripts.parameters, &packages(), &host)?;
-    rules::prepare(&mut plan.outputs, Preparation { optimize: !scripts.no_optimize, incremental: false });
-    Ok(plan)
+/// `incremental` says whether the plan will be fed changes.
+pub fn compile(scripts: &Scripts, host: &dyn Host, incremental: bool) -> Result<Plan, Error> {
+    let (registry, mut job) = (packages(), Plan::default());
+    for path in &scripts.paths {
+        let name = path.display().to_string();
+        let text = host.read_text(path).map_err(Error::Usage)?;
+        let ending = path.extension().unwrap_or_default();
+        let Some((_, front_end)) = FRONT_ENDS.iter().find(|(known, _)| ending.eq_ignore_ascii_case(known))
+        else {
+            return Err(Error::Usage(format!("{name}: a script's name must end in .meteor or .pig")));
+        };
+        let plan = front_end(&Arc::new(Script { name, text }), &scripts.parameters, &registry, host)?;
+        job.operators.extend(plan.operators);
+        job.outputs.extend(plan.outputs);
+    }
+    refuse_clashing_outputs(&job)?;
+    rules::prepare(&mut job.outputs, Preparation { optimize: !scripts.no_optimize, incremental });
+    Ok(job)
+}
+
+/// Whether writing to one of the paths would replace the other, however they are spelled.
+pub fn overlap(a: &Path, b: &Path) -> bool {
+    let [a, b] = [a, b].map(|path| {
+        let path = std::path::absolute(path).unwrap_or_else(|_| path.to_owned());
+        let real = |known: &Path| Some(known.canonicalize().ok()?.join(path.strip_prefix(known).ok()?));
+        path.ancestors().find_map(real).unwrap_or(path)
+    });
+    a.starts_with(&b) || b.starts_with(&a)
+}
+
+fn refuse_clashing_outputs(plan: &Plan) -> Result<(), ScriptFault> {
+    let written: Vec<_> =
+        plan.outputs.iter().filter_map(|output| Some((output.sink.path()?, &output.span))).collect();
+    for (number, (path, span)) in written.iter().enumerate() {
+        if let Some((_, earlier)) = written[..number].iter().find(|(other, _)| overlap(path, other)) {
+            let fault =
+                ScriptFault::new(span, format!("`{}` clashes with what {earlier} writes", path.display()));
+            return Err(fault.with_help("give each output a path of its own"));
+        }
+    }
+    Ok(())
 }

@@ -1,16 +1,29 @@
 //! The files and the clock of this machine, as plans see them.
 
-use std::path::Path;
+use std::cell::RefCell;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use freshet_plan::Host;
 use freshet_plan::format::{ReadFormat, WriteFormat};
 use freshet_plan::sink::Sink;
 use freshet_plan::source::Source;
+use jiff::Timestamp;
+
+use crate::cli::Scripts;
 
 pub struct LocalHost {
-    pub now: i64,
-    pub seed: u64,
+    now: i64,
+    seed: u64,
+    /// The scripts and resource files that were asked for, readable or not.
+    pub files_read: RefCell<Vec<PathBuf>>,
+}
+
+impl LocalHost {
+    pub fn new(scripts: &Scripts) -> Self {
+        let now = scripts.now.unwrap_or_else(Timestamp::now).as_millisecond();
+        LocalHost { now, seed: scripts.seed, files_read: RefCell::default() }
+    }
 }
 
 impl Host for LocalHost {
@@ -23,7 +36,8 @@ impl Host for LocalHost {
     }
 
     fn read_text(&self, path: &Path) -> Result<String, String> {
-        std::fs::read_to_string(path).map_err(|error| format!("{}: {error}", path.display()))
+        self.files_read.borrow_mut().push(path.to_owned());
+        freshet_connectors::read_text(path)
     }
 
     fn now(&self) -> i64 {

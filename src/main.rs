@@ -1,10 +1,14 @@
 //! The `freshet` command.
 
+mod changes;
 mod cli;
 mod commands;
 mod compile;
 mod host;
+mod messages;
+mod watch;
 
+use std::fmt;
 use std::process::ExitCode;
 
 use clap::Parser;
@@ -33,14 +37,12 @@ impl From<RunError> for Error {
     }
 }
 
-impl Error {
-    fn report(&self) -> ExitCode {
-        let (message, code) = match self {
-            Error::Usage(message) => (message.clone(), 2),
-            Error::Run(error) => (error.to_string(), 1),
-        };
-        commands::tell(&format!("error: {message}"));
-        ExitCode::from(code)
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Error::Usage(message) => write!(f, "error: {message}"),
+            Error::Run(error) => write!(f, "error: {error}"),
+        }
     }
 }
 
@@ -54,5 +56,7 @@ fn main() -> ExitCode {
         Ok(thread) => thread.join().expect("panics are caught").unwrap_or_else(|error| Err(error.into())),
         Err(error) => Err(RunError::new(format!("cannot start a thread: {error}")).into()),
     };
-    outcome.map_or_else(|error| error.report(), |()| ExitCode::SUCCESS)
+    let Err(error) = outcome else { return ExitCode::SUCCESS };
+    messages::tell(&error.to_string());
+    ExitCode::from(if let Error::Usage(_) = error { 2 } else { 1 })
 }

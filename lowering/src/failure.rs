@@ -1,8 +1,8 @@
 //! How threads agree that a run has failed, and why.
 
-use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use freshet_plan::RunError;
 
@@ -19,16 +19,18 @@ impl Default for Failure {
 }
 
 impl Failure {
-    /// Stops all tasks.
-    pub fn record(&self, error: RunError) {
-        self.record_for(0, error);
-    }
-
     /// Stops this task and the later ones. Earlier ones go on, since they may still find an earlier error.
     pub fn record_for(&self, task: usize, error: RunError) {
-        let mut first = self.error.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut first = lock(&self.error);
         if task < self.task.fetch_min(task, Ordering::Relaxed) {
             *first = Some(error);
+        }
+    }
+
+    /// Stops all tasks, unless this only passes on what was recorded before.
+    pub fn record_outside_tasks(&self, error: RunError) {
+        if self.check().is_ok() {
+            self.record_for(0, error);
         }
     }
 
@@ -36,11 +38,27 @@ impl Failure {
         if self.task.load(Ordering::Relaxed) > task {
             return Ok(());
         }
-        self.error.lock().unwrap_or_else(PoisonError::into_inner).clone().map_or(Ok(()), Err)
+        lock(&self.error).clone().map_or(Ok(()), Err)
     }
 
     pub fn check(&self) -> Result<(), RunError> {
         self.check_for(usize::MAX - 1)
+    }
+}
+
+/// A thread that panicked has failed the run already, so what it left behind is only read on the way out.
+pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+pub trait OrUnwind<T> {
+    /// Leaves an operator, which has no way to return an error, for the nearest [`guarded`].
+    fn or_unwind(self) -> T;
+}
+
+impl<T> OrUnwind<T> for Result<T, RunError> {
+    fn or_unwind(self) -> T {
+        self.unwrap_or_else(|error| resume_unwind(Box::new(error)))
     }
 }
 
@@ -49,6 +67,7 @@ pub fn guarded<T>(work: impl FnOnce() -> Result<T, RunError>) -> Result<T, RunEr
     catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|panic| {
         let text =
             panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
-        Err(RunError::new(format!("internal error: {}", text.unwrap_or("unknown cause"))))
+        let internal = || RunError::new(format!("internal error: {}", text.unwrap_or("unknown cause")));
+        Err(panic.downcast_ref::<RunError>().cloned().unwrap_or_else(internal))
     })
 }

@@ -1,5 +1,6 @@
 //! What an epoch reads: tasks that the workers take one after another.
 
+use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
@@ -7,6 +8,7 @@ use freshet_plan::primitive::Primitive;
 use freshet_plan::source::{Chunk, Cut, InputFile, Receiver, Source};
 use freshet_plan::{BatchBuilder, Fingerprint, Node, Output, RunError, Value};
 
+use crate::graph::View;
 use crate::output::OrderedWriter;
 use crate::parallel;
 use crate::parcel::Origin;
@@ -19,6 +21,8 @@ pub struct Task {
 
 pub struct SourceFeed {
     pub node: Node,
+    /// Which of the source's collections take these rows.
+    pub views: &'static [View],
     pub tasks: Vec<Task>,
     /// The streamed outputs whose parts are these tasks.
     pub writers: Vec<Arc<OrderedWriter>>,
@@ -26,28 +30,42 @@ pub struct SourceFeed {
 }
 
 impl SourceFeed {
-    /// All rows of a source.
+    /// Takes each chunk with its id.
+    pub fn new(
+        node: &Node,
+        views: &'static [View],
+        chunks: Vec<(Fingerprint, Box<dyn Chunk>)>,
+    ) -> SourceFeed {
+        let tasks = chunks
+            .into_iter()
+            .enumerate()
+            .map(|(place, (id, chunk))| Task { origin: Origin { place, id }, chunk });
+        SourceFeed {
+            node: node.clone(),
+            views,
+            tasks: tasks.collect(),
+            writers: Vec::new(),
+            next: AtomicUsize::new(0),
+        }
+    }
+
+    /// All rows of a source. The id of each chunk is its place.
     pub fn whole(node: &Node, outputs: &[Output], threads: usize) -> Result<SourceFeed, RunError> {
         let chunks: Vec<Box<dyn Chunk>> = match node.primitive() {
             Primitive::Source(source, span) => {
                 let cut = |files: Vec<_>| {
                     parallel::map(threads, &files, |_, file, _| source.cut(file, Cut::ByRange))
                 };
-                files_of(&**source, outputs)
-                    .and_then(cut)
-                    .map_err(|error| error.at(span))?
-                    .into_iter()
-                    .flatten()
-                    .collect()
+                let chunks =
+                    files_of(&**source, outputs, None).and_then(cut).map_err(|error| error.at(span))?;
+                chunks.into_iter().flatten().collect()
             }
             Primitive::Rows { width, rows } => {
                 vec![Box::new(Literal { width: *width, rows: Arc::clone(rows) })]
             }
             _ => unreachable!("only sources are fed"),
         };
-        let task = |(place, chunk)| Task { origin: Origin { place, id: Fingerprint(place as u128) }, chunk };
-        let tasks = chunks.into_iter().enumerate().map(task).collect();
-        Ok(SourceFeed { node: node.clone(), tasks, writers: Vec::new(), next: AtomicUsize::new(0) })
+        Ok(SourceFeed::new(node, &[View::Whole], (0..).map(Fingerprint).zip(chunks).collect()))
     }
 
     /// The number of a task that no worker has taken yet.
@@ -56,18 +74,33 @@ impl SourceFeed {
     }
 }
 
-/// A source's files, none of which may be an output: its content would depend on the runs before.
-pub fn files_of(source: &dyn Source, outputs: &[Output]) -> Result<Vec<InputFile>, RunError> {
+/// A source's files. None may be an output or saved state, or its content would depend on the runs before.
+pub fn files_of(
+    source: &dyn Source,
+    outputs: &[Output],
+    state: Option<&Path>,
+) -> Result<Vec<InputFile>, RunError> {
     let files = source.files()?;
+    let real_paths: Vec<_> =
+        files.iter().map(|file| file.path.canonicalize().ok().filter(|it| it.is_file())).collect();
+    let input_at = |written: Option<&Path>| {
+        let written = written?.canonicalize().ok()?;
+        let place = real_paths
+            .iter()
+            .position(|path| path.as_ref().is_some_and(|path| path.starts_with(&written)))?;
+        Some(files[place].path.display())
+    };
+    if let Some(input) = input_at(state) {
+        return Err(RunError::new(format!(
+            "the input {input} is in the state folder; keep state somewhere else"
+        )));
+    }
     for output in outputs {
-        let Some(written) = output.sink.path().and_then(|path| path.canonicalize().ok()) else { continue };
-        let is_written = |file: &&InputFile| {
-            file.path.canonicalize().is_ok_and(|path| path.starts_with(&written) && path.is_file())
-        };
-        if let Some(file) = files.iter().find(is_written) {
-            let message =
-                format!("{} is both an input and an output; write to another path", file.path.display());
-            return Err(RunError::new(message).at(&output.span));
+        if let Some(input) = input_at(output.sink.path()) {
+            return Err(RunError::new(format!(
+                "{input} is both an input and an output; write to another path"
+            ))
+            .at(&output.span));
         }
     }
     Ok(files)

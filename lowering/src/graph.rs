@@ -1,132 +1,235 @@
 //! Builds one worker's dataflow from the primitive plan.
+//!
+//! A node that is resumed from saved state computes only its change. A new node needs the whole of its inputs, so
+//! where one reads a resumed node, that node is built a second time, to replay its base.
 
 use std::cell::RefCell;
 use std::collections::HashMap;
 use std::rc::Rc;
 use std::sync::Arc;
 
-use freshet_plan::primitive::{Primitive, Reduce};
+use freshet_plan::primitive::{Primitive, Reduce, Step};
 use freshet_plan::{Faults, Fingerprint, Node, Output, Row};
 use timely::container::CapacityContainerBuilder;
 use timely::dataflow::operators::core::input::Handle;
 use timely::dataflow::operators::generic::source;
-use timely::dataflow::operators::{Concatenate, Probe};
+use timely::dataflow::operators::{Concat, Concatenate, Probe};
 use timely::dataflow::{ProbeHandle, Scope, Stream};
 
-use crate::failure::Failure;
+use crate::feed::SourceFeed;
 use crate::index::{Index, Sorter, Updates};
-use crate::operators;
+use crate::operators::{self, barrier};
 use crate::output::{self, Layout, OrderedWriter};
 use crate::parcel::{Changes, Epoch, Parcel};
+use crate::state::{MemoUser, Resumption, join_index_name, own_index_name};
+use crate::store::{Base, RunFile};
 
-pub type Input = Handle<Epoch, CapacityContainerBuilder<Parcel>>;
+pub type Input<C> = Handle<Epoch, CapacityContainerBuilder<C>>;
+type Packed<'scope> = Stream<'scope, Epoch, Updates>;
+
+/// What the first epoch of a collection holds. The later ones hold changes either way.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub enum View {
+    /// The change since the saved state.
+    Change,
+    Whole,
+}
 
 /// What every worker builds its dataflow from.
 pub struct Blueprint {
     pub outputs: Vec<Output>,
     /// For each output, its writer if it is streamed.
     pub writers: Vec<Option<Arc<OrderedWriter>>>,
-    pub failure: Arc<Failure>,
+    pub state: Option<Arc<Resumption>>,
 }
 
 /// The ends of one worker's dataflow.
 #[derive(Default)]
 pub struct Graph {
-    pub inputs: HashMap<Fingerprint, Input>,
+    pub inputs: HashMap<(Fingerprint, View), Input<Parcel>>,
+    /// Bases to replay in the first epoch.
+    pub scans: Vec<(Base, Input<Updates>)>,
     pub faults: HashMap<Fingerprint, Rc<RefCell<Faults>>>,
     /// The rows of each output that is not streamed.
     pub gathered: Vec<Rc<RefCell<Sorter>>>,
+    /// The runs written in this epoch, by index.
+    pub runs: Rc<RefCell<Vec<(Fingerprint, RunFile)>>>,
     pub probe: ProbeHandle<Epoch>,
 }
 
 impl Graph {
     pub fn build(scope: Scope<'_, Epoch>, blueprint: &Blueprint) -> Graph {
-        let mut builder =
-            Builder { scope, graph: Graph::default(), collections: HashMap::new(), indexes: HashMap::new() };
-        for (output, writer) in blueprint.outputs.iter().zip(&blueprint.writers) {
-            let (rows, sorter) = (builder.collection(&output.node), Rc::default());
+        let state = blueprint.state.as_deref();
+        let mut builder = Builder {
+            scope,
+            state,
+            graph: Graph::default(),
+            collections: HashMap::new(),
+            indexes: HashMap::new(),
+        };
+        for (number, (output, writer)) in blueprint.outputs.iter().zip(&blueprint.writers).enumerate() {
+            let view = state.map_or(View::Whole, |state| builder.view_of(state.output_names[number]));
+            let (rows, sorter) = (builder.collection(&output.node, view), Rc::default());
             let done = match writer {
-                Some(writer) => {
-                    output::stream(rows, output, Arc::clone(writer), Arc::clone(&blueprint.failure))
-                }
+                Some(writer) => output::stream(rows, output, Arc::clone(writer)),
                 None => output::gather(rows, Layout::of(output), Rc::clone(&sorter)),
             };
             done.probe_with(&builder.graph.probe);
             builder.graph.gathered.push(sorter);
         }
+        // A resumed node keeps its state and its warnings up to date even if only its replay is read.
+        for node in Node::all_under(blueprint.outputs.iter().map(|output| &output.node)).iter().rev() {
+            let view = builder.view_of(node.fingerprint());
+            if !builder.collections.contains_key(&(node.fingerprint(), view)) {
+                builder.collection(node, view).probe_with(&builder.graph.probe);
+            }
+        }
         builder.graph
+    }
+
+    pub fn inputs_of(&mut self, feed: &SourceFeed) -> impl Iterator<Item = &mut Input<Parcel>> {
+        let is_fed = |(node, view): &(Fingerprint, View)| {
+            *node == feed.node.fingerprint() && feed.views.contains(view)
+        };
+        self.inputs.iter_mut().filter(move |(key, _)| is_fed(key)).map(|(_, input)| input)
     }
 }
 
-struct Builder<'scope> {
+struct Builder<'scope, 'a> {
     scope: Scope<'scope, Epoch>,
+    state: Option<&'a Resumption>,
     graph: Graph,
-    collections: HashMap<Fingerprint, Changes<'scope>>,
-    indexes: HashMap<Fingerprint, Index<'scope>>,
+    collections: HashMap<(Fingerprint, View), Changes<'scope>>,
+    /// Each with the updates that go into it.
+    indexes: HashMap<Fingerprint, (Index<'scope>, Packed<'scope>)>,
 }
 
-impl<'scope> Builder<'scope> {
-    fn collection(&mut self, node: &Node) -> Changes<'scope> {
-        if let Some(known) = self.collections.get(&node.fingerprint()) {
+impl<'scope, 'a> Builder<'scope, 'a> {
+    fn base(&self, name: Fingerprint) -> Option<&'a Base> {
+        self.state?.bases.get(&name)
+    }
+
+    /// What a node, an index or an output needs to bring its own state up to date.
+    fn view_of(&self, name: Fingerprint) -> View {
+        if self.base(name).is_some() { View::Change } else { View::Whole }
+    }
+
+    fn collection(&mut self, node: &Node, view: View) -> Changes<'scope> {
+        let (name, inputs) = (node.fingerprint(), node.inputs());
+        if let Some(known) = self.collections.get(&(name, view)) {
             return known.clone();
         }
-        let faults = Rc::clone(self.graph.faults.entry(node.fingerprint()).or_default());
-        let inputs = node.inputs();
+        let is_replay = view != self.view_of(name);
+        let faults =
+            if is_replay { Rc::default() } else { Rc::clone(self.graph.faults.entry(name).or_default()) };
         let changes = match node.primitive() {
             Primitive::Source(..) | Primitive::Rows { .. } => {
-                self.graph.inputs.entry(node.fingerprint()).or_default().to_stream(self.scope)
+                self.graph.inputs.entry((name, view)).or_default().to_stream(self.scope)
             }
-            Primitive::Map(steps) => operators::map(self.collection(&inputs[0]), steps.clone(), faults),
+            Primitive::Map(steps) => {
+                let (steps, memos) = self.with_memos(steps);
+                operators::map(self.collection(&inputs[0], view), steps, memos, faults)
+            }
             Primitive::Concat => {
-                let parts: Vec<_> = inputs.iter().map(|input| self.collection(input)).collect();
+                let parts: Vec<_> = inputs.iter().map(|input| self.collection(input, view)).collect();
                 self.scope.concatenate(parts)
             }
-            Primitive::Negate => operators::negate(self.collection(&inputs[0])),
-            Primitive::Join { keys } => {
-                let [left, right] = [0, 1].map(|side| self.join_index(&inputs[side], *keys));
-                operators::join(left, right, [0, 1].map(|side| inputs[side].width() - keys))
-            }
-            Primitive::Reduce(reduce) => {
-                operators::reduce(Index::new(self.combined(reduce, inputs)), reduce, faults)
-            }
+            Primitive::Negate => operators::negate(self.collection(&inputs[0], view)),
             Primitive::Broadcast => {
-                operators::broadcast(self.collection(&inputs[0]), self.collection(&inputs[1]))
+                operators::broadcast(self.collection(&inputs[0], view), self.collection(&inputs[1], view))
+            }
+            Primitive::Join { keys } => self.join(inputs, *keys, view),
+            Primitive::Reduce(reduce) => {
+                let index = self.index(own_index_name(node), is_replay, &mut |it, view| {
+                    it.combined(reduce, inputs, view)
+                });
+                operators::reduce(index, reduce, faults)
             }
             Primitive::Components => {
-                operators::components(Index::new(operators::both_directions(self.collection(&inputs[0]))))
+                let mut edges =
+                    |it: &mut Self, view| operators::both_directions(it.collection(&inputs[0], view));
+                operators::components(self.index(own_index_name(node), is_replay, &mut edges))
             }
-            Primitive::Barrier => self.collection(&inputs[0]),
+            Primitive::Barrier => self.barrier(node, is_replay),
         };
-        self.collections.insert(node.fingerprint(), changes.clone());
+        self.collections.insert((name, view), changes.clone());
         changes
     }
 
-    /// Joins that key one collection alike share its index.
-    fn join_index(&mut self, input: &Node, keys: usize) -> Index<'scope> {
-        let name = input.fingerprint().then_number(keys as u64);
+    /// The index of that name, which is saved if there is state. To `replay` it gives instead one without a base,
+    /// into which the base is fed.
+    fn index(
+        &mut self,
+        name: Fingerprint,
+        replay: bool,
+        updates: &mut dyn FnMut(&mut Self, View) -> Packed<'scope>,
+    ) -> Index<'scope> {
         if !self.indexes.contains_key(&name) {
-            let index = Index::new(operators::keyed(self.collection(input), keys));
-            self.indexes.insert(name, index);
+            let updates = updates(self, self.view_of(name));
+            let index = Index::new(updates.clone(), self.base(name).unwrap_or(&Base::default()));
+            if let Some(state) = self.state {
+                let runs = Rc::clone(&self.graph.runs);
+                index
+                    .save(Arc::clone(&state.store), move |run| runs.borrow_mut().push((name, run)))
+                    .probe_with(&self.graph.probe);
+            }
+            self.indexes.insert(name, (index, updates));
         }
-        self.indexes[&name].clone()
+        let (index, updates) = self.indexes[&name].clone();
+        if replay { Index::new(self.scan(name).concat(updates), &Base::default()) } else { index }
     }
 
-    fn combined(&mut self, reduce: &Reduce, inputs: &[Node]) -> Stream<'scope, Epoch, Updates> {
-        let mut parts: Vec<_> = inputs
-            .iter()
-            .enumerate()
-            .map(|(number, input)| {
-                operators::combine(self.collection(input), reduce, number, input.is_append_only())
-            })
-            .collect();
-        if reduce.always {
+    fn scan(&mut self, name: Fingerprint) -> Packed<'scope> {
+        let mut input = Input::new();
+        let updates = input.to_stream(self.scope);
+        self.graph.scans.push((self.base(name).cloned().unwrap_or_default(), input));
+        updates
+    }
+
+    fn join(&mut self, inputs: &[Node], keys: usize, view: View) -> Changes<'scope> {
+        let names = [0, 1].map(|side| join_index_name(&inputs[side], keys));
+        // The change of a join lacks only the pairs of one base with the other. With one base replayed, it is whole.
+        let replay_left = view == View::Whole && names.iter().all(|name| self.base(*name).is_some());
+        let [left, right] = [0, 1].map(|side| {
+            let mut updates =
+                |it: &mut Self, view| operators::keyed(it.collection(&inputs[side], view), keys);
+            self.index(names[side], replay_left && side == 0, &mut updates)
+        });
+        operators::join(left, right, [0, 1].map(|side| inputs[side].width() - keys))
+    }
+
+    fn barrier(&mut self, node: &Node, is_replay: bool) -> Changes<'scope> {
+        let (name, layout) = (own_index_name(node), Layout::new(node, &[], node.width()));
+        let rows = self.collection(&node.inputs()[0], self.view_of(name));
+        if self.state.is_some() {
+            self.index(name, false, &mut |_, _| barrier::pack(rows.clone(), layout.clone()));
+        }
+        if is_replay { barrier::unpack(self.scan(name), layout).concat(rows) } else { rows }
+    }
+
+    fn with_memos(&self, steps: &[Step]) -> (Vec<Step>, MemoUser) {
+        let mut user = MemoUser::default();
+        let mut attached = |mut expr| {
+            user.attach(&mut expr, &|function| self.state?.memos.get(&function).cloned());
+            expr
+        };
+        (steps.iter().map(|step| step.clone().map_exprs(&mut attached)).collect(), user)
+    }
+
+    fn combined(&mut self, reduce: &Reduce, inputs: &[Node], view: View) -> Packed<'scope> {
+        let mut parts = Vec::new();
+        for (number, input) in inputs.iter().enumerate() {
+            let append_only = self.state.is_none() && input.is_append_only();
+            parts.push(operators::combine(self.collection(input, view), reduce, number, append_only));
+        }
+        if reduce.always && view == View::Whole {
             parts.push(self.seed());
         }
         self.scope.concatenate(parts)
     }
 
     /// One row for the empty key, so that it exists without any input.
-    fn seed(&self) -> Stream<'scope, Epoch, Updates> {
+    fn seed(&self) -> Packed<'scope> {
         let is_first_worker = self.scope.index() == 0;
         source::<_, CapacityContainerBuilder<Updates>, _, _>(self.scope, "Seed", |time, _| {
             let mut time = Some(time);

@@ -1,4 +1,4 @@
-//! Runs a plan: reads, computes, judges the faults, and replaces the outputs.
+//! Runs a plan once, from nothing: reads, computes, judges the faults, and replaces the outputs.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -8,14 +8,17 @@ use freshet_plan::{Faults, Output, RunError, Tally};
 
 use crate::feed::{self, SourceFeed};
 use crate::graph::Blueprint;
-use crate::output::{self, Layout, OrderedWriter};
+use crate::output::{self, Gathered, Layout, OrderedWriter};
 use crate::parallel;
+use crate::state::Reuse;
+use crate::store::Base;
 use crate::workers::Workers;
 
 #[derive(Debug, Default)]
 pub struct Report {
     pub warnings: Vec<Tally>,
-    pub rows_read: u64,
+    /// With saved state.
+    pub reuse: Option<Reuse>,
 }
 
 /// How an output's rows get into its draft.
@@ -33,9 +36,9 @@ impl Drop for Streamed {
 }
 
 impl Destination {
-    fn open(output: &Output) -> Result<Destination, RunError> {
+    fn open(output: &Output, may_stream: bool) -> Result<Destination, RunError> {
         let draft = output.sink.create()?;
-        if !Layout::of(output).in_file_order || output.sink.needs_field_names() {
+        if !may_stream || !Layout::of(output).in_file_order || output.sink.needs_field_names() {
             return Ok(Destination::Gathered(draft));
         }
         let writer = OrderedWriter::new(draft, output.sink.encoder(&BTreeSet::new()))?;
@@ -47,60 +50,79 @@ impl Destination {
     }
 }
 
-/// If this fails, the outputs are as they were.
-pub fn run(outputs: &[Output], workers: usize) -> Result<Report, RunError> {
-    let mut feeds = feed::sources(outputs)
-        .iter()
-        .map(|node| SourceFeed::whole(node, outputs, workers))
-        .collect::<Result<Vec<_>, _>>()?;
-    let destinations =
-        outputs.iter().map(|output| Destination::open(output).map_err(|error| error.at(&output.span)));
-    let destinations = destinations.collect::<Result<Vec<_>, _>>()?;
+/// Lists every row as gained in `changes`, if given. If this fails, the outputs are as they were.
+pub fn run(
+    outputs: &[Output],
+    workers: usize,
+    mut changes: Option<Box<dyn Draft>>,
+) -> Result<Report, RunError> {
+    let feeds = feed::sources(outputs).into_iter().map(|node| SourceFeed::whole(&node, outputs, workers));
+    let mut feeds = feeds.collect::<Result<Vec<_>, _>>()?;
+    let open = |output: &Output| {
+        Destination::open(output, changes.is_none()).map_err(|error| error.at(&output.span))
+    };
+    let destinations = outputs.iter().map(open).collect::<Result<Vec<_>, _>>()?;
     let writers: Vec<_> = destinations.iter().map(Destination::writer).collect();
-    let feeds_output = |feed: &SourceFeed, output: &Output| {
+    let leads_to = |feed: &SourceFeed, output: &Output| {
         feed.node.fingerprint() == feed::source_of(&output.node).fingerprint()
     };
     for feed in &mut feeds {
-        feed.writers = outputs
-            .iter()
-            .zip(&writers)
-            .filter(|(output, _)| feeds_output(feed, output))
-            .filter_map(|(_, it)| it.clone())
-            .collect();
+        let own = outputs.iter().zip(&writers).filter(|(output, _)| leads_to(feed, output));
+        feed.writers = own.filter_map(|(_, writer)| writer.clone()).collect();
     }
 
     let feeds = Arc::new(feeds);
-    let pool =
-        Workers::start(workers, Blueprint { outputs: outputs.to_vec(), writers, failure: Arc::default() })?;
+    let pool = Workers::start(workers, Blueprint { outputs: outputs.to_vec(), writers, state: None })?;
     let mut yields = pool.run_epoch(&feeds)?;
-
-    let mut faults = Faults::default();
-    yields.iter_mut().flat_map(|it| it.faults.drain(..)).for_each(|(_, tally)| faults.add(tally));
-    let warnings: Vec<Tally> = faults.into_tallies().collect();
-    if let Some(fatal) = warnings.iter().find(|tally| tally.fatal) {
-        return Err(RunError::new(fatal.message()).at(&fatal.span));
-    }
+    drop(pool);
+    let warnings = judge(yields.iter_mut().flat_map(|it| it.faults.drain(..)).map(|(_, tally)| tally))?;
 
     let mut drafts = Vec::new();
     for (number, (output, destination)) in outputs.iter().zip(destinations).enumerate() {
+        let parts: Vec<_> = yields.iter_mut().map(|it| std::mem::take(&mut it.gathered[number])).collect();
+        let rows = Gathered { layout: &Layout::of(output), base: &Base::default(), parts: &parts };
         let finished = match destination {
             Destination::Streamed(streamed) => streamed.0.finish(),
             Destination::Gathered(draft) => {
-                let parts: Vec<_> =
-                    yields.iter_mut().map(|it| std::mem::take(&mut it.gathered[number])).collect();
-                let tasks =
-                    feeds.iter().filter(|feed| feeds_output(feed, output)).flat_map(|feed| &feed.tasks);
-                let chunks: Vec<_> = tasks.map(|task| task.origin.id).collect();
-                let finished =
-                    output::render(&*output.sink, draft, &Layout::of(output), &parts, &chunks, workers);
-                parallel::drop_in_background(parts);
-                finished
+                let tasks = feeds.iter().filter(|feed| leads_to(feed, output)).flat_map(|feed| &feed.tasks);
+                output::render(
+                    &*output.sink,
+                    draft,
+                    rows,
+                    &Vec::from_iter(tasks.map(|task| task.origin.id)),
+                    workers,
+                )
             }
         };
-        drafts.push(finished.map_err(|error| error.at(&output.span))?);
+        drafts.push((finished.map_err(|error| error.at(&output.span))?, output));
+        changes
+            .iter_mut()
+            .try_for_each(|list| output::list_changes(&*output.sink, rows, None, &mut **list))?;
+        parallel::drop_in_background(parts);
     }
-    for (draft, output) in drafts.into_iter().zip(outputs) {
-        draft.commit().map_err(|error| error.at(&output.span))?;
+    commit(drafts, changes)?;
+    Ok(Report { warnings, reuse: None })
+}
+
+/// The warnings, unless a fatal fault remains once all tallies are added up.
+pub(crate) fn judge(tallies: impl Iterator<Item = Tally>) -> Result<Vec<Tally>, RunError> {
+    let mut faults = Faults::default();
+    tallies.for_each(|tally| faults.add(tally));
+    let remaining: Vec<Tally> = faults.into_tallies().filter(|tally| tally.count != 0).collect();
+    match remaining.iter().find(|tally| tally.fatal) {
+        Some(fatal) => Err(RunError::new(fatal.message()).at(&fatal.span)),
+        None => Ok(remaining),
     }
-    Ok(Report { warnings, rows_read: yields.iter().map(|it| it.rows_read).sum() })
+}
+
+/// Puts finished drafts in place, and then the list of changes.
+pub(crate) fn commit(
+    drafts: Vec<(Box<dyn Draft>, &Output)>,
+    mut changes: Option<Box<dyn Draft>>,
+) -> Result<(), RunError> {
+    changes.iter_mut().try_for_each(|list| list.finish())?;
+    drafts
+        .into_iter()
+        .try_for_each(|(draft, output)| draft.commit().map_err(|error| error.at(&output.span)))?;
+    changes.map_or(Ok(()), Draft::commit)
 }

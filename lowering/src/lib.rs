@@ -11,12 +11,15 @@ mod operators;
 mod output;
 mod parallel;
 mod parcel;
+mod state;
+mod store;
 mod varint;
 mod workers;
 
 pub use failure::guarded;
 pub use job::{Report, run};
 pub use parallel::deep_thread;
+pub use state::{Folder, JobSummary, Reuse, SavedJob};
 
 #[cfg(test)]
 fn seeded(cases: u32) -> proptest::test_runner::Config {

@@ -20,7 +20,7 @@ pub struct Parcel {
     pub ends_origin: bool,
 }
 
-#[derive(Clone, Copy, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
 pub struct Origin {
     /// The chunk's place among those that its source reads in this epoch.
     pub place: usize,

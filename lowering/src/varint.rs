@@ -40,6 +40,22 @@ pub fn put_bytes(content: &[u8], out: &mut Vec<u8>) {
     out.extend_from_slice(content);
 }
 
+/// As [`put_bytes`], for the content that `write` appends.
+#[inline]
+pub fn put_with_length(out: &mut Vec<u8>, write: impl FnOnce(&mut Vec<u8>)) {
+    let start = out.len();
+    out.push(0);
+    write(out);
+    match out.len() - start - 1 {
+        len @ ..0x80 => out[start] = len as u8,
+        len => {
+            let mut prefix = Vec::new();
+            put(len as u64, &mut prefix);
+            out.splice(start..=start, prefix);
+        }
+    }
+}
+
 #[inline]
 pub fn take_bytes<'a>(bytes: &mut &'a [u8]) -> &'a [u8] {
     let len = take(bytes) as usize;

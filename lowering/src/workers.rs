@@ -5,17 +5,19 @@ use std::time::Duration;
 
 use freshet_plan::primitive::Primitive;
 use freshet_plan::source::Receiver;
-use freshet_plan::{Batch, Fault, Fingerprint, RunError, Tally};
+use freshet_plan::{BATCH_ROWS, Batch, Fault, Fingerprint, Row, RunError, Tally};
 use timely::communication::{Allocator, AllocatorBuilder};
 use timely::worker::Worker;
 use timely::{CommunicationConfig, WorkerConfig};
 
 use crate::failure::{Failure, guarded};
-use crate::feed::SourceFeed;
+use crate::feed::{SourceFeed, Task};
 use crate::graph::{Blueprint, Graph};
+use crate::index::{Share, Updates};
 use crate::output::SortedRows;
 use crate::parallel::deep_thread;
 use crate::parcel::{Epoch, Origin, Parcel};
+use crate::store::RunFile;
 
 /// How long a waiting worker sleeps before it looks whether another has failed.
 const NAP: Duration = Duration::from_millis(10);
@@ -27,7 +29,8 @@ pub struct Yield {
     pub faults: Vec<(Fingerprint, Tally)>,
     /// By output.
     pub gathered: Vec<SortedRows>,
-    pub rows_read: u64,
+    /// The change of each index.
+    pub runs: Vec<(Fingerprint, RunFile)>,
 }
 
 /// Dropping this lets the threads end, without waiting for them.
@@ -41,8 +44,7 @@ impl Workers {
     pub fn start(count: usize, blueprint: Blueprint) -> Result<Workers, RunError> {
         let cannot_start = |cause: String| RunError::new(format!("cannot start {count} workers: {cause}"));
         let (allocators, _) = CommunicationConfig::Process(count).try_build().map_err(cannot_start)?;
-        let mut workers =
-            Workers { feeds: Vec::new(), yields: Vec::new(), failure: Arc::clone(&blueprint.failure) };
+        let mut workers = Workers { feeds: Vec::new(), yields: Vec::new(), failure: Arc::default() };
         let blueprint = Arc::new(blueprint);
         // Timely would start the threads itself, but with small stacks and no way to outlive a panic.
         for allocator in allocators {
@@ -50,7 +52,7 @@ impl Workers {
                 unreachable!("one process was asked for")
             };
             let ((feed_sender, feeds), (yields, yield_receiver)) = (mpsc::channel(), mpsc::channel());
-            let blueprint = Arc::clone(&blueprint);
+            let (blueprint, failure) = (Arc::clone(&blueprint), Arc::clone(&workers.failure));
             let thread = move || {
                 let mut worker = None;
                 let outcome = guarded(|| {
@@ -59,10 +61,10 @@ impl Workers {
                         Allocator::Process(allocator.build()),
                         None,
                     ));
-                    serve(worker, &blueprint, &feeds, &yields)
+                    serve(worker, &blueprint, &failure, &feeds, &yields)
                 });
                 if let Err(error) = outcome {
-                    blueprint.failure.record_for(usize::MAX - 1, error);
+                    failure.record_outside_tasks(error);
                 }
                 drop(yields);
                 // After a panic, operators may be in no state to be dropped.
@@ -90,97 +92,127 @@ impl Workers {
 fn serve(
     worker: &mut Worker,
     blueprint: &Blueprint,
+    failure: &Failure,
     epochs: &mpsc::Receiver<Arc<Vec<SourceFeed>>>,
     yields: &mpsc::Sender<Yield>,
 ) -> Result<(), RunError> {
-    let mut graph = worker.dataflow(|scope| Graph::build(scope, blueprint));
+    let graph = worker.dataflow(|scope| Graph::build(scope, blueprint));
+    let mut driver = Driver { worker, graph, failure };
+    driver.scan_bases()?;
     for (epoch, feeds) in (0..).zip(epochs) {
-        let _ = yields.send(run_epoch(worker, &mut graph, epoch, &feeds, &blueprint.failure)?);
+        let _ = yields.send(driver.run_epoch(epoch, &feeds)?);
     }
     Ok(())
 }
 
-fn run_epoch(
-    worker: &mut Worker,
-    graph: &mut Graph,
-    epoch: Epoch,
-    feeds: &[SourceFeed],
-    failure: &Failure,
-) -> Result<Yield, RunError> {
-    let (mut result, mut earlier_tasks) = (Yield::default(), 0);
-    for feed in feeds {
-        while let Some(number) = feed.take_task() {
-            failure.check()?;
-            let (task, rank) = (&feed.tasks[number], 1 + earlier_tasks + number);
-            let mut intake = Intake { worker, graph, feed, origin: task.origin, rank, failure, rows: 0 };
-            if let Err(error) = task.chunk.read(&mut intake) {
-                let Primitive::Source(_, span) = feed.node.primitive() else { return Err(error) };
-                failure.record_for(rank, error.at(span));
-                failure.check()?;
+struct Driver<'a> {
+    worker: &'a mut Worker,
+    graph: Graph,
+    failure: &'a Failure,
+}
+
+impl Driver<'_> {
+    /// Feeds this worker's share of the bases that new operators need in full.
+    fn scan_bases(&mut self) -> Result<(), RunError> {
+        let share = Share { index: self.worker.index(), of: self.worker.peers() };
+        for (base, mut input) in self.graph.scans.drain(..) {
+            let (mut entries, mut updates) = (base.for_share(share).scan(), Updates::default());
+            while let Some((key, value, copies)) = entries.next() {
+                let key = Row::new(key);
+                if share.holds(&key) {
+                    updates.push(key, Row::new(value), copies);
+                }
+                if updates.0.len() == BATCH_ROWS {
+                    input.send_batch(&mut std::mem::take(&mut updates));
+                    self.worker.step();
+                    self.failure.check()?;
+                }
             }
-            intake.send(Parcel { ends_origin: true, origin: task.origin, ..Parcel::default() });
-            result.rows_read += intake.rows;
+            input.send_batch(&mut updates);
         }
-        earlier_tasks += feed.tasks.len();
-        graph
-            .inputs
-            .get_mut(&feed.node.fingerprint())
-            .expect("each source has an input")
-            .advance_to(epoch + 1);
-    }
-    while graph.probe.less_equal(&epoch) {
-        failure.check()?;
-        worker.step_or_park(Some(NAP));
+        Ok(())
     }
 
-    for (node, faults) in &graph.faults {
-        result.faults.extend(faults.take().into_tallies().map(|tally| (*node, tally)));
+    fn run_epoch(&mut self, epoch: Epoch, feeds: &[SourceFeed]) -> Result<Yield, RunError> {
+        let mut earlier_tasks = 0;
+        for feed in feeds {
+            while self.graph.inputs_of(feed).next().is_some()
+                && let Some(number) = feed.take_task()
+            {
+                self.read(feed, number, earlier_tasks + number)?;
+            }
+            earlier_tasks += feed.tasks.len();
+            // A broadcast need not wait for the later sources.
+            self.graph.inputs_of(feed).for_each(|input| input.advance_to(epoch + 1));
+        }
+        self.graph.inputs.values_mut().for_each(|input| input.advance_to(epoch + 1));
+        while self.graph.probe.less_equal(&epoch) {
+            self.failure.check()?;
+            self.worker.step_or_park(Some(NAP));
+        }
+
+        let mut result = Yield { runs: self.graph.runs.take(), ..Yield::default() };
+        for (node, faults) in &self.graph.faults {
+            result.faults.extend(faults.take().into_tallies().map(|tally| (*node, tally)));
+        }
+        for sorter in &self.graph.gathered {
+            let mut rows = SortedRows::new();
+            sorter.borrow_mut().drain(|update| rows.push((update.key, update.copies)));
+            result.gathered.push(rows);
+        }
+        Ok(result)
     }
-    for sorter in &graph.gathered {
-        let mut rows = SortedRows::new();
-        sorter.borrow_mut().drain(|update| rows.push((update.key, update.copies)));
-        result.gathered.push(rows);
+
+    /// `rank` is the task's place among those of all feeds.
+    fn read(&mut self, feed: &SourceFeed, number: usize, rank: usize) -> Result<(), RunError> {
+        self.failure.check_for(rank)?;
+        let Task { origin, chunk } = &feed.tasks[number];
+        let mut intake = Intake { driver: self, feed, origin: *origin, rank };
+        let Err(error) = chunk.read(&mut intake) else {
+            intake.send(Parcel { ends_origin: true, origin: *origin, ..Parcel::default() });
+            return Ok(());
+        };
+        let error =
+            if let Primitive::Source(_, span) = feed.node.primitive() { error.at(span) } else { error };
+        if self.failure.check_for(rank).is_ok() {
+            self.failure.record_for(rank, error);
+        }
+        self.failure.check()
     }
-    Ok(result)
 }
 
 /// Takes the rows of one task into the dataflow.
-struct Intake<'a> {
-    worker: &'a mut Worker,
-    graph: &'a mut Graph,
+struct Intake<'a, 'b> {
+    driver: &'a mut Driver<'b>,
     feed: &'a SourceFeed,
     origin: Origin,
     rank: usize,
-    failure: &'a Failure,
-    rows: u64,
 }
 
-impl Intake<'_> {
-    fn send(&mut self, mut parcel: Parcel) {
-        self.graph
-            .inputs
-            .get_mut(&self.feed.node.fingerprint())
-            .expect("each source has an input")
-            .send_batch(&mut parcel);
+impl Intake<'_, '_> {
+    fn send(&mut self, parcel: Parcel) {
+        let inputs = Vec::from_iter(self.driver.graph.inputs_of(self.feed));
+        let parcels = std::iter::repeat_n(parcel, inputs.len());
+        inputs.into_iter().zip(parcels).for_each(|(input, mut parcel)| input.send_batch(&mut parcel));
     }
 }
 
-impl Receiver for Intake<'_> {
+impl Receiver for Intake<'_, '_> {
     fn rows(&mut self, batch: Batch) -> Result<(), RunError> {
-        self.rows += batch.len() as u64;
         self.send(Parcel { origin: self.origin, ..batch.into() });
         // Stepping after each batch keeps what is in flight small.
-        self.worker.step();
+        let Driver { worker, failure, .. } = self.driver;
+        worker.step();
         while self.feed.writers.iter().any(|writer| writer.is_too_far_ahead(self.origin.place)) {
-            self.failure.check()?;
-            self.worker.step_or_park(Some(Duration::from_millis(1)));
+            failure.check()?;
+            worker.step_or_park(Some(Duration::from_millis(1)));
         }
-        self.failure.check_for(self.rank)
+        failure.check_for(self.rank)
     }
 
     fn warn(&mut self, fault: Fault) {
         if let Primitive::Source(_, span) = self.feed.node.primitive() {
-            self.graph.faults[&self.feed.node.fingerprint()].borrow_mut().raise(span, fault, 1);
+            self.driver.graph.faults[&self.feed.node.fingerprint()].borrow_mut().raise(span, fault, 1);
         }
     }
 }

@@ -47,6 +47,11 @@ impl Span {
         self.bytes.start
     }
 
+    /// Whether both begin at the same place.
+    pub fn starts_with(&self, other: &Span) -> bool {
+        self.start() == other.start() && self.file() == other.file()
+    }
+
     /// The first line, from 1.
     pub fn line(&self) -> usize {
         let before = &self.script.text[..self.bytes.start];

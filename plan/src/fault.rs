@@ -61,6 +61,8 @@ pub struct Tally {
     /// Retracted rows count negatively, so a fault whose row is taken back amounts to nothing.
     pub count: i64,
     pub example: Option<String>,
+    /// Whether a row was taken back, which may have been the example of an earlier tally.
+    pub has_retractions: bool,
 }
 
 impl Tally {
@@ -86,36 +88,36 @@ impl Faults {
         let Details { cause, example, fatal, .. } = *fault.0;
         let tally = self.tally(span, &cause, fatal);
         tally.count += copies;
+        tally.has_retractions |= copies < 0;
         if copies > 0 && tally.example.is_none() {
             tally.example = example.as_ref().map(Value::excerpt);
-        } else if copies < 0
-            && tally.example.is_some()
-            && tally.example == example.as_ref().map(Value::excerpt)
-        {
-            tally.example = None;
+        } else if copies < 0 && tally.example.is_some() {
+            tally.example.take_if(|known| Some(&*known) == example.as_ref().map(Value::excerpt).as_ref());
         }
     }
 
+    /// Adds a later tally.
     pub fn add(&mut self, other: Tally) {
         let tally = self.tally(&other.span, &other.cause, other.fatal);
         tally.count += other.count;
-        tally.example = tally.example.take().or(other.example);
+        tally.example = tally.example.take().filter(|_| !other.has_retractions).or(other.example);
     }
 
     pub fn is_empty(&self) -> bool {
         self.0.is_empty()
     }
 
-    /// The tallies that have not cancelled, in script order.
+    /// In script order. Those that have cancelled have a count of zero.
     pub fn into_tallies(self) -> impl Iterator<Item = Tally> {
-        self.0.into_values().flatten().filter(|tally| tally.count != 0)
+        self.0.into_values().flatten()
     }
 
     fn tally(&mut self, span: &Span, cause: &str, fatal: bool) -> &mut Tally {
         let here = self.0.entry(span.start()).or_default();
-        let known = here.iter().position(|tally| tally.cause == cause && tally.span.file() == span.file());
+        let known = here.iter().position(|tally| tally.cause == cause && tally.span.starts_with(span));
         let index = known.unwrap_or_else(|| {
-            here.push(Tally { span: span.clone(), cause: cause.to_owned(), fatal, count: 0, example: None });
+            let (span, cause) = (span.clone(), cause.to_owned());
+            here.push(Tally { span, cause, fatal, count: 0, example: None, has_retractions: false });
             here.len() - 1
         });
         &mut here[index]

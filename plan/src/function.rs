@@ -55,10 +55,10 @@ type Prepare = dyn Fn(&[Option<&Value>]) -> Result<Option<Arc<dyn Body>>, String
 /// Roughly what one call costs.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Cost {
-    /// The optimiser may compute it twice to move a filter.
+    /// Less than it would cost to look its result up.
     #[default]
     Cheap,
-    /// Microseconds or more. It is never computed twice.
+    /// Microseconds or more. With saved state its calls are timed, and remembered if they prove slow.
     Costly,
 }
 
@@ -158,9 +158,14 @@ impl Function {
         self.with(|it| it.prepare = Some(Arc::new(prepare)))
     }
 
+    /// The same function, computed another way.
+    pub fn with_body(&self, body: Arc<dyn Body>) -> Function {
+        self.clone().with(|it| it.body = body)
+    }
+
     pub(crate) fn prepare(&self, constants: &[Option<&Value>]) -> Result<Function, String> {
         let body = self.0.prepare.as_ref().map(|prepare| prepare(constants)).transpose()?.flatten();
-        Ok(body.map_or_else(|| self.clone(), |body| self.clone().with(|it| it.body = body)))
+        Ok(body.map_or_else(|| self.clone(), |body| self.with_body(body)))
     }
 
     pub fn name(&self) -> &str {

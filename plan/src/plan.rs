@@ -4,8 +4,9 @@ use std::fmt;
 use std::sync::Arc;
 
 use crate::diagnostic::Span;
-use crate::primitive::{Node, SortKey};
+use crate::primitive::{Node, Primitive, SortKey};
 use crate::sink::Sink;
+use crate::source::Source;
 
 #[derive(Clone, Default)]
 pub struct Plan {
@@ -26,6 +27,16 @@ pub struct Output {
     pub span: Span,
 }
 
+impl Plan {
+    pub fn sources(&self) -> Vec<Arc<dyn Source>> {
+        let nodes = Node::all_under(self.outputs.iter().map(|output| &output.node));
+        let source = |node: &Node| {
+            if let Primitive::Source(source, _) = node.primitive() { Some(Arc::clone(source)) } else { None }
+        };
+        nodes.iter().filter_map(source).collect()
+    }
+}
+
 /// One application of an operator.
 #[derive(Clone, Debug)]
 pub struct OperatorUse {
@@ -41,7 +52,7 @@ pub struct OperatorUse {
 
 impl fmt::Display for OperatorUse {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{:>4}  {}", self.span.line(), "  ".repeat(self.depth))?;
+        write!(f, "{}:{:<3} {}", self.span.file(), self.span.line(), "  ".repeat(self.depth))?;
         if !self.outputs.is_empty() {
             write!(f, "{} = ", self.outputs.join(", "))?;
         }

@@ -6,7 +6,7 @@ use std::path::Path;
 use crate::batch::Batch;
 use crate::diagnostic::RunError;
 use crate::fingerprint::Fingerprint;
-use crate::value::Text;
+use crate::value::{Text, Value};
 
 /// A destination and the way to write rows there. Making one touches no file.
 pub trait Sink: Send + Sync {
@@ -24,6 +24,9 @@ pub trait Sink: Send + Sync {
     fn needs_field_names(&self) -> bool;
 
     fn encoder(&self, field_names: &BTreeSet<Text>) -> Box<dyn Encoder>;
+
+    /// A row as one value, for a list of changes.
+    fn record(&self, row: Vec<Value>) -> Value;
 
     /// Starts a new version of the output, out of sight. This fails if the destination cannot be replaced.
     fn create(&self) -> Result<Box<dyn Draft>, RunError>;

@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::time::{Duration, SystemTime};
 
 use crate::batch::Batch;
 use crate::diagnostic::RunError;
@@ -37,7 +38,17 @@ pub struct InputFile {
     /// Covers size, inode, and the times of modification and of status change.
     pub stamp: Fingerprint,
     /// The later of those two times.
-    pub changed: std::time::SystemTime,
+    pub changed: SystemTime,
+}
+
+impl InputFile {
+    /// Whether any edit after `time` must change the stamp. File systems round their clocks, some to two seconds.
+    pub fn is_settled(&self, time: SystemTime) -> bool {
+        let is_coarse =
+            self.changed.duration_since(SystemTime::UNIX_EPOCH).is_ok_and(|it| it.subsec_nanos() == 0);
+        let tick = if is_coarse { Duration::from_secs(2) } else { Duration::from_millis(20) };
+        time.duration_since(self.changed).is_ok_and(|age| age > tick)
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -137,6 +137,10 @@ impl Sink for Page {
         Box::new(self.clone())
     }
 
+    fn record(&self, row: Vec<Value>) -> Value {
+        Value::array(row)
+    }
+
     fn create(&self) -> Result<Box<dyn Draft>, RunError> {
         Ok(Box::new(PageDraft(self.clone(), Vec::new())))
     }

@@ -38,8 +38,9 @@ fn random_plans_give_what_the_plain_evaluator_gives() {
         with_rows += u64::from(!want.is_empty());
         for (optimize, workers) in [(false, 1), (false, 3), (true, 1), (true, 3)] {
             let outputs = prepared(&output, optimize, false);
-            let outcome =
-                freshet_lowering::run(&outputs, workers).map(|_| page.text()).map_err(|error| error.message);
+            let outcome = freshet_lowering::run(&outputs, workers, None)
+                .map(|_| page.text())
+                .map_err(|error| error.message);
             let plans =
                 || format!("{}\nran as\n{}", explain(std::slice::from_ref(&output)), explain(&outputs));
             assert_eq!(outcome.as_ref(), Ok(&want), "seed {seed}, {workers} workers:\n{}", plans());
@@ -61,7 +62,7 @@ fn int(name: &str, argument: Expr, body: fn(i64) -> i64) -> Expr {
 
 fn run(node: Node, order: Vec<SortKey>) -> Result<String, RunError> {
     let page = Page::default();
-    freshet_lowering::run(&prepared(&page.output(node, order), true, false), 3).map(|_| page.text())
+    freshet_lowering::run(&prepared(&page.output(node, order), true, false), 3, None).map(|_| page.text())
 }
 
 fn lines(rows: impl Iterator<Item = Vec<i64>>) -> String {

@@ -10,9 +10,9 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use encoding_rs::{Encoding, UTF_8};
-use freshet_plan::format::WriteFormat;
+use freshet_plan::format::{CsvOptions, WriteFormat};
 use freshet_plan::sink::{Draft, Encoder, Sink};
-use freshet_plan::{Fingerprint, RunError, Text};
+use freshet_plan::{Fingerprint, RunError, Text, Value};
 
 pub use place::DRAFT_PREFIX;
 
@@ -92,6 +92,16 @@ impl Sink for Output {
             WriteFormat::Lines => Box::new(encode::Lines),
             WriteFormat::Delimited { delimiter } => Box::new(encode::Delimited(*delimiter)),
             WriteFormat::Tuples => Box::new(encode::Tuples),
+        }
+    }
+
+    fn record(&self, mut row: Vec<Value>) -> Value {
+        match &self.format {
+            WriteFormat::Csv(CsvOptions { columns: Some(names), .. }) => {
+                Value::object(names.iter().cloned().zip(row.into_iter().map(Value::or_null)))
+            }
+            WriteFormat::Delimited { .. } | WriteFormat::Tuples => Value::array(row),
+            _ => row.pop().unwrap_or_default(),
         }
     }
 

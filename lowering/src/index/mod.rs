@@ -5,37 +5,78 @@ mod sorter;
 mod updates;
 
 use std::rc::Rc;
+use std::sync::Arc;
 
 use differential_dataflow::batcher::{Batcher, Extract};
 use differential_dataflow::operators::arrange::arrangement::arrange_core;
 use differential_dataflow::operators::arrange::{Arranged, TraceAgent};
-use differential_dataflow::trace::Builder;
 use differential_dataflow::trace::implementations::ord_neu::OrdValBatch;
 use differential_dataflow::trace::implementations::{ValBuilder, ValSpine, Vector};
+use differential_dataflow::trace::{Builder, Cursor, Navigable};
 use freshet_plan::Row;
 pub use reader::Reader;
 pub use sorter::Sorter;
-use timely::dataflow::Stream;
+use timely::container::CapacityContainerBuilder;
+use timely::dataflow::channels::pact::Pipeline;
+use timely::dataflow::operators::Operator;
+use timely::dataflow::{Scope, Stream};
 use timely::progress::Antichain;
 use timely::progress::frontier::AntichainRef;
 pub use updates::{Share, Update, Updates, by_key, to_all};
 
-use crate::parcel::Epoch;
+use crate::failure::OrUnwind;
+use crate::parcel::{Changes, Epoch, Parcel};
+use crate::store::{Base, RunFile, RunWriter, Store};
 
 pub type Trace = TraceAgent<ValSpine<Row, Row, Epoch, i64>>;
 /// One sorted, immutable part of a trace.
 pub type Layer = Rc<Sorted>;
 type Sorted = OrdValBatch<Vector<((Row, Row), Epoch, i64)>>;
 
+/// A collection as the sum of a base on disk and the changes since, which alone are in the arrangement.
 #[derive(Clone)]
 pub struct Index<'scope> {
     pub arranged: Arranged<'scope, Trace>,
+    pub base: Base,
 }
 
 impl<'scope> Index<'scope> {
-    pub fn new(updates: Stream<'scope, Epoch, Updates>) -> Self {
-        Index { arranged: arrange_core(updates, by_key(), "Index", |_, _| EpochBatcher::default()) }
+    pub fn new(updates: Stream<'scope, Epoch, Updates>, base: &Base) -> Self {
+        let base = base.for_share(own_share(updates.scope()));
+        Index { arranged: arrange_core(updates, by_key(), "Index", |_, _| EpochBatcher::default()), base }
     }
+
+    /// Writes each epoch's change as a run. The result carries no rows; it shows when that is done.
+    pub fn save(&self, store: Arc<Store>, mut saved: impl FnMut(RunFile) + 'static) -> Changes<'scope> {
+        let share = own_share(self.arranged.stream.scope());
+        let write = move |layer: Layer| {
+            let (mut writer, mut cursor) = (RunWriter::new(&store), layer.cursor());
+            while let Some(key) = cursor.get_key(&layer) {
+                while let Some(value) = cursor.get_val(&layer) {
+                    cursor.map_times(&layer, |_, copies| writer.push(key, value, *copies).or_unwind());
+                    cursor.step_val(&layer);
+                }
+                cursor.step_key(&layer);
+            }
+            writer.finish(share).or_unwind()
+        };
+        self.arranged.stream.clone().unary::<CapacityContainerBuilder<Parcel>, _, _, _>(
+            Pipeline,
+            "Save",
+            |_, _| {
+                move |input, _| {
+                    input.for_each(|_, spans| {
+                        spans.drain(..).filter_map(|span| write(span.inner?)).for_each(&mut saved)
+                    })
+                }
+            },
+        )
+    }
+}
+
+/// The keys that this worker holds.
+pub fn own_share(scope: Scope<'_, Epoch>) -> Share {
+    Share { index: scope.index(), of: scope.peers() }
 }
 
 /// Differential's own batcher merges as updates arrive, since they may be of many times. Here they are of one

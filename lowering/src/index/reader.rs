@@ -1,48 +1,94 @@
-//! Reads several sorted parts of an index as one.
+//! Reads the sorted parts of an index, on disk and in memory, as one.
 
 use differential_dataflow::trace::{Cursor, Navigable};
 use freshet_plan::Row;
 
 use super::Layer;
+use crate::store::{Base, RunCursor};
 
 /// A place in one sorted part.
-struct Lane {
-    layer: Layer,
-    cursor: <Layer as Navigable>::Cursor,
-    /// Whether the part is this epoch's change.
-    fresh: bool,
+enum Lane {
+    Layer {
+        layer: Layer,
+        cursor: <Layer as Navigable>::Cursor,
+        /// Whether the layer is this epoch's change.
+        fresh: bool,
+    },
+    Run(RunCursor),
 }
 
 impl Lane {
+    /// Says whether the part has the key.
     #[inline]
-    fn value(&self) -> Option<&[u8]> {
-        self.cursor.get_val(&self.layer).map(|value| &**value)
+    fn seek(&mut self, key: &Row) -> bool {
+        match self {
+            Lane::Layer { layer, cursor, .. } => {
+                if cursor.get_key(layer).is_some_and(|current| current < key) {
+                    cursor.seek_key(layer, key);
+                }
+                cursor.get_key(layer) == Some(key)
+            }
+            Lane::Run(cursor) if cursor.share().holds(key) => {
+                cursor.seek(key, &[]);
+                self.value(key).is_some()
+            }
+            Lane::Run(_) => false,
+        }
+    }
+
+    /// The next value of the key that was sought.
+    #[inline]
+    fn value(&self, key: &Row) -> Option<&[u8]> {
+        match self {
+            Lane::Layer { layer, cursor, .. } => cursor.get_val(layer).map(|value| &**value),
+            Lane::Run(cursor) => cursor.entry().filter(|entry| *entry.0 == **key).map(|entry| entry.1),
+        }
+    }
+
+    /// Adds the copies of that value to those before the change and after it.
+    #[inline]
+    fn count(&mut self, [before, after]: &mut [i64; 2]) {
+        let mut add = |copies: i64, fresh: bool| {
+            *before = before.wrapping_add(if fresh { 0 } else { copies });
+            *after = after.wrapping_add(copies);
+        };
+        match self {
+            Lane::Layer { layer, cursor, fresh } => cursor.map_times(layer, |_, copies| add(*copies, *fresh)),
+            Lane::Run(cursor) => add(cursor.copies(), false),
+        }
     }
 
     #[inline]
-    fn take_copies(&mut self) -> i64 {
-        let mut copies = 0;
-        self.cursor.map_times(&self.layer, |_, more| copies += more);
-        self.cursor.step_val(&self.layer);
-        copies
+    fn step(&mut self) {
+        match self {
+            Lane::Layer { layer, cursor, .. } => cursor.step_val(layer),
+            Lane::Run(cursor) => cursor.advance(),
+        }
     }
 }
 
 /// Visits keys in ascending order, and the values of each in ascending order.
 pub struct Reader {
     lanes: Vec<Lane>,
+    key: Row,
     /// The lanes that have the current key.
     here: Vec<usize>,
 }
 
 impl Reader {
     /// Reads what the index held before this epoch, and the change to it.
-    pub fn new(earlier: Vec<Layer>, fresh: Vec<Layer>) -> Self {
-        let lane = |fresh| move |layer: Layer| Lane { cursor: layer.cursor(), layer, fresh };
+    pub fn new(base: &Base, earlier: Vec<Layer>, fresh: Vec<Layer>) -> Self {
+        let lane = |fresh| move |layer: Layer| Lane::Layer { cursor: layer.cursor(), layer, fresh };
+        let layers = earlier.into_iter().map(lane(false)).chain(fresh.into_iter().map(lane(true)));
         Reader {
-            lanes: earlier.into_iter().map(lane(false)).chain(fresh.into_iter().map(lane(true))).collect(),
+            lanes: base.cursors().map(Lane::Run).chain(layers).collect(),
+            key: Row::default(),
             here: Vec::new(),
         }
+    }
+
+    pub fn of_change(fresh: Vec<Layer>) -> Self {
+        Reader::new(&Base::default(), Vec::new(), fresh)
     }
 
     pub fn is_empty(&self) -> bool {
@@ -52,15 +98,16 @@ impl Reader {
     /// Moves to the next key that the change touches.
     #[inline]
     pub fn next_changed_key(&mut self) -> Option<Row> {
-        for &index in &self.here {
-            let lane = &mut self.lanes[index];
-            lane.cursor.step_key(&lane.layer);
+        for index in self.here.drain(..) {
+            if let Lane::Layer { layer, cursor, .. } = &mut self.lanes[index] {
+                cursor.step_key(layer);
+            }
         }
-        let fresh = self.lanes.iter().filter(|lane| lane.fresh);
-        let Some(key) = fresh.filter_map(|lane| lane.cursor.get_key(&lane.layer)).min().cloned() else {
-            self.here.clear();
-            return None;
-        };
+        let next_keys = self.lanes.iter().filter_map(|lane| match lane {
+            Lane::Layer { layer, cursor, fresh: true } => cursor.get_key(layer),
+            _ => None,
+        });
+        let key = next_keys.min()?.clone();
         self.seek(&key);
         Some(key)
     }
@@ -69,12 +116,12 @@ impl Reader {
     #[inline]
     pub fn seek(&mut self, key: &Row) -> bool {
         self.here.clear();
-        for (index, Lane { layer, cursor, .. }) in self.lanes.iter_mut().enumerate() {
-            if cursor.get_key(layer).is_some_and(|current| current < key) {
-                cursor.seek_key(layer, key);
-            }
-            if cursor.get_key(layer) == Some(key) {
+        for (index, lane) in self.lanes.iter_mut().enumerate() {
+            if lane.seek(key) {
                 self.here.push(index);
+                if let Lane::Run(_) = lane {
+                    self.key.clone_from(key);
+                }
             }
         }
         !self.here.is_empty()
@@ -82,39 +129,40 @@ impl Reader {
 
     /// Allows the next [`Reader::seek`] to go to any key.
     pub fn rewind(&mut self) {
-        self.lanes.iter_mut().for_each(|lane| lane.cursor.rewind_keys(&lane.layer));
+        self.lanes.iter_mut().for_each(|lane| match lane {
+            Lane::Layer { layer, cursor, .. } => cursor.rewind_keys(layer),
+            Lane::Run(cursor) => cursor.rewind(),
+        });
     }
 
     /// Passes over the current key's values below `value`.
     pub fn skip_to(&mut self, value: &Row) {
         for &index in &self.here {
-            let lane = &mut self.lanes[index];
-            lane.cursor.seek_val(&lane.layer, value);
+            match &mut self.lanes[index] {
+                Lane::Layer { layer, cursor, .. } => cursor.seek_val(layer, value),
+                Lane::Run(cursor) => cursor.seek(&self.key, value),
+            }
         }
     }
 
     /// Visits the current key's next value, with its copies before and after the change. Both may be zero.
     #[inline]
     pub fn next_value<T>(&mut self, visit: impl FnOnce(&[u8], i64, i64) -> T) -> Option<T> {
-        let least = match self.here[..] {
-            [only] => only,
-            _ => self.here.iter().filter_map(|&index| Some((self.lanes[index].value()?, index))).min()?.1,
+        let Reader { lanes, key, here } = self;
+        let least = match here[..] {
+            [only] => lanes[only].value(key).map(|_| only)?,
+            _ => here.iter().filter_map(|&index| Some((lanes[index].value(key)?, index))).min()?.1,
         };
-        self.lanes[least].value()?;
-        let (mut before, mut after) = (0_i64, 0_i64);
-        let mut count = |fresh: bool, copies: i64| {
-            before = before.wrapping_add(if fresh { 0 } else { copies });
-            after = after.wrapping_add(copies);
-        };
-        for &index in self.here.iter().filter(|&&index| index != least) {
-            if self.lanes[index].value() == self.lanes[least].value() {
-                count(self.lanes[index].fresh, self.lanes[index].take_copies());
+        let mut copies = [0; 2];
+        for &index in here.iter().filter(|&&index| index != least) {
+            if lanes[index].value(key) == lanes[least].value(key) {
+                lanes[index].count(&mut copies);
+                lanes[index].step();
             }
         }
-        let lane = &mut self.lanes[least];
-        lane.cursor.map_times(&lane.layer, |_, copies| count(lane.fresh, *copies));
-        let result = visit(lane.value()?, before, after);
-        lane.cursor.step_val(&lane.layer);
+        lanes[least].count(&mut copies);
+        let result = visit(lanes[least].value(key)?, copies[0], copies[1]);
+        lanes[least].step();
         Some(result)
     }
 }

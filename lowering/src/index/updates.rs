@@ -1,6 +1,7 @@
 //! The one type that crosses between workers: packed updates.
 
 use freshet_plan::Row;
+use serde::{Deserialize, Serialize};
 use timely::Accountable;
 use timely::communication::Push;
 use timely::dataflow::channels::pact::{DistributorPact, ParallelizationContract};
@@ -35,13 +36,21 @@ impl Accountable for Updates {
 }
 
 /// One of several parts into which keys are divided by their hash.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Share {
     pub index: usize,
     pub of: usize,
 }
 
 impl Share {
+    pub const ALL: Share = Share { index: 0, of: 1 };
+
+    /// Whether some key is in both. Each share is a stretch of the range of hashes.
+    pub fn overlaps(self, other: Share) -> bool {
+        self.index * other.of < (other.index + 1) * self.of
+            && other.index * self.of < (self.index + 1) * other.of
+    }
+
     #[inline]
     pub fn index_for(key: &Row, of: usize) -> usize {
         ((u128::from(key.stable_hash()) * of as u128) >> 64) as usize

@@ -17,7 +17,7 @@ use timely::order::Product;
 use timely::progress::Antichain;
 
 use super::each_parcel;
-use crate::index::{Index, Reader, Share, Updates, by_key};
+use crate::index::{Index, Reader, Share, Updates, by_key, own_share};
 use crate::parcel::{Changes, Epoch, Parcel};
 
 /// Offers of labels travel as updates from a node to a label, whose copies tell the two floods apart.
@@ -78,7 +78,7 @@ pub fn components(edges: Index<'_>) -> Changes<'_> {
 
 fn flood(edges: Index<'_>, visits: Rc<RefCell<Visits>>) -> Stream<'_, Epoch, Updates> {
     let outer = edges.arranged.stream.scope();
-    let share = Share { index: outer.index(), of: outer.peers() };
+    let share = own_share(outer);
     let mut trace = edges.arranged.trace;
     outer.iterative::<u64, _, _>(|inner| {
         let (loop_end, loop_start) = inner.feedback(Product::new(0, 1));
@@ -98,7 +98,7 @@ fn flood(edges: Index<'_>, visits: Rc<RefCell<Visits>>) -> Stream<'_, Epoch, Upd
                 let Some(time) = held.take_if(|time| !edge_frontier.less_equal(&time[0])) else { return };
                 let epoch = time[0].outer;
                 if graph.as_ref().is_none_or(|(known, _)| *known != epoch) {
-                    let mut touched = Reader::new(Vec::new(), fresh.clone());
+                    let mut touched = Reader::of_change(fresh.clone());
                     while let Some(node) = touched.next_changed_key() {
                         [BEFORE, AFTER]
                             .into_iter()
@@ -107,7 +107,11 @@ fn flood(edges: Index<'_>, visits: Rc<RefCell<Visits>>) -> Stream<'_, Epoch, Upd
                     let earlier = trace.batches_through(Antichain::from_elem(epoch).borrow());
                     graph = Some((
                         epoch,
-                        Reader::new(earlier.expect("compaction waits for this"), std::mem::take(&mut fresh)),
+                        Reader::new(
+                            &edges.base,
+                            earlier.expect("compaction waits for this"),
+                            std::mem::take(&mut fresh),
+                        ),
                     ));
                     trace.set_logical_compaction(Antichain::from_elem(epoch + 1).borrow());
                     trace.set_physical_compaction(Antichain::from_elem(epoch + 1).borrow());

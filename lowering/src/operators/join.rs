@@ -1,6 +1,7 @@
 //! Join: for each key, every pair of a left and a right value, with the product of their copies.
 //!
-//! Differential's join decides which changes meet which parts of the other index. The tactic here unpacks each
+//! Differential's join decides which changes meet which parts of the other arrangement. The tactic here adds the
+//! other's base, so that the change is `a ⋈ B0 + A0 ⋈ b + a ⋈ b`. It unpacks each
 //! value once for all its pairs, and hands on a batch at a time however many pairs one key has.
 
 use differential_dataflow::operators::join::{Fresh, JoinTactic, join_with_tactic};
@@ -8,14 +9,16 @@ use freshet_plan::{BatchBuilder, Value, row};
 
 use crate::index::{Index, Layer, Reader};
 use crate::parcel::{Changes, Epoch, Parcel};
+use crate::store::Base;
 
 /// `widths` are the numbers of columns in the values of each side.
 pub fn join<'scope>(left: Index<'scope>, right: Index<'scope>, widths: [usize; 2]) -> Changes<'scope> {
-    join_with_tactic(left.arranged, right.arranged, "Join", Tactic { widths })
+    join_with_tactic(left.arranged, right.arranged, "Join", Tactic { widths, bases: [left.base, right.base] })
 }
 
 struct Tactic {
     widths: [usize; 2],
+    bases: [Base; 2],
 }
 
 impl JoinTactic<Epoch, Layer, Layer, Parcel> for Tactic {
@@ -33,14 +36,10 @@ impl JoinTactic<Epoch, Layer, Layer, Parcel> for Tactic {
             values: Vec::new(),
             copies: Vec::new(),
         };
-        let (changed, other) = match fresh {
-            Fresh::Input0 => {
-                (side(Reader::new(Vec::new(), left), 0), side(Reader::new(right, Vec::new()), 1))
-            }
-            Fresh::Input1 => {
-                (side(Reader::new(Vec::new(), right), 1), side(Reader::new(left, Vec::new()), 0))
-            }
-        };
+        let (changed, fresh, earlier) =
+            if let Fresh::Input0 = fresh { (0, left, right) } else { (1, right, left) };
+        let other = side(Reader::new(&self.bases[1 - changed], earlier, Vec::new()), 1 - changed);
+        let changed = side(Reader::of_change(fresh), changed);
         if other.reader.is_empty() {
             return Box::new(std::iter::empty());
         }

@@ -1,5 +1,6 @@
 //! One timely or differential operator for each primitive.
 
+pub mod barrier;
 mod broadcast;
 mod combine;
 mod components;

@@ -34,7 +34,7 @@ pub fn reduce<'scope>(index: Index<'scope>, reduce: &Reduce, faults: Rc<RefCell<
                     let earlier =
                         trace.batches_through(span.lower().borrow()).expect("compaction waits for this");
                     let time = time.retain_least(0).expect("a message has a time");
-                    work = Some((time, Reader::new(earlier, Vec::from_iter(span.inner))));
+                    work = Some((time, Reader::new(&index.base, earlier, Vec::from_iter(span.inner))));
                 }
             });
             trace.advance_upper(&mut read_through);

@@ -4,7 +4,7 @@ use std::cell::RefCell;
 use std::rc::Rc;
 
 use freshet_plan::primitive::{Step, run_steps};
-use freshet_plan::{Faults, Row, row};
+use freshet_plan::{Batch, Faults, Row, row};
 use timely::Container;
 use timely::dataflow::Stream;
 use timely::dataflow::channels::pact::Pipeline;
@@ -12,6 +12,7 @@ use timely::dataflow::operators::Operator;
 
 use crate::index::Updates;
 use crate::parcel::{Changes, Epoch, Parcel};
+use crate::state::MemoUser;
 
 /// Boxed, so that timely's operator is compiled once for each type of output.
 type Logic<C> = Box<dyn FnMut(Parcel, &mut dyn FnMut(C))>;
@@ -31,15 +32,18 @@ pub fn each_parcel<'scope, C: Container>(
     })
 }
 
-pub fn map(input: Changes<'_>, steps: Vec<Step>, faults: Rc<RefCell<Faults>>) -> Changes<'_> {
+pub fn map(
+    input: Changes<'_>,
+    steps: Vec<Step>,
+    memos: MemoUser,
+    faults: Rc<RefCell<Faults>>,
+) -> Changes<'_> {
     let logic: Logic<Parcel> = Box::new(move |parcel, emit| {
         if parcel.ends_origin {
             return emit(parcel);
         }
-        let origin = parcel.origin;
-        run_steps(&steps, parcel.batch, &mut faults.borrow_mut(), &mut |batch| {
-            emit(Parcel { origin, ..batch.into() })
-        });
+        let mut emit = |batch: Batch| emit(Parcel { origin: parcel.origin, ..batch.into() });
+        memos.run(parcel.batch, |batch| run_steps(&steps, batch, &mut faults.borrow_mut(), &mut emit));
     });
     each_parcel(input, "Map", logic)
 }

@@ -1,75 +1,96 @@
-//! Packs an output's rows so that their bytes sort in the order in which they are written.
+//! An output's rows: gathered by each worker, then read as one sorted collection.
 
 use std::cell::RefCell;
 use std::rc::Rc;
 
-use freshet_plan::{BatchBuilder, Fingerprint, Output, Row, SortKey, Value, row};
+use freshet_plan::{Batch, BatchBuilder, Fingerprint, Row, RunError};
 
+use super::{Layout, Packer};
 use crate::index::{Sorter, Updates};
 use crate::operators::each_parcel;
-use crate::parcel::{Changes, Origin, Parcel};
+use crate::parcel::{Changes, Parcel};
+use crate::store::{Base, Merge, Strand};
+
+/// About how much of a worker's rows, and of a saved run, lies in one range.
+const ROWS_PER_RANGE: usize = 1 << 12;
+const BYTES_PER_RANGE: usize = 1 << 19;
 
 /// Distinct packed rows in ascending order, with their copies.
 pub type SortedRows = Vec<(Row, i64)>;
 
-#[derive(Clone)]
-pub struct Layout {
-    /// Whether each row starts with the id of its chunk and its number among that chunk's rows.
-    pub in_file_order: bool,
-    order: Vec<SortKey>,
-    pub width: usize,
-}
-
-impl Layout {
-    pub fn of(output: &Output) -> Self {
-        Layout {
-            in_file_order: output.order.is_empty() && output.node.is_in_file_order(),
-            order: SortKey::completed(&output.order, output.width),
-            width: output.width,
-        }
-    }
-
-    /// What the rows from a chunk start with.
-    pub fn chunk_prefix(id: Fingerprint) -> [u8; 16] {
-        id.0.to_be_bytes()
-    }
-
-    #[inline]
-    pub fn unpack(&self, mut bytes: &[u8], copies: i64, builder: &mut BatchBuilder) {
-        if self.in_file_order {
-            bytes = &bytes[size_of::<Fingerprint>()..];
-            row::unpack(&mut bytes);
-        }
-        for key in &self.order {
-            let value = row::unpack_directed(&mut bytes, key.descending);
-            if key.column < self.width {
-                builder.set(key.column, value);
-            }
-        }
-        builder.end_row(copies);
-    }
-}
+/// From a row up to but excluding another, if any.
+pub type Range = (Row, Option<Row>);
 
 /// The result carries no rows. It shows when the epoch's rows are all in `sorter`.
 pub fn gather(rows: Changes<'_>, layout: Layout, sorter: Rc<RefCell<Sorter>>) -> Changes<'_> {
-    let (mut bytes, mut updates, mut number) = (Vec::new(), Updates::default(), 0);
-    let logic = move |Parcel { batch, origin: Origin { id, .. }, ends_origin }, _: &mut dyn FnMut(Parcel)| {
-        for (index, &copies) in batch.copies.iter().enumerate() {
-            bytes.clear();
-            if layout.in_file_order {
-                bytes.extend(Layout::chunk_prefix(id));
-                row::pack(&Value::Int(number), &mut bytes);
-                number += 1;
-            }
-            for key in &layout.order {
-                row::pack_directed(batch.columns[key.column].get(index), key.descending, &mut bytes);
-            }
-            updates.push(Row::new(&bytes), Row::default(), copies);
-        }
+    let (mut packer, mut updates) = (Packer::new(layout), Updates::default());
+    let logic = move |parcel: Parcel, _: &mut dyn FnMut(Parcel)| {
+        packer.pack(&parcel, |bytes, copies| updates.push(Row::new(bytes), Row::default(), copies));
         sorter.borrow_mut().add(&mut updates);
-        if ends_origin {
-            number = 0;
-        }
     };
     each_parcel(rows, "Gather", Box::new(logic))
+}
+
+/// Sorted rows lie all over the heap. Touched in a loop of their own, their cache misses overlap.
+pub fn prefetch(rows: &[(Row, i64)]) {
+    std::hint::black_box(rows.iter().fold(0, |sum, (row, _)| sum ^ row.last().copied().unwrap_or(0)));
+}
+
+/// The sum of saved rows and of those from the workers.
+#[derive(Clone, Copy)]
+pub struct Gathered<'a> {
+    pub layout: &'a Layout,
+    pub base: &'a Base,
+    pub parts: &'a [SortedRows],
+}
+
+impl Gathered<'_> {
+    /// Ranges that hold all rows, in the order of the output. Rows in file order go by `chunks`.
+    pub fn ranges(self, chunks: &[Fingerprint]) -> Vec<Range> {
+        if self.layout.in_file_order {
+            let start = |id| Row::new(&Layout::chunk_prefix(Fingerprint(id)));
+            return chunks.iter().map(|id| (start(id.0), id.0.checked_add(1).map(start))).collect();
+        }
+        let samples = self.parts.iter().flat_map(|rows| rows.iter().step_by(ROWS_PER_RANGE).skip(1));
+        let mut starts =
+            Vec::from_iter(samples.map(|(row, _)| row.clone()).chain(self.base.keys_every(BYTES_PER_RANGE)));
+        starts.push(Row::default());
+        starts.sort();
+        starts.dedup();
+        starts
+            .iter()
+            .enumerate()
+            .map(|(index, start)| (start.clone(), starts.get(index + 1).cloned()))
+            .collect()
+    }
+
+    pub fn is_empty(self) -> bool {
+        Merge::new(self.base.strands_from(&[]).chain(self.parts.iter().map(|rows| Strand::Keys(rows))))
+            .next()
+            .is_none()
+    }
+
+    pub fn for_each_batch(
+        self,
+        (start, end): &Range,
+        visit: &mut dyn FnMut(Batch) -> Result<(), RunError>,
+    ) -> Result<(), RunError> {
+        let place = |rows: &SortedRows, bound: &Row| rows.partition_point(|(row, _)| row < bound);
+        let parts = self.parts.iter().map(|rows| {
+            let rows = &rows[place(rows, start)..end.as_ref().map_or(rows.len(), |end| place(rows, end))];
+            prefetch(rows);
+            Strand::Keys(rows)
+        });
+        let mut rows = Merge::new(self.base.strands_from(start).chain(parts));
+        let mut builder = BatchBuilder::new(self.layout.width);
+        while let Some((row, _, copies)) =
+            rows.next().filter(|(row, ..)| end.as_ref().is_none_or(|end| **row < **end))
+        {
+            self.layout.unpack(row, copies, &mut builder);
+            if builder.is_full() {
+                visit(builder.take())?;
+            }
+        }
+        visit(builder.take())
+    }
 }

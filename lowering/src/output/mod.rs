@@ -3,12 +3,16 @@
 //! Rows in file order can be *streamed*: encoded as they come and written chunk after chunk. All others are
 //! *gathered*: each worker sorts its own, and once the epoch is over they are merged and encoded range by range.
 
+mod changes;
 mod gather;
+mod layout;
 mod render;
 mod stream;
 mod writer;
 
-pub use gather::{Layout, SortedRows, gather};
+pub use changes::{label, list_changes};
+pub use gather::{Gathered, SortedRows, gather, prefetch};
+pub use layout::{Layout, Packer};
 pub use render::render;
 pub use stream::stream;
 pub use writer::OrderedWriter;

@@ -5,17 +5,12 @@ use std::sync::Arc;
 use freshet_plan::{Output, RunError};
 
 use super::OrderedWriter;
-use crate::failure::Failure;
+use crate::failure::OrUnwind;
 use crate::operators::each_parcel;
 use crate::parcel::{Changes, Parcel};
 
 /// The result carries no rows. It shows when the epoch has been written.
-pub fn stream<'scope>(
-    rows: Changes<'scope>,
-    output: &Output,
-    writer: Arc<OrderedWriter>,
-    failure: Arc<Failure>,
-) -> Changes<'scope> {
+pub fn stream<'scope>(rows: Changes<'scope>, output: &Output, writer: Arc<OrderedWriter>) -> Changes<'scope> {
     let (width, span) = (output.width, output.span.clone());
     let write = move |mut parcel: Parcel| -> Result<(), RunError> {
         let mut bytes = Vec::new();
@@ -28,6 +23,6 @@ pub fn stream<'scope>(
     each_parcel(
         rows,
         "Write",
-        Box::new(move |parcel, _| write(parcel).unwrap_or_else(|error| failure.record(error.at(&span)))),
+        Box::new(move |parcel, _| write(parcel).map_err(|error| error.at(&span)).or_unwind()),
     )
 }

@@ -1,10 +1,12 @@
 //! Lets many threads fill the numbered parts of one output, and writes the parts in order.
 
 use std::collections::BTreeMap;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::Mutex;
 
 use freshet_plan::RunError;
 use freshet_plan::sink::{Draft, Encoder};
+
+use crate::failure::lock;
 
 /// Threads that are ahead should wait once this much is held for them.
 const MOST_HELD_BYTES: usize = 32 << 20;
@@ -36,13 +38,9 @@ impl OrderedWriter {
         Ok(OrderedWriter { encoder, progress: Mutex::new(progress) })
     }
 
-    fn progress(&self) -> MutexGuard<'_, Progress> {
-        self.progress.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
     /// Adds whole rows to a part.
     pub fn append(&self, part: usize, bytes: Vec<u8>, completes_part: bool) -> Result<(), RunError> {
-        let progress = &mut *self.progress();
+        let progress = &mut *lock(&self.progress);
         progress.held_bytes += bytes.len();
         let (pieces, complete) = progress.held.entry(part).or_default();
         pieces.extend(Some(bytes).filter(|bytes| !bytes.is_empty()));
@@ -61,13 +59,13 @@ impl OrderedWriter {
 
     /// Whether whoever fills this part should let the earlier parts catch up first.
     pub fn is_too_far_ahead(&self, part: usize) -> bool {
-        let progress = self.progress();
+        let progress = lock(&self.progress);
         part > progress.current && progress.held_bytes > MOST_HELD_BYTES
     }
 
     /// The finished draft, to be committed.
     pub fn finish(&self) -> Result<Box<dyn Draft>, RunError> {
-        let mut progress = self.progress();
+        let mut progress = lock(&self.progress);
         let mut draft = progress.draft.take().expect("an output is finished once");
         draft.write(&self.encoder.tail(progress.has_rows))?;
         draft.finish()?;
@@ -76,6 +74,6 @@ impl OrderedWriter {
 
     /// Removes the draft now, although workers that are winding down still refer to the writer.
     pub fn abandon(&self) {
-        self.progress().draft = None;
+        lock(&self.progress).draft = None;
     }
 }

@@ -2,7 +2,7 @@
 
 use super::{ArrayOp, ColumnPath, Expr, Local, Member};
 use crate::fingerprint::Fingerprint;
-use crate::function::{Cost, Traits};
+use crate::function::Traits;
 
 /// Visits each direct part of `$expr` with the locals that are bound around that part, by `&` or `&mut`.
 macro_rules! visit_parts {
@@ -143,10 +143,6 @@ impl Expr {
                 Expr::Scalar(node) => node.may_hold_dates(),
                 _ => false,
             })
-    }
-
-    pub fn is_costly(&self) -> bool {
-        self.calls(|traits| traits.cost == Cost::Costly)
     }
 
     /// Conditions that all hold exactly if this one does.

@@ -1,0 +1,49 @@
+//! Lists the rows that an output gained and lost, as JSON Lines.
+
+use freshet_plan::sink::{Draft, Sink};
+use freshet_plan::{Row, RunError, Value, json, row};
+
+use super::Gathered;
+use crate::index::{Sorter, Updates};
+
+/// What a list of changes calls the output.
+pub fn label(sink: &dyn Sink) -> String {
+    sink.path().map_or("-".to_owned(), |path| path.display().to_string())
+}
+
+/// Writes what remains of `gained` less `lost`. A row that only moved is no change.
+pub fn list_changes(
+    sink: &dyn Sink,
+    gained: Gathered,
+    lost: Option<Gathered>,
+    list: &mut dyn Draft,
+) -> Result<(), RunError> {
+    let (mut sorter, mut bytes) = (Sorter::default(), Vec::new());
+    for (rows, sign) in [(gained, 1)].into_iter().chain(lost.map(|lost| (lost, -1))) {
+        rows.for_each_batch(&(Row::default(), None), &mut |batch| {
+            let mut updates = Updates::default();
+            for (index, copies) in batch.copies.iter().enumerate() {
+                bytes.clear();
+                batch.row(index).for_each(|value| row::pack(value, &mut bytes));
+                updates.push(Row::new(&bytes), Row::default(), sign * copies);
+            }
+            sorter.add(&mut updates);
+            Ok(())
+        })?;
+    }
+    let (label, mut written) = (Value::from(label(sink)), Ok(()));
+    sorter.drain(|update| {
+        let mut rest = &update.key[..];
+        let columns = std::iter::from_fn(|| (!rest.is_empty()).then(|| row::unpack(&mut rest)));
+        let fields = [
+            ("output", label.clone()),
+            ("change", update.copies.into()),
+            ("row", sink.record(columns.collect()).or_null()),
+        ];
+        bytes.clear();
+        json::write(&Value::object(fields.map(|(name, value)| (name.into(), value))), &mut bytes);
+        bytes.push(b'\n');
+        written = std::mem::replace(&mut written, Ok(())).and_then(|()| list.write(&bytes));
+    });
+    written
+}

@@ -1,0 +1,262 @@
+//! A plan with saved state: each update brings the outputs up to date with the inputs, and commits.
+
+use std::collections::{BTreeSet, HashMap, HashSet};
+use std::sync::Arc;
+use std::time::SystemTime;
+
+use freshet_plan::primitive::Primitive;
+use freshet_plan::sink::Draft;
+use freshet_plan::{Faults, Fingerprint, Node, Output, RunError, Tally};
+
+use super::manifest::{JobRecord, SourceRecord};
+use super::memo::costly_functions;
+use super::outputs::OutputUpdate;
+use super::resume::{self, Resumption};
+use super::sources::{Listing, SourceUpdate};
+use super::{Folder, faults};
+use crate::failure::guarded;
+use crate::feed::{self, SourceFeed};
+use crate::graph::{Blueprint, View};
+use crate::job::{Report, commit, judge};
+use crate::output::Layout;
+use crate::parallel;
+use crate::workers::{Workers, Yield};
+
+/// A dataflow holds every change since it started. After so many epochs or rows it is built anew on the last commit.
+const MOST_EPOCHS: usize = 256;
+const MOST_ROWS: u64 = 1 << 20;
+
+/// What an update took from saved state, and what it found changed.
+#[derive(Debug, Default)]
+pub struct Reuse {
+    /// What was wrong with state that had to be rebuilt.
+    pub damage: Option<String>,
+    pub files_added: BTreeSet<String>,
+    pub files_changed: BTreeSet<String>,
+    pub files_removed: BTreeSet<String>,
+    pub rows_parsed: u64,
+    pub rows_reused: u64,
+    pub steps: usize,
+    pub steps_resumed: usize,
+    pub outputs_written: usize,
+}
+
+pub struct SavedJob {
+    folder: Folder,
+    name: String,
+    outputs: Vec<Output>,
+    workers: usize,
+    /// The dataflow of the last update, if that succeeded.
+    running: Option<Running>,
+}
+
+struct Running {
+    pool: Workers,
+    start: Arc<Resumption>,
+    /// The data files of its bases, which must outlast any merging.
+    files: HashSet<u64>,
+    /// As last committed.
+    record: JobRecord,
+    epochs: usize,
+    rows: u64,
+}
+
+impl SavedJob {
+    /// `name` tells this job from others in the folder. The outputs must be prepared for changing inputs.
+    pub fn new(folder: Folder, name: String, outputs: Vec<Output>, workers: usize) -> Self {
+        SavedJob { folder, name, outputs, workers, running: None }
+    }
+
+    /// For a script that was edited.
+    pub fn replace_outputs(&mut self, outputs: Vec<Output>) {
+        (self.outputs, self.running) = (outputs, None);
+    }
+
+    /// Leaves the outputs as a run from nothing would. If it fails, the state is as it was.
+    /// `changes` starts the list of rows gained and lost, if one is wanted.
+    pub fn update(
+        &mut self,
+        changes: &dyn Fn() -> Result<Option<Box<dyn Draft>>, RunError>,
+    ) -> Result<Report, RunError> {
+        let mut outcome = guarded(|| self.attempt(changes()?));
+        if outcome.is_err() && self.folder.drop_if_damaged() {
+            self.folder.sweep(&HashSet::new());
+            outcome = guarded(|| self.attempt(changes()?));
+        }
+        self.running.take_if(|running| running.epochs >= MOST_EPOCHS || running.rows >= MOST_ROWS);
+        self.folder.sweep(&self.running.as_ref().map(|running| running.files.clone()).unwrap_or_default());
+        outcome
+    }
+
+    fn start(&self) -> Result<Running, RunError> {
+        let record = resume::adopt(&self.folder.manifest, &self.name, &self.outputs);
+        let start = Arc::new(Resumption::new(&self.folder.store, &record, &self.outputs));
+        let (outputs, writers) = (self.outputs.clone(), vec![None; self.outputs.len()]);
+        let pool =
+            Workers::start(self.workers, Blueprint { outputs, writers, state: Some(Arc::clone(&start)) })?;
+        Ok(Running {
+            pool,
+            start,
+            files: record.files().map(|(file, _)| file).collect(),
+            record,
+            epochs: 0,
+            rows: 0,
+        })
+    }
+
+    fn attempt(&mut self, mut changes: Option<Box<dyn Draft>>) -> Result<Report, RunError> {
+        let mut running = self.running.take().map_or_else(|| self.start(), Ok)?;
+        let nodes = Node::all_under(self.outputs.iter().map(|output| &output.node));
+        let is_resumed = |node: &&Node| running.record.parts.contains_key(&node.fingerprint().0);
+        let mut reuse = Reuse {
+            steps: nodes.len(),
+            steps_resumed: nodes.iter().filter(is_resumed).count(),
+            ..Reuse::default()
+        };
+
+        let create = |output: &Output| output.sink.create().map_err(|error| error.at(&output.span));
+        let drafts = self.outputs.iter().map(create).collect::<Result<Vec<_>, _>>()?;
+        let (mut record, mut yields) = self.run_epoch(&running, &nodes, &mut reuse)?;
+        let warnings = judge(add_faults(&mut record, &nodes, &mut yields).into_iter())?;
+        self.save_indexes(&mut record, &yields)?;
+        for (function, memo) in &running.start.memos {
+            let saw_all_rows =
+                !nodes.iter().filter(is_resumed).any(|node| costly_functions(node).contains(function));
+            memo.save(record.memos.entry(function.0).or_default(), saw_all_rows, &self.folder.store)?;
+        }
+
+        let (mut finished, names) = (Vec::new(), &running.start.output_names);
+        for (number, (output, draft)) in self.outputs.iter().zip(drafts).enumerate() {
+            let parts: Vec<_> =
+                yields.iter_mut().map(|it| std::mem::take(&mut it.gathered[number])).collect();
+            let update = OutputUpdate {
+                output,
+                name: names[number],
+                parts: &parts,
+                folder: &self.folder,
+                old: &running.record,
+                threads: self.workers,
+            };
+            changes.iter_mut().try_for_each(|list| update.list_changes(&mut **list))?;
+            let is_first_epoch = running.epochs == 0;
+            let draft =
+                update.apply(draft, &mut record, is_first_epoch).map_err(|error| error.at(&output.span))?;
+            finished.extend(draft.map(|draft| (draft, output)));
+            parallel::drop_in_background(parts);
+        }
+        reuse.outputs_written = finished.len();
+        // If the run dies between these two, the next finds that the outputs are not as recorded, and writes them.
+        commit(finished, changes)?;
+        self.outputs
+            .iter()
+            .zip(names)
+            .for_each(|(output, name)| super::outputs::record_written(output, *name, &mut record));
+        self.folder.commit(&record)?;
+
+        reuse.damage = self.folder.damage.take();
+        running.rows +=
+            reuse.rows_parsed + if reuse.steps_resumed < reuse.steps { reuse.rows_reused } else { 0 };
+        self.running = Some(Running { record, epochs: running.epochs + 1, ..running });
+        Ok(Report { warnings, reuse: Some(reuse) })
+    }
+
+    /// Feeds the dataflow what changed. Gives the record with the new sources and versions, and the old content.
+    fn run_epoch(
+        &self,
+        running: &Running,
+        nodes: &[Node],
+        reuse: &mut Reuse,
+    ) -> Result<(JobRecord, Vec<Yield>), RunError> {
+        let (is_first_epoch, no_record) = (running.epochs == 0, SourceRecord::default());
+        let barriers = nodes
+            .iter()
+            .filter(|node| matches!(node.primitive(), Primitive::Barrier) && node.is_in_file_order());
+        let numbered =
+            self.outputs.iter().filter(|output| Layout::of(output).in_file_order).map(|output| &output.node);
+        let numbered: HashSet<_> =
+            numbered.chain(barriers).map(|node| feed::source_of(node).fingerprint()).collect();
+
+        let (mut feeds, mut updates) = (Vec::new(), Vec::new());
+        for node in feed::sources(&self.outputs) {
+            let Primitive::Source(source, span) = node.primitive() else {
+                feeds.extend(is_first_epoch.then(|| SourceFeed::whole(&node, &self.outputs, 1)).transpose()?);
+                continue;
+            };
+            let (old, time) = (running.record.sources.get(&node.fingerprint().0), SystemTime::now());
+            let mut find = || {
+                let files = feed::files_of(&**source, &self.outputs, Some(self.folder.path()))?;
+                let listing = Listing { node: &node, source: &**source, span, files, time };
+                let mut update = SourceUpdate::find(
+                    &listing,
+                    old.unwrap_or(&no_record),
+                    &self.folder.store,
+                    self.workers,
+                    reuse,
+                )?;
+                let whole_chunks = numbered.contains(&node.fingerprint());
+                let tasks: Vec<(&[View], _)> = match old {
+                    None => vec![(&[View::Whole], update.first_reading())],
+                    Some(_) if is_first_epoch => vec![
+                        (&[View::Change], update.change(whole_chunks)?),
+                        (&[View::Whole], update.everything()),
+                    ],
+                    Some(_) => vec![(&[View::Change, View::Whole], update.change(whole_chunks)?)],
+                };
+                feeds.extend(tasks.into_iter().map(|(views, chunks)| SourceFeed::new(&node, views, chunks)));
+                Ok(update)
+            };
+            updates.push((node.fingerprint(), find().map_err(|error: RunError| error.at(span))?));
+        }
+        let yields = running.pool.run_epoch(&Arc::new(feeds))?;
+
+        let (parts, memos) = (running.record.parts.clone(), running.record.memos.clone());
+        let mut record = JobRecord { name: self.name.clone(), parts, memos, ..JobRecord::default() };
+        for (source, update) in updates {
+            record.sources.insert(source.0, update.finish(reuse)?);
+        }
+        let versions = resume::versions(&self.outputs, &record);
+        for (name, node) in resume::parts_of(&self.outputs) {
+            record.parts.entry(name.0).or_default().version = versions[&node.fingerprint()].0;
+        }
+        Ok((record, yields))
+    }
+
+    fn save_indexes(&self, record: &mut JobRecord, yields: &[Yield]) -> Result<(), RunError> {
+        let mut runs = HashMap::<Fingerprint, Vec<_>>::new();
+        yields
+            .iter()
+            .flat_map(|it| &it.runs)
+            .for_each(|(index, run)| runs.entry(*index).or_default().push(*run));
+        let store = &self.folder.store;
+        let merged = parallel::map(self.workers, &Vec::from_iter(runs), |_, (index, runs), _| {
+            let mut base = record.parts[&index.0].base.clone();
+            base.add(runs.clone(), store).map(|()| (*index, base))
+        })?;
+        merged.into_iter().for_each(|(index, base)| record.parts.entry(index.0).or_default().base = base);
+        Ok(())
+    }
+}
+
+/// Adds the epoch's faults to those in the record, and gives all that are left.
+fn add_faults(record: &mut JobRecord, nodes: &[Node], yields: &mut [Yield]) -> Vec<Tally> {
+    let mut raised = HashMap::<Fingerprint, Vec<Tally>>::new();
+    yields
+        .iter_mut()
+        .flat_map(|it| it.faults.drain(..))
+        .for_each(|(node, tally)| raised.entry(node).or_default().push(tally));
+    let mut all = Vec::new();
+    for node in nodes {
+        let name = node.fingerprint();
+        if let Some(source) = record.sources.get(&name.0) {
+            all.extend(faults::restore(node, source.chunks().flat_map(|chunk| &chunk.faults)));
+        }
+        let (part, mut sum) = (record.parts.entry(name.0).or_default(), Faults::default());
+        faults::restore(node, &part.faults)
+            .chain(raised.remove(&name).unwrap_or_default())
+            .for_each(|tally| sum.add(tally));
+        let tallies = Vec::from_iter(sum.into_tallies());
+        part.faults = faults::save(node, &tallies);
+        all.extend(tallies);
+    }
+    all
+}

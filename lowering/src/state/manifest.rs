@@ -1,0 +1,133 @@
+//! The manifest: which files make up the state, and which version of the inputs each part reflects.
+//!
+//! The file is one line, `freshet-state VERSION CHECKSUM`, and then these types as JSON.
+
+use std::collections::BTreeMap;
+
+use freshet_plan::Fingerprint;
+use serde::{Deserialize, Serialize};
+
+use crate::output::Layout;
+use crate::store::{Extent, Generations};
+
+/// Covers the manifest, the data files, packed rows and the layout of every index.
+pub const FORMAT_VERSION: u32 = 1;
+const MAGIC: &str = "freshet-state";
+
+/// A fingerprint.
+pub type Name = u128;
+
+#[derive(Default, Serialize, Deserialize)]
+pub struct Manifest {
+    /// Numbers of data files are never used twice.
+    pub next_file: u64,
+    /// The one that changed last comes first. Jobs may share data files.
+    pub jobs: Vec<JobRecord>,
+}
+
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct JobRecord {
+    /// The paths of its scripts.
+    pub name: String,
+    pub sources: BTreeMap<Name, SourceRecord>,
+    /// What each node, index and output holds.
+    pub parts: BTreeMap<Name, Part>,
+    /// The remembered results of each costly function.
+    pub memos: BTreeMap<Name, Generations>,
+}
+
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct SourceRecord {
+    pub description: String,
+    pub files: Vec<FileRecord>,
+    /// The size of each log that its chunks are in.
+    pub logs: BTreeMap<u64, u64>,
+}
+
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+pub struct FileRecord {
+    pub path: String,
+    /// None if the file was so new that it might change again and keep its stamp.
+    pub stamp: Option<Name>,
+    pub chunks: Vec<ChunkRecord>,
+}
+
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct ChunkRecord {
+    pub name: Name,
+    pub rows: u64,
+    pub extent: Extent,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub faults: Vec<SavedFault>,
+}
+
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Part {
+    /// Covers the content of all inputs that lead here.
+    pub version: Name,
+    pub base: Generations,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub faults: Vec<SavedFault>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub output: Option<OutputRecord>,
+}
+
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+pub struct OutputRecord {
+    pub label: String,
+    pub layout: Layout,
+    /// Of the file or folder as it was written, if that can be told.
+    pub stamp: Option<Name>,
+}
+
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+pub struct SavedFault {
+    /// Which of the node's places in the script, since those move when the script is edited.
+    pub site: usize,
+    pub cause: String,
+    pub count: i64,
+    pub example: Option<String>,
+}
+
+pub enum Unreadable {
+    Newer(u32),
+    Damaged,
+}
+
+impl Manifest {
+    pub fn encode(&self) -> Vec<u8> {
+        let body = serde_json::to_vec(self).expect("these types are JSON");
+        [format!("{MAGIC} {FORMAT_VERSION} {}\n", Fingerprint::of(&body)).as_bytes(), &body].concat()
+    }
+
+    pub fn decode(bytes: &[u8]) -> Result<Manifest, Unreadable> {
+        let end = bytes.iter().position(|&byte| byte == b'\n').ok_or(Unreadable::Damaged)?;
+        let (header, body) = (String::from_utf8_lossy(&bytes[..end]), &bytes[end + 1..]);
+        let mut words = header.split(' ');
+        let version =
+            words.next().filter(|word| *word == MAGIC).and(words.next()).and_then(|it| it.parse().ok());
+        match version {
+            Some(version) if version > FORMAT_VERSION => Err(Unreadable::Newer(version)),
+            Some(FORMAT_VERSION) if words.next() == Some(&Fingerprint::of(body).to_string()) => {
+                serde_json::from_slice(body).map_err(|_| Unreadable::Damaged)
+            }
+            _ => Err(Unreadable::Damaged),
+        }
+    }
+}
+
+impl JobRecord {
+    /// The number and size of each data file that it needs.
+    pub fn files(&self) -> impl Iterator<Item = (u64, u64)> {
+        let logs =
+            self.sources.values().flat_map(|source| source.logs.iter().map(|(file, bytes)| (*file, *bytes)));
+        let bases = self.parts.values().map(|part| &part.base).chain(self.memos.values());
+        logs.chain(bases.flat_map(Generations::runs).map(|run| (run.file, run.bytes)))
+    }
+}
+
+impl SourceRecord {
+    pub fn chunks(&self) -> impl Iterator<Item = &ChunkRecord> {
+        self.files.iter().flat_map(|file| &file.chunks)
+    }
+}

@@ -1,0 +1,20 @@
+//! Reruns that cost what changed.
+//!
+//! Each index has a base on disk, and each source a log of what its chunks gave. The dataflow carries only the
+//! change since then. A commit adds new files and then switches the manifest by one rename.
+
+mod cancel;
+mod chunks;
+mod faults;
+mod folder;
+mod job;
+mod manifest;
+mod memo;
+mod outputs;
+mod resume;
+mod sources;
+
+pub use folder::{Folder, JobSummary};
+pub use job::{Reuse, SavedJob};
+pub use memo::MemoUser;
+pub use resume::{Resumption, join_index_name, own_index_name};

@@ -1,0 +1,140 @@
+//! Outputs under saved state. Each has a base of all its rows, and is written again only if it must be.
+
+use std::collections::HashMap;
+use std::fs;
+use std::os::unix::fs::MetadataExt;
+use std::path::Path;
+
+use freshet_plan::sink::Draft;
+use freshet_plan::{Fingerprint, Output, RunError};
+
+use super::manifest::{JobRecord, OutputRecord, Part};
+use super::{Folder, sources};
+use crate::index::Share;
+use crate::output::{self, Gathered, Layout, SortedRows};
+use crate::store::{Base, RunWriter};
+use crate::{feed, parallel};
+
+pub fn names(outputs: &[Output]) -> Vec<Fingerprint> {
+    let mut seen = HashMap::<Fingerprint, u64>::new();
+    let name = |output: &Output| {
+        let layout = serde_json::to_vec(&Layout::of(output)).expect("a layout is JSON");
+        let name = output.sink.fingerprint().then(output.node.fingerprint()).then_bytes(layout);
+        // A script may dump one relation twice.
+        name.then_number(*seen.entry(name).and_modify(|count| *count += 1).or_default())
+    };
+    outputs.iter().map(name).collect()
+}
+
+/// One output's change in one epoch.
+pub struct OutputUpdate<'a> {
+    pub output: &'a Output,
+    pub name: Fingerprint,
+    /// From each worker.
+    pub parts: &'a [SortedRows],
+    pub folder: &'a Folder,
+    pub old: &'a JobRecord,
+    pub threads: usize,
+}
+
+impl OutputUpdate<'_> {
+    fn base_of(&self, part: &Part) -> Base {
+        Base::open(&self.folder.store, &part.base)
+    }
+
+    /// The changes are those since the output was last written with this folder, perhaps by another plan.
+    pub fn list_changes(&self, list: &mut dyn Draft) -> Result<(), RunError> {
+        let (label, resumed) = (output::label(&*self.output.sink), self.old.parts.get(&self.name.0));
+        let mut writers = self.folder.manifest.jobs.iter().flat_map(|job| &job.parts).filter(|(name, _)| {
+            // Standard output can take many relations, so there only the same one counts.
+            self.output.sink.path().is_some() || **name == self.name.0
+        });
+        let last =
+            writers.find_map(|(_, part)| Some((part, part.output.as_ref().filter(|it| it.label == label)?)));
+        let last = last.filter(|(part, _)| Some(*part) != resumed);
+
+        let base = resumed.filter(|_| last.is_some()).map(|part| self.base_of(part)).unwrap_or_default();
+        let gained = Gathered { layout: &Layout::of(self.output), base: &base, parts: self.parts };
+        let last = last.map(|(part, written)| (self.base_of(part), &written.layout));
+        let lost = last.as_ref().map(|(base, layout)| Gathered { layout, base, parts: &[] });
+        output::list_changes(&*self.output.sink, gained, lost, list)
+    }
+
+    /// Adds the change to the base in `new`. Gives the finished draft, unless what was last written still holds.
+    pub fn apply(
+        &self,
+        draft: Box<dyn Draft>,
+        new: &mut JobRecord,
+        is_first_epoch: bool,
+    ) -> Result<Option<Box<dyn Draft>>, RunError> {
+        let (layout, old) = (&Layout::of(self.output), self.old.parts.get(&self.name.0));
+        let source = new
+            .sources
+            .get(&feed::source_of(&self.output.node).fingerprint().0)
+            .filter(|_| layout.in_file_order);
+        // Rows from the script are one chunk.
+        let chunks = source
+            .map_or(vec![Fingerprint(0)], |source| sources::with_ids(source).map(|(id, _)| id).collect());
+        let part = new.parts.entry(self.name.0).or_default();
+
+        let has_changes = !Gathered { layout, base: &Base::default(), parts: self.parts }.is_empty();
+        let still_holds = old.is_some_and(|old| {
+            let written = old.output.as_ref().and_then(|it| it.stamp).map(Fingerprint);
+            let is_there = match self
+                .output
+                .sink
+                .path()
+                .filter(|path| path.is_file() || path.is_dir() || !path.exists())
+            {
+                Some(path) => written.is_some() && stamp(path) == written,
+                None => !is_first_epoch,
+            };
+            is_there && !has_changes && !(layout.in_file_order && old.version != part.version)
+        });
+        if still_holds {
+            return Ok(None);
+        }
+        let rows = Gathered { layout, base: &self.base_of(part), parts: self.parts };
+        let draft = output::render(&*self.output.sink, draft, rows, &chunks, self.threads)?;
+        let runs = parallel::map(self.threads, if has_changes { self.parts } else { &[] }, |_, rows, _| {
+            let mut writer = RunWriter::new(&self.folder.store);
+            for rows in rows.chunks(256) {
+                output::prefetch(rows);
+                rows.iter().try_for_each(|(row, copies)| writer.push(row, &[], *copies))?;
+            }
+            writer.finish(Share::ALL)
+        })?;
+        part.base.add(runs.into_iter().flatten().collect(), &self.folder.store)?;
+        Ok(Some(draft))
+    }
+}
+
+pub fn record_written(output: &Output, name: Fingerprint, record: &mut JobRecord) {
+    let stamp = output.sink.path().and_then(stamp).map(|stamp| stamp.0);
+    let written = OutputRecord { label: output::label(&*output.sink), layout: Layout::of(output), stamp };
+    record.parts.entry(name.0).or_default().output = Some(written);
+}
+
+/// Changes when the file, or a file in the folder, is changed or replaced.
+/// None if the path is missing, is a device, or has times too coarse to show a quick edit.
+fn stamp(path: &Path) -> Option<Fingerprint> {
+    let file = fs::metadata(path).ok()?;
+    if file.is_dir() {
+        let mut entries =
+            fs::read_dir(path).ok()?.map(|entry| Some(entry.ok()?.path())).collect::<Option<Vec<_>>>()?;
+        entries.sort();
+        return entries
+            .iter()
+            .try_fold(Fingerprint::default(), |so_far, entry| Some(so_far.then(stamp(entry)?)));
+    }
+    let numbers = [
+        file.ino(),
+        file.size(),
+        file.mtime() as u64,
+        file.mtime_nsec() as u64,
+        file.ctime() as u64,
+        file.ctime_nsec() as u64,
+    ];
+    (file.is_file() && file.mtime_nsec() != 0)
+        .then(|| numbers.into_iter().fold(Fingerprint::default(), Fingerprint::then_number))
+}

@@ -1,0 +1,118 @@
+//! Decides what a plan can take over from saved state.
+//!
+//! A part is named by the fingerprint of the plan that leads to it, and carries the version of the inputs that it
+//! reflects. It is *resumed* if some job saved it at the version from which the change is measured, and all that
+//! leads to it is resumed too. Whatever is not resumed starts from nothing.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use freshet_plan::primitive::Primitive;
+use freshet_plan::{Fingerprint, Node, Output};
+
+use super::manifest::{JobRecord, Manifest};
+use super::memo::{Memo, costly_functions};
+use super::{outputs, sources};
+use crate::store::{Base, Store};
+
+/// What a dataflow starts from.
+pub struct Resumption {
+    pub store: Arc<Store>,
+    /// For each node, index and output that is resumed.
+    pub bases: HashMap<Fingerprint, Base>,
+    pub output_names: Vec<Fingerprint>,
+    /// By function.
+    pub memos: HashMap<Fingerprint, Arc<Memo>>,
+}
+
+/// Joins that key one collection alike share its index.
+pub fn join_index_name(input: &Node, keys: usize) -> Fingerprint {
+    input.fingerprint().then_number(keys as u64)
+}
+
+pub fn own_index_name(node: &Node) -> Fingerprint {
+    node.fingerprint().then_bytes("index")
+}
+
+/// The name of each part that the plan has, and the node whose version it shares. Each comes after all it needs.
+pub fn parts_of(outputs: &[Output]) -> Vec<(Fingerprint, Node)> {
+    let mut parts = Vec::new();
+    for node in Node::all_under(outputs.iter().map(|output| &output.node)) {
+        parts.push((node.fingerprint(), node.clone()));
+        match node.primitive() {
+            Primitive::Join { keys } => {
+                parts.extend(node.inputs().iter().map(|it| (join_index_name(it, *keys), it.clone())))
+            }
+            Primitive::Reduce(_) | Primitive::Components | Primitive::Barrier => {
+                parts.push((own_index_name(&node), node))
+            }
+            _ => {}
+        }
+    }
+    parts.extend(outputs::names(outputs).into_iter().zip(outputs.iter().map(|output| output.node.clone())));
+    parts
+}
+
+/// The version of each node for which `job` has all sources.
+pub fn versions(outputs: &[Output], job: &JobRecord) -> HashMap<Fingerprint, Fingerprint> {
+    let mut versions = HashMap::new();
+    for node in Node::all_under(outputs.iter().map(|output| &output.node)) {
+        let version = match node.primitive() {
+            Primitive::Source(..) => job.sources.get(&node.fingerprint().0).map(sources::version),
+            _ => node.inputs().iter().try_fold(Fingerprint::default(), |so_far, input| {
+                Some(so_far.then(*versions.get(&input.fingerprint())?))
+            }),
+        };
+        versions.extend(version.map(|version| (node.fingerprint(), version)));
+    }
+    versions
+}
+
+/// The record of the job called `name`, as far as the manifest has what these outputs need.
+pub fn adopt(manifest: &Manifest, name: &str, outputs: &[Output]) -> JobRecord {
+    let mut jobs: Vec<&JobRecord> = manifest.jobs.iter().collect();
+    jobs.sort_by_key(|job| job.name != name);
+    let mut adopted = JobRecord { name: name.to_owned(), ..JobRecord::default() };
+    let parts = parts_of(outputs);
+    for (name, node) in &parts {
+        adopted
+            .sources
+            .extend(jobs.iter().find_map(|job| job.sources.get(&name.0)).map(|it| (name.0, it.clone())));
+        for function in costly_functions(node) {
+            adopted.memos.extend(
+                jobs.iter().find_map(|job| job.memos.get(&function.0)).map(|it| (function.0, it.clone())),
+            );
+        }
+    }
+    let versions = versions(outputs, &adopted);
+    for (name, node) in &parts {
+        let needs = if *name == node.fingerprint() { node.inputs() } else { std::slice::from_ref(node) };
+        let version = versions
+            .get(&node.fingerprint())
+            .filter(|_| needs.iter().all(|it| adopted.parts.contains_key(&it.fingerprint().0)));
+        let saved = jobs
+            .iter()
+            .filter_map(|job| job.parts.get(&name.0))
+            .find(|part| Some(&Fingerprint(part.version)) == version);
+        adopted.parts.extend(saved.map(|part| (name.0, part.clone())));
+    }
+    adopted
+}
+
+impl Resumption {
+    pub fn new(store: &Arc<Store>, adopted: &JobRecord, outputs: &[Output]) -> Self {
+        let bases =
+            adopted.parts.iter().map(|(name, part)| (Fingerprint(*name), Base::open(store, &part.base)));
+        let nodes = Node::all_under(outputs.iter().map(|output| &output.node));
+        let memos = nodes.iter().flat_map(costly_functions).map(|function| {
+            let base = adopted.memos.get(&function.0).map(|generations| Base::open(store, generations));
+            (function, Arc::new(Memo::new(base.unwrap_or_default())))
+        });
+        Resumption {
+            store: Arc::clone(store),
+            bases: bases.collect(),
+            output_names: outputs::names(outputs),
+            memos: memos.collect(),
+        }
+    }
+}

@@ -1,0 +1,231 @@
+//! Finds what changed in a source's files since they were recorded, and turns that into tasks.
+
+use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
+use std::time::SystemTime;
+
+use freshet_plan::source::{Chunk, Cut, InputFile, Source};
+use freshet_plan::{Fingerprint, Node, RunError, Span};
+
+use super::Reuse;
+use super::cancel::cancel;
+use super::chunks::{Logbook, Logged, Replay, Replayed, name_of};
+use super::manifest::{ChunkRecord, FileRecord, Name, SourceRecord};
+use crate::failure::lock;
+use crate::parallel;
+use crate::store::{LogWriter, Store};
+
+/// Chunks to read, each with its id.
+pub type Chunks = Vec<(Fingerprint, Box<dyn Chunk>)>;
+
+/// Each chunk with its id: its name, and how many equal chunks come before it.
+pub fn with_ids(record: &SourceRecord) -> impl Iterator<Item = (Fingerprint, &ChunkRecord)> {
+    let mut seen = HashMap::<Name, u64>::new();
+    record.chunks().map(move |chunk| {
+        let count = seen.entry(chunk.name).and_modify(|count| *count += 1).or_default();
+        (Fingerprint(chunk.name).then_number(*count), chunk)
+    })
+}
+
+/// Covers all content, in its order.
+pub fn version(record: &SourceRecord) -> Fingerprint {
+    Fingerprint::of(record.chunks().flat_map(|chunk| chunk.name.to_le_bytes()).collect::<Vec<u8>>())
+}
+
+/// One source on its way from one record to the next.
+pub struct SourceUpdate<'a> {
+    store: Arc<Store>,
+    width: usize,
+    threads: usize,
+    old: &'a SourceRecord,
+    /// The chunks in `unparsed` have only their names here, until they are parsed.
+    new: SourceRecord,
+    /// By place among all chunks.
+    unparsed: Vec<(usize, Box<dyn Chunk>)>,
+    logbook: Arc<Logbook>,
+}
+
+/// The files of a source, and when they were listed.
+pub struct Listing<'a> {
+    pub node: &'a Node,
+    pub source: &'a dyn Source,
+    pub span: &'a Span,
+    pub files: Vec<InputFile>,
+    pub time: SystemTime,
+}
+
+impl<'a> SourceUpdate<'a> {
+    /// Opens only the files whose stamp is not as recorded.
+    pub fn find(
+        listing: &Listing,
+        old: &'a SourceRecord,
+        store: &Arc<Store>,
+        threads: usize,
+        reuse: &mut Reuse,
+    ) -> Result<Self, RunError> {
+        let old_files: HashMap<&str, &FileRecord> =
+            old.files.iter().map(|file| (file.path.as_str(), file)).collect();
+        let recorded = |file: &InputFile| old_files.get(&*file.path.to_string_lossy()).copied();
+        let is_untouched = |file: &InputFile| recorded(file).is_some_and(|it| it.stamp == Some(file.stamp.0));
+        let touched: Vec<_> = listing.files.iter().filter(|file| !is_untouched(file)).collect();
+        let mut cuts =
+            parallel::map(threads, &touched, |_, file, _| listing.source.cut(file, Cut::ByContent))?
+                .into_iter();
+
+        let known: HashMap<Name, &ChunkRecord> =
+            if touched.is_empty() { HashMap::new() } else { old.chunks().map(|it| (it.name, it)).collect() };
+        let mut new = SourceRecord {
+            description: listing.source.describe(),
+            files: Vec::new(),
+            logs: old.logs.clone(),
+        };
+        let (mut unparsed, mut place) = (Vec::new(), 0);
+        for file in &listing.files {
+            let chunks = match recorded(file).filter(|_| is_untouched(file)) {
+                Some(record) => record.chunks.clone(),
+                None => (place..)
+                    .zip(cuts.next().expect("each touched file was cut"))
+                    .map(|(place, chunk)| {
+                        let name = name_of(&*chunk);
+                        known.get(&name).copied().cloned().unwrap_or_else(|| {
+                            unparsed.push((place, chunk));
+                            ChunkRecord { name, ..ChunkRecord::default() }
+                        })
+                    })
+                    .collect(),
+            };
+            place += chunks.len();
+            let path = file.path.to_string_lossy().into_owned();
+            match recorded(file) {
+                None => reuse.files_added.insert(path.clone()),
+                Some(record)
+                    if record.chunks.iter().map(|it| it.name).eq(chunks.iter().map(|it| it.name)) =>
+                {
+                    false
+                }
+                Some(_) => reuse.files_changed.insert(path.clone()),
+            };
+            new.files.push(FileRecord {
+                path,
+                stamp: file.is_settled(listing.time).then_some(file.stamp.0),
+                chunks,
+            });
+        }
+        let paths: HashSet<&str> = new.files.iter().map(|file| file.path.as_str()).collect();
+        reuse
+            .files_removed
+            .extend(old_files.keys().filter(|path| !paths.contains(*path)).map(|path| path.to_string()));
+
+        let logbook = Logbook::new(store, listing.node, listing.span);
+        Ok(SourceUpdate {
+            store: Arc::clone(store),
+            width: listing.node.width(),
+            threads,
+            old,
+            new,
+            unparsed,
+            logbook,
+        })
+    }
+
+    /// All chunks of a source that has no record. They are parsed as the dataflow takes them.
+    pub fn first_reading(&mut self) -> Chunks {
+        let ids: Vec<_> = with_ids(&self.new).map(|(id, _)| id).collect();
+        self.unparsed
+            .drain(..)
+            .map(|(place, chunk)| (ids[place], Box::new(Logged(chunk, Arc::clone(&self.logbook))) as _))
+            .collect()
+    }
+
+    /// The change since the record. Unless `whole_chunks` are needed, rows that only moved are left out.
+    pub fn change(&mut self, whole_chunks: bool) -> Result<Chunks, RunError> {
+        parallel::map(self.threads, &self.unparsed, |_, (_, chunk), _| self.logbook.parse(&**chunk, None))?;
+        self.fill_in_parsed()?;
+        let [old, new] = [self.old, &self.new].map(|record| with_ids(record).collect::<Vec<_>>());
+        let only_in =
+            |these: &[(Fingerprint, &ChunkRecord)], others: &[(Fingerprint, &ChunkRecord)], copies: i64| {
+                let others: HashSet<_> = others.iter().map(|(id, _)| id).collect();
+                let only = these.iter().filter(|(id, _)| !others.contains(id));
+                only.map(|(id, chunk)| (*id, (chunk.extent.clone(), copies))).collect::<Vec<_>>()
+            };
+        let (vanished, came) = (only_in(&old, &new, -1), only_in(&new, &old, 1));
+        let can_cancel = !whole_chunks && !vanished.is_empty() && !came.is_empty();
+        let changed = vanished.into_iter().chain(came);
+        if !can_cancel {
+            let logged =
+                |(extent, copies)| self.replay(Replayed::Logged(Arc::clone(&self.store), extent, copies));
+            return Ok(changed.map(|(id, change)| (id, logged(change))).collect());
+        }
+        let left = cancel(&self.store, &changed.map(|(_, change)| change).collect::<Vec<_>>(), self.threads)?;
+        Ok(left.into_iter().map(|rows| (Fingerprint::default(), self.replay(rows))).collect())
+    }
+
+    /// After [`SourceUpdate::change`], all present rows, without parsing any.
+    pub fn everything(&self) -> Chunks {
+        let logged = |chunk: &ChunkRecord| Replayed::Logged(Arc::clone(&self.store), chunk.extent.clone(), 1);
+        with_ids(&self.new).map(|(id, chunk)| (id, self.replay(logged(chunk)))).collect()
+    }
+
+    fn replay(&self, rows: Replayed) -> Box<dyn Chunk> {
+        Box::new(Replay { width: self.width, rows })
+    }
+
+    fn fill_in_parsed(&mut self) -> Result<(), RunError> {
+        self.new.logs.extend(self.logbook.finish_logs()?);
+        let parsed = lock(&self.logbook.records);
+        for chunk in self.new.files.iter_mut().flat_map(|file| &mut file.chunks) {
+            if let Some(record) = parsed.get(&chunk.name) {
+                chunk.clone_from(record);
+            }
+        }
+        Ok(())
+    }
+
+    /// The new record, once the epoch is over.
+    pub fn finish(mut self, reuse: &mut Reuse) -> Result<SourceRecord, RunError> {
+        self.fill_in_parsed()?;
+        let parsed = lock(&self.logbook.records);
+        for chunk in self.new.chunks() {
+            *if parsed.contains_key(&chunk.name) {
+                &mut reuse.rows_parsed
+            } else {
+                &mut reuse.rows_reused
+            } += chunk.rows;
+        }
+        compact_logs(&mut self.new, &self.store)?;
+        Ok(self.new)
+    }
+}
+
+/// Moves the chunks out of logs that are mostly dead, and out of small logs once there are many.
+fn compact_logs(record: &mut SourceRecord, store: &Store) -> Result<(), RunError> {
+    const SMALL_BYTES: u64 = 4 << 20;
+    const MOST_SMALL_LOGS: usize = 16;
+    let distinct: HashMap<_, _> = record.chunks().map(|chunk| (chunk.name, &chunk.extent)).collect();
+    let mut live = HashMap::<u64, u64>::new();
+    distinct.values().for_each(|extent| *live.entry(extent.file).or_default() += extent.bytes());
+    record.logs.retain(|file, _| live.contains_key(file));
+    let crowded = record.logs.values().filter(|bytes| **bytes < SMALL_BYTES).count() > MOST_SMALL_LOGS;
+    let is_wasteful =
+        |file: &u64, bytes: &mut u64| 2 * live[file] < *bytes || (crowded && *bytes < SMALL_BYTES);
+    let emptied: HashSet<u64> = record.logs.extract_if(.., is_wasteful).map(|(file, _)| file).collect();
+    if emptied.is_empty() {
+        return Ok(());
+    }
+    let (mut log, mut moved) = (LogWriter::create(store)?, HashMap::new());
+    for chunk in record
+        .files
+        .iter_mut()
+        .flat_map(|file| &mut file.chunks)
+        .filter(|it| emptied.contains(&it.extent.file))
+    {
+        if !moved.contains_key(&chunk.name) {
+            let mut extent = log.start_extent();
+            chunk.extent.read(store, |block| log.append(&mut extent, block))?;
+            moved.insert(chunk.name, extent);
+        }
+        chunk.extent = moved[&chunk.name].clone();
+    }
+    record.logs.extend([log.finish()?]);
+    Ok(())
+}

@@ -1,0 +1,64 @@
+//! The file of `--changes`. A run replaces it; the later updates of a watch add to it.
+
+use std::fs::File;
+use std::io::Write;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use freshet_plan::RunError;
+use freshet_plan::format::WriteFormat;
+use freshet_plan::sink::{Draft, Sink};
+
+use crate::Error;
+
+pub struct ChangeList {
+    sink: Option<Arc<dyn Sink>>,
+    pub appends: bool,
+}
+
+impl ChangeList {
+    pub fn new(location: Option<&str>) -> Result<Self, Error> {
+        if let Some(location) = location.filter(|it| it.to_ascii_lowercase().ends_with(".gz")) {
+            return Err(Error::Usage(format!(
+                "--changes {location}: the list of changes cannot be compressed"
+            )));
+        }
+        let sink = location.map(|location| {
+            freshet_connectors::sink(Some(location).filter(|it| *it != "-"), WriteFormat::Lines)
+        });
+        Ok(ChangeList { sink: sink.transpose().map_err(Error::Usage)?, appends: false })
+    }
+
+    pub fn start(&self) -> Result<Option<Box<dyn Draft>>, RunError> {
+        let start = |sink: &Arc<dyn Sink>| match sink.path().filter(|_| self.appends) {
+            Some(path) => Ok(Box::new(Appendix { path: path.to_owned(), bytes: Vec::new() }) as _),
+            None => sink.create(),
+        };
+        self.sink.as_ref().map(start).transpose()
+    }
+}
+
+struct Appendix {
+    path: PathBuf,
+    bytes: Vec<u8>,
+}
+
+impl Draft for Appendix {
+    fn write(&mut self, bytes: &[u8]) -> Result<(), RunError> {
+        self.bytes.extend_from_slice(bytes);
+        Ok(())
+    }
+
+    fn finish(&mut self) -> Result<(), RunError> {
+        Ok(())
+    }
+
+    fn commit(self: Box<Self>) -> Result<(), RunError> {
+        let written = File::options()
+            .create(true)
+            .append(true)
+            .open(&self.path)
+            .and_then(|mut file| file.write_all(&self.bytes));
+        written.map_err(|error| RunError::new(format!("cannot write {}: {error}", self.path.display())))
+    }
+}

@@ -1,0 +1,145 @@
+//! `--watch`: updates the outputs whenever an input or a script changes, until it is interrupted.
+//!
+//! It polls the files' stamps, which also works on network file systems and for files that do not exist yet. It
+//! looks often just after a change and ever less often while nothing happens.
+
+use std::collections::BTreeSet;
+use std::os::unix::fs::MetadataExt;
+use std::path::PathBuf;
+use std::sync::{Arc, mpsc};
+use std::time::{Duration, Instant, SystemTime};
+
+use freshet_lowering::SavedJob;
+use freshet_plan::source::Source;
+use freshet_plan::{Fingerprint, Plan, RunError};
+
+use crate::Error;
+use crate::changes::ChangeList;
+use crate::host::LocalHost;
+use crate::messages::{self, tell};
+
+const SHORTEST_PAUSE: Duration = Duration::from_millis(1);
+const LONGEST_PAUSE: Duration = Duration::from_millis(250);
+
+pub fn watch(
+    mut job: SavedJob,
+    plan: &Plan,
+    host: &LocalHost,
+    compile: &dyn Fn() -> Result<Plan, Error>,
+    mut changes: ChangeList,
+) -> Result<(), Error> {
+    let interrupts = interrupts()?;
+    let (mut sources, mut scripts) = (plan.sources(), BTreeSet::from_iter(host.files_read.take()));
+    // The scripts may have changed since they were compiled, so the first round compiles them again.
+    let (mut compiled, mut script_is_good) = (None, true);
+    let (mut updated, mut last_error) = (None::<Inputs>, None);
+    let mut pause = SHORTEST_PAUSE;
+    loop {
+        let start = Instant::now();
+        let texts = Some(content_of(&scripts));
+        if texts != compiled {
+            let outcome = compile();
+            let read = BTreeSet::from_iter(host.files_read.take());
+            if !read.is_subset(&scripts) {
+                scripts.extend(read);
+                continue;
+            }
+            (compiled, script_is_good, updated) = (texts, outcome.is_ok(), None);
+            match outcome {
+                Ok(plan) => {
+                    sources = plan.sources();
+                    job.replace_outputs(plan.outputs);
+                }
+                Err(error) => complain(&error),
+            }
+        }
+        let inputs = Inputs::look_at(&sources);
+        // A big folder is listed less often, so that an idle watch stays cheap.
+        pause = (pause * 3 / 2).min(LONGEST_PAUSE).max(start.elapsed() * 10).min(LONGEST_PAUSE * 8);
+
+        let is_new = updated.is_none_or(|known| known.stamps != inputs.stamps);
+        if script_is_good && (is_new || updated.is_some_and(|known| !known.are_settled && inputs.are_settled))
+        {
+            match job.update(&|| changes.start()) {
+                Ok(report) => {
+                    changes.appends = true;
+                    if last_error.take().is_some()
+                        || is_new
+                        || report.reuse.as_ref().is_some_and(|it| it.outputs_written > 0)
+                    {
+                        messages::report(report);
+                    }
+                }
+                Err(error) => {
+                    if last_error.replace(error.message.clone()).is_none_or(|last| last != error.message)
+                        || is_new
+                    {
+                        complain(&error.into());
+                    }
+                }
+            }
+            (updated, pause) = (Some(inputs), SHORTEST_PAUSE);
+        }
+        if interrupts.recv_timeout(pause).is_ok() {
+            return Ok(());
+        }
+    }
+}
+
+fn complain(error: &Error) {
+    tell(&format!("{error}\nThe outputs stay as they were; still watching."));
+}
+
+/// The first interrupt lets the current update finish. A second one ends the process at once.
+fn interrupts() -> Result<mpsc::Receiver<()>, RunError> {
+    let (sender, receiver) = mpsc::channel();
+    let mut was_interrupted = false;
+    let handler = move || {
+        if std::mem::replace(&mut was_interrupted, true) {
+            std::process::exit(130);
+        }
+        let _ = sender.send(());
+    };
+    ctrlc::set_handler(handler)
+        .map_err(|error| RunError::new(format!("cannot catch interrupts: {error}")))?;
+    Ok(receiver)
+}
+
+/// Changes when a script or resource file does. Small files are read, since an edit can keep their times.
+fn content_of(files: &BTreeSet<PathBuf>) -> Fingerprint {
+    const SMALL_BYTES: u64 = 1 << 20;
+    files.iter().fold(Fingerprint::default(), |so_far, path| match path.metadata() {
+        Ok(file) if file.is_file() && file.size() <= SMALL_BYTES => {
+            so_far.then_bytes(std::fs::read(path).unwrap_or_default())
+        }
+        Ok(file) => {
+            so_far.then_bytes(format!("{:?}", (file.ino(), file.size(), file.ctime(), file.ctime_nsec())))
+        }
+        Err(_) => so_far.then_number(0),
+    })
+}
+
+#[derive(Clone, Copy)]
+struct Inputs {
+    stamps: Fingerprint,
+    /// If not, a file may change again and keep its stamp, so the inputs are looked at once more when they are.
+    are_settled: bool,
+}
+
+impl Inputs {
+    fn look_at(sources: &[Arc<dyn Source>]) -> Inputs {
+        let (time, mut inputs) =
+            (SystemTime::now(), Inputs { stamps: Fingerprint::default(), are_settled: true });
+        for source in sources {
+            match source.files() {
+                Ok(files) => files.iter().for_each(|file| {
+                    inputs.stamps =
+                        inputs.stamps.then_bytes(file.path.as_os_str().as_encoded_bytes()).then(file.stamp);
+                    inputs.are_settled &= file.is_settled(time);
+                }),
+                Err(error) => inputs.stamps = inputs.stamps.then_bytes(error.message),
+            }
+        }
+        inputs
+    }
+}
