@@ -5,14 +5,14 @@ use std::num::NonZero;
 use std::path::Path;
 
 use freshet_lowering::{Folder, SavedJob};
-use freshet_plan::{Plan, RunError, primitive};
+use freshet_plan::{Output, Plan, RunError, ScriptFault, primitive};
 
 use crate::changes::ChangeList;
 use crate::cli::{Command, Run, Scripts, State};
 use crate::compile::{compile, overlap};
 use crate::host::LocalHost;
-use crate::messages::{self, counted, print, size, tell};
-use crate::{Error, watch};
+use crate::messages::{counted, print, size, tell};
+use crate::{Error, stages, watch};
 
 pub fn execute(command: Command) -> Result<(), Error> {
     match command {
@@ -26,7 +26,7 @@ pub fn execute(command: Command) -> Result<(), Error> {
 
 fn plan_of(scripts: &Scripts, host: &LocalHost, incremental: bool) -> Result<Plan, Error> {
     let plan = compile(scripts, host, incremental)?;
-    if plan.outputs.is_empty() {
+    if plan.outputs.is_empty() && plan.earlier_stages.is_empty() {
         tell("warning: the script has no write, STORE or DUMP, so it does nothing");
     }
     Ok(plan)
@@ -36,36 +36,46 @@ fn run(run: &Run) -> Result<(), Error> {
     let host = LocalHost::new(&run.scripts);
     let plan_of_run = || {
         let plan = plan_of(&run.scripts, &host, run.watch || run.state.is_some())?;
+        if let Some(first) = plan.earlier_stages.first().filter(|_| run.watch) {
+            let span = first.commands.first().map_or_else(|| &first.outputs[0].span, |command| &command.span);
+            let message =
+                format!("--watch keeps one dataflow running, but the script must wait for `{}`", span.text());
+            let help = "leave out commands (freshet replaces its own outputs) and use aliases in place of \
+                        stored paths; or rerun with --state";
+            return Err(ScriptFault::new(span, message).with_help(help).into());
+        }
         refuse_clashes(run, &plan, &host).map(|()| plan)
     };
     let plan = plan_of_run()?;
     let changes = ChangeList::new(run.changes.as_deref())?;
     let workers =
         run.workers.map_or_else(|| std::thread::available_parallelism().map_or(1, NonZero::get), usize::from);
-    let saved_job = |folder: &Path| -> Result<SavedJob, RunError> {
+    let saved_job = |folder: &Path, stage: usize, outputs: &[Output]| -> Result<SavedJob, RunError> {
         let real_name = |path: &Path| path.canonicalize().as_deref().unwrap_or(path).display().to_string();
         let name = run.scripts.paths.iter().map(|path| real_name(path)).collect::<Vec<_>>().join(", ");
-        Ok(SavedJob::new(Folder::open_or_create(folder)?, name, plan.outputs.clone(), workers))
+        let name = if stage == 0 { name } else { format!("{name}, stage {}", stage + 1) };
+        Ok(SavedJob::new(Folder::open_or_create(folder)?, name, outputs.to_vec(), workers))
     };
-    let report = match (&run.state, run.watch) {
-        (None, false) => freshet_lowering::run(&plan.outputs, workers, changes.start()?)?,
-        (Some(folder), false) => saved_job(folder)?.update(&|| changes.start())?,
-        (Some(folder), true) => return watch::watch(saved_job(folder)?, &plan, &host, &plan_of_run, changes),
-        (None, true) => {
-            let folder = tempfile::Builder::new().prefix("freshet-watch-").tempdir();
-            let folder =
-                folder.map_err(|error| RunError::new(format!("cannot make a temporary folder: {error}")))?;
-            return watch::watch(saved_job(folder.path())?, &plan, &host, &plan_of_run, changes);
-        }
-    };
-    messages::report(report);
-    Ok(())
+    if run.watch {
+        let temporary =
+            run.state.is_none().then(|| tempfile::Builder::new().prefix("freshet-watch-").tempdir());
+        let temporary = temporary
+            .transpose()
+            .map_err(|error| RunError::new(format!("cannot make a temporary folder: {error}")))?;
+        let folder =
+            run.state.as_deref().or(temporary.as_ref().map(|it| it.path())).expect("one of them is there");
+        return watch::watch(saved_job(folder, 0, &plan.outputs)?, &plan, &host, &plan_of_run, changes);
+    }
+    Ok(stages::run(&plan, changes, |stage, outputs, changes| match &run.state {
+        None => freshet_lowering::run(outputs, workers, changes.start()?),
+        Some(folder) => saved_job(folder, stage, outputs)?.update(&|| changes.start()),
+    })?)
 }
 
 /// The paths that the flags write to must be free of what the scripts read and write.
 fn refuse_clashes(run: &Run, plan: &Plan, host: &LocalHost) -> Result<(), Error> {
     let mut taken: Vec<_> =
-        plan.outputs.iter().filter_map(|output| Some(output.sink.path()?.to_owned())).collect();
+        plan.all_outputs().filter_map(|output| Some(output.sink.path()?.to_owned())).collect();
     let refuse = |flag: &str, path: &Path, taken: &[std::path::PathBuf]| match taken
         .iter()
         .find(|it| overlap(path, it))
@@ -86,7 +96,16 @@ fn refuse_clashes(run: &Run, plan: &Plan, host: &LocalHost) -> Result<(), Error>
 
 fn explain(plan: &Plan) -> Result<(), Error> {
     let operators: String = plan.operators.iter().map(|operator| format!("{operator}\n")).collect();
-    print(&format!("Operator plan\n{operators}\nPrimitive plan\n{}", primitive::explain(&plan.outputs)))
+    let mut text = format!("Operator plan\n{operators}");
+    for (number, (outputs, commands)) in plan.stages().enumerate() {
+        let stage =
+            if plan.earlier_stages.is_empty() { String::new() } else { format!(", stage {}", number + 1) };
+        let _ = write!(text, "\nPrimitive plan{stage}\n{}", primitive::explain(outputs));
+        commands
+            .iter()
+            .for_each(|command| _ = writeln!(text, "then `{}` at {}", command.span.text(), command.span));
+    }
+    print(&text)
 }
 
 fn show_state(folder: &Folder) -> Result<(), Error> {

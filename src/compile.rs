@@ -4,7 +4,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use freshet_plan::rules::{self, Preparation};
-use freshet_plan::{Host, Plan, Registry, Script, ScriptFault};
+use freshet_plan::{Host, Output, Plan, Registry, Script, ScriptFault};
 
 use crate::Error;
 use crate::cli::Scripts;
@@ -36,11 +36,12 @@ pub fn compile(scripts: &Scripts, host: &dyn Host, incremental: bool) -> Result<
             return Err(Error::Usage(format!("{name}: a script's name must end in .meteor or .pig")));
         };
         let plan = front_end(&Arc::new(Script { name, text }), &scripts.parameters, &registry, host)?;
-        job.operators.extend(plan.operators);
-        job.outputs.extend(plan.outputs);
+        job.merge(plan);
     }
-    refuse_clashing_outputs(&job)?;
-    rules::prepare(&mut job.outputs, Preparation { optimize: !scripts.no_optimize, incremental });
+    for outputs in job.earlier_stages.iter_mut().map(|stage| &mut stage.outputs).chain([&mut job.outputs]) {
+        refuse_clashing_outputs(outputs)?;
+        rules::prepare(outputs, Preparation { optimize: !scripts.no_optimize, incremental });
+    }
     Ok(job)
 }
 
@@ -54,9 +55,9 @@ pub fn overlap(a: &Path, b: &Path) -> bool {
     a.starts_with(&b) || b.starts_with(&a)
 }
 
-fn refuse_clashing_outputs(plan: &Plan) -> Result<(), ScriptFault> {
+fn refuse_clashing_outputs(outputs: &[Output]) -> Result<(), ScriptFault> {
     let written: Vec<_> =
-        plan.outputs.iter().filter_map(|output| Some((output.sink.path()?, &output.span))).collect();
+        outputs.iter().filter_map(|output| Some((output.sink.path()?, &output.span))).collect();
     for (number, (path, span)) in written.iter().enumerate() {
         if let Some((_, earlier)) = written[..number].iter().find(|(other, _)| overlap(path, other)) {
             let fault =

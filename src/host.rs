@@ -2,6 +2,7 @@
 
 use std::cell::RefCell;
 use std::path::{Path, PathBuf};
+use std::process::Stdio;
 use std::sync::Arc;
 
 use freshet_plan::Host;
@@ -38,6 +39,11 @@ impl Host for LocalHost {
     fn read_text(&self, path: &Path) -> Result<String, String> {
         self.files_read.borrow_mut().push(path.to_owned());
         freshet_connectors::read_text(path)
+    }
+
+    fn command_output(&self, line: &str) -> Result<String, String> {
+        let output = freshet_connectors::shell(line, Stdio::piped()).map_err(|error| error.message)?;
+        String::from_utf8(output).map_err(|_| format!("the output of `{line}` is not UTF-8"))
     }
 
     fn now(&self) -> i64 {

@@ -6,6 +6,7 @@ mod commands;
 mod compile;
 mod host;
 mod messages;
+mod stages;
 mod watch;
 
 use std::fmt;

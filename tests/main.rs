@@ -5,4 +5,5 @@ mod engine;
 mod meteor;
 mod packages;
 mod pig;
+mod pig_stages;
 mod sandbox;

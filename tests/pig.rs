@@ -55,7 +55,6 @@ fn a_dot_after_a_join_suggests_colons() {
 fn what_is_not_built_is_refused() {
     fails("o = SAMPLE a 0.5;", &["`SAMPLE` is not supported"]);
     fails("o = FOREACH a GENERATE ToDate(s);", &["`ToDate` is not supported"]);
-    fails("STORE a INTO 'mid'; o = LOAD './mid/part*';", &["`./mid/part*`", "not supported"]);
     fails("SET textinputformat.record.delimiter '|';", &["not supported"]);
 }
 

@@ -2,6 +2,7 @@
 //!
 //! This crate is internal to freshet and makes no promise of stability.
 
+mod commands;
 mod listing;
 mod location;
 mod options;
@@ -10,5 +11,6 @@ mod read;
 mod tests;
 mod write;
 
+pub use commands::{perform, shell};
 pub use read::{read_text, source};
 pub use write::sink;

@@ -21,16 +21,39 @@ pub fn files(location: &str) -> Result<Vec<InputFile>, RunError> {
     let parts = if exists(location) { vec![location] } else { split_at_commas(location) };
     let mut files = Vec::new();
     for part in parts {
-        let is_glob = !exists(part) && part.contains(['*', '?', '[', '{']);
+        let paths = if is_glob(part) { matches(part)? } else { vec![part.into()] };
+        if paths.is_empty() {
+            return Err(RunError::new(format!("cannot read `{part}`: no file matches it")));
+        }
         let mut found = Vec::new();
-        for path in if is_glob { matches(part)? } else { vec![part.into()] } {
+        for path in paths {
             collect(path, &mut Vec::new(), &mut found)?;
         }
+        found.iter().try_for_each(|file| check_ending(&file.path)).map_err(RunError::new)?;
         // `**` matches a folder and also what is in it.
         let mut seen = HashSet::new();
         files.extend(found.into_iter().filter(|file| seen.insert(file.path.clone())));
     }
     Ok(files)
+}
+
+/// The files and folders that a path or glob names.
+pub fn entries(location: &str) -> Result<Vec<PathBuf>, RunError> {
+    if is_glob(location) {
+        matches(location)
+    } else {
+        Ok(Vec::from_iter(exists(location).then(|| location.into())))
+    }
+}
+
+/// The file, or the files of the folder.
+pub fn files_under(path: PathBuf) -> Result<Vec<InputFile>, RunError> {
+    let mut files = Vec::new();
+    collect(path, &mut Vec::new(), &mut files).map(|()| files)
+}
+
+fn is_glob(path: &str) -> bool {
+    !exists(path) && path.contains(['*', '?', '[', '{'])
 }
 
 pub fn unreadable(path: &Path, error: &io::Error) -> RunError {
@@ -49,7 +72,6 @@ fn collect(path: PathBuf, above: &mut Vec<(u64, u64)>, files: &mut Vec<InputFile
     let refused = |why| Err(RunError::new(format!("cannot read `{}`: {why}", path.display())));
     let metadata = fs::metadata(&path).map_err(|error| unreadable(&path, &error))?;
     if metadata.is_file() {
-        check_ending(&path).map_err(RunError::new)?;
         files.push(input_file(path, &metadata));
         return Ok(());
     }
@@ -103,7 +125,7 @@ fn matches(glob: &str) -> Result<Vec<PathBuf>, RunError> {
         }
     }
     paths.sort();
-    if paths.is_empty() { Err(refused("no file matches it")) } else { Ok(paths) }
+    Ok(paths)
 }
 
 /// The place of each character, with the number of braces that are open after it.

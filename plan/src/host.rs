@@ -18,6 +18,11 @@ pub trait Host {
     /// The text of a file that the plan is built from: an included script or an operator's resource.
     fn read_text(&self, path: &Path) -> Result<String, String>;
 
+    /// What a shell command prints, for a script whose text depends on it.
+    fn command_output(&self, line: &str) -> Result<String, String> {
+        Err(format!("the command `{line}` cannot be run here"))
+    }
+
     /// The run's one instant, in milliseconds since the epoch.
     fn now(&self) -> i64;
 

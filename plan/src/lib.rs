@@ -5,6 +5,7 @@
 mod batch;
 mod build;
 pub mod builtins;
+pub mod command;
 mod diagnostic;
 mod expr;
 mod fault;
@@ -36,7 +37,7 @@ pub use fingerprint::Fingerprint;
 pub use function::{Body, Cost, Function, Outcome};
 pub use host::Host;
 pub use package::{Package, Registry};
-pub use plan::{OperatorUse, Output, Plan};
+pub use plan::{OperatorUse, Output, Plan, Stage};
 pub use primitive::{Node, SortKey};
 pub use row::{Row, Text};
 pub use value::Value;

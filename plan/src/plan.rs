@@ -3,6 +3,7 @@
 use std::fmt;
 use std::sync::Arc;
 
+use crate::command::Command;
 use crate::diagnostic::Span;
 use crate::primitive::{Node, Primitive, SortKey};
 use crate::sink::Sink;
@@ -12,8 +13,17 @@ use crate::source::Source;
 pub struct Plan {
     /// The operator plan: what the script applied, in order.
     pub operators: Vec<OperatorUse>,
-    /// The primitive plan, by its ends.
+    /// What must be finished, in this order, before `outputs` are computed. Most scripts have none.
+    pub earlier_stages: Vec<Stage>,
+    /// The primitive plan of the last stage, by its ends.
     pub outputs: Vec<Output>,
+}
+
+/// One dataflow, and the commands that follow it.
+#[derive(Clone, Default)]
+pub struct Stage {
+    pub outputs: Vec<Output>,
+    pub commands: Vec<Command>,
 }
 
 #[derive(Clone)]
@@ -28,8 +38,42 @@ pub struct Output {
 }
 
 impl Plan {
+    /// The outputs and commands of every stage. Compiling the same scripts again gives the same numbering.
+    pub fn stages(&self) -> impl Iterator<Item = (&[Output], &[Command])> {
+        let earlier = self.earlier_stages.iter().map(|stage| (&stage.outputs[..], &stage.commands[..]));
+        earlier.chain([(&self.outputs[..], &[][..])])
+    }
+
+    pub fn all_outputs(&self) -> impl Iterator<Item = &Output> {
+        self.stages().flat_map(|(outputs, _)| outputs)
+    }
+
+    /// Makes later outputs wait for those so far, and then for the command.
+    pub fn end_stage(&mut self, command: Option<Command>) {
+        match self.earlier_stages.last_mut() {
+            Some(last) if self.outputs.is_empty() => last.commands.extend(command),
+            None if self.outputs.is_empty() && command.is_none() => {}
+            _ => {
+                let outputs = std::mem::take(&mut self.outputs);
+                self.earlier_stages.push(Stage { outputs, commands: Vec::from_iter(command) });
+            }
+        }
+    }
+
+    /// Adds another script to the job. The stages of both are paired from the last.
+    pub fn merge(&mut self, other: Plan) {
+        self.operators.extend(other.operators);
+        self.outputs.extend(other.outputs);
+        let missing = other.earlier_stages.len().saturating_sub(self.earlier_stages.len());
+        self.earlier_stages.splice(0..0, vec![Stage::default(); missing]);
+        for (own, added) in self.earlier_stages.iter_mut().rev().zip(other.earlier_stages.into_iter().rev()) {
+            own.outputs.extend(added.outputs);
+            own.commands.extend(added.commands);
+        }
+    }
+
     pub fn sources(&self) -> Vec<Arc<dyn Source>> {
-        let nodes = Node::all_under(self.outputs.iter().map(|output| &output.node));
+        let nodes = Node::all_under(self.all_outputs().map(|output| &output.node));
         let source = |node: &Node| {
             if let Primitive::Source(source, _) = node.primitive() { Some(Arc::clone(source)) } else { None }
         };

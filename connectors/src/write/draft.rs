@@ -25,6 +25,11 @@ pub fn create(path: Option<&Path>, is_folder: bool, blame: String) -> Result<Box
     Ok(Box::new(Pending { store: BufWriter::with_capacity(WRITE_BUFFER, store), gzip, blame }))
 }
 
+pub fn verbatim(path: Option<&Path>, blame: String) -> Result<Box<dyn Draft>, RunError> {
+    let store = Store::new(path, false, false).map_err(|error| failure(&blame, &error))?;
+    Ok(Box::new(Pending { store: BufWriter::with_capacity(WRITE_BUFFER, store), gzip: None, blame }))
+}
+
 fn failure(blame: &str, error: &io::Error) -> RunError {
     RunError::new(format!("{blame}: {}", reason(error)))
 }

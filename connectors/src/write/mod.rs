@@ -34,20 +34,23 @@ pub fn sink(location: Option<&str>, format: WriteFormat) -> Result<Arc<dyn Sink>
     Ok(Arc::new(Output { path, format, encoding }))
 }
 
+/// A file that takes bytes as they are, whatever its name; without a path, standard output.
+pub fn verbatim(path: Option<&Path>) -> Result<Box<dyn Draft>, RunError> {
+    draft::verbatim(path, blame(path))
+}
+
+/// What the errors of an output start with.
+fn blame(path: Option<&Path>) -> String {
+    match path {
+        Some(path) => format!("cannot write `{}`", path.display()),
+        None => "cannot write to standard output".to_owned(),
+    }
+}
+
 struct Output {
     path: Option<PathBuf>,
     format: WriteFormat,
     encoding: &'static Encoding,
-}
-
-impl Output {
-    /// What its errors start with.
-    fn blame(&self) -> String {
-        match &self.path {
-            Some(path) => format!("cannot write `{}`", path.display()),
-            None => "cannot write to standard output".to_owned(),
-        }
-    }
 }
 
 impl Sink for Output {
@@ -87,7 +90,7 @@ impl Sink for Output {
             WriteFormat::JsonLines => Box::new(encode::JsonLines),
             WriteFormat::Csv(csv) => {
                 let names = csv.columns.clone().unwrap_or_else(|| field_names.iter().cloned().collect());
-                Box::new(CsvEncoder::new(csv, self.encoding, names, self.blame()))
+                Box::new(CsvEncoder::new(csv, self.encoding, names, blame(self.path.as_deref())))
             }
             WriteFormat::Lines => Box::new(encode::Lines),
             WriteFormat::Delimited { delimiter } => Box::new(encode::Delimited(*delimiter)),
@@ -107,6 +110,6 @@ impl Sink for Output {
 
     fn create(&self) -> Result<Box<dyn Draft>, RunError> {
         let is_folder = matches!(self.format, WriteFormat::Delimited { .. });
-        draft::create(self.path.as_deref(), is_folder, self.blame())
+        draft::create(self.path.as_deref(), is_folder, blame(self.path.as_deref()))
     }
 }

@@ -76,3 +76,26 @@ pub fn quoted_length(text: &str) -> Option<usize> {
     }
     Some(at + 1)
 }
+
+/// If the text starts with a command of Pig's shell that takes paths: its length. `/*` opens no comment there.
+pub fn command_length(text: &str) -> Option<usize> {
+    let mut at = word_length(text);
+    let takes_paths = ["fs", "sh", "rm", "rmf", "cp", "mv", "cat", "ls"]
+        .iter()
+        .any(|it| it.eq_ignore_ascii_case(&text[..at]));
+    if !takes_paths
+        || !text[at..].starts_with([' ', '\t'])
+        || text[at..].trim_start().starts_with(['=', ',', '('])
+    {
+        return None;
+    }
+    let line = &text[..line_length(text)];
+    while let Some(sign) = line[at..].chars().next() {
+        if sign == ';' || line[at..].starts_with(" -- ") {
+            break;
+        }
+        let quoted = matches!(sign, '\'' | '"').then(|| quoted_length(&line[at..])).flatten();
+        at += quoted.unwrap_or(sign.len_utf8());
+    }
+    Some(at)
+}

@@ -3,14 +3,18 @@
 use std::collections::HashMap;
 use std::ops::Range;
 
-use freshet_plan::ScriptFault;
+use freshet_plan::{Host, ScriptFault};
 
-use super::lexemes::{Class, Lexeme, lexemes, line_length, quoted_length, tokens, word_length};
+use super::Result;
+use super::lexemes::{
+    Class, Lexeme, command_length, lexemes, line_length, quoted_length, tokens, word_length,
+};
 use super::source::Source;
-use super::{Result, unsupported};
 
 /// Parameters can double each other's length, so a few lines could fill the memory.
 const MAX_TEXT_BYTES: usize = 8 << 20;
+
+const QUOTES: [char; 3] = ['\'', '"', '`'];
 
 #[derive(Clone)]
 pub struct Parameters(HashMap<String, String>);
@@ -29,15 +33,23 @@ impl Parameters {
 
     /// The text without its directives, and with values for parameters. Comments stay as they are, and so do
     /// macros, whose turn comes when they are called.
-    pub fn expand(&mut self, source: &Source) -> Result<Source> {
+    pub fn expand(&mut self, source: &Source, host: &dyn Host) -> Result<Source> {
         let text = source.text();
         let mut expanded = source.slice(0..0);
         let (mut done, mut at) = (0, 0);
+        let mut starts_statement = true;
         while let Some(lexeme) = lexemes(text, at).next() {
             at = lexeme.range().end;
+            if let Some(length) = starts_statement.then(|| command_length(&text[lexeme.start..])).flatten() {
+                at = lexeme.start + length;
+                continue;
+            }
+            if lexeme.class != Class::Gap && !is_directive(text, lexeme) {
+                starts_statement = matches!(lexeme.text, ";" | "}");
+            }
             if is_directive(text, lexeme) {
                 self.substitute(source, done..lexeme.start, &mut expanded)?;
-                at = self.obey(source, lexeme.start)?;
+                at = self.obey(source, lexeme.start, host)?;
                 done = at;
             } else if let Some(end) =
                 end_of_macro(text, lexeme).or((lexeme.class == Class::Gap).then_some(at))
@@ -51,47 +63,69 @@ impl Parameters {
         Ok(expanded)
     }
 
+    /// Takes the `name = value` lines of a parameter file. `#` starts a comment.
+    pub fn read_file(&mut self, source: &Source, host: &dyn Host) -> Result<()> {
+        let (text, mut at) = (source.text(), 0);
+        loop {
+            at = text.len() - text[at..].trim_start_matches(|it: char| it.is_whitespace() || it == ';').len();
+            let line = at..at + line_length(&text[at..]);
+            if line.is_empty() {
+                return Ok(());
+            }
+            if text[at..].starts_with('#') {
+                at = line.end;
+                continue;
+            }
+            let name = &text[at..][..word_length(&text[at..])];
+            let sign = after_blanks(text, at + name.len());
+            let value =
+                text[sign..].starts_with('=').then(|| value_at(text, after_blanks(text, sign + 1))).flatten();
+            let Some(value) = value.filter(|_| is_name(name)) else {
+                let message = format!("`{}` is not `name = value`", &text[line.clone()]);
+                return Err(ScriptFault::new(&source.span(line), message)
+                    .with_help("put a value with blanks in quotes"));
+            };
+            at = value.end;
+            self.assign(name, source, value, host)?;
+        }
+    }
+
     /// Carries out the directive at the offset, and gives the offset after it.
-    fn obey(&mut self, source: &Source, start: usize) -> Result<usize> {
+    fn obey(&mut self, source: &Source, start: usize, host: &dyn Host) -> Result<usize> {
         let text = source.text();
-        let after_blanks = |at: usize| text.len() - text[at..].trim_start_matches([' ', '\t']).len();
         let directive = start..start + 1 + word_length(&text[start + 1..]);
-        let name_start = after_blanks(directive.end);
+        let name_start = after_blanks(text, directive.end);
         let name = &text[name_start..][..word_length(&text[name_start..])];
-        let value_start = after_blanks(name_start + name.len());
-        let rest = &text[value_start..];
-        let malformed = || {
+        let value = value_at(text, after_blanks(text, name_start + name.len())).filter(|_| is_name(name));
+        let value = value.ok_or_else(|| {
             ScriptFault::new(
                 &source.span(directive.clone()),
                 format!("`{}` needs a name and a value", &text[directive.clone()]),
             )
             .with_help("write it as in `%declare day '2024-01-31'`")
-        };
-        let (value, end) = if rest.starts_with(['\'', '"']) {
-            let end = value_start + quoted_length(rest).ok_or_else(malformed)?;
-            (value_start + 1..end - 1, end)
-        } else if rest.starts_with('`') {
-            let command = source.span(value_start..value_start + line_length(rest));
-            return Err(unsupported(&command, format!("a shell command as the value of `{name}`"))
-                .with_help(format!("run it in the shell, and pass the result with `-p {name}=…`")));
-        } else {
-            let length = rest.find(|it: char| it.is_whitespace() || it == ';').unwrap_or(rest.len());
-            (value_start..value_start + length, value_start + length)
-        };
-        if !is_name(name) || end == value_start {
-            return Err(malformed());
+        })?;
+        if text[directive].eq_ignore_ascii_case("%declare") || !self.0.contains_key(name) {
+            self.assign(name, source, value.clone(), host)?;
         }
-        if text[directive.clone()].eq_ignore_ascii_case("%declare") || !self.0.contains_key(name) {
-            let mut expanded = source.slice(0..0);
-            self.substitute(source, value, &mut expanded)?;
-            let quote = &rest[..usize::from(rest.starts_with(['\'', '"']))];
-            let value = match quote {
-                "" => expanded.text().to_owned(),
-                _ => expanded.text().replace(&format!("\\{quote}"), quote),
-            };
-            self.set(name, &value);
-        }
-        Ok(end)
+        Ok(value.end)
+    }
+
+    /// The value is a word, a string, or a command in backquotes, which stands for what it prints.
+    fn assign(&mut self, name: &str, source: &Source, value: Range<usize>, host: &dyn Host) -> Result<()> {
+        let written = &source.text()[value.clone()];
+        let quote = &written[..usize::from(written.starts_with(QUOTES))];
+        let mut expanded = source.slice(0..0);
+        self.substitute(source, value.start + quote.len()..value.end - quote.len(), &mut expanded)?;
+        let text = match quote {
+            "" => expanded.text().to_owned(),
+            "`" => {
+                let output = host.command_output(expanded.text());
+                output.map_err(|message| ScriptFault::new(&source.span(value), message))?.trim().to_owned()
+            }
+            _ => expanded.text().replace(&format!("\\{quote}"), quote),
+        };
+        self.set(name, &text);
+        Ok(())
     }
 
     fn substitute(&self, source: &Source, range: Range<usize>, out: &mut Source) -> Result<()> {
@@ -125,6 +159,20 @@ impl Parameters {
         out.push_from(source, done..range.end);
         Ok(())
     }
+}
+
+fn after_blanks(text: &str, at: usize) -> usize {
+    text.len() - text[at..].trim_start_matches([' ', '\t']).len()
+}
+
+/// The value that starts at the offset, with its quotes.
+fn value_at(text: &str, start: usize) -> Option<Range<usize>> {
+    let rest = &text[start..];
+    let length = match rest.starts_with(QUOTES) {
+        true => quoted_length(rest)?,
+        false => rest.find(|it: char| it.is_whitespace() || it == ';').unwrap_or(rest.len()),
+    };
+    (length > 0).then_some(start..start + length)
 }
 
 fn is_name(word: &str) -> bool {

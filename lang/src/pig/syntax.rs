@@ -38,6 +38,13 @@ pub enum Statement {
     DefineMacro(Rc<Macro>),
     CallMacro { outputs: Vec<Word>, name: Word, arguments: Vec<Word> },
     Import(Word),
+    Command(CommandLine),
+}
+
+/// A command of Pig's shell. Its words have lost their quotes.
+pub struct CommandLine {
+    pub heading: Heading,
+    pub words: Vec<Word>,
 }
 
 pub struct Macro {

@@ -7,7 +7,7 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use freshet_plan::value::MAX_NESTING;
-use freshet_plan::{OperatorUse, Script, ScriptFault};
+use freshet_plan::{OperatorUse, Script, ScriptFault, Span};
 
 use super::Compiler;
 use crate::pig::source::Source;
@@ -106,7 +106,7 @@ impl Compiler<'_> {
         let visible =
             arguments.iter().filter_map(|word| Some((word.text.clone(), outer.get(&word.text)?.clone())));
         self.definitions.relations = visible.collect();
-        parameters.expand(&definition.body).and_then(|body| self.statements(&body)).map_err(
+        parameters.expand(&definition.body, self.host).and_then(|body| self.statements(&body)).map_err(
             |mut fault| {
                 if depth == 0 {
                     fault.message =
@@ -130,18 +130,23 @@ impl Compiler<'_> {
         Ok(())
     }
 
-    /// Looks for the file in the working folder, then beside the script that imports it.
-    pub(super) fn import(&mut self, path: &Word) -> Result<()> {
+    /// Looks for the file in the working folder, then beside the script that names it.
+    pub(super) fn read_script(&self, path: &Path, span: &Span) -> Result<Source> {
         let read = |file: &Path| {
             self.host.read_text(file).map(|text| Script { name: file.display().to_string(), text })
         };
-        let beside = Path::new(path.span.file()).with_file_name("").join(&path.text);
-        let script = read(Path::new(&path.text))
-            .or_else(|message| read(&beside).map_err(|_| ScriptFault::new(&path.span, message)))?;
-        if !self.macros.imported.insert(script.text.clone()) {
+        let beside = Path::new(span.file()).with_file_name("").join(path);
+        let script =
+            read(path).or_else(|message| read(&beside).map_err(|_| ScriptFault::new(span, message)))?;
+        Ok(Source::of(&Arc::new(script)))
+    }
+
+    pub(super) fn import(&mut self, path: &Word) -> Result<()> {
+        let script = self.read_script(Path::new(&path.text), &path.span)?;
+        if !self.macros.imported.insert(script.text().to_owned()) {
             return Ok(());
         }
-        let source = self.parameters.expand(&Source::of(&Arc::new(script)))?;
+        let source = self.parameters.expand(&script, self.host)?;
         self.statements(&source)
     }
 }

@@ -1,10 +1,12 @@
 //! Turns statements into a plan.
 
 mod combine;
+mod commands;
 mod cube;
 mod keyed;
 mod macros;
 mod ordering;
+mod paths;
 mod storage;
 
 use std::collections::HashMap;
@@ -37,7 +39,8 @@ struct Compiler<'a> {
     definitions: Definitions<'a>,
     parameters: Parameters,
     macros: macros::Macros,
-    paths: storage::Paths,
+    paths: paths::Paths,
+    runs: commands::Runs,
     plan: Plan,
 }
 
@@ -62,17 +65,23 @@ pub fn script(
         },
         parameters: Parameters::new(parameters),
         macros: macros::Macros::default(),
-        paths: storage::Paths::default(),
+        paths: paths::Paths::default(),
+        runs: commands::Runs::default(),
         plan: Plan::default(),
     };
-    let source = compiler.parameters.expand(&Source::of(script))?;
+    let source = compiler.parameters.expand(&Source::of(script), host)?;
     compiler.statements(&source)?;
     Ok(compiler.plan)
 }
 
 impl<'a> Compiler<'a> {
     fn statements(&mut self, source: &Source) -> Result<()> {
-        parse::statements(source)?.iter().try_for_each(|statement| self.statement(statement))
+        for statement in parse::statements(source)? {
+            if !self.runs.has_quit {
+                self.statement(&statement)?;
+            }
+        }
+        Ok(())
     }
 
     fn statement(&mut self, statement: &Statement) -> Result<()> {
@@ -119,6 +128,7 @@ impl<'a> Compiler<'a> {
             }
             Statement::DefineMacro(definition) => self.macros.define(definition)?,
             Statement::CallMacro { outputs, name, arguments } => self.call_macro(name, arguments, outputs)?,
+            Statement::Command(line) => self.command(line)?,
             Statement::Import(path) => self.import(path)?,
         }
         Ok(())

@@ -1,11 +1,10 @@
 //! LOAD, STORE, DUMP and DESCRIBE.
 
-use std::path::{Component, Path, PathBuf};
-
 use freshet_plan::format::{ReadFormat, WriteFormat};
 use freshet_plan::{Expr, Node, Output, ScriptFault, Span};
 
 use super::Compiler;
+use super::paths::normalised;
 use crate::pig::relation::Relation;
 use crate::pig::syntax::{Using, Word};
 use crate::pig::types::{self, Schema, Type};
@@ -28,57 +27,6 @@ enum Storage {
     Delimited { delimiter: u8, ignores_schema_file: bool },
     /// `TextLoader`.
     Lines,
-}
-
-/// The paths that the script reads and writes. It runs as one dataflow, so none may be both.
-#[derive(Default)]
-pub(super) struct Paths {
-    loaded: Vec<(PathBuf, Word)>,
-    stored: Vec<(PathBuf, Word)>,
-}
-
-impl Paths {
-    fn load(&mut self, path: &Word) -> Result<()> {
-        for part in path.text.split(',').map(normalised) {
-            if let Some((_, store)) =
-                self.stored.iter().find(|(it, _)| part.starts_with(it) || it.starts_with(&part))
-            {
-                return Err(loads_own_output(path, store));
-            }
-            self.loaded.push((part, path.clone()));
-        }
-        Ok(())
-    }
-
-    fn store(&mut self, path: &Word) -> Result<()> {
-        let place = normalised(&path.text);
-        if let Some((_, load)) = self.loaded.iter().find(|(it, _)| it.starts_with(&place)) {
-            return Err(loads_own_output(load, path));
-        }
-        if let Some((_, earlier)) = self.stored.iter().find(|(it, _)| *it == place) {
-            let message = format!("`{}` is already stored on line {}", path.text, earlier.span.line());
-            return Err(ScriptFault::new(&path.span, message)
-                .with_help("store the UNION of the two, or pick another path"));
-        }
-        self.stored.push((place, path.clone()));
-        Ok(())
-    }
-}
-
-fn loads_own_output(load: &Word, store: &Word) -> ScriptFault {
-    unsupported(&load.span, format!("loading `{}`, which line {} stores into,", load.text, store.span.line()))
-        .with_help("use the stored alias itself, or run two scripts")
-}
-
-fn normalised(location: &str) -> PathBuf {
-    let path = Path::new(location.strip_prefix("file://").unwrap_or(location));
-    let mut plain = PathBuf::new();
-    for component in std::path::absolute(path).as_deref().unwrap_or(path).components() {
-        if component != Component::ParentDir || !plain.pop() {
-            plain.push(component);
-        }
-    }
-    plain
 }
 
 /// The byte that PigStorage's first argument stands for. It has escapes of its own.
@@ -143,7 +91,7 @@ impl Compiler<'_> {
         schema: Option<&Schema>,
     ) -> Result<Relation> {
         let (storage, span) = (self.storage(using)?, &path.span);
-        self.paths.load(path)?;
+        let path = &Word { text: self.paths.resolve(&path.text), span: span.clone() };
         let format = match storage {
             Storage::Lines => ReadFormat::Lines,
             Storage::Delimited { delimiter, ignores_schema_file } => {
@@ -156,6 +104,7 @@ impl Compiler<'_> {
         let source =
             self.host.source(&path.text, format).map_err(|message| ScriptFault::new(span, message))?;
         let node = Node::source(source, span);
+        self.paths.note_source(&node, path.clone());
         let library = self.library();
         let raw = |index: usize, ty: &Type| match (&storage, index, ty) {
             (Storage::Delimited { .. }, ..) => Ok(Typed::new(Expr::Column(index), Type::Bytearray)),
@@ -208,9 +157,9 @@ impl Compiler<'_> {
                 format!("compressing the output, which `{suffix}` asks for,"),
             ));
         }
-        self.paths.store(path)?;
+        let path = Word { text: self.paths.resolve(&path.text), span: path.span.clone() };
         let written = self.printable(relation, delimiter, span)?;
-        self.output(written, Some(&path.text), WriteFormat::Delimited { delimiter }, span)
+        self.output(written, Some(&path), WriteFormat::Delimited { delimiter }, span)
     }
 
     pub(super) fn dump(&mut self, relation: &Relation, span: &Span) -> Result<()> {
@@ -242,11 +191,18 @@ impl Compiler<'_> {
     fn output(
         &mut self,
         relation: Relation,
-        location: Option<&str>,
+        location: Option<&Word>,
         format: WriteFormat,
         span: &Span,
     ) -> Result<()> {
-        let sink = self.host.sink(location, format).map_err(|message| ScriptFault::new(span, message))?;
+        if self.paths.must_wait(&relation.node) {
+            self.end_stage(None);
+        }
+        self.paths.note_output(&relation.node, location)?;
+        let sink = self
+            .host
+            .sink(location.map(|it| it.text.as_str()), format)
+            .map_err(|message| ScriptFault::new(span, message))?;
         let (width, Relation { node, order, .. }) = (relation.width(), relation);
         self.plan.outputs.push(Output { node, width, order, sink, span: span.clone() });
         Ok(())

@@ -8,14 +8,14 @@ use crate::pig::lexemes::{Class, Lexeme, line_length, tokens};
 use crate::pig::source::Source;
 use crate::pig::unsupported;
 
-const STATEMENTS: &str = "STORE DUMP DESCRIBE SPLIT ASSERT MATERIALIZE IMPORT DEFINE SET";
+const STATEMENTS: &str = "STORE DUMP DESCRIBE SPLIT ASSERT MATERIALIZE IMPORT DEFINE SET RMF FS SH EXEC RUN";
 const OPERATORS: &str = "LOAD FILTER FOREACH GROUP COGROUP JOIN CROSS UNION DISTINCT ORDER LIMIT RANK CUBE";
 const TYPES: &str = "boolean int long float double chararray bytearray tuple bag map";
 /// What may follow any complete expression. Listing it would drown what is missing.
 const CONTINUATIONS: &str = "AND OR NOT IS IN MATCHES";
 /// Statements and operators of Pig, its shell and its extensions.
-const UNSUPPORTED: &str = "SAMPLE STREAM MAPREDUCE NATIVE REGISTER EXPLAIN ILLUSTRATE EXEC RUN FS SH RM RMF CAT CD CP MV LS \
-                           MKDIR PWD COPYFROMLOCAL COPYTOLOCAL KILL QUIT ACCUMULATE DISPLAY RSCRIPT METEOR RDFLOAD TUPLIFY \
+const UNSUPPORTED: &str = "SAMPLE STREAM MAPREDUCE NATIVE REGISTER EXPLAIN ILLUSTRATE KILL \
+                           ACCUMULATE DISPLAY RSCRIPT METEOR RDFLOAD TUPLIFY \
                            BGP_FILTER SOCKET_READ SOCKET_WRITE WINDOW MATCH_EVENT";
 
 /// The fault for a word that starts a statement or operation that is not built.

@@ -6,8 +6,8 @@ use super::expression::{expression, item};
 use super::schema::schema;
 use super::{Rule, Tree};
 use crate::pig::syntax::{
-    Branch, Dimensions, Generated, Heading, Input, Keyed, Macro, Nested, Operation, OrderKey, Statement,
-    Using, Word,
+    Branch, CommandLine, Dimensions, Generated, Heading, Input, Keyed, Macro, Nested, Operation, OrderKey,
+    Statement, Using, Word,
 };
 use crate::pig::{Result, unsupported};
 
@@ -33,6 +33,10 @@ pub(super) fn statement(tree: &Tree) -> Result<Statement> {
             Statement::Assert(heading(tree), alias(), condition, tree.optional(Rule::string, Tree::string)?)
         }
         Rule::materialize => Statement::Materialize(heading(tree), alias()),
+        Rule::command => Statement::Command(CommandLine {
+            heading: heading(tree),
+            words: tree.each(Rule::command_word, command_word)?,
+        }),
         Rule::import => Statement::Import(string()?),
         Rule::set => Statement::Set(tree.the(Rule::setting).word()),
         Rule::define_function => Statement::DefineFunction(alias(), using(&tree.the(Rule::using))?),
@@ -57,6 +61,18 @@ pub(super) fn statement(tree: &Tree) -> Result<Statement> {
 fn argument(tree: &Tree) -> Word {
     let quotes = usize::from(tree.has(Rule::string));
     Word { text: tree.text()[quotes..tree.text().len() - quotes].to_owned(), span: tree.span() }
+}
+
+fn command_word(tree: &Tree) -> Result<Word> {
+    let (mut text, mut open) = (String::new(), None);
+    for sign in tree.text().chars() {
+        match open {
+            None if matches!(sign, '\'' | '"') => open = Some(sign),
+            Some(quote) if quote == sign => open = None,
+            _ => text.push(sign),
+        }
+    }
+    Ok(Word { text, span: tree.span() })
 }
 
 fn heading(tree: &Tree) -> Heading {
