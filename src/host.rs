@@ -5,10 +5,11 @@ use std::path::{Path, PathBuf};
 use std::process::Stdio;
 use std::sync::Arc;
 
-use freshet_plan::Host;
 use freshet_plan::format::{ReadFormat, WriteFormat};
 use freshet_plan::sink::Sink;
 use freshet_plan::source::Source;
+use freshet_plan::user_code::{Code, Program, UserFunction};
+use freshet_plan::{Function, Host, ScriptFault, Span};
 use jiff::Timestamp;
 
 use crate::cli::Scripts;
@@ -44,6 +45,14 @@ impl Host for LocalHost {
     fn command_output(&self, line: &str) -> Result<String, String> {
         let output = freshet_connectors::shell(line, Stdio::piped()).map_err(|error| error.message)?;
         String::from_utf8(output).map_err(|_| format!("the output of `{line}` is not UTF-8"))
+    }
+
+    fn functions(&self, code: Code, at: &Span) -> Result<Vec<UserFunction>, ScriptFault> {
+        freshet_udf::functions(code, at, &|path| self.files_read.borrow_mut().push(path.to_owned()))
+    }
+
+    fn program(&self, program: Program, at: &Span) -> Result<Function, ScriptFault> {
+        freshet_udf::program(program, at, &|path| self.files_read.borrow_mut().push(path.to_owned()))
     }
 
     fn now(&self) -> i64 {

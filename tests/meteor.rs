@@ -139,7 +139,7 @@ fn script_faults_name_their_cause() {
         include 's.meteor'; => cycle
         f = fn(x) { f(x) }; => cannot call itself
         f = fn(x) { $rows }; => sees no data set
-        f = javaudf('a.B.c'); => `javaudf` is not supported
+        x = 1 + javaudf('a.B.c'); => `javaudf` gives a function
         x = read from 'a.json'; => write `$x`
     ";
     for (script, cause) in table.lines().filter_map(|line| line.trim().rsplit_once(" => ")) {

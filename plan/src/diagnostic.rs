@@ -30,6 +30,19 @@ impl Span {
         Span::new(&Arc::new(Script { name: "<plan>".into(), text: String::new() }), 0..0)
     }
 
+    pub fn whole(script: Script) -> Self {
+        Span { bytes: 0..script.text.len(), script: Arc::new(script) }
+    }
+
+    /// A stretch of this span's text.
+    pub fn part(&self, bytes: Range<usize>) -> Span {
+        Span::new(&self.script, self.start() + bytes.start..self.start() + bytes.end)
+    }
+
+    pub fn script(&self) -> &Arc<Script> {
+        &self.script
+    }
+
     /// From the start of this span to the end of a later one in the same script.
     pub fn through(&self, last: &Span) -> Span {
         Span::new(&self.script, self.bytes.start..last.bytes.end)

@@ -66,6 +66,8 @@ pub enum Cost {
 #[derive(Clone, Default)]
 pub struct Traits {
     pub cost: Cost,
+    /// With saved state its results are remembered, however fast it is.
+    pub always_remembered: bool,
     /// It can raise a fatal fault, so it must see exactly the rows that the script gives it.
     pub may_fail: bool,
     /// It can give a date although no argument holds one.
@@ -135,6 +137,11 @@ impl Function {
 
     pub fn costly(self) -> Self {
         self.with(|it| it.traits.cost = Cost::Costly)
+    }
+
+    /// For user code, whose calls can be observed, and which may not give the same result twice.
+    pub fn always_remembered(self) -> Self {
+        self.costly().with(|it| it.traits.always_remembered = true)
     }
 
     pub fn may_fail(self) -> Self {

@@ -3,9 +3,12 @@
 use std::path::Path;
 use std::sync::Arc;
 
+use crate::diagnostic::{ScriptFault, Span};
 use crate::format::{ReadFormat, WriteFormat};
+use crate::function::Function;
 use crate::sink::Sink;
 use crate::source::Source;
+use crate::user_code::{Code, Program, UserFunction};
 
 /// Errors are messages for a script fault, such as an unknown encoding or a URL scheme that cannot be served.
 pub trait Host {
@@ -21,6 +24,17 @@ pub trait Host {
     /// What a shell command prints, for a script whose text depends on it.
     fn command_output(&self, line: &str) -> Result<String, String> {
         Err(format!("the command `{line}` cannot be run here"))
+    }
+
+    /// The functions that code in another language defines; for a Java method, at least one. `at` is where the
+    /// script brings the code in.
+    fn functions(&self, _code: Code, at: &Span) -> Result<Vec<UserFunction>, ScriptFault> {
+        Err(ScriptFault::new(at, "user code cannot be run here"))
+    }
+
+    /// A function from the array of all tuples that a program reads to the array of those that it writes.
+    fn program(&self, _program: Program, at: &Span) -> Result<Function, ScriptFault> {
+        Err(ScriptFault::new(at, "programs cannot be run here"))
     }
 
     /// The run's one instant, in milliseconds since the epoch.

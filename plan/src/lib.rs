@@ -26,6 +26,7 @@ pub mod source;
 pub mod sum;
 #[cfg(test)]
 mod testing;
+pub mod user_code;
 pub mod value;
 
 pub use batch::{BATCH_ROWS, Batch, BatchBuilder, Column};

@@ -60,6 +60,18 @@ impl<'a> Compiler<'a> {
         Ok(self.plan)
     }
 
+    /// Runs statements on the given data sets, and gives those that `results` hold afterwards.
+    pub fn block(
+        mut self,
+        statements: &[Statement<'a>],
+        given: DataSets,
+        results: &[Word],
+    ) -> Checked<(Vec<DataSet>, Plan)> {
+        self.data_sets = given;
+        self.run(statements)?;
+        Ok((results.iter().map(|it| self.held_by(it)).collect::<Checked<_>>()?, self.plan))
+    }
+
     fn resolver(&mut self) -> Resolver<'_, 'a> {
         Resolver::new(self.registry, self.host, &self.data_sets, &mut self.dates)
     }

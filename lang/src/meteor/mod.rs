@@ -3,6 +3,7 @@
 //! `parse` gives statements, `compiler` runs them and expands their operators, and `resolve` turns the operators'
 //! expressions into ones that can be evaluated.
 
+mod block;
 mod compiler;
 mod names;
 mod parse;
@@ -16,6 +17,7 @@ use std::sync::Arc;
 use freshet_plan::value::MAX_NESTING;
 use freshet_plan::{Host, Plan, Registry, Script, ScriptFault, Span};
 
+pub(crate) use block::Block;
 use visible::Visible;
 
 /// How many statements a script may come to, counting every include and every call. Both can double at each step.

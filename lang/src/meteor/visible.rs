@@ -16,6 +16,10 @@ impl<'a> Visible<'a> {
         Visible { registry, used: vec![Package::CORE] }
     }
 
+    pub fn everything(registry: &'a Registry) -> Self {
+        Visible { registry, used: Visible::core(registry).all().map(Package::name).collect() }
+    }
+
     /// The packages that Meteor can use.
     pub fn all(&self) -> impl Iterator<Item = &'a Package> + use<'a> {
         self.registry.packages().iter().filter(|package| package.name() != Package::PIG)

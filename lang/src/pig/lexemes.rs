@@ -2,12 +2,16 @@
 
 use std::ops::Range;
 
+use super::user_code::code_length;
+
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Class {
     /// White space or a comment.
     Gap,
-    /// A string in single quotes.
+    /// A string in single quotes, or a command in backquotes.
     Quoted,
+    /// Code in another language, to which parameters and comments do not apply.
+    Code,
     Word,
     /// Any other character, or the opening of a string or comment that is never closed.
     Sign,
@@ -36,6 +40,8 @@ pub fn lexemes(text: &str, mut start: usize) -> impl Iterator<Item = Lexeme<'_>>
         let rest = &text[start..];
         let first = rest.chars().next()?;
         let (class, length) = match first {
+            _ if let Some(length) = code_length(text, start) => (Class::Code, length),
+            '`' => rest[1..].find('`').map_or((Class::Sign, 1), |end| (Class::Quoted, end + 2)),
             '-' if rest.starts_with("--") => (Class::Gap, line_length(rest)),
             '/' if rest.starts_with("/*") => {
                 rest[2..].find("*/").map_or((Class::Sign, 2), |end| (Class::Gap, end + 4))

@@ -12,6 +12,7 @@ mod source;
 mod syntax;
 mod types;
 mod typing;
+mod user_code;
 
 use std::sync::Arc;
 

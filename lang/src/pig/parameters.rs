@@ -45,14 +45,14 @@ impl Parameters {
                 continue;
             }
             if lexeme.class != Class::Gap && !is_directive(text, lexeme) {
-                starts_statement = matches!(lexeme.text, ";" | "}");
+                starts_statement = matches!(lexeme.text, ";" | "}") || lexeme.class == Class::Code;
             }
             if is_directive(text, lexeme) {
                 self.substitute(source, done..lexeme.start, &mut expanded)?;
                 at = self.obey(source, lexeme.start, host)?;
                 done = at;
             } else if let Some(end) =
-                end_of_macro(text, lexeme).or((lexeme.class == Class::Gap).then_some(at))
+                end_of_macro(text, lexeme).or(matches!(lexeme.class, Class::Gap | Class::Code).then_some(at))
             {
                 self.substitute(source, done..lexeme.start, &mut expanded)?;
                 expanded.push_from(source, lexeme.start..end);

@@ -7,6 +7,7 @@ use freshet_plan::{ScriptFault, Span, Value};
 
 use super::source::Source;
 use super::types::{Schema, Type};
+use super::user_code::{Through, UserStatement};
 use super::{Result, too_deep};
 
 /// IN, CASE and nested aliases repeat an expression, so a short text can stand for a huge one.
@@ -38,6 +39,7 @@ pub enum Statement {
     DefineMacro(Rc<Macro>),
     CallMacro { outputs: Vec<Word>, name: Word, arguments: Vec<Word> },
     Import(Word),
+    User(UserStatement),
     Command(CommandLine),
 }
 
@@ -76,6 +78,8 @@ pub enum Input {
 
 pub enum Operation {
     Load(Word, Option<Using>, Option<Schema>),
+    /// STREAM or RSCRIPT.
+    Pipe(Input, Through, Option<Schema>),
     Filter(Input, Expression),
     Foreach(Input, Vec<(Word, Nested)>, Vec<Generated>),
     Group(Vec<Keyed>),
@@ -240,6 +244,7 @@ impl Operation {
             Operation::Load(..) => Vec::new(),
             Operation::Filter(input, _)
             | Operation::Foreach(input, ..)
+            | Operation::Pipe(input, ..)
             | Operation::Distinct(input)
             | Operation::Order(input, _)
             | Operation::Limit(input, _)

@@ -1,4 +1,4 @@
-//! Remembers the results of functions that turn out to be slow, by a hash of their arguments.
+//! Remembers the results of functions that turn out to be slow or that ask for it, by a hash of their arguments.
 //!
 //! So a slow step is a barrier by itself, wherever an edit moves it: no row that it has seen is computed again, not
 //! even to take it back. A result is forgotten when a row that gave it is retracted.
@@ -49,11 +49,15 @@ struct Diary {
     results: Vec<(Row, Fate, Row)>,
     calls: u64,
     time: Duration,
+    /// Whether a function that is always remembered was called.
+    insisted: bool,
 }
 
 impl Diary {
     fn is_worth_keeping(&self) -> bool {
-        !self.base.is_empty() || self.time.as_nanos() >= SLOW_CALL.as_nanos() * u128::from(self.calls)
+        self.insisted
+            || !self.base.is_empty()
+            || self.time.as_nanos() >= SLOW_CALL.as_nanos() * u128::from(self.calls)
     }
 }
 
@@ -81,6 +85,7 @@ impl Memo {
             all.results.append(&mut diary.results);
             all.calls += diary.calls;
             all.time += diary.time;
+            all.insisted |= diary.insisted;
         }
         if all.is_worth_keeping() {
             all.results.sort_unstable();
@@ -177,6 +182,7 @@ impl Remembering {
     fn count(&self, diary: &mut Diary, calls: usize, start: Instant) -> bool {
         diary.calls += calls as u64;
         diary.time += start.elapsed();
+        diary.insisted = self.function.traits().always_remembered;
         diary.is_worth_keeping() && !self.retracting.load(Ordering::Relaxed)
     }
 }

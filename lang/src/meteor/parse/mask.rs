@@ -4,10 +4,9 @@
 //! of a package prefix becomes `@`. Nesting is bounded here, before any recursive parser runs.
 
 use std::collections::HashSet;
-use std::sync::Arc;
 
 use freshet_plan::value::MAX_NESTING;
-use freshet_plan::{Script, ScriptFault, Span};
+use freshet_plan::{ScriptFault, Span};
 
 use crate::meteor::too_deep;
 
@@ -34,12 +33,14 @@ pub(super) fn leading_letters(text: &str) -> &str {
 }
 
 impl Mask {
-    pub fn of(script: &Arc<Script>, is_package: impl Fn(&str) -> bool) -> Result<Mask, ScriptFault> {
-        let mut text = String::with_capacity(script.text.len());
+    /// All that comes before the part is blank, and all after it is left out.
+    pub fn of(part: &Span, is_package: impl Fn(&str) -> bool) -> Result<Mask, ScriptFault> {
+        let (script, mut text) = (part.script(), " ".repeat(part.start()));
+        let written = &script.text[..part.start() + part.text().len()];
         let mut statement_bodies = HashSet::new();
         let (mut levels, mut depth) = (vec![Level::default()], 0);
-        while let Some(first) = script.text[text.len()..].chars().next() {
-            let (start, rest) = (text.len(), &script.text[text.len()..]);
+        while let Some(first) = written[text.len()..].chars().next() {
+            let (start, rest) = (text.len(), &written[text.len()..]);
             let here = |length: usize| Span::new(script, start..start + length);
             let level = levels.last_mut().expect("the outermost level stays");
             let mut length = first.len_utf8();

@@ -11,12 +11,12 @@ use std::sync::Arc;
 
 use freshet_plan::operator::{Form, Syntax, Word};
 use freshet_plan::value::MAX_NESTING;
-use freshet_plan::{Host, Script, ScriptFault, Value};
+use freshet_plan::{Host, Script, ScriptFault, Span, Value};
 
 use super::visible::Visible;
 use super::{Checked, MAX_STATEMENTS, normalised, too_deep, too_long};
 use cursor::Cursor;
-use mask::Mask;
+use mask::{Mask, leading_letters};
 pub(super) use operator::{WrittenInput, WrittenOperator};
 
 const RESERVED: [&str; 12] =
@@ -50,6 +50,25 @@ pub(super) fn parse<'a>(
     Ok(statements)
 }
 
+/// Adds the statements of a part of another script, of which the last needs no `;`. Gives the name after every `$`.
+pub(super) fn block<'a>(
+    body: &Span,
+    visible: Visible<'a>,
+    host: &dyn Host,
+    statements: &mut Vec<Statement<'a>>,
+) -> Checked<Vec<String>> {
+    let mut mask = Mask::of(body, |name| visible.package(name).is_some())?;
+    if !mask.text.trim().is_empty() && !mask.text.trim_end().ends_with(';') {
+        mask.text.push(';');
+    }
+    let mut parser = Parser { host, visible, open_files: Vec::new(), count: 0 };
+    let mut cursor = Cursor::new(body.script(), &mask);
+    while !cursor.is_at_end() {
+        parser.statement(&mut cursor, statements)?;
+    }
+    Ok(mask.text.split('$').skip(1).map(|rest| leading_letters(rest).to_owned()).collect())
+}
+
 struct Parser<'a, 'h> {
     host: &'h dyn Host,
     visible: Visible<'a>,
@@ -59,7 +78,8 @@ struct Parser<'a, 'h> {
 
 impl<'a> Parser<'a, '_> {
     fn file(&mut self, script: &Arc<Script>, statements: &mut Vec<Statement<'a>>) -> Checked<()> {
-        let mask = Mask::of(script, |name| self.visible.package(name).is_some())?;
+        let mask =
+            Mask::of(&Span::new(script, 0..script.text.len()), |name| self.visible.package(name).is_some())?;
         let mut cursor = Cursor::new(script, &mask);
         self.open_files.push(normalised(Path::new(&script.name)));
         while !cursor.is_at_end() {

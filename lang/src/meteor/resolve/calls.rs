@@ -7,6 +7,7 @@ use freshet_plan::operator::{Arguments, Form, Syntax, Word};
 use freshet_plan::{Expr, Package, ScriptFault, Span};
 
 use super::arrays::{INTERNAL, SPECIAL, special_arity};
+use super::foreign::BINDERS;
 use super::{Resolver, bound};
 use crate::meteor::names::{Callee, Definition, Names};
 use crate::meteor::visible::{choose, needs_using};
@@ -34,10 +35,9 @@ pub(in crate::meteor) fn find_function<'a>(name: &FunctionName, names: &Names<'a
     if let Some(package) = names.visible.all().find(has_it) {
         return Err(needs_using("function", span, package));
     }
-    if matches!(text.as_str(), "javaudf" | "pythonudf") {
-        let fault =
-            ScriptFault::new(span, format!("`{text}` is not supported: a script cannot call Java or Python"));
-        return Err(fault.with_help("write the function in Meteor, as `fn(x) { ... }`"));
+    if BINDERS.contains(&text.as_str()) {
+        let fault = ScriptFault::new(span, format!("`{text}` gives a function, which needs a name"));
+        return Err(fault.with_help(format!("write `f = {text}(...);` first, then call `f`")));
     }
     let known = names.visible.searched(prefix).flat_map(offered).chain(names.spellings(true));
     let fault = ScriptFault::new(span, format!("unknown function `{text}`"));
@@ -142,6 +142,11 @@ impl<'a> Resolver<'_, 'a> {
                     let arguments = self.values(arguments, names)?;
                     self.plain(Some(package), &word.text, arguments, &word.span)
                 }
+            }
+            Callee::Foreign(function) => {
+                check_count(called, function.arity(), arguments.len())?;
+                *self.dates = true;
+                Expr::call(function, self.values(arguments, names)?, &called.span)
             }
             Callee::Procedure(..) => {
                 let fault =

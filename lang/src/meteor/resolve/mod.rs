@@ -3,6 +3,7 @@
 
 mod arrays;
 mod calls;
+mod foreign;
 mod operators;
 mod paths;
 
@@ -69,6 +70,9 @@ impl<'r, 'a> Resolver<'r, 'a> {
 
     /// What `name = syntax;` defines. A function's body is checked now, whether it is ever called or not.
     pub fn definition(&mut self, syntax: &Syntax, names: &Names<'a>) -> Checked<Definition<'a>> {
+        if let Some(function) = self.foreign(syntax, names)? {
+            return Ok(Definition::Function(Callee::Foreign(function)));
+        }
         if let Some(callee) = self.as_function(syntax, names)? {
             if let Callee::Script(parameters, body, around) = &callee {
                 let mut inside = around.clone();

@@ -8,6 +8,7 @@ mod macros;
 mod ordering;
 mod paths;
 mod storage;
+mod user_code;
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -15,11 +16,14 @@ use std::sync::Arc;
 use freshet_plan::value::MAX_NESTING;
 use freshet_plan::{Expr, Host, OperatorUse, Package, Plan, Registry, Script, ScriptFault, Span, builtins};
 
+pub use storage::delimiter;
+
 use super::parameters::Parameters;
 use super::relation::Relation;
 use super::source::Source;
 use super::syntax::{Branch, Expression, Heading, Input, Operation, Statement, Word};
 use super::typing::{Definitions, Fields, Library, Scope, balanced};
+use super::user_code::UserCode;
 use super::{Result, parse, too_deep, unsupported};
 
 /// Settings that change what is read or written. All others only tune Hadoop.
@@ -36,6 +40,7 @@ const SETTINGS_WITH_EFFECT: [&str; 8] = [
 
 struct Compiler<'a> {
     host: &'a dyn Host,
+    registry: &'a Registry,
     definitions: Definitions<'a>,
     parameters: Parameters,
     macros: macros::Macros,
@@ -58,10 +63,12 @@ pub fn script(
     })?;
     let mut compiler = Compiler {
         host,
+        registry,
         definitions: Definitions {
             library: Library(package),
             relations: HashMap::new(),
             functions: HashMap::new(),
+            user_code: UserCode::new(host),
         },
         parameters: Parameters::new(parameters),
         macros: macros::Macros::default(),
@@ -129,6 +136,7 @@ impl<'a> Compiler<'a> {
             Statement::DefineMacro(definition) => self.macros.define(definition)?,
             Statement::CallMacro { outputs, name, arguments } => self.call_macro(name, arguments, outputs)?,
             Statement::Command(line) => self.command(line)?,
+            Statement::User(statement) => self.user_statement(statement)?,
             Statement::Import(path) => self.import(path)?,
         }
         Ok(())
@@ -201,6 +209,7 @@ impl<'a> Compiler<'a> {
     fn operation(&mut self, operation: &Operation, inputs: &[Relation], span: &Span) -> Result<Relation> {
         match operation {
             Operation::Load(path, using, schema) => self.load(path, using.as_ref(), schema.as_ref()),
+            Operation::Pipe(_, through, schema) => self.pipe(&inputs[0], through, schema.as_ref()),
             Operation::Filter(_, condition) => {
                 Ok(inputs[0].with_node(inputs[0].node.filter(self.scope(&inputs[0]).condition(condition)?)))
             }

@@ -30,7 +30,7 @@ enum Storage {
 }
 
 /// The byte that PigStorage's first argument stands for. It has escapes of its own.
-fn delimiter(argument: &Word) -> Result<u8> {
+pub fn delimiter(argument: &Word) -> Result<u8> {
     let text = argument.text.as_str();
     let byte = match text.as_bytes() {
         [byte] => Some(*byte),

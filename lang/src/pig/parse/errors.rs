@@ -8,14 +8,16 @@ use crate::pig::lexemes::{Class, Lexeme, line_length, tokens};
 use crate::pig::source::Source;
 use crate::pig::unsupported;
 
-const STATEMENTS: &str = "STORE DUMP DESCRIBE SPLIT ASSERT MATERIALIZE IMPORT DEFINE SET RMF FS SH EXEC RUN";
-const OPERATORS: &str = "LOAD FILTER FOREACH GROUP COGROUP JOIN CROSS UNION DISTINCT ORDER LIMIT RANK CUBE";
+const STATEMENTS: &str =
+    "STORE DUMP DESCRIBE SPLIT ASSERT MATERIALIZE IMPORT DEFINE SET RMF FS SH EXEC RUN REGISTER";
+const OPERATORS: &str = "LOAD FILTER FOREACH GROUP COGROUP JOIN CROSS UNION DISTINCT ORDER LIMIT RANK CUBE \
+                         STREAM RSCRIPT METEOR";
 const TYPES: &str = "boolean int long float double chararray bytearray tuple bag map";
 /// What may follow any complete expression. Listing it would drown what is missing.
 const CONTINUATIONS: &str = "AND OR NOT IS IN MATCHES";
 /// Statements and operators of Pig, its shell and its extensions.
-const UNSUPPORTED: &str = "SAMPLE STREAM MAPREDUCE NATIVE REGISTER EXPLAIN ILLUSTRATE KILL \
-                           ACCUMULATE DISPLAY RSCRIPT METEOR RDFLOAD TUPLIFY \
+const UNSUPPORTED: &str = "SAMPLE MAPREDUCE NATIVE EXPLAIN ILLUSTRATE KILL \
+                           ACCUMULATE DISPLAY RDFLOAD TUPLIFY \
                            BGP_FILTER SOCKET_READ SOCKET_WRITE WINDOW MATCH_EVENT";
 
 /// The fault for a word that starts a statement or operation that is not built.
@@ -70,9 +72,11 @@ pub(super) fn explain(error: &Error<Rule>, source: &Source) -> ScriptFault {
 
 /// The fault for a sign that is wrong wherever it stands.
 fn stray(found: Lexeme, span: &Span) -> Option<ScriptFault> {
-    let broken_string = found.class == Class::Quoted && line_length(found.text) < found.text.len();
+    let broken_string = found.class == Class::Quoted
+        && found.text.starts_with('\'')
+        && line_length(found.text) < found.text.len();
     match found.text {
-        "`" => Some(unsupported(span, "a command in backquotes")),
+        "`" => Some(ScriptFault::new(span, "this command has no closing backquote")),
         "/*" => Some(ScriptFault::new(span, "the comment that starts with `/*` has no `*/`")),
         text if text == "'" || broken_string => {
             Some(ScriptFault::new(span, "this string has no closing `'` on its line"))
@@ -116,7 +120,8 @@ fn phrase(rule: Rule) -> Option<String> {
         Rule::macro_body => "the macro's statements between `{` and `}`",
         Rule::argument => "an argument",
         Rule::setting => "a name and a value",
-        Rule::string => "a string",
+        Rule::shell_line => "a command in backquotes",
+        Rule::string | Rule::r_code => "a string",
         Rule::count => "a number",
         Rule::semicolon => "`;`",
         Rule::comma => "`,`",

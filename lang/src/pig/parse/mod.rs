@@ -4,6 +4,7 @@ mod errors;
 mod expression;
 mod schema;
 mod statement;
+mod user_code;
 
 use freshet_plan::value::MAX_NESTING;
 use freshet_plan::{ScriptFault, Span};
@@ -11,6 +12,7 @@ use pest::Parser;
 use pest::iterators::Pair;
 
 pub use errors::unsupported_keyword;
+pub use user_code::result_schema;
 
 use super::lexemes::tokens;
 use super::source::Source;
@@ -19,12 +21,13 @@ use super::{Result, too_deep};
 
 #[derive(pest_derive::Parser)]
 #[grammar = "pig/parse/pig.pest"]
+#[grammar = "pig/parse/user_code.pest"]
 struct Grammar;
 
 pub fn statements(source: &Source) -> Result<Vec<Statement>> {
     check_nesting(source)?;
-    let mut pairs =
-        Grammar::parse(Rule::script, source.text()).map_err(|error| errors::explain(&error, source))?;
+    let text = user_code::masked(source)?;
+    let mut pairs = Grammar::parse(Rule::script, &text).map_err(|error| errors::explain(&error, source))?;
     let script = Tree { pair: pairs.next().expect("a script was parsed"), source };
     script.each(Rule::statement, |it| statement::statement(&it.first()))
 }

@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use super::expression::{expression, item};
 use super::schema::schema;
-use super::{Rule, Tree};
+use super::{Rule, Tree, user_code};
 use crate::pig::syntax::{
     Branch, CommandLine, Dimensions, Generated, Heading, Input, Keyed, Macro, Nested, Operation, OrderKey,
     Statement, Using, Word,
@@ -37,6 +37,9 @@ pub(super) fn statement(tree: &Tree) -> Result<Statement> {
             heading: heading(tree),
             words: tree.each(Rule::command_word, command_word)?,
         }),
+        Rule::embedded | Rule::register | Rule::meteor | Rule::define_command => {
+            Statement::User(user_code::statement(tree)?)
+        }
         Rule::import => Statement::Import(string()?),
         Rule::set => Statement::Set(tree.the(Rule::setting).word()),
         Rule::define_function => Statement::DefineFunction(alias(), using(&tree.the(Rule::using))?),
@@ -77,7 +80,7 @@ fn command_word(tree: &Tree) -> Result<Word> {
 
 fn heading(tree: &Tree) -> Heading {
     let keyword = tree.first();
-    let input = tree.parts().rfind(|part| matches!(part.rule(), Rule::input | Rule::alias));
+    let input = tree.all(Rule::input).last().or_else(|| tree.all(Rule::alias).last());
     let shown_from = input.unwrap_or(keyword.clone()).range().end;
     let details = tree.source.text()[shown_from..tree.range().end].to_owned();
     let details = if tree.has(Rule::ONSCHEMA) { "ONSCHEMA".to_owned() } else { details };
@@ -117,6 +120,9 @@ fn operation(tree: &Tree) -> Result<Operation> {
             tree.optional(Rule::using, using)?,
             tree.optional(Rule::schema, schema)?,
         ),
+        Rule::stream | Rule::rscript => {
+            Operation::Pipe(the_input()?, user_code::through(tree)?, tree.optional(Rule::schema, schema)?)
+        }
         Rule::filter => Operation::Filter(the_input()?, the_expression()?),
         Rule::foreach | Rule::foreach_block => {
             Operation::Foreach(the_input()?, tree.each(Rule::nested, nested)?, generate(tree)?)

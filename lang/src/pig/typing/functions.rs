@@ -100,6 +100,9 @@ impl Scope<'_> {
     }
 
     pub(super) fn call(&self, written: &Word, items: &[Item]) -> Result<Typed> {
+        if let Some(call) = self.user_call(written, items)? {
+            return Ok(call);
+        }
         let span = &written.span;
         let defined = self.definitions.functions.get(&written.text);
         let name = short_name(&defined.map_or(written, |defined| &defined.name).text);
@@ -178,8 +181,9 @@ impl Scope<'_> {
         if name.contains('.') || UNSUPPORTED.split(' ').any(|known| known == name) {
             return unsupported(span, format!("the function `{name}`"));
         }
+        let users = self.definitions.user_code.names();
         let built_in = self.library.0.function_names().filter(|name| signature(name, &[]).is_some());
-        let defined = self.definitions.functions.keys().map(String::as_str);
+        let defined = self.definitions.functions.keys().chain(&users).map(String::as_str);
         ScriptFault::new(span, format!("there is no function `{name}`"))
             .suggesting(name, built_in.chain(AGGREGATES).chain(["TOTUPLE"]).chain(defined))
     }

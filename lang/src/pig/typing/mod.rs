@@ -7,6 +7,7 @@ mod library;
 mod names;
 mod nested;
 mod operators;
+mod user_calls;
 
 use std::collections::HashMap;
 
@@ -18,6 +19,7 @@ pub use operators::balanced;
 use super::relation::Relation;
 use super::syntax::Using;
 use super::types::{Field, Schema, Type};
+use super::user_code::UserCode;
 
 /// An expression with its type, and the name that it gives a field.
 #[derive(Clone)]
@@ -102,6 +104,7 @@ pub struct Definitions<'a> {
     pub library: Library<'a>,
     pub relations: HashMap<String, Relation>,
     pub functions: HashMap<String, Using>,
+    pub user_code: UserCode<'a>,
 }
 
 /// What the names in an expression can refer to.

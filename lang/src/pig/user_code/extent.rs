@@ -1,0 +1,51 @@
+//! Where code in another language starts and ends in a script.
+
+use crate::pig::lexemes::{line_length, quoted_length};
+
+/// The length of the `<% %>`, the braces after `METEOR` or the R string that starts at the offset, if one does.
+/// For code that is never closed, it is that of the opening.
+pub fn code_length(text: &str, start: usize) -> Option<usize> {
+    let (before, rest) = text.split_at(start);
+    match rest.as_bytes() {
+        [b'<', b'%', ..] => Some(rest[2..].find("%>").map_or(2, |end| end + 4)),
+        [b'{', ..] => {
+            without_last(without_last(before, "meteor")?, "=")?;
+            Some(meteor_length(rest).unwrap_or(1))
+        }
+        [b'\'', ..] => {
+            let input = without_last(before, "using")?.trim_end();
+            let keyword =
+                input.trim_end_matches(|it: char| it.is_ascii_alphanumeric() || "_${}".contains(it));
+            without_last(keyword, "rscript")?;
+            quoted_length(rest)
+        }
+        _ => None,
+    }
+}
+
+/// The text before its last token, if that is the given one.
+fn without_last<'a>(text: &'a str, token: &str) -> Option<&'a str> {
+    let text = text.trim_end();
+    let (before, last) = text.split_at_checked(text.len().checked_sub(token.len())?)?;
+    last.eq_ignore_ascii_case(token).then_some(before)
+}
+
+/// Up to the matching brace, by Meteor's rules for strings and comments.
+fn meteor_length(text: &str) -> Option<usize> {
+    let (mut at, mut depth) = (0, 0);
+    loop {
+        let rest = &text[at..];
+        let first = rest.chars().next()?;
+        depth += i64::from(first == '{') - i64::from(first == '}');
+        at += match first {
+            '/' if rest.starts_with("//") => line_length(rest),
+            '/' if rest.starts_with("/*") => rest[2..].find("*/")? + 4,
+            '\'' | '"' => quoted_length(rest)?,
+            '‘' | '’' => rest[first.len_utf8()..].find('’')? + 2 * first.len_utf8(),
+            _ => first.len_utf8(),
+        };
+        if depth == 0 {
+            return Some(at);
+        }
+    }
+}

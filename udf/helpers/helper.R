@@ -1,0 +1,53 @@
+# Runs a user's R code on one table and writes its `res`. src/r.rs describes the files.
+
+local({
+  folder <- commandArgs(trailingOnly = TRUE)[1]
+
+  read_input <- function() {
+    from <- file(file.path(folder, "input"), "rb")
+    on.exit(close(from))
+    read <- function(kind, count) readBin(from, kind, count, endian = "little")
+    size <- read("integer", 2)
+    columns <- list()
+    for (position in seq_len(size[1])) {
+      heading <- read("character", 2)
+      absent <- read("raw", size[2]) == 1
+      values <- read(if (heading[2] == "untyped") "character" else heading[2], size[2])
+      if (is.character(values)) Encoding(values) <- "UTF-8"
+      values[absent] <- NA
+      if (heading[2] == "untyped") values <- type.convert(values, as.is = TRUE, na.strings = character())
+      columns[[heading[1]]] <- values
+    }
+    table <- data.frame(columns, check.names = FALSE, stringsAsFactors = FALSE)
+    if (all(vapply(columns, is.numeric, NA))) data.matrix(table) else table
+  }
+
+  columns_of <- function(res) {
+    if (is.data.frame(res)) return(do.call(c, lapply(unname(res), columns_of)))
+    if (is.matrix(res)) return(lapply(seq_len(ncol(res)), function(position) unlist(res[, position])))
+    if (inherits(res, "POSIXt")) return(list(format(as.POSIXct(res), "%Y-%m-%dT%H:%M:%OS3Z", tz = "UTC")))
+    if (is.list(res) && all(lengths(res) == 1)) res <- unlist(res)
+    if (!is.null(res) && !is.atomic(res)) stop("`res` must be a vector, a matrix or a data frame", call. = FALSE)
+    list(res)
+  }
+
+  write_output <- function(columns) {
+    to <- file(file.path(folder, "output"), "wb")
+    on.exit(close(to))
+    write <- function(values) writeBin(values, to, endian = "little", useBytes = TRUE)
+    write(c(length(columns), max(0L, lengths(columns))))
+    for (values in columns) {
+      values <- if (is.numeric(values) || is.logical(values)) as.vector(values) else as.character(values)
+      if (is.character(values)) values <- ifelse(validUTF8(values), values, enc2utf8(values))
+      write(c("", typeof(values)))
+      write(as.raw(if (is.double(values)) is.na(values) & !is.nan(values) else is.na(values)))
+      write(values)
+    }
+  }
+
+  assign("inp", read_input(), globalenv())
+  set.seed(1)
+  source(file.path(folder, "code.R"), print.eval = TRUE, encoding = if (l10n_info()$`UTF-8`) "UTF-8" else "native.enc")
+  if (!exists("res", globalenv(), inherits = FALSE)) stop("the code does not assign `res`", call. = FALSE)
+  write_output(columns_of(get("res", globalenv())))
+})
