@@ -51,8 +51,8 @@ fn run(run: &Run) -> Result<(), Error> {
     let workers =
         run.workers.map_or_else(|| std::thread::available_parallelism().map_or(1, NonZero::get), usize::from);
     let saved_job = |folder: &Path, stage: usize, outputs: &[Output]| -> Result<SavedJob, RunError> {
-        let real_name = |path: &Path| path.canonicalize().as_deref().unwrap_or(path).display().to_string();
-        let name = run.scripts.paths.iter().map(|path| real_name(path)).collect::<Vec<_>>().join(", ");
+        let name =
+            run.scripts.paths.iter().map(|path| path.display().to_string()).collect::<Vec<_>>().join(", ");
         let name = if stage == 0 { name } else { format!("{name}, stage {}", stage + 1) };
         Ok(SavedJob::new(Folder::open_or_create(folder)?, name, outputs.to_vec(), workers))
     };

@@ -28,6 +28,32 @@ fn without_the_optimiser() {
     run_all(|case, sandbox| case.run(sandbox, &["--no-optimize", "--workers", "1"]));
 }
 
+/// The state comes from a run on other workers, whose inputs lacked every third line and had one twice.
+#[test]
+fn from_the_state_of_older_inputs() {
+    run_all(|case, sandbox| {
+        let (older, state) = (Sandbox::copy_of(&case.folder), tempfile::tempdir().unwrap());
+        let is_data = |name: &String| {
+            !name.starts_with("expected/")
+                && [".json", ".csv", ".tsv", ".txt"].iter().any(|it| name.ends_with(it))
+        };
+        for name in older.files().into_iter().filter(is_data) {
+            let text = older.read(&name);
+            let lines: Vec<_> = text.split_inclusive('\n').collect();
+            let copies = |number: usize| {
+                if number == 1 { 2 } else { usize::from(number % 3 != 2 || number + 2 >= lines.len()) }
+            };
+            older.write(
+                &name,
+                String::from_iter(lines.iter().enumerate().map(|(number, line)| line.repeat(copies(number)))),
+            );
+        }
+        let state = state.path().to_str().unwrap();
+        case.run(&older, &["--state", state, "--workers", "3"]);
+        case.run(sandbox, &["--state", state, "--workers", "2"])
+    });
+}
+
 struct Case {
     folder: PathBuf,
     script: String,

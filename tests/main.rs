@@ -1,9 +1,12 @@
 //! End-to-end tests. They share one binary, since each further one costs a link.
 
 mod cases;
+mod command_line;
 mod engine;
 mod meteor;
 mod packages;
 mod pig;
 mod pig_stages;
 mod sandbox;
+mod state;
+mod watch;

@@ -61,11 +61,31 @@ impl SourceFeed {
                 chunks.into_iter().flatten().collect()
             }
             Primitive::Rows { width, rows } => {
-                vec![Box::new(Literal { width: *width, rows: Arc::clone(rows) })]
+                vec![Box::new(Literal { width: *width, rows: Arc::clone(rows), copies: 1 })]
             }
             _ => unreachable!("only sources are fed"),
         };
         Ok(SourceFeed::new(node, &[View::Whole], (0..).map(Fingerprint).zip(chunks).collect()))
+    }
+
+    /// For a node that lists chunks, the change from one sequence of ids to another.
+    pub fn of_chunk_list(
+        node: &Node,
+        views: &'static [View],
+        old: &[Fingerprint],
+        new: &[Fingerprint],
+    ) -> SourceFeed {
+        let changed = |ids: &[Fingerprint], others: &[Fingerprint], copies: i64| {
+            let moved = ids.iter().enumerate().filter(|(place, id)| others.get(*place) != Some(id));
+            let rows =
+                moved.map(|(place, id)| vec![Origin::id_value(*id), Value::Int(place as i64)]).collect();
+            (Fingerprint::default(), Box::new(Literal { width: 2, rows: Arc::new(rows), copies }) as _)
+        };
+        SourceFeed::new(node, views, vec![changed(old, new, -1), changed(new, old, 1)])
+    }
+
+    pub fn ids(&self) -> Vec<Fingerprint> {
+        self.tasks.iter().map(|task| task.origin.id).collect()
     }
 
     /// The number of a task that no worker has taken yet.
@@ -117,14 +137,19 @@ pub fn sources(outputs: &[Output]) -> Vec<Node> {
     Node::all_under(sides.chain(roots())).into_iter().filter(|node| node.inputs().is_empty()).collect()
 }
 
-/// The source whose order a node in file order has.
-pub fn source_of(node: &Node) -> &Node {
-    node.inputs().first().map_or(node, source_of)
+/// The nodes that list the chunks of `source`.
+pub fn chunk_lists(outputs: &[Output], source: &Node) -> Vec<Node> {
+    let lists = |node: &Node| {
+        matches!(node.primitive(), Primitive::Chunks)
+            && node.source_in_order().fingerprint() == source.fingerprint()
+    };
+    Node::all_under(outputs.iter().map(|output| &output.node)).into_iter().filter(lists).collect()
 }
 
 struct Literal {
     width: usize,
     rows: Arc<Vec<Vec<Value>>>,
+    copies: i64,
 }
 
 impl Chunk for Literal {
@@ -135,7 +160,7 @@ impl Chunk for Literal {
     fn read(&self, receiver: &mut dyn Receiver) -> Result<(), RunError> {
         let mut builder = BatchBuilder::new(self.width);
         for row in self.rows.iter() {
-            builder.push(row.iter().cloned(), 1);
+            builder.push(row.iter().cloned(), self.copies);
             if builder.is_full() {
                 receiver.rows(builder.take())?;
             }

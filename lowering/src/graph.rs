@@ -80,7 +80,7 @@ impl Graph {
         // A resumed node keeps its state and its warnings up to date even if only its replay is read.
         for node in Node::all_under(blueprint.outputs.iter().map(|output| &output.node)).iter().rev() {
             let view = builder.view_of(node.fingerprint());
-            if !builder.collections.contains_key(&(node.fingerprint(), view)) {
+            if state.is_some() && !builder.collections.contains_key(&(node.fingerprint(), view)) {
                 builder.collection(node, view).probe_with(&builder.graph.probe);
             }
         }
@@ -123,7 +123,7 @@ impl<'scope, 'a> Builder<'scope, 'a> {
         let faults =
             if is_replay { Rc::default() } else { Rc::clone(self.graph.faults.entry(name).or_default()) };
         let changes = match node.primitive() {
-            Primitive::Source(..) | Primitive::Rows { .. } => {
+            Primitive::Source(..) | Primitive::Rows { .. } | Primitive::Chunks => {
                 self.graph.inputs.entry((name, view)).or_default().to_stream(self.scope)
             }
             Primitive::Map(steps) => {
@@ -134,6 +134,7 @@ impl<'scope, 'a> Builder<'scope, 'a> {
                 let parts: Vec<_> = inputs.iter().map(|input| self.collection(input, view)).collect();
                 self.scope.concatenate(parts)
             }
+            Primitive::Position => operators::position(self.collection(&inputs[0], view)),
             Primitive::Negate => operators::negate(self.collection(&inputs[0], view)),
             Primitive::Broadcast => {
                 operators::broadcast(self.collection(&inputs[0], view), self.collection(&inputs[1], view))

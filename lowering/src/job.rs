@@ -4,10 +4,10 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use freshet_plan::sink::Draft;
-use freshet_plan::{Faults, Output, RunError, Tally};
+use freshet_plan::{Faults, Node, Output, RunError, Tally};
 
 use crate::feed::{self, SourceFeed};
-use crate::graph::Blueprint;
+use crate::graph::{Blueprint, View};
 use crate::output::{self, Gathered, Layout, OrderedWriter};
 use crate::parallel;
 use crate::state::Reuse;
@@ -64,14 +64,19 @@ pub fn run(
     let destinations = outputs.iter().map(open).collect::<Result<Vec<_>, _>>()?;
     let writers: Vec<_> = destinations.iter().map(Destination::writer).collect();
     let leads_to = |feed: &SourceFeed, output: &Output| {
-        feed.node.fingerprint() == feed::source_of(&output.node).fingerprint()
+        feed.node.fingerprint() == output.node.source_in_order().fingerprint()
     };
     for feed in &mut feeds {
         let own = outputs.iter().zip(&writers).filter(|(output, _)| leads_to(feed, output));
         feed.writers = own.filter_map(|(_, writer)| writer.clone()).collect();
     }
 
-    let feeds = Arc::new(feeds);
+    let lists_of = |feed: &SourceFeed| {
+        let list = |node: Node| SourceFeed::of_chunk_list(&node, &[View::Whole], &[], &feed.ids());
+        Vec::from_iter(feed::chunk_lists(outputs, &feed.node).into_iter().map(list))
+    };
+    let lists: Vec<_> = feeds.iter().flat_map(lists_of).collect();
+    let feeds = Arc::new(Vec::from_iter(feeds.into_iter().chain(lists)));
     let pool = Workers::start(workers, Blueprint { outputs: outputs.to_vec(), writers, state: None })?;
     let mut yields = pool.run_epoch(&feeds)?;
     drop(pool);
@@ -84,14 +89,9 @@ pub fn run(
         let finished = match destination {
             Destination::Streamed(streamed) => streamed.0.finish(),
             Destination::Gathered(draft) => {
-                let tasks = feeds.iter().filter(|feed| leads_to(feed, output)).flat_map(|feed| &feed.tasks);
-                output::render(
-                    &*output.sink,
-                    draft,
-                    rows,
-                    &Vec::from_iter(tasks.map(|task| task.origin.id)),
-                    workers,
-                )
+                let chunks =
+                    feeds.iter().find(|feed| leads_to(feed, output)).map(SourceFeed::ids).unwrap_or_default();
+                output::render(&*output.sink, draft, rows, &chunks, workers)
             }
         };
         drafts.push((finished.map_err(|error| error.at(&output.span))?, output));

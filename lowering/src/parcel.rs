@@ -1,6 +1,8 @@
 //! What passes between the operators of one worker.
 
-use freshet_plan::{Batch, Fingerprint};
+use std::collections::HashMap;
+
+use freshet_plan::{Batch, Fingerprint, Row, Value};
 use timely::Accountable;
 use timely::dataflow::Stream;
 
@@ -26,6 +28,28 @@ pub struct Origin {
     pub place: usize,
     /// The chunk's identity, for as long as it is part of the input.
     pub id: Fingerprint,
+}
+
+impl Origin {
+    /// A chunk's id as a column. Thirteen of its bytes make a key that needs no allocation.
+    pub fn id_value(id: Fingerprint) -> Value {
+        Value::Bytes(Row::new(&id.0.to_le_bytes()[..13]))
+    }
+}
+
+/// Numbers the rows of each chunk as they pass. Taking a chunk back numbers them the same way again.
+#[derive(Default)]
+pub struct RowCounter(HashMap<Origin, i64>);
+
+impl RowCounter {
+    /// The number of the parcel's first row.
+    pub fn count(&mut self, parcel: &Parcel) -> i64 {
+        let first = self.0.remove(&parcel.origin).unwrap_or(0);
+        if !parcel.ends_origin {
+            self.0.insert(parcel.origin, first + parcel.batch.len() as i64);
+        }
+        first
+    }
 }
 
 impl From<Batch> for Parcel {

@@ -10,19 +10,31 @@ pub const BATCH_ROWS: usize = 1024;
 /// One value per row, or one value for all rows. Cloning it is cheap.
 #[derive(Clone, Debug)]
 pub struct Column {
-    values: Arc<Vec<Value>>,
+    values: Arc<Values>,
     /// Zero for a constant, so that reading needs no branch.
     index_mask: usize,
 }
 
+#[derive(Debug)]
+struct Values(Vec<Value>);
+
+impl Drop for Values {
+    /// Spares a call for each value where, as usual, none owns anything.
+    fn drop(&mut self) {
+        if self.0.iter().all(Value::owns_nothing) {
+            self.0.drain(..).for_each(std::mem::forget);
+        }
+    }
+}
+
 impl Column {
     pub fn constant(value: Value) -> Self {
-        Column { values: Arc::new(vec![value]), index_mask: 0 }
+        Column { values: Arc::new(Values(vec![value])), index_mask: 0 }
     }
 
     #[inline]
     pub fn get(&self, row: usize) -> &Value {
-        &self.values[row & self.index_mask]
+        &self.values.0[row & self.index_mask]
     }
 
     /// The column of the given rows.
@@ -37,7 +49,7 @@ impl Column {
 
 impl From<Vec<Value>> for Column {
     fn from(values: Vec<Value>) -> Self {
-        Column { values: Arc::new(values), index_mask: usize::MAX }
+        Column { values: Arc::new(Values(values)), index_mask: usize::MAX }
     }
 }
 

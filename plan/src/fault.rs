@@ -79,28 +79,35 @@ impl Tally {
 
 /// A collection of faults, to be judged once all changes are in.
 #[derive(Debug, Default)]
-pub struct Faults(BTreeMap<usize, Vec<Tally>>);
+pub struct Faults(BTreeMap<usize, Vec<Entry>>);
+
+#[derive(Debug)]
+struct Entry {
+    tally: Tally,
+    /// The value that is to be the example, and its copies.
+    candidate: Option<(Value, i64)>,
+}
 
 impl Faults {
     /// Counts a fault in a row that has `copies` copies.
     #[cold]
     pub fn raise(&mut self, span: &Span, fault: Fault, copies: i64) {
         let Details { cause, example, fatal, .. } = *fault.0;
-        let tally = self.tally(span, &cause, fatal);
+        let Entry { tally, candidate } = self.entry(span, &cause, fatal);
         tally.count += copies;
         tally.has_retractions |= copies < 0;
-        if copies > 0 && tally.example.is_none() {
-            tally.example = example.as_ref().map(Value::excerpt);
-        } else if copies < 0 && tally.example.is_some() {
-            tally.example.take_if(|known| Some(&*known) == example.as_ref().map(Value::excerpt).as_ref());
+        match (&mut *candidate, example) {
+            (Some((known, net)), Some(example)) if *known == example => *net += copies,
+            (None | Some((_, ..=0)), Some(example)) => *candidate = Some((example, copies)),
+            _ => {}
         }
     }
 
-    /// Adds a later tally.
     pub fn add(&mut self, other: Tally) {
-        let tally = self.tally(&other.span, &other.cause, other.fatal);
+        let tally = &mut self.entry(&other.span, &other.cause, other.fatal).tally;
         tally.count += other.count;
-        tally.example = tally.example.take().filter(|_| !other.has_retractions).or(other.example);
+        tally.has_retractions |= other.has_retractions;
+        tally.example = tally.example.take().or(other.example);
     }
 
     pub fn is_empty(&self) -> bool {
@@ -109,15 +116,19 @@ impl Faults {
 
     /// In script order. Those that have cancelled have a count of zero.
     pub fn into_tallies(self) -> impl Iterator<Item = Tally> {
-        self.0.into_values().flatten()
+        self.0.into_values().flatten().map(|Entry { tally, candidate }| {
+            let example = candidate.filter(|(_, copies)| *copies > 0).map(|(value, _)| value.excerpt());
+            Tally { example: tally.example.or(example), ..tally }
+        })
     }
 
-    fn tally(&mut self, span: &Span, cause: &str, fatal: bool) -> &mut Tally {
+    fn entry(&mut self, span: &Span, cause: &str, fatal: bool) -> &mut Entry {
         let here = self.0.entry(span.start()).or_default();
-        let known = here.iter().position(|tally| tally.cause == cause && tally.span.starts_with(span));
+        let known = here.iter().position(|it| it.tally.cause == cause && it.tally.span.starts_with(span));
         let index = known.unwrap_or_else(|| {
             let (span, cause) = (span.clone(), cause.to_owned());
-            here.push(Tally { span, cause, fatal, count: 0, example: None, has_retractions: false });
+            let tally = Tally { span, cause, fatal, count: 0, example: None, has_retractions: false };
+            here.push(Entry { tally, candidate: None });
             here.len() - 1
         });
         &mut here[index]

@@ -3,6 +3,7 @@
 mod memory;
 mod random;
 mod reference;
+mod reruns;
 
 use freshet_plan::primitive::explain;
 use freshet_plan::rules::{self, Preparation};

@@ -137,11 +137,14 @@ impl Random {
     /// The sources, and `steps` more nodes, each made from earlier ones.
     pub fn plan(&mut self, sources: &[Node], steps: usize) -> Vec<Node> {
         let mut nodes = sources.to_vec();
-        for _ in 0..steps {
+        while nodes.len() < sources.len() + steps {
             let input = if self.below(4) == 0 { self.pick(&nodes) } else { nodes[nodes.len() - 1].clone() };
-            // Joining only with a source keeps the results small enough for nested loops.
             let (other, source) = (self.pick(&nodes), self.pick(sources));
-            nodes.push(self.node(&input, &other, &source));
+            let node = self.node(&input, &other, &source);
+            // Small enough for nested loops, also after the files have grown.
+            if super::reference::changes(&node).len() <= 80 {
+                nodes.push(node);
+            }
         }
         nodes
     }
@@ -149,6 +152,12 @@ impl Random {
     fn node(&mut self, input: &Node, other: &Node, source: &Node) -> Node {
         let columns = input.columns();
         match self.below(17) {
+            2 | 15 if input.is_in_file_order() => {
+                let width = columns.len();
+                let numbered =
+                    input.with_file_position().numbered(&[width, width + 1].map(SortKey::ascending));
+                numbered.project([columns, vec![Expr::Column(width + 2)]].concat())
+            }
             0 | 1 => input.filter(self.condition(&columns)),
             2 | 3 => input.project(self.several(1..3, |it| it.expr(&columns, 2))),
             4 => input.extend(vec![self.pick(&columns).field("c")]).unnest(columns.len(), self.flip()),

@@ -13,14 +13,18 @@ type Row = Vec<Value>;
 /// Each entry is one copy gained, or one lost.
 type Collection = Vec<(Row, i64)>;
 
-/// The rows that the output should hold, in their order.
-pub fn evaluate(output: &Output) -> Vec<Row> {
+pub fn changes(root: &Node) -> Collection {
     let mut known = HashMap::<Fingerprint, Collection>::new();
-    for node in Node::all_under([&output.node]) {
+    for node in Node::all_under([root]) {
         let inputs = node.inputs().iter().map(|input| known[&input.fingerprint()].clone()).collect();
         known.insert(node.fingerprint(), collection(&node, inputs));
     }
-    let mut rows = settled(known.remove(&output.node.fingerprint()).unwrap());
+    known.remove(&root.fingerprint()).unwrap()
+}
+
+/// The rows that the output should hold, in their order.
+pub fn evaluate(output: &Output) -> Vec<Row> {
+    let mut rows = settled(changes(&output.node));
     if !output.order.is_empty() || !output.node.is_in_file_order() {
         rows.sort_by(|a, b| compare(a, b, &SortKey::completed(&output.order, output.width)));
     }
@@ -48,6 +52,14 @@ fn collection(node: &Node, mut inputs: Vec<Collection>) -> Collection {
                 .collect()
         }),
         Primitive::Concat | Primitive::Barrier => inputs.concat(),
+        // As if the input were one chunk.
+        Primitive::Position => {
+            let numbered = (0..).zip(inputs.remove(0));
+            numbered
+                .map(|(number, (row, sign))| ([row, vec![0.into(), Value::Int(number)]].concat(), sign))
+                .collect()
+        }
+        Primitive::Chunks => once(vec![vec![0.into(), 0.into()]]),
         Primitive::Negate => inputs.remove(0).into_iter().map(|(row, sign)| (row, -sign)).collect(),
         Primitive::Join { keys } => pairs(&inputs[0], &inputs[1], *keys),
         Primitive::Broadcast => pairs(&inputs[0], &inputs[1], 0),

@@ -75,9 +75,13 @@ impl Table {
         };
         Ok(grid.emit(paths.len(), receiver, |column, rows| match &paths[column].keys[..] {
             [] => rows.iter().map(|&row| object(row)).collect(),
-            [Key::Field(name)] if let Some(index) = self.names.iter().position(|known| known == name) => {
-                rows.iter().map(|&row| value(row, index)).collect()
+            [Key::Field(name), within @ ..]
+                if let Some(index) = self.names.iter().position(|known| known == name) =>
+            {
+                let part = |field: Value| within.iter().fold(field, |it, key| key.of(&it).clone());
+                rows.iter().map(|&row| part(value(row, index))).collect()
             }
+            [Key::Presence, ..] => Column::constant(Value::Bool(true)),
             _ => Column::constant(Value::Missing),
         })?)
     }

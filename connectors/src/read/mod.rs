@@ -89,7 +89,14 @@ impl Source for Files {
             ReadFormat::Lines => "lines",
             ReadFormat::Delimited { .. } => "delimited",
         };
-        format!("{format} '{}'", self.0.location)
+        let name = |path: &ColumnPath| path.to_string().trim_start_matches("#0.").replace("#0?", "presence");
+        let names: Vec<_> = self.0.paths.iter().map(name).collect();
+        let selection = match &names[..] {
+            [] => ", reading no field".to_owned(),
+            [only] if only == "#0" => String::new(),
+            _ => format!(", reading {}", names.join(", ")),
+        };
+        format!("{format} '{}'{selection}", self.0.location)
     }
 
     fn fingerprint(&self) -> Fingerprint {

@@ -6,6 +6,8 @@ use freshet_plan::Row;
 use super::Layer;
 use crate::store::{Base, RunCursor};
 
+const KEYS_AHEAD: usize = 128;
+
 /// A place in one sorted part.
 enum Lane {
     Layer {
@@ -73,6 +75,7 @@ pub struct Reader {
     key: Row,
     /// The lanes that have the current key.
     here: Vec<usize>,
+    keys_visited: usize,
 }
 
 impl Reader {
@@ -84,6 +87,7 @@ impl Reader {
             lanes: base.cursors().map(Lane::Run).chain(layers).collect(),
             key: Row::default(),
             here: Vec::new(),
+            keys_visited: 0,
         }
     }
 
@@ -109,7 +113,26 @@ impl Reader {
         });
         let key = next_keys.min()?.clone();
         self.seek(&key);
+        if self.keys_visited.is_multiple_of(KEYS_AHEAD) {
+            self.prefetch_changed_keys();
+        }
+        self.keys_visited += 1;
         Some(key)
+    }
+
+    /// Long keys lie all over the heap, in the order in which they were made.
+    fn prefetch_changed_keys(&self) {
+        for lane in &self.lanes {
+            if let Lane::Layer { layer, fresh: true, .. } = lane {
+                layer
+                    .storage
+                    .keys
+                    .iter()
+                    .skip(self.keys_visited)
+                    .take(KEYS_AHEAD + 1)
+                    .for_each(Row::prefetch);
+            }
+        }
     }
 
     /// Moves to a key above the current one, and says whether any part has it.
@@ -148,7 +171,7 @@ impl Reader {
     /// Visits the current key's next value, with its copies before and after the change. Both may be zero.
     #[inline]
     pub fn next_value<T>(&mut self, visit: impl FnOnce(&[u8], i64, i64) -> T) -> Option<T> {
-        let Reader { lanes, key, here } = self;
+        let Reader { lanes, key, here, .. } = self;
         let least = match here[..] {
             [only] => lanes[only].value(key).map(|_| only)?,
             _ => here.iter().filter_map(|&index| Some((lanes[index].value(key)?, index))).min()?.1,

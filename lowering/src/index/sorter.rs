@@ -7,6 +7,8 @@ use super::{Update, Updates};
 
 const PAGE: usize = 1 << 14;
 const WINDOW: usize = 12;
+/// Updates that are fetched into the cache together.
+const BLOCK: usize = 128;
 /// Fewer ties than this are settled by comparing whole updates.
 const FEW: usize = 4;
 
@@ -35,14 +37,12 @@ impl Sorter {
         let mut entries: Vec<u128> = (0..count).map(u128::from).collect();
         self.sort(&mut entries);
 
-        let mut pages = std::mem::take(&mut self.pages);
-        let mut gathered = Vec::new();
         let mut pending = Update::default();
-        // Gathering in a loop of its own lets the cache misses overlap.
-        for entries in entries.chunks(256) {
-            let numbers = entries.iter().map(|&entry| entry as u32 as usize);
-            gathered.extend(numbers.map(|number| std::mem::take(&mut pages[number / PAGE][number % PAGE])));
-            for (update, entry) in gathered.drain(..).zip(entries) {
+        for block in entries.chunks(BLOCK) {
+            self.prefetch(block);
+            for &entry in block {
+                let number = entry as u32 as usize;
+                let update = std::mem::take(&mut self.pages[number / PAGE][number % PAGE]);
                 if entry >> 32 == REPEATS {
                     pending.copies = pending.copies.wrapping_add(update.copies);
                 } else if pending.copies != 0 {
@@ -55,6 +55,7 @@ impl Sorter {
         if pending.copies != 0 {
             emit(pending);
         }
+        self.pages.clear();
     }
 
     /// Leaves each entry with the number of an update, and `REPEATS` if that equals the one before.
@@ -62,10 +63,13 @@ impl Sorter {
         let mut unsettled = vec![(all, 0)];
         while let Some((entries, depth)) = unsettled.pop() {
             let mut longest = 0;
-            for entry in entries.iter_mut() {
-                let update = self.get(*entry);
-                longest = longest.max(update.key.len() + update.value.len());
-                *entry = window(update, depth) | u128::from(*entry as u32);
+            for block in entries.chunks_mut(BLOCK) {
+                self.prefetch(block);
+                for entry in block {
+                    let update = self.get(*entry);
+                    longest = longest.max(update.key.len() + update.value.len());
+                    *entry = window(update, depth) | u128::from(*entry as u32);
+                }
             }
             entries.sort_unstable();
             for ties in entries.chunk_by_mut(|a, b| a >> 32 == b >> 32) {
@@ -75,6 +79,14 @@ impl Sorter {
                     self.settle(ties);
                 }
             }
+        }
+    }
+
+    fn prefetch(&self, entries: &[u128]) {
+        entries.iter().for_each(|entry| _ = std::hint::black_box(self.get(*entry).copies));
+        for update in entries.iter().map(|entry| self.get(*entry)) {
+            update.key.prefetch();
+            update.value.prefetch();
         }
     }
 

@@ -77,7 +77,11 @@ struct Leaders {
 impl Leaders {
     #[inline]
     fn offer(&mut self, row: &[u8], copies: i64, limit: usize) {
-        if self.bar.as_ref().is_none_or(|bar| row < &**bar) {
+        if self
+            .bar
+            .as_ref()
+            .is_none_or(|bar| Row::inline(row).map_or_else(|| row < &**bar, |short| short < *bar))
+        {
             self.rows.push((Row::new(row), copies));
             if self.rows.len() > limit + limit / 2 {
                 self.rows.sort_unstable();
@@ -181,15 +185,22 @@ impl Combiner {
         }
     }
 
-    /// A loop that does nothing but probe, so that its cache misses overlap.
+    /// Hashes first, so that the loop that probes is short and its cache misses overlap.
     fn group_numbers(&mut self, keys: &PackedKeys) -> Vec<usize> {
-        let numbers = (0..keys.ends.len()).map(|row| {
+        let hashed = (0..keys.ends.len()).map(|row| match Row::inline(keys.with_spelling(row)) {
+            Some(short) => (short.stable_hash(), Some(short)),
+            None => (Row::stable_hash_of(keys.with_spelling(row)), None),
+        });
+        let hashed = Vec::from_iter(hashed);
+        let numbers = hashed.iter().enumerate().map(|(row, (hash, short))| {
+            let known =
+                short.as_ref().and_then(|short| self.groups.find(*hash, |group| group.bytes == *short));
+            if let Some(group) = known {
+                return group.number as usize;
+            }
             let (bytes, next) = (keys.with_spelling(row), self.groups.len() as u32);
-            let rehash = |group: &Group| group.bytes.stable_hash();
-            let entry = match Row::inline(bytes) {
-                Some(short) => self.groups.entry(short.stable_hash(), |group| group.bytes == short, rehash),
-                None => self.groups.entry(Row::stable_hash_of(bytes), |group| *group.bytes == *bytes, rehash),
-            };
+            let entry =
+                self.groups.entry(*hash, |group| *group.bytes == *bytes, |group| group.bytes.stable_hash());
             match entry {
                 Entry::Occupied(entry) => entry.get().number as usize,
                 Entry::Vacant(entry) => {

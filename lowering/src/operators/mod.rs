@@ -14,4 +14,4 @@ pub use combine::combine;
 pub use components::{both_directions, components};
 pub use join::join;
 pub use reduce::reduce;
-pub use stateless::{each_parcel, keyed, map, negate};
+pub use stateless::{each_parcel, keyed, map, negate, position};

@@ -4,14 +4,14 @@ use std::cell::RefCell;
 use std::rc::Rc;
 
 use freshet_plan::primitive::{Step, run_steps};
-use freshet_plan::{Batch, Faults, Row, row};
+use freshet_plan::{Batch, Column, Faults, Row, Value, row};
 use timely::Container;
 use timely::dataflow::Stream;
 use timely::dataflow::channels::pact::Pipeline;
 use timely::dataflow::operators::Operator;
 
 use crate::index::Updates;
-use crate::parcel::{Changes, Epoch, Parcel};
+use crate::parcel::{Changes, Epoch, Origin, Parcel, RowCounter};
 use crate::state::MemoUser;
 
 /// Boxed, so that timely's operator is compiled once for each type of output.
@@ -54,6 +54,19 @@ pub fn negate(input: Changes<'_>) -> Changes<'_> {
         emit(parcel);
     });
     each_parcel(input, "Negate", logic)
+}
+
+pub fn position(input: Changes<'_>) -> Changes<'_> {
+    let mut counter = RowCounter::default();
+    let logic: Logic<Parcel> = Box::new(move |mut parcel, emit| {
+        let numbers = (counter.count(&parcel)..).take(parcel.batch.len()).map(Value::Int);
+        parcel
+            .batch
+            .columns
+            .extend([Column::constant(Origin::id_value(parcel.origin.id)), numbers.collect()]);
+        emit(parcel.batch.into());
+    });
+    each_parcel(input, "Position", logic)
 }
 
 /// Packs the first `keys` columns as the key, and the others as the value.

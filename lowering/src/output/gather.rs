@@ -33,7 +33,7 @@ pub fn gather(rows: Changes<'_>, layout: Layout, sorter: Rc<RefCell<Sorter>>) ->
 
 /// Sorted rows lie all over the heap. Touched in a loop of their own, their cache misses overlap.
 pub fn prefetch(rows: &[(Row, i64)]) {
-    std::hint::black_box(rows.iter().fold(0, |sum, (row, _)| sum ^ row.last().copied().unwrap_or(0)));
+    rows.iter().for_each(|(row, _)| row.prefetch());
 }
 
 /// The sum of saved rows and of those from the workers.

@@ -1,11 +1,9 @@
 //! Packs rows so that their bytes sort in the order in which they are written.
 
-use std::collections::HashMap;
-
 use freshet_plan::{BatchBuilder, Fingerprint, Node, Output, SortKey, Value, row};
 use serde::{Deserialize, Serialize};
 
-use crate::parcel::{Origin, Parcel};
+use crate::parcel::{Parcel, RowCounter};
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub struct Layout {
@@ -61,19 +59,19 @@ impl Layout {
 
 pub struct Packer {
     layout: Layout,
-    /// For each chunk on its way, its rows so far. Taking a chunk back numbers them the same way again.
-    counts: HashMap<Origin, i64>,
+    counter: RowCounter,
     bytes: Vec<u8>,
 }
 
 impl Packer {
     pub fn new(layout: Layout) -> Self {
-        Packer { layout, counts: HashMap::new(), bytes: Vec::new() }
+        Packer { layout, counter: RowCounter::default(), bytes: Vec::new() }
     }
 
     #[inline]
-    pub fn pack(&mut self, Parcel { batch, origin, ends_origin }: &Parcel, mut emit: impl FnMut(&[u8], i64)) {
-        let first = self.counts.remove(origin).unwrap_or(0);
+    pub fn pack(&mut self, parcel: &Parcel, mut emit: impl FnMut(&[u8], i64)) {
+        let Parcel { batch, origin, .. } = parcel;
+        let first = if self.layout.in_file_order { self.counter.count(parcel) } else { 0 };
         for (index, &copies) in batch.copies.iter().enumerate() {
             self.bytes.clear();
             if self.layout.in_file_order {
@@ -84,9 +82,6 @@ impl Packer {
                 row::pack_directed(batch.columns[column].get(index), descending, &mut self.bytes);
             }
             emit(&self.bytes, copies);
-        }
-        if self.layout.in_file_order && !ends_origin {
-            self.counts.insert(*origin, first + batch.len() as i64);
         }
     }
 }

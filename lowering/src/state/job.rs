@@ -12,7 +12,7 @@ use super::manifest::{JobRecord, SourceRecord};
 use super::memo::costly_functions;
 use super::outputs::OutputUpdate;
 use super::resume::{self, Resumption};
-use super::sources::{Listing, SourceUpdate};
+use super::sources::{self, Listing, SourceUpdate};
 use super::{Folder, faults};
 use crate::failure::guarded;
 use crate::feed::{self, SourceFeed};
@@ -168,17 +168,20 @@ impl SavedJob {
         reuse: &mut Reuse,
     ) -> Result<(JobRecord, Vec<Yield>), RunError> {
         let (is_first_epoch, no_record) = (running.epochs == 0, SourceRecord::default());
-        let barriers = nodes
-            .iter()
-            .filter(|node| matches!(node.primitive(), Primitive::Barrier) && node.is_in_file_order());
+        let within = nodes.iter().filter(|node| {
+            matches!(node.primitive(), Primitive::Barrier | Primitive::Position)
+                && node.inputs()[0].is_in_file_order()
+        });
         let numbered =
             self.outputs.iter().filter(|output| Layout::of(output).in_file_order).map(|output| &output.node);
         let numbered: HashSet<_> =
-            numbered.chain(barriers).map(|node| feed::source_of(node).fingerprint()).collect();
+            numbered.chain(within).map(|node| node.source_in_order().fingerprint()).collect();
 
         let (mut feeds, mut updates) = (Vec::new(), Vec::new());
         for node in feed::sources(&self.outputs) {
             let Primitive::Source(source, span) = node.primitive() else {
+                let ids = sources::ids(None);
+                feeds.extend(self.chunk_list_feeds(&node, &ids, &ids, is_first_epoch));
                 feeds.extend(is_first_epoch.then(|| SourceFeed::whole(&node, &self.outputs, 1)).transpose()?);
                 continue;
             };
@@ -203,6 +206,12 @@ impl SavedJob {
                     Some(_) => vec![(&[View::Change, View::Whole], update.change(whole_chunks)?)],
                 };
                 feeds.extend(tasks.into_iter().map(|(views, chunks)| SourceFeed::new(&node, views, chunks)));
+                feeds.extend(self.chunk_list_feeds(
+                    &node,
+                    &sources::ids(Some(old.unwrap_or(&no_record))),
+                    &update.ids(),
+                    is_first_epoch,
+                ));
                 Ok(update)
             };
             updates.push((node.fingerprint(), find().map_err(|error: RunError| error.at(span))?));
@@ -219,6 +228,21 @@ impl SavedJob {
             record.parts.entry(name.0).or_default().version = versions[&node.fingerprint()].0;
         }
         Ok((record, yields))
+    }
+
+    fn chunk_list_feeds(
+        &self,
+        source: &Node,
+        old: &[Fingerprint],
+        new: &[Fingerprint],
+        is_first_epoch: bool,
+    ) -> Vec<SourceFeed> {
+        let feeds = |node: Node| {
+            let whole =
+                SourceFeed::of_chunk_list(&node, &[View::Whole], if is_first_epoch { &[] } else { old }, new);
+            [SourceFeed::of_chunk_list(&node, &[View::Change], old, new), whole]
+        };
+        feed::chunk_lists(&self.outputs, source).into_iter().flat_map(feeds).collect()
     }
 
     fn save_indexes(&self, record: &mut JobRecord, yields: &[Yield]) -> Result<(), RunError> {
@@ -251,9 +275,13 @@ fn add_faults(record: &mut JobRecord, nodes: &[Node], yields: &mut [Yield]) -> V
             all.extend(faults::restore(node, source.chunks().flat_map(|chunk| &chunk.faults)));
         }
         let (part, mut sum) = (record.parts.entry(name.0).or_default(), Faults::default());
-        faults::restore(node, &part.faults)
-            .chain(raised.remove(&name).unwrap_or_default())
-            .for_each(|tally| sum.add(tally));
+        let raised = raised.remove(&name).unwrap_or_default();
+        for mut saved in faults::restore(node, &part.faults) {
+            // Its row may be among those that were taken back.
+            saved.example.take_if(|_| raised.iter().any(|it| it.has_retractions && it.cause == saved.cause));
+            sum.add(saved);
+        }
+        raised.into_iter().for_each(|tally| sum.add(tally));
         let tallies = Vec::from_iter(sum.into_tallies());
         part.faults = faults::save(node, &tallies);
         all.extend(tallies);

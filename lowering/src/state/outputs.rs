@@ -12,8 +12,8 @@ use super::manifest::{JobRecord, OutputRecord, Part};
 use super::{Folder, sources};
 use crate::index::Share;
 use crate::output::{self, Gathered, Layout, SortedRows};
+use crate::parallel;
 use crate::store::{Base, RunWriter};
-use crate::{feed, parallel};
 
 pub fn names(outputs: &[Output]) -> Vec<Fingerprint> {
     let mut seen = HashMap::<Fingerprint, u64>::new();
@@ -70,11 +70,9 @@ impl OutputUpdate<'_> {
         let (layout, old) = (&Layout::of(self.output), self.old.parts.get(&self.name.0));
         let source = new
             .sources
-            .get(&feed::source_of(&self.output.node).fingerprint().0)
+            .get(&self.output.node.source_in_order().fingerprint().0)
             .filter(|_| layout.in_file_order);
-        // Rows from the script are one chunk.
-        let chunks = source
-            .map_or(vec![Fingerprint(0)], |source| sources::with_ids(source).map(|(id, _)| id).collect());
+        let chunks = sources::ids(source);
         let part = new.parts.entry(self.name.0).or_default();
 
         let has_changes = !Gathered { layout, base: &Base::default(), parts: self.parts }.is_empty();

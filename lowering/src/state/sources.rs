@@ -19,12 +19,17 @@ use crate::store::{LogWriter, Store};
 pub type Chunks = Vec<(Fingerprint, Box<dyn Chunk>)>;
 
 /// Each chunk with its id: its name, and how many equal chunks come before it.
-pub fn with_ids(record: &SourceRecord) -> impl Iterator<Item = (Fingerprint, &ChunkRecord)> {
+fn with_ids(record: &SourceRecord) -> impl Iterator<Item = (Fingerprint, &ChunkRecord)> {
     let mut seen = HashMap::<Name, u64>::new();
     record.chunks().map(move |chunk| {
         let count = seen.entry(chunk.name).and_modify(|count| *count += 1).or_default();
         (Fingerprint(chunk.name).then_number(*count), chunk)
     })
+}
+
+/// Rows from the script have no record, and are one chunk.
+pub fn ids(record: Option<&SourceRecord>) -> Vec<Fingerprint> {
+    record.map_or(vec![Fingerprint(0)], |record| with_ids(record).map(|(id, _)| id).collect())
 }
 
 /// Covers all content, in its order.
@@ -128,9 +133,13 @@ impl<'a> SourceUpdate<'a> {
         })
     }
 
+    pub fn ids(&self) -> Vec<Fingerprint> {
+        ids(Some(&self.new))
+    }
+
     /// All chunks of a source that has no record. They are parsed as the dataflow takes them.
     pub fn first_reading(&mut self) -> Chunks {
-        let ids: Vec<_> = with_ids(&self.new).map(|(id, _)| id).collect();
+        let ids = self.ids();
         self.unparsed
             .drain(..)
             .map(|(place, chunk)| (ids[place], Box::new(Logged(chunk, Arc::clone(&self.logbook))) as _))

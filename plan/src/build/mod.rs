@@ -109,6 +109,20 @@ impl Node {
         Node::new(Primitive::Components, vec![self.clone()])
     }
 
+    /// For rows in file order, adds two int columns that sort as the rows stand in the input. Their values depend
+    /// on how the files were cut, so only their order may be used.
+    pub fn with_file_position(&self) -> Node {
+        assert!(self.is_in_file_order(), "only rows in file order have a position");
+        let width = self.width();
+        let rows = Node::new(Primitive::Position, vec![self.clone()]);
+        let by_chunk = rows.project(Expr::columns([width].into_iter().chain(0..width).chain([width + 1])));
+        Node::new(
+            Primitive::Join { keys: 1 },
+            vec![by_chunk, Node::new(Primitive::Chunks, vec![self.source_in_order().clone()])],
+        )
+        .project(Expr::columns((0..width).chain([width + 1, width])))
+    }
+
     /// See [`Primitive::Barrier`].
     pub fn barrier(&self) -> Node {
         Node::new(Primitive::Barrier, vec![self.clone()])

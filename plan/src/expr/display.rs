@@ -51,6 +51,7 @@ impl Expr {
             Expr::Scalar(_) => "scalar".to_owned(),
             Expr::Get(_, Key::Field(name)) => format!("{}.{}", parts[0], name.escape_debug()),
             Expr::Get(_, Key::Index(index)) => format!("{}[{index}]", parts[0]),
+            Expr::Get(_, Key::Presence) => format!("{}?", parts[0]),
             Expr::Array(_) => format!("[{}]", parts.join(", ")),
             Expr::Tuple(_) => format!("tuple({})", parts.join(", ")),
             Expr::Object(members) => {

@@ -84,6 +84,8 @@ pub enum Key {
     Field(Text),
     /// Into an array or tuple, from the end if negative.
     Index(i64),
+    /// True unless the value is null. As a part of the value, it lets records be counted without being built.
+    Presence,
 }
 
 impl Key {
@@ -92,6 +94,8 @@ impl Key {
         match self {
             Key::Field(name) => value.field(name),
             Key::Index(index) => value.element(*index),
+            Key::Presence if value.is_null() => &Value::Missing,
+            Key::Presence => &Value::Bool(true),
         }
     }
 }

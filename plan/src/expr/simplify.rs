@@ -63,6 +63,7 @@ impl Expr {
             {
                 field_of(members, &name)
             }
+            (Expr::Array(_) | Expr::Tuple(_) | Expr::Object(_), Key::Presence) => Expr::TRUE,
             (Expr::Tuple(items), Key::Index(index)) => item_of(items, index).unwrap_or(Expr::MISSING),
             (Expr::Array(items), Key::Index(index)) => item_of(items, index)
                 .map_or(Expr::MISSING, |item| item.or_else(Expr::NULL).simplify_outermost()),

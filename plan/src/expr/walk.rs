@@ -171,6 +171,7 @@ impl Expr {
             Expr::Scalar(node) => of("scalar").then(node.fingerprint()),
             Expr::Get(_, super::Key::Field(name)) => of("field").then_bytes(name.as_bytes()),
             Expr::Get(_, super::Key::Index(index)) => of("index").then_number(*index as u64),
+            Expr::Get(_, super::Key::Presence) => of("presence"),
             Expr::Array(_) => of("array"),
             Expr::Tuple(_) => of("tuple"),
             Expr::Object(members) => members.iter().fold(of("object"), |print, member| match member {

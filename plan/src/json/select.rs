@@ -17,6 +17,8 @@ enum Part {
     Built(Vec<(usize, Vec<Key>)>),
     /// Only these fields matter.
     Fields(Vec<(Text, Part)>),
+    /// This column tells whether the value is not null; the rest is as the other part says.
+    Presence(usize, Box<Part>),
 }
 
 impl Selection {
@@ -26,7 +28,10 @@ impl Selection {
 }
 
 impl Part {
-    fn new(paths: Vec<(usize, &[Key])>) -> Self {
+    fn new(mut paths: Vec<(usize, &[Key])>) -> Self {
+        if let Some(place) = paths.iter().position(|(_, keys)| *keys == [Key::Presence]) {
+            return Part::Presence(paths.remove(place).0, Box::new(Part::new(paths)));
+        }
         if let [(column, [])] = paths[..] {
             return Part::Whole(column);
         }
@@ -47,6 +52,10 @@ impl Part {
         match self {
             Part::Whole(column) => row[*column] = Value::Missing,
             Part::Built(paths) => paths.iter().for_each(|(column, _)| row[*column] = Value::Missing),
+            Part::Presence(column, rest) => {
+                row[*column] = Value::Missing;
+                rest.clear(row);
+            }
             Part::Fields(fields) => fields.iter().for_each(|(_, part)| part.clear(row)),
         }
     }
@@ -92,7 +101,24 @@ impl Parser {
                 Ok(end)
             }
             Part::Fields(fields) => self.some_fields(text, at, depth, fields, row),
+            Part::Presence(column, rest) => {
+                let is_null = next_token(text.as_bytes(), at).1 == b'n';
+                row[*column] = if is_null { Value::Missing } else { Value::Bool(true) };
+                self.inner_part(text, at, depth, rest, row)
+            }
         }
+    }
+
+    /// Breaks the recursion, so that `part` can be inlined.
+    fn inner_part(
+        &mut self,
+        text: &str,
+        at: usize,
+        depth: usize,
+        part: &Part,
+        row: &mut [Value],
+    ) -> Result<usize, Error> {
+        self.part(text, at, depth, part, row)
     }
 
     fn some_fields(
@@ -113,7 +139,7 @@ impl Parser {
                 None => self.skip(text, at, depth + 1)?,
                 Some((_, part)) => {
                     // A repeated key must leave nothing of its earlier value.
-                    if matches!(part, Part::Fields(_)) {
+                    if matches!(part, Part::Fields(_) | Part::Presence(..)) {
                         part.clear(row);
                     }
                     self.part(text, at, depth + 1, part, row)?
@@ -133,7 +159,7 @@ mod tests {
 
     fn paths() -> impl Strategy<Value = Vec<Vec<Key>>> {
         let field = "[ab]".prop_map(|name| Key::Field(name.into()));
-        let key = prop_oneof![6 => field, 1 => (-1_i64..2).prop_map(Key::Index)];
+        let key = prop_oneof![6 => field, 1 => Just(Key::Presence), 1 => (-1_i64..2).prop_map(Key::Index)];
         prop::collection::vec(prop::collection::vec(key, 0..4), 0..3)
     }
 

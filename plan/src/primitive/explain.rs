@@ -62,6 +62,8 @@ impl fmt::Display for Primitive {
             Primitive::Join { keys } => write!(f, "Join on {}", counted(*keys, "key")),
             Primitive::Broadcast => f.write_str("Broadcast"),
             Primitive::Components => f.write_str("Components"),
+            Primitive::Position => f.write_str("Position"),
+            Primitive::Chunks => f.write_str("Chunks"),
             Primitive::Barrier => f.write_str("Barrier"),
             Primitive::Reduce(reduce) => {
                 let has = |test: fn(&Measure) -> bool| reduce.aggregates.iter().any(|it| test(&it.measure));

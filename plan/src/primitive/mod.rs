@@ -45,6 +45,11 @@ pub enum Primitive {
     Components,
     /// The input as it is. No rule looks across it, so what lies above is saved and found again by itself.
     Barrier,
+    /// An input in file order, with two more columns: the id of each row's chunk, and its number in that chunk.
+    /// How files are cut differs from run to run, so only the order that these give may reach an output.
+    Position,
+    /// For an input in file order, the id of each chunk of its source, and that chunk's place.
+    Chunks,
 }
 
 /// A column to order by.
@@ -113,6 +118,8 @@ impl Node {
             Primitive::Reduce(reduce) => (reduce.keys + reduce.aggregates.len(), reduce.fingerprint()),
             Primitive::Broadcast => (all_columns, Fingerprint::of("broadcast")),
             Primitive::Components => (2, Fingerprint::of("components")),
+            Primitive::Position => (all_columns + 2, Fingerprint::of("position")),
+            Primitive::Chunks => (2, Fingerprint::of("chunks")),
             Primitive::Barrier => (all_columns, Fingerprint::of("barrier")),
         };
         let fingerprint = inputs.iter().map(Node::fingerprint).fold(fingerprint, Fingerprint::then);
@@ -172,6 +179,11 @@ impl Node {
     /// Whether the rows come from one source through Maps alone, and so have its order.
     pub fn is_in_file_order(&self) -> bool {
         self.0.in_file_order
+    }
+
+    /// The source whose order a node in file order has.
+    pub fn source_in_order(&self) -> &Node {
+        self.inputs().first().map_or(self, Node::source_in_order)
     }
 
     pub fn may_hold_dates(&self) -> bool {

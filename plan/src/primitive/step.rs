@@ -67,10 +67,14 @@ pub fn run_steps(steps: &[Step], mut batch: Batch, faults: &mut Faults, emit: &m
         match step {
             Step::Filter(condition) => {
                 let verdicts = condition.eval(&batch, faults);
-                let mut kept = Vec::with_capacity(batch.len());
-                kept.extend((0..batch.len()).filter(|&row| verdicts.get(row).holds()));
-                if kept.len() < batch.len() {
-                    batch = batch.gather(&kept);
+                // Without a branch, since the verdicts may be unpredictable.
+                let (mut kept, mut count) = (vec![0; batch.len()], 0);
+                for row in 0..batch.len() {
+                    kept[count] = row;
+                    count += usize::from(verdicts.get(row).holds());
+                }
+                if count < batch.len() {
+                    batch = batch.gather(&kept[..count]);
                 }
             }
             Step::Project(exprs) => {

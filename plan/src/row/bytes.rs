@@ -98,6 +98,14 @@ impl Row {
         u64::from_be_bytes(array(&self.0, 0))
     }
 
+    /// Brings the content into the cache. In a loop that does nothing else, the waits overlap.
+    #[inline]
+    pub fn prefetch(&self) {
+        if !self.is_inline() {
+            std::hint::black_box(self[INLINE]);
+        }
+    }
+
     /// The sixteen bytes from `offset` on, padded with zeros, as a big-endian number.
     #[inline]
     pub fn word_at(&self, offset: usize) -> u128 {

@@ -2,7 +2,7 @@
 //! work on the elements moves before the Reduce, which then keeps a count, a sum or the best few instead.
 
 use crate::builtins;
-use crate::expr::{ArrayOp, Expr, Lambda, Summary};
+use crate::expr::{ArrayOp, Expr, Key, Lambda, Summary};
 use crate::primitive::{Aggregate, Measure, Node, Primitive, Reduce, SortKey, Step};
 
 pub(super) fn aggregate_without_bags(map: &Node) -> Option<Node> {
@@ -143,9 +143,12 @@ impl<'a> Lifting<'a> {
             (ArrayOp::Summarise(summary, span), _) => {
                 let elements = self.elements(array)?;
                 let input = self.input_for(&elements);
-                // A tuple is never null, so counting tuples needs none of their fields.
-                let counts_rows = *summary == Summary::Count && matches!(elements.value, Expr::Tuple(_));
-                let column = self.column_for(input, if counts_rows { Expr::TRUE } else { elements.value });
+                let is_record = matches!(elements.value, Expr::Tuple(_) | Expr::OrElse(_));
+                let counted = *summary == Summary::Count && is_record;
+                let column = self.column_for(
+                    input,
+                    if counted { elements.value.get(Key::Presence).simplify() } else { elements.value },
+                );
                 let measure = match summary {
                     Summary::Count => Measure::Count(column),
                     Summary::Sum | Summary::WrappingSum => Measure::Sum {

@@ -91,6 +91,14 @@ fn narrow(node: &Node, wanted: &Parts, input: &mut dyn FnMut(&Node, &Parts) -> N
         Primitive::Components => {
             node.with_inputs(vec![input(&inputs[0], &all)]).map(vec![all.step_to(wanted)])
         }
+        Primitive::Chunks => {
+            node.with_inputs(vec![input(&inputs[0], &Parts::default())]).map(vec![all.step_to(wanted)])
+        }
+        Primitive::Position => {
+            let needed = Parts::new(wanted.moved(0..inputs[0].width(), 0));
+            let given = Parts::new([&needed.0, &all.0[inputs[0].width()..]].concat());
+            node.with_inputs(vec![input(&inputs[0], &needed)]).map(vec![given.step_to(wanted)])
+        }
         Primitive::Concat | Primitive::Negate => {
             node.with_inputs(inputs.iter().map(|it| input(it, wanted)).collect())
         }

@@ -18,7 +18,9 @@ pub const MAX_NESTING: usize = 256;
 ///
 /// `==` and `<` are the total order: `1` equals `1.0`, field order plays no part, and missing equals null.
 /// [`Value::cmp_spelled`] tells such *spellings* apart.
-#[derive(Clone, Default)]
+#[derive(Default)]
+// A tag of one byte would have values copied in odd pieces, which stalls the loads that follow.
+#[repr(u64)]
 pub enum Value {
     /// What reading an absent field gives. A column or a tuple may hold it; an array or an object never does.
     Missing,
@@ -151,6 +153,52 @@ impl Value {
             text.replace_range(end.., "…");
         }
         text
+    }
+}
+
+impl Clone for Value {
+    #[inline(always)]
+    fn clone(&self) -> Self {
+        match self {
+            Value::Int(int) => Value::Int(*int),
+            Value::Double(double) => Value::Double(*double),
+            Value::Text(text) => Value::Text(text.clone()),
+            _ => self.clone_other(),
+        }
+    }
+}
+
+impl Value {
+    fn clone_other(&self) -> Self {
+        match self {
+            Value::Int(_) | Value::Double(_) | Value::Text(_) => self.clone(),
+            Value::Missing => Value::Missing,
+            Value::Null => Value::Null,
+            Value::Bool(truth) => Value::Bool(*truth),
+            Value::Float(float) => Value::Float(*float),
+            Value::Decimal(decimal) => Value::Decimal(Arc::clone(decimal)),
+            Value::Date(millis) => Value::Date(*millis),
+            Value::Bytes(bytes) => Value::Bytes(bytes.clone()),
+            Value::Array(items) => Value::Array(Arc::clone(items)),
+            Value::Tuple(items) => Value::Tuple(Arc::clone(items)),
+            Value::Object(fields) => Value::Object(Arc::clone(fields)),
+        }
+    }
+
+    /// Whether dropping it would do nothing.
+    #[inline(always)]
+    pub(crate) fn owns_nothing(&self) -> bool {
+        match self {
+            Value::Missing
+            | Value::Null
+            | Value::Bool(_)
+            | Value::Int(_)
+            | Value::Float(_)
+            | Value::Double(_) => true,
+            Value::Text(text) => text.as_row().is_inline(),
+            Value::Bytes(bytes) => bytes.is_inline(),
+            _ => false,
+        }
     }
 }
 

@@ -1,0 +1,110 @@
+//! Exit codes, messages and `explain`.
+
+use crate::sandbox::Sandbox;
+
+const PEOPLE: &str = "name,dept,pay,note\nAda,dev,10,x\nBo,dev,20,y\nCy,ops,x,z\n";
+
+fn with_script(script: &str) -> Sandbox {
+    Sandbox::with(&[
+        ("job.meteor", script),
+        ("people.csv", PEOPLE),
+        ("depts.json", r#"[{"code": "dev", "floor": 2}]"#),
+    ])
+}
+
+#[test]
+fn a_script_fault_shows_its_place_its_line_and_a_suggestion() {
+    let sandbox = with_script(
+        "$p = read from 'people.csv';\n$p = transform $p into lenght(name);\nwrite $p to 'out.json';",
+    );
+    for command in ["run", "check", "explain"] {
+        let outcome = sandbox.freshet(&[command, "job.meteor"]);
+        let lines: Vec<_> = outcome.stderr.lines().collect();
+        assert_eq!((outcome.code, outcome.stdout.as_str()), (Some(2), ""));
+        assert!(
+            lines[0].starts_with("error: job.meteor:2:24: ") && lines[0].contains("`lenght`"),
+            "{lines:?}"
+        );
+        assert_eq!(
+            lines[1..],
+            [
+                " 2 | $p = transform $p into lenght(name);",
+                "   |                        ^^^^^^",
+                "help: did you mean `length`?"
+            ]
+        );
+    }
+}
+
+#[test]
+fn bad_arguments_exit_with_2() {
+    let sandbox = with_script("");
+    let flags = [
+        ["--workers", "0"],
+        ["--now", "soon"],
+        ["-p", "nameless"],
+        ["--seed", "x"],
+        ["absent.pig", "--"],
+        ["people.csv", "--"],
+    ];
+    for [flag, value] in flags {
+        let outcome = sandbox.freshet(&["run", "job.meteor", flag, value]);
+        assert!(outcome.code == Some(2) && outcome.stderr.contains(flag), "{outcome:?}");
+    }
+}
+
+#[test]
+fn a_failed_run_names_both_lines_and_replaces_no_output() {
+    let sandbox = with_script(
+        "$p = read from 'people.csv';\nwrite $p to 'first.json';\n$d = read from 'depts.json';\nwrite $d to 'second.json';",
+    );
+    sandbox.write("first.json", "earlier");
+    sandbox.write("depts.json", "[\n{\"code\": 1},\n{\"code\" 2}\n]");
+    let files = sandbox.files();
+    let outcome = sandbox.freshet(&["run", "job.meteor"]);
+    assert!(
+        outcome.code == Some(1) && outcome.stderr.starts_with("error: job.meteor:3:6: depts.json:3: "),
+        "{outcome:?}"
+    );
+    assert_eq!((sandbox.files(), sandbox.read("first.json")), (files, "earlier".into()));
+}
+
+#[test]
+fn an_output_that_is_an_input_is_refused() {
+    let sandbox = with_script("$p = read from 'people.csv';\nwrite $p to './people.csv';");
+    assert!(sandbox.freshet(&["run", "job.meteor"]).stderr.contains("both an input and an output"));
+    assert_eq!(sandbox.read("people.csv"), PEOPLE);
+}
+
+#[test]
+fn data_goes_to_standard_output_and_warnings_do_not() {
+    let sandbox = with_script(
+        "$p = read from 'people.csv';\n$p = transform $p into pay * times;\nwrite jsonl $p to '/dev/stdout';",
+    );
+    let outcome = sandbox.succeed(&["run", "job.meteor", "-p", "times=3"]);
+    assert_eq!(outcome.stdout, "30\n60\nnull\n");
+    assert!(
+        outcome.stderr.starts_with("warning: job.meteor:2:") && outcome.stderr.lines().count() == 1,
+        "{outcome:?}"
+    );
+}
+
+#[test]
+fn explain_shows_what_the_optimiser_did() {
+    let sandbox = with_script(
+        "$p = read from 'people.csv'; $d = read from 'depts.json';
+        $pairs = join $p, $d into { $p.*, $d.code, $d.floor };
+        $pairs = filter $pairs where dept == code and floor > 1;
+        $sums = group $g in $pairs by $g.floor into { $g.floor, n: count($g), pay: sum($g[*].pay) };
+        write $sums to 'out.json';",
+    );
+    let plan = |flags: &[&str]| sandbox.succeed(&[&["explain", "job.meteor"], flags].concat()).stdout;
+    let (optimised, written) = (plan(&[]), plan(&["--no-optimize"]));
+    assert!(
+        optimised.starts_with("Operator plan\n") && optimised.contains("$sums = group($pairs)"),
+        "{optimised}"
+    );
+    assert!(optimised.contains("Source csv 'people.csv', reading code, dept, floor, pay"), "{optimised}");
+    assert!(optimised.contains("Accumulate") && !optimised.contains("bag"), "{optimised}");
+    assert!(written.contains("bag") && written.contains("grid_cells"), "{written}");
+}
