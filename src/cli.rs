@@ -75,6 +75,10 @@ pub struct Scripts {
     #[arg(long, value_name = "N", default_value_t = 0)]
     pub seed: u64,
 
+    /// The most pairs of records that matching may compare in one block
+    #[arg(long, value_name = "N", default_value_t = 100_000_000)]
+    pub max_pairs: u64,
+
     /// Run the plan as written; the outputs are the same
     #[arg(long)]
     pub no_optimize: bool,

@@ -17,6 +17,7 @@ use crate::cli::Scripts;
 pub struct LocalHost {
     now: i64,
     seed: u64,
+    max_pairs: u64,
     /// The scripts and resource files that were asked for, readable or not.
     pub files_read: RefCell<Vec<PathBuf>>,
 }
@@ -24,7 +25,7 @@ pub struct LocalHost {
 impl LocalHost {
     pub fn new(scripts: &Scripts) -> Self {
         let now = scripts.now.unwrap_or_else(Timestamp::now).as_millisecond();
-        LocalHost { now, seed: scripts.seed, files_read: RefCell::default() }
+        LocalHost { now, seed: scripts.seed, max_pairs: scripts.max_pairs, files_read: RefCell::default() }
     }
 }
 
@@ -61,5 +62,9 @@ impl Host for LocalHost {
 
     fn seed(&self) -> u64 {
         self.seed
+    }
+
+    fn max_pairs(&self) -> u64 {
+        self.max_pairs
     }
 }

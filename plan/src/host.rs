@@ -42,4 +42,7 @@ pub trait Host {
 
     /// What all randomness derives from.
     fn seed(&self) -> u64;
+
+    /// The most pairs of records that a matching operator may form in one block.
+    fn max_pairs(&self) -> u64;
 }
