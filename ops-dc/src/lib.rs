@@ -2,13 +2,19 @@
 //!
 //! This crate is internal to freshet and makes no promise of stability.
 
+mod clusters;
 mod combinators;
+mod fusion;
+mod global_match;
 mod matching;
 mod measures;
-mod pair_condition;
-mod remove_duplicates;
-mod retain;
+mod pairs;
+mod probabilistic;
+mod scrub;
 mod soundex;
+mod split_records;
+mod steps;
+mod strings;
 
 use freshet_plan::Package;
 
@@ -16,10 +22,14 @@ const NAME: &str = "cleansing";
 
 pub fn package() -> Package {
     let mut package = Package::new(NAME);
-    for function in [measures::functions(), combinators::functions(), vec![soundex::function()]].concat() {
-        package.add_function(function);
-    }
+    let functions =
+        [measures::functions(), combinators::functions(), strings::functions(), vec![soundex::function()]];
+    functions.into_iter().flatten().for_each(|function| package.add_function(function));
     package.add_alias("identity", "exact");
-    package.add_operator(remove_duplicates::operator());
+    package.add_second_order("mongeElkan", measures::tokens::monge_elkan_call);
+    let single = [fusion::operator(), global_match::operator(), scrub::operator(), split_records::operator()];
+    for operator in [pairs::operators(), clusters::operators(), single.into()].concat() {
+        package.add_operator(operator);
+    }
     package
 }

@@ -12,7 +12,7 @@ pub fn function() -> Function {
     })
 }
 
-fn soundex(text: &str) -> String {
+pub fn soundex(text: &str) -> String {
     let mut letters =
         text.chars().filter(char::is_ascii_alphabetic).map(|letter| letter.to_ascii_uppercase());
     let Some(first) = letters.next() else { return String::new() };

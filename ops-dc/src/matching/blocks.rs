@@ -1,0 +1,199 @@
+//! The pairs of items that share a key.
+//!
+//! The items of a key are gathered into a block, whose pairs one function screens. A large block is first cut into
+//! cells that are dealt out to all workers. Cells go by the ids of records, so a change leaves most of them as they were.
+
+use freshet_plan::{Expr, Fault, Grouped, Node, Outcome, Row, Span, Value, builtins};
+
+use super::bounds::Budget;
+use super::items::{ITEM_ID, ITEM_INPUT};
+use super::{records, screen};
+use crate::steps::{call, int, items, step};
+
+/// The most items on a side of a block that one worker takes whole.
+const SMALL: usize = 512;
+/// Each item of a large block is sent once for each part, so their number is bounded.
+const MOST_PARTS: usize = 64;
+
+/// Which two items make a pair.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Pairing {
+    /// Any two of one input, in one orientation. An item that is there twice also pairs with itself.
+    Unordered,
+    /// The same, in both orientations.
+    Ordered,
+    /// An item and one of a later input.
+    Across,
+}
+
+pub struct Blocks<'a> {
+    pub pairing: Pairing,
+    pub max_pairs: u64,
+    pub span: &'a Span,
+}
+
+impl Blocks<'_> {
+    /// Rows of a left and a right item. `sides` gives the rows for either side: an item, then the columns of its key.
+    pub fn pairs(&self, sides: impl Fn(usize) -> Node, budgets: &[Budget]) -> Node {
+        let (pairing, span) = (self.pairing, self.span);
+        let sides: Vec<_> = (0..if pairing == Pairing::Unordered { 1 } else { 2 }).map(sides).collect();
+        let keys = sides[0].width() - 1;
+        let grouped = |node| Grouped { node, keys: Expr::columns(1..=keys), item: Expr::Column(0) };
+        let blocks = Node::group(sides.into_iter().map(grouped).collect());
+        let bags = Expr::columns(keys..blocks.width());
+
+        let is_small = self.is_small(bags.clone());
+        let small = blocks.filter(is_small.clone()).project(vec![self.screened(bags.clone(), budgets)]);
+        let key = Expr::Array(Expr::columns(0..keys));
+        let cells =
+            blocks.filter(builtins::not(is_small)).project(vec![self.cells(key, bags)]).unnest(0, false);
+        // The rows of `distinct` are spread over the workers.
+        let sides = vec![Expr::Column(0).index(0), Expr::Column(0).index(1)];
+        let large = cells.distinct().project(vec![self.screened(sides, budgets)]);
+
+        // Partners are listed for a batch of items at a time, since a batch of blocks may have billions of pairs.
+        let found = Expr::Column(0);
+        let partners = call(step("partners", |it| Ok(partners(it[0]))), [found.clone()], span);
+        Node::concat(vec![small, large])
+            .unnest(0, false)
+            .project(vec![found.index(0), partners])
+            .unnest(1, false)
+    }
+
+    fn is_small(&self, bags: Vec<Expr>) -> Expr {
+        let (pairing, max_pairs) = (self.pairing, self.max_pairs);
+        let test = step("is_small_block", move |bags| {
+            Ok((bags.iter().all(|bag| items(bag).len() <= SMALL) && pair_count(pairing, bags) <= max_pairs)
+                .into())
+        });
+        call(test.depending_on(format!("{pairing:?} {max_pairs}")), bags, self.span)
+    }
+
+    fn cells(&self, key: Expr, bags: Vec<Expr>) -> Expr {
+        let (pairing, max_pairs) = (self.pairing, self.max_pairs);
+        let cut = step("cells", move |it| {
+            let (key, bags) = (it[0], &it[1..]);
+            if pair_count(pairing, bags) > max_pairs {
+                refuse(key, bags, pairing, max_pairs)
+            } else {
+                Ok(cells(bags))
+            }
+        });
+        call(
+            cut.may_fail().depending_on(format!("{pairing:?} {max_pairs}")),
+            [vec![key], bags].concat(),
+            self.span,
+        )
+    }
+
+    /// For each left item with partners, a tuple of it, all right items, and a bit for each that is a partner.
+    /// Without a second bag, or with null for it, the pairs are those within the first.
+    fn screened(&self, bags: Vec<Expr>, budgets: &[Budget]) -> Expr {
+        let (pairing, budgets) = (self.pairing, budgets.to_vec());
+        let (name, settings) = (
+            if budgets.is_empty() { "all_pairs" } else { "screened_pairs" },
+            format!("{pairing:?} {budgets:?}"),
+        );
+        let pairs = step(name, move |bags| {
+            Ok(screened(bags[0], bags.get(1).copied().filter(|it| !it.is_null()), pairing, &budgets))
+        });
+        call(pairs.depending_on(settings), bags, self.span)
+    }
+}
+
+/// The runs of copies in a sorted bag.
+fn copies(bag: &Value) -> impl Iterator<Item = &[Value]> {
+    items(bag).chunk_by(|a, b| a.element(ITEM_ID) == b.element(ITEM_ID))
+}
+
+fn pair_count(pairing: Pairing, bags: &[&Value]) -> u64 {
+    let [left, right] = [bags[0], bags[bags.len() - 1]].map(|bag| copies(bag).count() as u64);
+    if pairing == Pairing::Across { left * right } else { left * right.saturating_sub(1) / 2 }
+}
+
+fn refuse(key: &Value, bags: &[&Value], pairing: Pairing, max_pairs: u64) -> Outcome {
+    let sizes = bags.iter().map(|bag| items(bag).len());
+    let records = if pairing == Pairing::Across { sizes.sum() } else { sizes.max().unwrap_or(0) };
+    let (subject, key) = match items(key) {
+        [] => ("the condition needs all pairs to be compared, which are", Value::Missing),
+        [only] => ("a block has", only.clone()),
+        _ => ("a block has", key.clone()),
+    };
+    let example = Value::object([("records".into(), Value::Int(records as i64)), ("key".into(), key)]);
+    let cause =
+        format!("{subject} more than {max_pairs} pairs; use a finer `partition on`, or raise `--max-pairs`");
+    Err(Fault::new(cause).with_example(&example).fatal())
+}
+
+/// Tuples of a part of the left items and a part of the right ones, or of one part and null.
+fn cells(bags: &[&Value]) -> Value {
+    let parts_of = |bag: &&Value| {
+        let mut parts =
+            vec![Vec::new(); items(bag).len().div_ceil(SMALL).next_power_of_two().min(MOST_PARTS)];
+        let count = parts.len() as u64;
+        for item in items(bag) {
+            parts[(records::spread(item.element(ITEM_ID)) % count) as usize].push(item.clone());
+        }
+        parts.into_iter().filter(|part| !part.is_empty()).map(Value::array).collect::<Vec<_>>()
+    };
+    let sides: Vec<_> = bags.iter().map(parts_of).collect();
+    let cells = sides[0].iter().enumerate().flat_map(|(index, left)| {
+        let rights = sides.get(1).map_or(&sides[0][index + 1..], |rights| rights);
+        let within = (sides.len() == 1).then_some(&Value::Null);
+        rights.iter().chain(within).map(|right| Value::tuple([left.clone(), right.clone()]))
+    });
+    Value::array(cells)
+}
+
+fn screened(left: &Value, right: Option<&Value>, pairing: Pairing, budgets: &[Budget]) -> Value {
+    if right.map_or(items(left).len() < 2, |right| items(left).is_empty() || items(right).is_empty()) {
+        return Value::Null;
+    }
+    let summed_up = |bag, side| {
+        let runs: Vec<&[Value]> = copies(bag).collect();
+        let summaries: Vec<_> =
+            runs.iter().flat_map(|run| screen::summaries(budgets, &run[0], side)).collect();
+        (runs, summaries)
+    };
+    let (lefts, of_lefts) = &summed_up(left, 0);
+    let other = right.map(|right| summed_up(right, 1));
+    let (rights, of_rights) = other.as_ref().map_or((lefts, of_lefts), |(runs, summaries)| (runs, summaries));
+    let terms = of_lefts.len() / lefts.len();
+    let distinct_rights = match right.unwrap_or(left) {
+        bag if items(bag).len() == rights.len() => bag.clone(),
+        _ => Value::array(rights.iter().map(|run| run[0].clone())),
+    };
+
+    let (mut found, mut bits) = (Vec::new(), vec![0_u8; rights.len().div_ceil(8)]);
+    for (i, run) in lefts.iter().enumerate() {
+        let first = if right.is_some() { 0 } else { i + usize::from(run.len() == 1) };
+        let mut any = false;
+        for j in first..rights.len() {
+            let pairs_up = || match pairing {
+                Pairing::Unordered => true,
+                Pairing::Ordered => run.len() > 1 || run[0].element(ITEM_ID) != rights[j][0].element(ITEM_ID),
+                Pairing::Across => int(run[0].element(ITEM_INPUT)) < int(rights[j][0].element(ITEM_INPUT)),
+            };
+            if screen::admits(budgets, &of_lefts[i * terms..], &of_rights[j * terms..]) && pairs_up() {
+                bits[j / 8] |= 1 << (j % 8);
+                any = true;
+            }
+        }
+        if any {
+            found.push(Value::tuple([
+                run[0].clone(),
+                distinct_rights.clone(),
+                Value::Bytes(Row::new(&bits)),
+            ]));
+            bits.fill(0);
+        }
+    }
+    Value::array(found)
+}
+
+fn partners(found: &Value) -> Value {
+    let [_, rights, Value::Bytes(bits)] = items(found) else { return Value::Null };
+    let bits: &[u8] = bits;
+    let marked = items(rights).iter().enumerate().filter(|(at, _)| bits[at / 8] >> (at % 8) & 1 == 1);
+    Value::array(marked.map(|(_, item)| item.clone()))
+}

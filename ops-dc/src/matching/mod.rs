@@ -1,0 +1,133 @@
+//! Finds the records that match each other, as the edges of a graph.
+//!
+//! Each record becomes an item ([`items`]). Passes form candidate pairs of items ([`candidates`]), the condition
+//! judges them, and only the ids of those that match go on.
+
+mod blocks;
+mod bounds;
+pub mod candidates;
+pub mod items;
+mod keys;
+mod neighbourhood;
+pub mod pair_scope;
+pub mod records;
+mod screen;
+mod signatures;
+mod verdicts;
+
+use freshet_plan::operator::{Application, Context, Property};
+use freshet_plan::{Expr, Node, ScriptFault, Span, Value};
+
+pub use blocks::Pairing;
+use candidates::{Candidates, Passes};
+use items::{ITEM_ID, Items};
+use pair_scope::{PairScope, is_symmetric};
+
+use crate::probabilistic::{self, Comparisons};
+use crate::steps::{call, step};
+
+pub struct Graph<'a> {
+    /// Each copy of each record, in the columns of [`records`].
+    pub records: Node,
+    /// The ids of two records that match, once: the smaller id first, or that of the earlier input. Copies that
+    /// share an id and match each other have an edge from it to itself.
+    pub edges: Node,
+    /// For expressions on two records that match.
+    pub scope: PairScope<'a>,
+}
+
+pub fn properties() -> Vec<Property> {
+    let own = ["where", "partition on", "sort on", "verdicts", "identified by"];
+    let window = Property::expression("with window").alias("with window size");
+    own.into_iter().chain(probabilistic::PROPERTIES).map(Property::expression).chain([window]).collect()
+}
+
+/// Refuses a property that would have no effect without another.
+pub fn check_needs(application: &Application, property: &str, needed: &str) -> Result<(), ScriptFault> {
+    match application.settings.span(property) {
+        Some(span) if application.settings.span(needed).is_none() => {
+            let fault = ScriptFault::new(span, format!("`{property}` needs `{needed}`"));
+            Err(fault.with_help(format!("add `{needed} ...`, or leave `{property}` out")))
+        }
+        _ => Ok(()),
+    }
+}
+
+impl<'a> Graph<'a> {
+    pub fn of(context: &mut dyn Context, application: &'a Application) -> Result<Graph<'a>, ScriptFault> {
+        let (inputs, span) = (&application.inputs[..], &application.span);
+        let passes = Passes::resolve(context, application)?;
+        let comparisons = Comparisons::resolve(context, application)?;
+        let learns = comparisons.as_ref().is_some_and(Comparisons::needs_training);
+        let of_each_input = records::of_each_input(application, learns || passes.has_neighbourhoods());
+
+        // Until there is a model, further columns stand for what it will give.
+        let [levels, weight] = [2, 3].map(Expr::Column);
+        let mut scope = PairScope::new(inputs);
+        if let Some(comparisons) = &comparisons {
+            scope = comparisons.bind(scope, &levels, &weight);
+        }
+        let condition = match (application.settings.get("where"), &comparisons) {
+            (Some(condition), _) => scope.resolve(context, condition)?,
+            (None, Some(_)) => context.call(
+                ">=",
+                vec![probabilistic::probability(weight, span), Expr::constant(0.5)],
+                span,
+            )?,
+            (None, None) => {
+                let fault = ScriptFault::new(span, format!("`{}` needs the property `where`", span.text()));
+                return Err(fault.with_help("add `where ...` or `compare {...}`"));
+            }
+        };
+        let symmetric = is_symmetric(&condition) && comparisons.iter().all(|it| is_symmetric(&it.levels));
+        let pairing = match inputs.len() {
+            1 if symmetric => Pairing::Unordered,
+            1 => Pairing::Ordered,
+            _ => Pairing::Across,
+        };
+
+        let mut items = Items::default();
+        let condition = items.rewrite(condition);
+        let evidence = comparisons.as_ref().map(|it| [it.levels.clone(), it.shares(&of_each_input)]);
+        let on_items = evidence.clone().map(|it| it.map(|expr| items.rewrite(expr)));
+        let max_pairs = context.host().max_pairs();
+        let candidates = Candidates { records: &of_each_input, items: &items, pairing, max_pairs, span };
+        // Training sees all candidates, also those that the condition rules out.
+        let mut pairs = candidates.of_each_pass(&passes, if learns { &Expr::TRUE } else { &condition });
+
+        let mut scope = PairScope::new(inputs);
+        if let (Some(comparisons), Some([levels, shares]), Some(on_items)) =
+            (&comparisons, evidence, on_items)
+        {
+            let [item_levels, item_shares] = on_items;
+            pairs = pairs.iter().map(|it| it.extend(vec![item_levels.clone()])).collect();
+            let model = comparisons.model(context, &candidates, &passes, &pairs, &item_levels)?;
+            let weight = model.weight(Expr::Column(2), item_shares);
+            pairs = vec![Node::concat(pairs).extend(vec![weight])];
+            scope = comparisons.bind(scope, &levels, &model.weight(levels.clone(), shares));
+        }
+        let ids = [0, 1].map(|side| Expr::Column(side).index(ITEM_ID));
+        let matched = edges(&Node::concat(pairs).filter(condition), ids, pairing, span).distinct().barrier();
+        let records = Node::concat(of_each_input);
+        let edges = verdicts::apply(context, application, &records, matched, pairing)?;
+        Ok(Graph { records, edges, scope })
+    }
+}
+
+/// The rows of [`Graph::edges`] for pairs of ids, with repeats.
+fn edges(pairs: &Node, [left, right]: [Expr; 2], pairing: Pairing, span: &Span) -> Node {
+    if pairing == Pairing::Across {
+        return pairs.project(vec![left, right]);
+    }
+    pairs.project(in_order(left, right, span).into())
+}
+
+/// The smaller of two values and the other.
+pub fn in_order(a: Expr, b: Expr, span: &Span) -> [Expr; 2] {
+    [(&a, &b), (&b, &a)]
+        .map(|(x, y)| Expr::choose(is_in_order(a.clone(), b.clone(), span), x.clone(), y.clone()))
+}
+
+pub fn is_in_order(a: Expr, b: Expr, span: &Span) -> Expr {
+    call(step("in_order", |it| Ok(Value::cmp_spelled(it[0], it[1]).is_le().into())), [a, b], span)
+}

@@ -1,0 +1,138 @@
+//! Measures of how alike two values are. Each is symmetric, gives null if a value is null, and takes any
+//! parameters after the two values.
+
+pub mod edits;
+mod text;
+pub mod tokens;
+
+use std::sync::LazyLock;
+
+use freshet_ops_core::meteor::argument::{double, needs};
+use freshet_ops_core::meteor::{cast, date, equal};
+use freshet_plan::value::number;
+use freshet_plan::{Expr, Fault, Function, Outcome, Value};
+
+use crate::steps::call_of;
+
+pub const DEFAULT_NUMBER_RANGE: f64 = 1.0;
+pub const DEFAULT_DAYS: f64 = 365.0;
+
+/// Calls a function of two slices with the code points of two strings: as bytes if they are ASCII.
+macro_rules! on_code_points {
+    ($function:path, $a:expr, $b:expr $(, $more:expr)?) => {{
+        let (a, b): (&str, &str) = ($a, $b);
+        if a.is_ascii() && b.is_ascii() {
+            $function(a.as_bytes(), b.as_bytes() $(, $more)?)
+        } else {
+            let [a, b] = [a, b].map(|it| it.chars().collect::<smallvec::SmallVec<[char; 64]>>());
+            $function(&a[..], &b[..] $(, $more)?)
+        }
+    }};
+}
+pub(crate) use on_code_points;
+
+macro_rules! text_measure {
+    ($name:literal, $summary:literal, $function:path) => {
+        measure($name, concat!($name, "(a, b) ", $summary), |a, b| {
+            Ok(on_texts(a, b, |a, b| on_code_points!($function, a, b)))
+        })
+    };
+}
+
+pub fn functions() -> Vec<Function> {
+    let others = vec![
+        text_measure!("levenshtein", "gives 1 less the edits per character", text::levenshtein),
+        text_measure!("damerau", "is levenshtein with a swap of neighbours as one edit", text::damerau),
+        text_measure!("hamming", "gives the share of positions with equal characters", text::hamming),
+        text_measure!("jaro", "weighs common characters and their order", text::jaro),
+        text_measure!("jaroWinkler", "is jaro with a bonus for a common prefix", text::jaro_winkler),
+        text_measure!("needlemanWunsch", "scores the cheapest whole alignment", text::needleman_wunsch),
+        text_measure!("smithWaterman", "scores the best local alignment", text::smith_waterman),
+        measure("soundexSim", "soundexSim(a, b) gives 1 if they sound alike, else 0", |a, b| {
+            let alike = |a: &str, b: &str| crate::soundex::soundex(a) == crate::soundex::soundex(b);
+            Ok(on_texts(a, b, |a, b| f64::from(alike(a, b))))
+        }),
+        measure("editDistance", "editDistance(a, b) gives the fewest edits that turn a into b", |a, b| {
+            let (a, b) = (cast::to_text(a), cast::to_text(b));
+            Ok(Value::Int(on_code_points!(edits::distance, &a, &b, usize::MAX) as i64))
+        }),
+        measure("exact", "exact(a, b) gives 1 if a == b, else 0", |a, b| Ok(Value::Int(equal(a, b).into()))),
+        fading(
+            "numberSim",
+            "numberSim(a, b[, r]) falls from 1 to 0 over a distance of r",
+            DEFAULT_NUMBER_RANGE,
+            |a, b| Ok(double("numberSim", a)? - double("numberSim", b)?),
+        ),
+        fading("dateSim", "dateSim(a, b[, r]) falls from 1 to 0 over r days", DEFAULT_DAYS, |a, b| {
+            Ok((date::argument("dateSim", a)? - date::argument("dateSim", b)?) as f64 / date::DAY as f64)
+        }),
+    ];
+    [others, tokens::functions()].concat()
+}
+
+pub fn is_measure(name: &str) -> bool {
+    static ALL: LazyLock<Vec<Function>> = LazyLock::new(functions);
+    ALL.iter().any(|measure| measure.name() == name)
+}
+
+/// The name and arguments, if the expression calls a measure.
+pub fn call_of_measure(expr: &Expr) -> Option<(&str, &[Expr])> {
+    call_of(crate::NAME, expr).filter(|(name, _)| is_measure(name))
+}
+
+/// To 12 places, so that thresholds behave as written.
+pub fn rounded(number: f64) -> f64 {
+    const SCALE: f64 = 1e12;
+    let scaled = (number * SCALE).round();
+    if scaled.is_finite() { scaled / SCALE } else { number }
+}
+
+pub fn score(similarity: f64) -> Value {
+    Value::Double(rounded(similarity))
+}
+
+/// `compare` sees no empty string.
+fn on_texts(a: &Value, b: &Value, compare: impl Fn(&str, &str) -> f64) -> Value {
+    let compare =
+        |a: &str, b: &str| if a.is_empty() || b.is_empty() { f64::from(a == b) } else { compare(a, b) };
+    score(match (a, b) {
+        (Value::Text(a), Value::Text(b)) => compare(a, b),
+        _ => compare(&cast::to_text(a), &cast::to_text(b)),
+    })
+}
+
+fn measure(
+    name: &'static str,
+    summary: &'static str,
+    compare: impl Fn(&Value, &Value) -> Outcome + Send + Sync + 'static,
+) -> Function {
+    Function::new(name, 2..=2, summary, move |it| {
+        if it[0].is_null() || it[1].is_null() { Ok(Value::Null) } else { compare(it[0], it[1]) }
+    })
+}
+
+/// A measure that falls evenly to 0 as the difference grows to a range, which a third argument may set.
+fn fading(
+    name: &'static str,
+    summary: &'static str,
+    default_range: f64,
+    difference: fn(&Value, &Value) -> Result<f64, Fault>,
+) -> Function {
+    let positive = |range: &Value| number::to_double(range).filter(|range| *range > 0.0);
+    Function::new(name, 2..=3, summary, move |it| {
+        if it[0].is_null() || it[1].is_null() {
+            return Ok(Value::Null);
+        }
+        let range = match it.get(2) {
+            Some(range) => positive(range).ok_or_else(|| needs(name, "a range above 0", range))?,
+            None => default_range,
+        };
+        Ok(score((1.0 - difference(it[0], it[1])?.abs() / range).max(0.0)))
+    })
+    .prepared_by(move |constants| match constants.get(2) {
+        Some(Some(range)) if positive(range).is_none() => {
+            Err(format!("`{name}` needs a range above 0, but is given {}", range.excerpt()))
+        }
+        _ => Ok(None),
+    })
+}

@@ -1,0 +1,58 @@
+//! `detect duplicates` and `link records`: the pairs of records that match.
+
+use freshet_plan::operator::{Application, Context, DataSet, Expansion, Operator, Property};
+use freshet_plan::{Expr, Grouped, Node, Span, Value, builtins};
+
+use crate::matching::records::{ID, RECORD, has_id};
+use crate::matching::{self, Graph};
+use crate::steps::{call, int, items, step};
+
+pub fn operators() -> Vec<Operator> {
+    let declare = |name, summary| {
+        Operator::new(name, summary, expand).with(matching::properties()).with([Property::expression("into")])
+    };
+    vec![
+        declare("detect duplicates", "The pairs of records that match"),
+        declare("link records", "The pairs of records from different inputs that match").inputs(2..),
+    ]
+}
+
+fn expand(context: &mut dyn Context, application: &Application) -> Expansion {
+    let Graph { records, edges, scope } = Graph::of(context, application)?;
+    let pairs = if application.inputs.len() > 1 {
+        with_records(&records, &edges)
+    } else {
+        let (span, is_loop) = (&application.span, builtins::equal(Expr::Column(0), Expr::Column(1)));
+        let unequal = with_records(&records, &edges.filter(builtins::not(is_loop.clone())))
+            .project(matching::in_order(Expr::Column(0), Expr::Column(1), span).into());
+        Node::concat(vec![unequal, pairs_of_copies(&records, &edges.filter(is_loop), span)])
+    };
+    let record = match application.settings.get("into") {
+        Some(into) => scope.resolve(context, into)?,
+        None => Expr::Array(pairs.columns()),
+    };
+    Ok(vec![DataSet::from_rows(&pairs, record)])
+}
+
+/// The two records of each edge, for each copy of either.
+fn with_records(records: &Node, edges: &Node) -> Node {
+    let by_id = records.project(Expr::columns([ID, RECORD]));
+    let with_end = |rows: &Node| {
+        let same_id = builtins::equal(Expr::Column(0), Expr::Column(2));
+        Node::join(&[by_id.clone(), rows.clone()], same_id).project(Expr::columns([3, 1]))
+    };
+    with_end(&with_end(edges))
+}
+
+fn pairs_of_copies(records: &Node, loops: &Node, span: &Span) -> Node {
+    let node = Node::join(&[records.clone(), loops.clone()], has_id(0));
+    let copies =
+        Node::group(vec![Grouped { node, keys: vec![Expr::Column(ID)], item: Expr::Column(RECORD) }]);
+    let earlier =
+        step("earlier_copies", |it| Ok(Value::array(items(it[0])[..int(it[1]) as usize].iter().cloned())));
+    copies
+        .project(Expr::columns([1, 1]))
+        .unnest(0, true)
+        .project(vec![Expr::Column(0), call(earlier, Expr::columns([1, 2]), span)])
+        .unnest(1, false)
+}

@@ -1,0 +1,256 @@
+//! `compare`: scores pairs by the model of Fellegi and Sunter.
+
+mod learning;
+mod model;
+mod training;
+
+use freshet_plan::format::WriteFormat;
+use freshet_plan::operator::syntax::keys_in_record;
+use freshet_plan::operator::{Application, Context, Form, Syntax, Word};
+use freshet_plan::value::number;
+use freshet_plan::{
+    Expr, Grouped, Key, Member, Node, Output, Package, ScriptFault, Span, Summary, Value, builtins,
+};
+
+use crate::matching::candidates::{Candidates, Passes};
+use crate::matching::check_needs;
+use crate::matching::items::side_of;
+use crate::matching::pair_scope::PairScope;
+use crate::measures::{self, call_of_measure, tokens};
+use crate::steps::{self, call, call_of, int, items, named_entries, step};
+use model::{Model, Shape};
+
+pub const PROPERTIES: [&str; 4] = ["compare", "model", "save model", "with frequencies"];
+
+pub struct Comparisons<'a> {
+    application: &'a Application,
+    shape: Shape,
+    /// The conditions of each comparison, on two records.
+    conditions: Vec<Vec<Expr>>,
+    /// The tuple of a pair's levels.
+    pub levels: Expr,
+    /// For each comparison that is adjusted by frequency, the values on either side that agree at its first level.
+    adjusted: Vec<(usize, [Expr; 2])>,
+    loaded: Option<Model>,
+}
+
+/// A model, ready to weigh pairs.
+pub struct Scale {
+    weights: Expr,
+    adjusted: Vec<usize>,
+    span: Span,
+}
+
+impl<'a> Comparisons<'a> {
+    pub fn resolve(
+        context: &mut dyn Context,
+        application: &'a Application,
+    ) -> Result<Option<Self>, ScriptFault> {
+        PROPERTIES.iter().try_for_each(|property| check_needs(application, property, "compare"))?;
+        let settings = &application.settings;
+        let Some(compare) = settings.get("compare") else { return Ok(None) };
+        let expected = "`{name: [condition, ...], ...}`";
+        let (scope, mut shape, mut conditions) =
+            (PairScope::new(&application.inputs), Shape::new(), Vec::new());
+        for (name, list) in named_entries(compare, expected)? {
+            let list = Some(steps::chain(list)?)
+                .filter(|it| !it.is_empty())
+                .ok_or_else(|| list.expected("a condition"))?;
+            shape.push((name.text.clone(), list.len() + 1));
+            conditions.push(list.iter().map(|it| scope.resolve(context, it)).collect::<Result<Vec<_>, _>>()?);
+        }
+        if shape.is_empty() {
+            return Err(compare.expected(expected));
+        }
+        let mut adjusted = Vec::new();
+        for name in settings.get("with frequencies").map_or(&[][..], Syntax::as_list) {
+            let (index, word) = comparison_named(name, &shape)?;
+            if adjusted.iter().any(|(earlier, _)| *earlier == index) {
+                return Err(steps::listed_twice(&word.text, &word.span));
+            }
+            adjusted.push((index, agreeing_values(&conditions[index][0]).ok_or_else(|| not_exact(&word))?));
+        }
+        let loaded = settings.get("model").map(|path| Model::load(context, path, &shape)).transpose()?;
+        let levels = Expr::Tuple(conditions.iter().map(|it| level(it)).collect());
+        Ok(Some(Comparisons { application, shape, conditions, levels, adjusted, loaded }))
+    }
+
+    pub fn needs_training(&self) -> bool {
+        self.loaded.is_none()
+    }
+
+    /// Adds `$levels`, `$weight` and `$probability`.
+    pub fn bind<'s>(&self, scope: PairScope<'s>, levels: &Expr, weight: &Expr) -> PairScope<'s> {
+        let named = levels.clone().bind(|levels| {
+            let member = |(at, (name, _)): (i64, &(String, usize))| {
+                Member::Named(name.as_str().into(), levels.clone().index(at))
+            };
+            Expr::Object((0..).zip(&self.shape).map(member).collect())
+        });
+        let probability = probability(weight.clone(), &self.application.span);
+        scope.bind("levels", named).bind("weight", weight.clone()).bind("probability", probability)
+    }
+
+    /// A tuple: for each adjusted comparison, the share of all records that have the left record's value.
+    pub fn shares(&self, records: &[Node]) -> Expr {
+        let span = &self.application.span;
+        let share = |(_, values): &(usize, [Expr; 2])| {
+            let of_input =
+                |(input, records): (usize, &Node)| records.project(vec![values[input.min(1)].clone()]);
+            let all = Node::concat(records.iter().enumerate().map(of_input).collect())
+                .filter(builtins::not_null(Expr::Column(0)));
+            let count = |column| Expr::Column(column).summarise(Summary::Count, span);
+            let total = Node::group_all(vec![(all.clone(), Expr::TRUE)]).project(vec![count(0)]);
+            let repeated =
+                Node::group(vec![Grouped { node: all, keys: vec![Expr::Column(0)], item: Expr::TRUE }])
+                    .project(vec![Expr::Column(0), count(1)])
+                    .filter(builtins::not(builtins::equal(Expr::Column(1), Expr::constant(1))));
+            let counts = Node::group_all(vec![(repeated, Expr::Tuple(Expr::columns(0..2)))]);
+            let share = step("frequency", |it| {
+                let found = items(it[0]).binary_search_by(|entry| entry.element(0).cmp(it[2]));
+                let count = found.map_or(1, |at| int(items(it[0])[at].element(1)));
+                Ok(Value::Double(count as f64 / int(it[1]).max(1) as f64))
+            });
+            call(share, [Expr::Scalar(counts), Expr::Scalar(total), values[0].clone()], span)
+        };
+        Expr::Tuple(self.adjusted.iter().map(share).collect())
+    }
+
+    /// Loads or learns the model, and saves it if that is asked for. `pairs` has, for each pass, rows of two items
+    /// and their `levels`.
+    pub fn model(
+        &self,
+        context: &mut dyn Context,
+        candidates: &Candidates,
+        passes: &Passes,
+        pairs: &[Node],
+        levels: &Expr,
+    ) -> Result<Scale, ScriptFault> {
+        let span = &self.application.span;
+        let (node, value) = match &self.loaded {
+            Some(model) => {
+                let value = model.to_value(&self.shape);
+                (Node::rows(1, vec![vec![value.clone()]]), Expr::Const(value))
+            }
+            None => {
+                let node = training::model(&self.shape, self.biased(passes), candidates, pairs, levels);
+                (node.clone(), Expr::Scalar(node))
+            }
+        };
+        if let Some(path) = self.application.settings.get("save model") {
+            let location = context.text(path)?;
+            let sink = context.host().sink(Some(&location), WriteFormat::JsonLines);
+            let sink = sink.map_err(|message| ScriptFault::new(&path.span, message))?;
+            context.write(Output { node, width: 1, order: Vec::new(), sink, span: path.span.clone() })?;
+        }
+        let shape = self.shape.clone();
+        let weights = step("weights", move |it| {
+            Ok(Model::from_value(it[0], &shape).map_or(Value::Null, |model| model.weights()))
+        });
+        let weights = call(weights.depending_on(format!("{:?}", self.shape)), [value], span);
+        let weights = weights.constant_value().map_or(weights, Expr::Const);
+        Ok(Scale { weights, adjusted: self.adjusted.iter().map(|it| it.0).collect(), span: span.clone() })
+    }
+
+    /// For each pass and each comparison, whether that reads a field of the pass's key.
+    fn biased(&self, passes: &Passes) -> Vec<Vec<bool>> {
+        let of_comparisons: Vec<_> = self.conditions.iter().map(fields_read).collect();
+        let mut of_keys: Vec<_> = passes.keys().map(|key| fields_read(key.iter().flatten())).collect();
+        if of_keys.is_empty() {
+            of_keys.push(Vec::new());
+        }
+        let overlap = |a: &[Vec<Key>], b: &[Vec<Key>]| {
+            a.iter().any(|a| b.iter().any(|b| a.starts_with(b) || b.starts_with(a)))
+        };
+        of_keys.iter().map(|key| of_comparisons.iter().map(|it| overlap(key, it)).collect()).collect()
+    }
+}
+
+impl Scale {
+    pub fn weight(&self, levels: Expr, shares: Expr) -> Expr {
+        let adjusted = self.adjusted.clone();
+        let weight = step("match_weight", move |it| {
+            Ok(Value::Double(model::weight(it[0], items(it[1]), adjusted.iter().copied().zip(items(it[2])))))
+        });
+        call(
+            weight.depending_on(format!("{:?}", self.adjusted)),
+            [self.weights.clone(), levels, shares],
+            &self.span,
+        )
+    }
+}
+
+pub fn probability(weight: Expr, span: &Span) -> Expr {
+    let probability = step("match_probability", |it| {
+        Ok(number::to_double(it[0])
+            .map_or(Value::Null, |weight| measures::score(1.0 / (1.0 + (-weight).exp2()))))
+    });
+    call(probability, [weight], span)
+}
+
+/// The index of the first condition that holds. Each measure is computed once, however many conditions test it.
+fn level(conditions: &[Expr]) -> Expr {
+    let mut measures: Vec<Expr> = Vec::new();
+    conditions.iter().for_each(|condition| find_measures(condition, &mut measures));
+    let none = Expr::constant(conditions.len() as i64);
+    let choose = |rest, (at, condition): (usize, &Expr)| {
+        Expr::choose(condition.clone(), Expr::constant(at as i64), rest)
+    };
+    let level = conditions.iter().enumerate().rfold(none, choose);
+    let Some(unknown) = measures.iter().cloned().map(builtins::is_null).reduce(Expr::and) else {
+        return level;
+    };
+    measures.into_iter().fold(Expr::choose(unknown, Expr::NULL, level), |body, measure| {
+        let print = measure.fingerprint();
+        measure.bind(|value| body.replace(&mut |part| (part.fingerprint() == print).then(|| value.clone())))
+    })
+}
+
+/// The distinct measures in the expression, but for those that use a variable of a function around them.
+fn find_measures(expr: &Expr, found: &mut Vec<Expr>) {
+    let is_measure = call_of_measure(expr).is_some()
+        || matches!(call_of(crate::NAME, expr), Some((tokens::MEAN_OF_BEST, _)));
+    if !is_measure || !expr.clone().map_columns(|_| Expr::NULL).is_row_independent() {
+        expr.for_each_part(|part, _| find_measures(part, found));
+    } else if found.iter().all(|known| known.fingerprint() != expr.fingerprint()) {
+        found.push(expr.clone());
+    }
+}
+
+fn fields_read<'e>(exprs: impl IntoIterator<Item = &'e Expr>) -> Vec<Vec<Key>> {
+    fn collect(expr: &Expr, fields: &mut Vec<Vec<Key>>) {
+        match keys_in_record(expr) {
+            Some(path) => fields.push(path),
+            None => expr.for_each_part(|part, _| collect(part, fields)),
+        }
+    }
+    let mut fields = Vec::new();
+    exprs.into_iter().for_each(|expr| collect(&expr.clone().map_columns(|_| Expr::Column(0)), &mut fields));
+    fields
+}
+
+fn comparison_named(name: &Syntax, shape: &Shape) -> Result<(usize, Word), ScriptFault> {
+    let text = match &name.form {
+        Form::Name(text) => text.as_str(),
+        Form::Literal(Value::Text(text)) => text,
+        _ => "",
+    };
+    let unknown = || name.expected("the name of a comparison").suggesting(text, shape.iter().map(|it| &it.0));
+    let index = shape.iter().position(|it| it.0 == text).ok_or_else(unknown)?;
+    Ok((index, Word { text: text.to_owned(), span: name.span.clone() }))
+}
+
+/// The two values of `exact(a, b) == 1`, each as an expression on its record.
+fn agreeing_values(condition: &Expr) -> Option<[Expr; 2]> {
+    let ("==", [measure, Expr::Const(one)]) = call_of(Package::CORE, condition)? else { return None };
+    let ("exact", values) = call_of_measure(measure).filter(|_| *one == Value::Int(1))? else { return None };
+    let on = |side| {
+        Some(values.iter().find(|it| side_of(it) == Some(side))?.clone().map_columns(|_| Expr::Column(0)))
+    };
+    Some([on(0)?, on(1)?])
+}
+
+fn not_exact(name: &Word) -> ScriptFault {
+    ScriptFault::new(&name.span, format!("`{}` cannot be adjusted by frequency", name.text))
+        .with_help("its first condition must have the form `exact(e) == 1`")
+}

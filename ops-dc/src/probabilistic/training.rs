@@ -1,0 +1,110 @@
+//! The plan that learns a model. Pairs are counted by their levels on all workers, and only the counts are gathered.
+
+use freshet_plan::{Expr, Grouped, Node, Span, Summary, Value};
+
+use super::learning::{self, Pattern};
+use super::model::Shape;
+use crate::matching::candidates::Candidates;
+use crate::matching::items::ITEM_ID;
+use crate::matching::records::{self, ID, INPUT};
+use crate::matching::{Pairing, is_in_order};
+use crate::steps::{call, int, items, step};
+
+/// With more pairs than this, `u` comes from a sample.
+const MOST_PAIRS: f64 = 1e6;
+/// Enough to see a level that one pair in ten thousand has some twenty times.
+const SAMPLED_PAIRS: f64 = 2e5;
+
+/// One row with the model. `pairs` has, for each pass, rows of two items and their `levels`.
+pub fn model(
+    shape: &Shape,
+    biased: Vec<Vec<bool>>,
+    candidates: &Candidates,
+    pairs: &[Node],
+    levels: &Expr,
+) -> Node {
+    let span = candidates.span;
+    let ids = || [0, 1].map(|side| Expr::Column(side).index(ITEM_ID));
+    let once = |pairs: &Node| {
+        let [left, right] = ids();
+        if candidates.pairing == Pairing::Ordered {
+            pairs.filter(is_in_order(left, right, span))
+        } else {
+            pairs.clone()
+        }
+    };
+    let sizes = Node::group_all(candidates.records.iter().map(|it| (it.clone(), Expr::TRUE)).collect());
+    let sizes = sizes.project(vec![Expr::Array(
+        sizes.columns().into_iter().map(|it| it.summarise(Summary::Count, span)).collect(),
+    )]);
+
+    let sample: Vec<_> = candidates.records.iter().map(|records| sampled(records, &sizes, span)).collect();
+    let any_pairs = Candidates { records: &sample, max_pairs: u64::MAX, ..*candidates }.all_pairs();
+    let of_any = counted(once(&any_pairs), vec![levels.clone()], span);
+
+    let found = (0..).zip(pairs).map(|(pass, pairs)| {
+        let [left, right] = ids();
+        let [first, second] = crate::matching::in_order(left, right, span);
+        once(pairs).project(vec![first, second, Expr::Column(2), Expr::constant(pass as i64)])
+    });
+    let found =
+        Grouped { node: Node::concat(found.collect()), keys: Expr::columns(0..3), item: Expr::Column(3) };
+    let of_candidates = counted(Node::group(vec![found]), Expr::columns([2, 3]), span);
+
+    let (settings, shape) = (format!("{shape:?} {biased:?}"), shape.clone());
+    let learn = step("learn_model", move |it| {
+        let [any, candidates] =
+            [it[0], it[1]].map(|counts| items(counts).iter().map(pattern).collect::<Vec<_>>());
+        let all_pairs = pair_count(&sizes_in(it[2].element(0)));
+        Ok(learning::learn(&shape, &biased, &any, &candidates, all_pairs).to_value(&shape))
+    });
+    let gathered = Node::group_all([of_any, of_candidates, sizes].map(|it| (it, Expr::Column(0))).into());
+    gathered.project(vec![call(learn.depending_on(settings), gathered.columns(), span)])
+}
+
+/// A tuple for each key: its count, then its parts.
+fn counted(node: Node, keys: Vec<Expr>, span: &Span) -> Node {
+    let (count, parts) =
+        (Expr::Column(keys.len()).summarise(Summary::Count, span), Expr::columns(0..keys.len()));
+    Node::group(vec![Grouped { node, keys, item: Expr::TRUE }])
+        .project(vec![Expr::Tuple([vec![count], parts].concat())])
+}
+
+fn pattern(counted: &Value) -> Pattern {
+    let levels = items(counted.element(1)).iter().enumerate().filter(|(_, level)| !level.is_null());
+    Pattern {
+        count: int(counted.element(0)) as f64,
+        levels: levels.map(|(comparison, level)| (comparison, int(level) as usize)).collect(),
+        passes: items(counted.element(2)).iter().map(|pass| int(pass) as usize).collect(),
+    }
+}
+
+fn sizes_in(array: &Value) -> Vec<f64> {
+    items(array).iter().map(|size| int(size) as f64).collect()
+}
+
+fn pair_count(sizes: &[f64]) -> f64 {
+    let total: f64 = sizes.iter().sum();
+    let not_pairs: f64 = if let [only] = sizes { *only } else { sizes.iter().map(|size| size * size).sum() };
+    (total * total - not_pairs) / 2.0
+}
+
+/// The records whose pairs give `u`: about equally many from each input that has enough, picked by their hash.
+fn sampled(records: &Node, sizes: &Node, span: &Span) -> Node {
+    let shares = step("sampled_shares", |it| {
+        let sizes = sizes_in(it[0]);
+        let pairs_with = |most: f64| pair_count(&sizes.iter().map(|size| size.min(most)).collect::<Vec<_>>());
+        let mut most = if pair_count(&sizes) > MOST_PAIRS { 2.0 } else { f64::INFINITY };
+        while most.is_finite() && pairs_with(most) < SAMPLED_PAIRS {
+            most = (most * 1.05).ceil();
+        }
+        Ok(Value::array(sizes.iter().map(|size| Value::Double((most / size).min(1.0)))))
+    });
+    let is_sampled = step("is_sampled", |it| {
+        // The low bits of the hash choose the cells of a block.
+        let draw = records::spread(it[1]) as f64 / u64::MAX as f64;
+        Ok((Value::Double(draw) <= *it[0].element(int(it[2]))).into())
+    });
+    let shares = call(shares, [Expr::Scalar(sizes.clone())], span);
+    records.filter(call(is_sampled, [shares, Expr::Column(ID), Expr::Column(INPUT)], span))
+}

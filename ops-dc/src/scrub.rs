@@ -1,0 +1,306 @@
+//! `scrub`: checks and repairs the fields of each record, and sets aside those that stay wrong.
+
+use freshet_ops_core::meteor::cast;
+use freshet_plan::operator::{
+    Application, Context, DataSet, Expansion, Form, Operator, Property, Scope, Syntax,
+};
+use freshet_plan::value::number;
+use freshet_plan::{Expr, Fault, Lambda, Local, Member, Outcome, ScriptFault, Span, Text, Value, builtins};
+
+use crate::steps::{call, chain, is_function, items, named_entries, step, word_and_arguments};
+use crate::strings;
+
+/// As each is written, with the fix that is made for it.
+const CONSTRAINTS: [(&str, Option<&str>); 8] = [
+    ("required", None),
+    ("type(T)", Some("tryCoercing")),
+    ("range(lo, hi)", Some("chooseNearestBound")),
+    ("hasPattern(re)", None),
+    ("containedIn(a)", Some("chooseFirst")),
+    ("notContainedIn(a)", None),
+    ("illegalCharacters(s)", Some("removeIllegalCharacters")),
+    ("satisfies(f)", None),
+];
+
+type Cast = fn(&Value) -> Outcome;
+
+const TYPES: [(&[&str], Cast); 6] = [
+    (&["int", "long"], to_whole),
+    (&["double"], |it| cast::to_double(it).map(Value::Double)),
+    (&["decimal"], |it| cast::to_decimal(it).map(Value::from)),
+    (&["string", "text"], |it| Ok(cast::to_text(it).into())),
+    (&["bool", "boolean"], |it| cast::to_bool(it).map(Value::Bool)),
+    (&["date"], |it| cast::to_date(it).map(Value::Date)),
+];
+
+pub fn operator() -> Operator {
+    Operator::new("scrub", "The records that meet the rules, repaired; and the others", expand)
+        .outputs(2)
+        .with([Property::expression("with rules").required()])
+}
+
+fn expand(context: &mut dyn Context, application: &Application) -> Expansion {
+    let (input, span) = (&application.inputs[0], &application.span);
+    let mut rules = Rules { context, scope: Scope::of(input), paths: Vec::new(), outcomes: Vec::new() };
+    rules.add(application.settings.required("with rules"), &[])?;
+    let Rules { paths, outcomes, .. } = rules;
+    let settings = format!("{paths:?}");
+    let judge = step("scrubbed", move |it| Ok(scrubbed(it[0], &paths, &it[1..]))).depending_on(settings);
+    let [record, result] = [0, 1].map(Expr::Column);
+    let judged =
+        input.data.records().extend(vec![call(judge, [vec![record.clone()], outcomes].concat(), span)]);
+
+    let (repaired, violations) = (result.clone().index(0), result.index(1));
+    let mut is_clean = builtins::is_null(violations.clone());
+    if application.outputs.len() < 2 {
+        let warn = step("warn_of_reject", |it| {
+            Err(Fault::new("`scrub` rejects a record; assign a second variable to see why")
+                .with_example(it[0]))
+        });
+        is_clean = is_clean.or(call(warn, [record.clone()], span));
+    }
+    let reject = Expr::Object(vec![
+        Member::Named("record".into(), record),
+        Member::Named("violations".into(), violations.clone()),
+    ]);
+    let rejects = judged.filter(builtins::not_null(violations)).project(vec![reject]);
+    Ok(vec![DataSet::new(judged.filter(is_clean).project(vec![repaired])), DataSet::new(rejects)])
+}
+
+struct Rules<'a> {
+    context: &'a mut dyn Context,
+    scope: Scope,
+    paths: Vec<Vec<Text>>,
+    /// For each path, a tuple of the new value and the name of the rule that it violates, if any.
+    outcomes: Vec<Expr>,
+}
+
+/// A constraint on one value, which is not null unless the constraint is `required`.
+struct Constraint {
+    holds: Expr,
+    /// What a value that meets it becomes.
+    accepted: Expr,
+    /// What the fix that is made for it gives.
+    repaired: Expr,
+}
+
+impl Rules<'_> {
+    fn add(&mut self, rules: &Syntax, within: &[Text]) -> Result<(), ScriptFault> {
+        for (name, rules) in named_entries(rules, "`{field: rules, ...}`")? {
+            let path = [within, &[name.text.as_str().into()]].concat();
+            if matches!(rules.form, Form::Object(_)) {
+                self.add(rules, &path)?;
+            } else {
+                let outcome =
+                    self.outcome(chain(rules)?, path.iter().cloned().fold(Expr::Column(0), Expr::field))?;
+                self.outcomes.push(outcome);
+                self.paths.push(path);
+            }
+        }
+        Ok(())
+    }
+
+    /// Evaluates the value once, for a body that may use it often.
+    fn bind(
+        &mut self,
+        value: Expr,
+        body: impl FnOnce(&mut Self, Expr) -> Result<Expr, ScriptFault>,
+    ) -> Result<Expr, ScriptFault> {
+        let local = Local::fresh();
+        Ok(Expr::Let(Box::new(value), Box::new(Lambda { local, body: body(self, Expr::Local(local))? })))
+    }
+
+    fn outcome(&mut self, rules: &[Syntax], value: Expr) -> Result<Expr, ScriptFault> {
+        let Some((rule, later)) = rules.split_first() else {
+            return Ok(Expr::Tuple(vec![value, Expr::NULL]));
+        };
+        let (rule, fix) = match &rule.form {
+            Form::Binary(operator, operands) if operator.text == "?:" => (&operands[0], Some(&operands[1])),
+            _ => (rule, None),
+        };
+        let name = word_and_arguments(rule).map_or("", |it| it.0);
+        let Some((_, own_fix)) = CONSTRAINTS.into_iter().find(|it| bare(it.0) == name) else {
+            if fix.is_some() {
+                return Err(rule
+                    .expected("a constraint before `?:`")
+                    .suggesting(name, CONSTRAINTS.map(|it| bare(it.0))));
+            }
+            let normalised =
+                self.bind(value, |this, value| Ok(unless_null(&value, this.normalised(rule, &value)?)))?;
+            return self.outcome(later, normalised);
+        };
+        let value = match fix {
+            Some(fix) => self.bind(value, |this, value| {
+                let Constraint { holds, repaired, .. } = this.constraint(rule, &value)?;
+                let repaired = match word_and_arguments(fix) {
+                    Some((name, [])) if Some(name) == own_fix => repaired,
+                    Some(("default", [default])) => this.context.resolve(default, &this.scope)?,
+                    _ if is_function(fix) => this.context.invoke(fix, vec![value.clone()], &this.scope)?,
+                    _ => {
+                        let own = own_fix.map(|it| format!("`{it}`, ")).unwrap_or_default();
+                        return Err(fix
+                            .expected("a fix")
+                            .with_help(format!("`{name}` takes {own}`default(e)` or a function")));
+                    }
+                };
+                Ok(Expr::choose(holds, value, repaired))
+            })?,
+            None => value,
+        };
+        self.bind(value, |this, value| {
+            let Constraint { holds, accepted, .. } = this.constraint(rule, &value)?;
+            Ok(Expr::choose(
+                holds,
+                this.outcome(later, accepted)?,
+                Expr::Tuple(vec![Expr::NULL, Expr::constant(name)]),
+            ))
+        })
+    }
+
+    fn normalised(&mut self, rule: &Syntax, value: &Expr) -> Result<Expr, ScriptFault> {
+        match &rule.form {
+            Form::Call(name, arguments) => {
+                let arguments = [&[Syntax::resolved(value.clone(), &rule.span)], &arguments[..]].concat();
+                self.context
+                    .resolve(&Syntax::new(Form::Call(name.clone(), arguments), &rule.span), &self.scope)
+            }
+            _ if is_function(rule) => self.context.invoke(rule, vec![value.clone()], &self.scope),
+            _ => Err(rule
+                .expected("a rule")
+                .with_help("write a constraint such as `required`, or a call such as `trim()`")
+                .suggesting(rule.span.text(), CONSTRAINTS.map(|it| bare(it.0)))),
+        }
+    }
+
+    fn constraint(&mut self, rule: &Syntax, value: &Expr) -> Result<Constraint, ScriptFault> {
+        let (span, (name, arguments)) = (&rule.span, word_and_arguments(rule).unwrap_or_default());
+        let (context, scope) = (&mut *self.context, &self.scope);
+        let (mut accepted, mut repaired) = (value.clone(), value.clone());
+        let holds = match (name, arguments) {
+            ("required", []) => {
+                return Ok(Constraint { holds: builtins::not_null(value.clone()), accepted, repaired });
+            }
+            ("type", [to]) => {
+                let cast = cast_or_null(to, value, span)?;
+                accepted = unless_null(value, cast.clone());
+                builtins::not_null(cast)
+            }
+            ("range", [lowest, highest]) => {
+                let (lowest, highest) = (context.resolve(lowest, scope)?, context.resolve(highest, scope)?);
+                let mut is =
+                    |operator, bound: &Expr| context.call(operator, vec![value.clone(), bound.clone()], span);
+                let at_most = Expr::choose(is(">", &highest)?, highest.clone(), value.clone());
+                repaired = Expr::choose(is("<", &lowest)?, lowest.clone(), at_most);
+                is(">=", &lowest)?.and(is("<=", &highest)?)
+            }
+            ("hasPattern", [pattern]) => {
+                let arguments = vec![value.clone(), context.resolve(pattern, scope)?];
+                let is_string =
+                    call(step("is_string", |it| Ok(it[0].as_str().is_some().into())), [value.clone()], span);
+                is_string.and(context.call("matches", arguments, &pattern.span)?)
+            }
+            ("containedIn" | "notContainedIn", [allowed]) => {
+                let allowed = context.resolve(allowed, scope)?;
+                repaired = Expr::choose(
+                    builtins::exists(allowed.clone().index(0)),
+                    allowed.clone().index(0),
+                    value.clone(),
+                );
+                let is_in = if allowed.is_row_independent() {
+                    let set = context.call("set_of", vec![allowed], span)?;
+                    context.call("in_set", vec![value.clone(), set], span)?
+                } else {
+                    context.call("in", vec![value.clone(), allowed], span)?
+                };
+                if name == "containedIn" { is_in } else { builtins::not(is_in) }
+            }
+            ("illegalCharacters", [characters]) => {
+                let remove = step("without_characters", |it| match it[0].as_str() {
+                    Some(text) => Ok(strings::without(
+                        text,
+                        freshet_ops_core::meteor::argument::text("illegalCharacters", it[1])?,
+                    )
+                    .into()),
+                    None => Ok(it[0].clone()),
+                });
+                repaired = call(remove, [value.clone(), context.resolve(characters, scope)?], span);
+                builtins::equal(repaired.clone(), value.clone())
+            }
+            ("satisfies", [test]) => context.invoke(test, vec![value.clone()], scope)?,
+            _ => {
+                let written = CONSTRAINTS.iter().find(|it| bare(it.0) == name).map_or(name, |it| it.0);
+                return Err(rule.expected(&format!("`{written}`")));
+            }
+        };
+        Ok(Constraint { holds: builtins::is_null(value.clone()).or(holds), accepted, repaired })
+    }
+}
+
+fn bare(written: &str) -> &str {
+    written.split('(').next().unwrap_or(written)
+}
+
+fn unless_null(value: &Expr, otherwise: Expr) -> Expr {
+    Expr::choose(builtins::is_null(value.clone()), value.clone(), otherwise)
+}
+
+/// A failed cast is a violation here, not a data fault.
+fn cast_or_null(to: &Syntax, value: &Expr, span: &Span) -> Result<Expr, ScriptFault> {
+    let name = match &to.form {
+        Form::Name(name) => name.as_str(),
+        Form::Literal(Value::Text(name)) => name,
+        _ => "",
+    };
+    let unknown = || to.expected("a type").suggesting(name, TYPES.iter().flat_map(|it| it.0));
+    let (names, cast) = TYPES.into_iter().find(|it| it.0.contains(&name)).ok_or_else(unknown)?;
+    let function = step(&format!("try_{}", names[0]), move |it| Ok(cast(it[0]).unwrap_or_default()));
+    Ok(call(if name == "date" { function.makes_dates() } else { function }, [value.clone()], span))
+}
+
+fn to_whole(value: &Value) -> Outcome {
+    let int = Value::Int(cast::to_int(value)?);
+    let is_whole = match value {
+        Value::Text(text) => {
+            text.trim().parse::<i64>().is_ok() || Value::from(cast::to_decimal(value)?) == int
+        }
+        _ => number::to_double(value).is_none() || *value == int,
+    };
+    Ok(if is_whole { int } else { Value::Null })
+}
+
+/// A tuple of the repaired record and its violations, which are null if there are none.
+fn scrubbed(record: &Value, paths: &[Vec<Text>], outcomes: &[&Value]) -> Value {
+    let (mut repaired, mut violations) = (record.clone(), Vec::new());
+    for (path, outcome) in paths.iter().zip(outcomes) {
+        let [new, rule] = items(outcome) else { continue };
+        let old = path.iter().fold(record, Value::field);
+        let rule = match rule {
+            Value::Null if old.is_missing() == new.is_missing() && old.cmp_spelled(new).is_eq() => continue,
+            Value::Null => match put(&repaired, path, new) {
+                Some(changed) => {
+                    repaired = changed;
+                    continue;
+                }
+                // Only the fix of `required` gives a value to a field that has no object to be in.
+                None => "required".into(),
+            },
+            rule => rule.clone(),
+        };
+        let field = path.iter().map(Text::as_str).collect::<Vec<_>>().join(".");
+        violations.push(Value::object([("field".into(), field.into()), ("rule".into(), rule)]));
+    }
+    violations.sort();
+    Value::tuple([repaired, if violations.is_empty() { Value::Null } else { Value::array(violations) }])
+}
+
+/// `within`, with `new` at the path; none if something else than an object or null is in the way.
+fn put(within: &Value, path: &[Text], new: &Value) -> Option<Value> {
+    let Some((name, rest)) = path.split_first() else { return Some(new.clone()) };
+    let fields = match within {
+        Value::Object(fields) => &fields[..],
+        other => other.is_null().then_some(&[][..])?,
+    };
+    let part = put(within.field(name), rest, new)?;
+    let kept = fields.iter().filter(|(field, _)| field != name || !part.is_missing()).cloned();
+    Some(Value::object(kept.chain([(name.clone(), part.clone())])))
+}
