@@ -1,6 +1,7 @@
 //! End-to-end tests. They share one binary, since each further one costs a link.
 
 mod cases;
+mod cleansing;
 mod command_line;
 mod engine;
 mod meteor;
