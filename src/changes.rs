@@ -18,7 +18,9 @@ pub struct ChangeList {
 
 impl ChangeList {
     pub fn new(location: Option<&str>) -> Result<Self, Error> {
-        if let Some(location) = location.filter(|it| it.to_ascii_lowercase().ends_with(".gz")) {
+        if let Some(location) = location.filter(|it| {
+            [".gz", ".bz", ".bz2"].iter().any(|ending| it.to_ascii_lowercase().ends_with(ending))
+        }) {
             return Err(Error::Usage(format!(
                 "--changes {location}: the list of changes cannot be compressed"
             )));

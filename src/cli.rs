@@ -79,6 +79,10 @@ pub struct Scripts {
     #[arg(long, value_name = "N", default_value_t = 100_000_000)]
     pub max_pairs: u64,
 
+    /// Let STORE replace a folder that freshet did not write
+    #[arg(long)]
+    pub overwrite: bool,
+
     /// Run the plan as written; the outputs are the same
     #[arg(long)]
     pub no_optimize: bool,

@@ -18,6 +18,7 @@ pub struct LocalHost {
     now: i64,
     seed: u64,
     max_pairs: u64,
+    overwrite: bool,
     /// The scripts and resource files that were asked for, readable or not.
     pub files_read: RefCell<Vec<PathBuf>>,
 }
@@ -25,7 +26,13 @@ pub struct LocalHost {
 impl LocalHost {
     pub fn new(scripts: &Scripts) -> Self {
         let now = scripts.now.unwrap_or_else(Timestamp::now).as_millisecond();
-        LocalHost { now, seed: scripts.seed, max_pairs: scripts.max_pairs, files_read: RefCell::default() }
+        LocalHost {
+            now,
+            seed: scripts.seed,
+            max_pairs: scripts.max_pairs,
+            overwrite: scripts.overwrite,
+            files_read: RefCell::default(),
+        }
     }
 }
 
@@ -35,7 +42,7 @@ impl Host for LocalHost {
     }
 
     fn sink(&self, location: Option<&str>, format: WriteFormat) -> Result<Arc<dyn Sink>, String> {
-        freshet_connectors::sink(location, format)
+        freshet_connectors::overwriting_sink(location, format, self.overwrite)
     }
 
     fn read_text(&self, path: &Path) -> Result<String, String> {

@@ -8,6 +8,7 @@ mod meteor;
 mod packages;
 mod pig;
 mod pig_stages;
+mod pig_storage;
 mod sandbox;
 mod state;
 mod watch;

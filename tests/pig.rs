@@ -54,7 +54,6 @@ fn a_dot_after_a_join_suggests_colons() {
 #[test]
 fn what_is_not_built_is_refused() {
     fails("o = SAMPLE a 0.5;", &["`SAMPLE` is not supported"]);
-    fails("o = FOREACH a GENERATE ToDate(s);", &["`ToDate` is not supported"]);
     fails("SET textinputformat.record.delimiter '|';", &["not supported"]);
 }
 
@@ -123,6 +122,22 @@ fn functions_follow_java() {
         (
             r"SPRINTF('%2\$s %1\$x %3$.1e %4$,.2f', -1L, 'a', 9.99, 1234.005)",
             "(a ffffffffffffffff 1.0e+01 1,234.01)",
+        ),
+        (
+            r"ToString(ToDate('2021-01-03T00:07:09.05+05:30'), 'EEE EEEE MMM d yy xxxx-ww-e DDD h k a SS Z ZZZ \'o\'\'c\'')",
+            "(Sun Sunday Jan 3 21 2020-53-7 003 12 24 AM 05 +0530 +05:30 o'c)",
+        ),
+        (
+            "ToDate('9999-12-31 23:59:59'), ToDate('2020-W01-3'), ToDate('02-29', 'MM-dd'), (datetime)'2020-13'",
+            "(9999-12-31T23:59:59.000Z,2020-01-01T00:00:00.000Z,2000-02-29T00:00:00.000Z,)",
+        ),
+        (
+            "SubtractDuration(ToDate('2020-03-31'), 'P1MT-1.5S'), ToString(ToDate('Jul 2020 PDT', 'MMM y z', 'Europe/Oslo'), 'H z')",
+            "(2020-02-29T00:00:01.500Z,9 CEST)",
+        ),
+        (
+            "1BD / 4, 2.0BD / 3, 1.0BD * 1.00BD, -7BI % 3, -7BI / 2, (bigdecimal)1.0, (int)4294967297BI, AVG({1BI, 0BI, 1BI})",
+            "(0.250000,0.666667,1.000,2,-3,1.0,1,0.6666666666666666666666666666666667)",
         ),
         ("DIFF({1, 2}, {2, 3}), SUBTRACT({1, 1, 2}, {2}), KEYSET(['k'#1])", "({(1),(3)},{(1)},{(k)})"),
         (

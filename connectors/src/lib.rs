@@ -6,6 +6,7 @@ mod commands;
 mod listing;
 mod location;
 mod options;
+mod packing;
 mod read;
 #[cfg(test)]
 mod tests;
@@ -13,4 +14,4 @@ mod write;
 
 pub use commands::{perform, shell};
 pub use read::{read_text, source};
-pub use write::sink;
+pub use write::{overwriting_sink, sink};

@@ -2,8 +2,10 @@
 
 use std::path::Path;
 
+use crate::packing::Packing;
+
 /// Endings of files that would be misread as text.
-const UNSUPPORTED: [&str; 9] = ["avro", "bz2", "orc", "parquet", "xls", "xlsx", "xz", "zip", "zst"];
+const UNSUPPORTED: [&str; 8] = ["avro", "orc", "parquet", "xls", "xlsx", "xz", "zip", "zst"];
 
 /// The location as a path: itself, or what its `file:` URL names.
 pub fn path_of(location: &str) -> Result<String, String> {
@@ -42,13 +44,9 @@ fn percent_decoded(text: &str) -> Option<String> {
     String::from_utf8(bytes).ok()
 }
 
-pub fn is_gzip(path: &Path) -> bool {
-    path.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("gz"))
-}
-
 /// Refuses a path whose ending names a format that is not text.
 pub fn check_ending(path: &Path) -> Result<(), String> {
-    let inner = path.file_stem().filter(|_| is_gzip(path)).map_or(path, Path::new);
+    let inner = path.file_stem().filter(|_| Packing::of_name(path).is_some()).map_or(path, Path::new);
     let ending = inner.extension().unwrap_or_default();
     match UNSUPPORTED.iter().find(|known| ending.eq_ignore_ascii_case(known)) {
         Some(ending) => Err(format!("{}: {}", path.display(), unsupported(&format!("`.{ending}`")))),
@@ -57,7 +55,7 @@ pub fn check_ending(path: &Path) -> Result<(), String> {
 }
 
 pub fn unsupported(kind: &str) -> String {
-    format!("{kind} files are not supported; use text, plain or as `.gz`")
+    format!("{kind} files are not supported; use text, plain or as `.gz` or `.bz2`")
 }
 
 /// An error of the system without its number.

@@ -15,6 +15,12 @@ pub enum ReadFormat {
     /// Lines cut at a byte that nothing can quote. Fields are bytes, or null if empty. With a `width` they are
     /// that many columns, padded with nulls or cut short; without, one column of tuples.
     Delimited { delimiter: u8, width: Option<usize> },
+    /// As `Delimited` at tabs, but a line that has none is cut at commas.
+    TabsOrCommas { width: usize },
+    /// One column: a tuple of bytes for each record of CSV. With `multiline`, quotes can hold line ends.
+    Quoted { delimiter: u8, multiline: bool, skips_header: bool },
+    /// The columns of another format, after one with the name or the URL of their file, as bytes.
+    Tagged { format: Box<ReadFormat>, whole_path: bool },
 }
 
 #[derive(Clone, Debug)]
@@ -31,6 +37,21 @@ pub enum WriteFormat {
     Delimited { delimiter: u8 },
     /// Any columns, printed as one Pig tuple a line.
     Tuples,
+    /// As `Delimited`, with more in the folder.
+    Parts(Parts),
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Parts {
+    pub delimiter: u8,
+    /// What stands before the first row.
+    pub header: String,
+    /// The names and texts of further files.
+    pub companions: Vec<(String, String)>,
+    /// Whether the folder is replaced whoever wrote it.
+    pub overwrite: bool,
+    /// If set, a row is a tuple of keys and a line, which goes to a file named by the keys and this ending.
+    pub split_with_ending: Option<String>,
 }
 
 #[derive(Clone, Debug)]

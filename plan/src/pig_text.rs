@@ -1,9 +1,8 @@
 //! Values as Pig prints them: nothing is quoted or escaped, null is nothing, and numbers look as in Java.
 
-use jiff::Timestamp;
-use jiff::tz::Offset;
+use jiff::tz::TimeZone;
 
-use crate::value::Value;
+use crate::value::{BigDecimal, Value, date};
 
 /// Appends the value. A tuple is `(a,b)`, a bag `{(a),(b)}` and a map `[k#v]`.
 pub fn write(value: &Value, out: &mut Vec<u8>) {
@@ -13,13 +12,9 @@ pub fn write(value: &Value, out: &mut Vec<u8>) {
         Value::Int(int) => out.extend_from_slice(itoa::Buffer::new().format(*int).as_bytes()),
         Value::Float(float) => write_binary(*float, f32::MANTISSA_DIGITS, out),
         Value::Double(double) => write_binary(*double, f64::MANTISSA_DIGITS, out),
-        Value::Decimal(decimal) => out.extend_from_slice(decimal.to_plain_string().as_bytes()),
-        Value::Date(millis) => match Timestamp::from_millisecond(*millis) {
-            Ok(instant) => {
-                out.extend_from_slice(format!("{:.3}Z", Offset::UTC.to_datetime(instant)).as_bytes())
-            }
-            Err(_) => write(&Value::Int(*millis), out),
-        },
+        Value::Decimal(decimal) => write_decimal(decimal, out),
+        Value::Date(millis) => write_datetime(*millis, &TimeZone::UTC, out),
+        Value::Zoned(millis, zone) => write_datetime(*millis, zone, out),
         Value::Text(text) => out.extend_from_slice(text.as_bytes()),
         Value::Bytes(bytes) => out.extend_from_slice(bytes),
         Value::Tuple(fields) => write_list(*b"()", fields, out, write),
@@ -30,6 +25,32 @@ pub fn write(value: &Value, out: &mut Vec<u8>) {
             write(value, out);
         }),
     }
+}
+
+fn write_datetime(millis: i64, zone: &TimeZone, out: &mut Vec<u8>) {
+    let Some(time) = date::local(millis, zone) else { return write(&Value::Int(millis), out) };
+    let offset = date::offset(millis, zone);
+    let offset = if offset.is_zero() { "Z".to_owned() } else { date::offset_text(offset) };
+    out.extend_from_slice(format!("{time:.3}{offset}").as_bytes());
+}
+
+/// With an exponent if the scale is negative, or if more than five zeros would follow the point.
+fn write_decimal(decimal: &BigDecimal, out: &mut Vec<u8>) {
+    let (unscaled, scale) = decimal.as_bigint_and_scale();
+    let signed = unscaled.to_string();
+    let (sign, digits) = signed.split_at(usize::from(signed.starts_with('-')));
+    let exponent = digits.len() as i64 - 1 - scale;
+    let text = match usize::try_from(scale) {
+        Ok(0) => signed.clone(),
+        Ok(scale) if exponent >= -6 => {
+            let padded = "0".repeat((scale + 1).saturating_sub(digits.len())) + digits;
+            let (whole, fraction) = padded.split_at(padded.len() - scale);
+            format!("{sign}{whole}.{fraction}")
+        }
+        _ if digits.len() == 1 => format!("{signed}E{exponent:+}"),
+        _ => format!("{sign}{}.{}E{exponent:+}", &digits[..1], &digits[1..]),
+    };
+    out.extend_from_slice(text.as_bytes());
 }
 
 fn write_list<T>([open, close]: [u8; 2], items: &[T], out: &mut Vec<u8>, write: impl Fn(&T, &mut Vec<u8>)) {
@@ -106,6 +127,9 @@ mod tests {
                        0.10000000149011612 9.007199254740992E15";
         for text in doubles.split(' ') {
             assert_eq!(printed(Value::Double(text.parse().unwrap())), text);
+        }
+        for text in "0 0.00 -7.50 0.000001 1E-7 -1.20E-7 5E+2 0E+3 12345678901234567890".split(' ') {
+            assert_eq!(printed(text.parse::<BigDecimal>().unwrap().into()), text);
         }
         for text in "0.1 0.001 1.6777216E7 2.14748365E9 3.4028235E38 1.0E10 1.4E-45".split(' ') {
             assert_eq!(printed(Value::Float(text.parse().unwrap())), text);

@@ -1,9 +1,10 @@
 //! What this crate's property tests share.
 
+use jiff::tz::{self, TimeZone};
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 
-use crate::value::{BigDecimal, Row, Text, Value};
+use crate::value::{BigDecimal, Row, Text, Value, date};
 
 pub fn seeded(cases: u32) -> Config {
     Config { cases, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() }
@@ -27,13 +28,21 @@ pub fn numbers() -> impl Strategy<Value = Value> {
     ]
 }
 
+/// Often one instant, in several zones.
+fn dates() -> impl Strategy<Value = Value> {
+    let named = ["UTC", "Europe/London", "Asia/Kolkata"].map(|name| TimeZone::get(name).unwrap());
+    let zones = [named, [-8, 0, 5].map(|hours| tz::offset(hours).to_time_zone())].concat();
+    (prop_oneof![Just(0), any::<i64>()], prop::sample::select(zones))
+        .prop_map(|(millis, zone)| date::in_zone(millis, zone))
+}
+
 pub fn values() -> impl Strategy<Value = Value> {
     let leaves = prop_oneof![
         1 => Just(Value::Missing),
         1 => Just(Value::Null),
         1 => any::<bool>().prop_map(Value::Bool),
         12 => numbers(),
-        1 => any::<i64>().prop_map(Value::Date),
+        3 => dates(),
         2 => "[\\x00\\x01\\x02aé]{0,20}".prop_map(Value::from),
         1 => prop::collection::vec(any::<u8>(), 0..4).prop_map(|bytes| Value::Bytes(Row::new(&bytes))),
     ];

@@ -50,7 +50,7 @@ pub fn write(value: &Value, out: &mut Vec<u8>) {
             write_counted(TEXT, decimal.to_plain_string().as_bytes(), out);
             out.push(PERSISTENT);
         }
-        Value::Date(millis) => {
+        Value::Date(millis) | Value::Zoned(millis, _) => {
             write(&Value::Int(*millis), out);
             out.push(PERSISTENT);
         }

@@ -1,5 +1,7 @@
 //! Rows of the formats that nothing can quote: plain lines, and lines cut at a byte.
 
+use std::borrow::Cow;
+
 use freshet_plan::source::Receiver;
 use freshet_plan::{ColumnPath, Key, Row, RunError, Value};
 
@@ -8,6 +10,18 @@ use super::grid::{Grid, GridRow};
 pub fn read_lines(text: &str, width: usize, grid: &mut Grid, to: &mut dyn Receiver) -> Result<(), RunError> {
     grid.split(text.as_bytes(), b'\n');
     grid.emit(width, to, |_, rows| rows.iter().map(|&row| text[grid.line(row)].into()).collect())
+}
+
+/// A text and a byte to cut it at, such that lines with a tab are cut at tabs and the others at commas.
+pub fn with_one_delimiter(text: &[u8]) -> (Cow<'_, [u8]>, u8) {
+    if memchr::memchr(b'\t', text).is_none() {
+        return (text.into(), b',');
+    }
+    let mut text = text.to_vec();
+    for line in text.split_mut(|byte| matches!(byte, b'\n' | b'\r')).filter(|line| !line.contains(&b'\t')) {
+        line.iter_mut().filter(|byte| **byte == b',').for_each(|comma| *comma = b'\t');
+    }
+    (text.into(), b'\t')
 }
 
 pub fn read(

@@ -14,7 +14,7 @@ use super::framing::{self, Framing};
 use super::grid::Grid;
 use super::pieces::{Piece, Pieces, Rule};
 use super::stream::{self, Stream};
-use super::{Reading, delimited, json};
+use super::{Reading, delimited, json, quoted};
 use crate::listing::unreadable;
 
 pub struct Layout {
@@ -37,6 +37,7 @@ impl Layout {
         let stream = Stream::of(path, reading.encoding)?;
         let framing = match &reading.format {
             ReadFormat::Csv(csv) if csv.quote => Framing::Quoted { delimiter: csv.delimiter },
+            &ReadFormat::Quoted { delimiter, multiline: true, .. } => Framing::Quoted { delimiter },
             ReadFormat::Json => {
                 let text = stream.text(0).map_err(|error| unreadable(path, &error))?;
                 let is_array = framing::is_one_array(text, reading.sizes.max_record);
@@ -57,6 +58,9 @@ impl Layout {
         };
         if let ReadFormat::Csv(csv) = &reading.format {
             layout.read_header(csv).map_err(|stop| layout.error(stop, layout.header_lines))?;
+        }
+        if let ReadFormat::Quoted { skips_header: true, .. } = reading.format {
+            layout.skip_record().map_err(|stop| layout.error(stop, 0))?;
         }
         layout.context =
             Fingerprint::of(format!("{:?}", (layout.stream.recipe(), framing, &layout.table.names)));
@@ -80,6 +84,14 @@ impl Layout {
             None => csv::distinct_names(names, &mut self.header_warnings),
         };
         self.table = Table::new(names, options);
+        Ok(())
+    }
+
+    fn skip_record(&mut self) -> Result<(), Stop> {
+        let mut pieces = self.pieces(std::io::BufReader::new(self.records()?), Rule::AtLeast(1));
+        if let Some(Piece { bytes, .. }) = pieces.next()? {
+            (self.start, self.header_lines) = (bytes.len() as u64, line_ends(bytes));
+        }
         Ok(())
     }
 
@@ -121,6 +133,13 @@ impl Layout {
         let Reading { format, paths, .. } = &*self.reading;
         if let ReadFormat::Delimited { delimiter, width } = *format {
             return Ok(delimited::read(piece.bytes, delimiter, width, paths, grid, receiver)?);
+        }
+        if let ReadFormat::TabsOrCommas { width } = *format {
+            let (text, delimiter) = delimited::with_one_delimiter(piece.bytes);
+            return Ok(delimited::read(&text, delimiter, Some(width), paths, grid, receiver)?);
+        }
+        if let ReadFormat::Quoted { delimiter, multiline, .. } = *format {
+            return quoted::read(piece.bytes, delimiter, multiline, paths.len(), receiver);
         }
         let text = self.stream.decoding.text(piece.bytes, &mut |fault| receiver.warn(fault))?;
         match (format, self.framing) {

@@ -11,7 +11,9 @@ mod json;
 mod layout;
 mod masks;
 mod pieces;
+mod quoted;
 mod stream;
+mod tagged;
 
 use std::path::Path;
 use std::sync::Arc;
@@ -37,6 +39,12 @@ pub fn source_with_sizes(
     format: ReadFormat,
     sizes: Sizes,
 ) -> Result<Arc<dyn Source>, String> {
+    if let ReadFormat::Tagged { format, whole_path } = format {
+        return Ok(Arc::new(tagged::Tagged {
+            source: source_with_sizes(location, *format, sizes)?,
+            whole_path,
+        }));
+    }
     let location = location::path_of(location)?;
     location::check_ending(Path::new(&location))?;
     let (mut encoding, mut width) = (None, 1);
@@ -45,7 +53,8 @@ pub fn source_with_sizes(
             return Err("reading with `header false` needs `columns` to name the fields".to_owned());
         }
         ReadFormat::Csv(csv) => encoding = options::check_csv(csv)?,
-        ReadFormat::Delimited { width: Some(declared), .. } => width = *declared,
+        ReadFormat::Delimited { width: Some(declared), .. }
+        | ReadFormat::TabsOrCommas { width: declared } => width = *declared,
         _ => {}
     }
     let paths = (0..width).map(ColumnPath::whole).collect();
@@ -85,9 +94,9 @@ impl Source for Files {
             ReadFormat::Json => "json",
             ReadFormat::JsonLines => "jsonl",
             ReadFormat::Csv(csv) if csv.delimiter == b'\t' => "tsv",
-            ReadFormat::Csv(_) => "csv",
+            ReadFormat::Csv(_) | ReadFormat::Quoted { .. } => "csv",
             ReadFormat::Lines => "lines",
-            ReadFormat::Delimited { .. } => "delimited",
+            _ => "delimited",
         };
         let name = |path: &ColumnPath| path.to_string().trim_start_matches("#0.").replace("#0?", "presence");
         let names: Vec<_> = self.0.paths.iter().map(name).collect();
@@ -115,7 +124,7 @@ impl Source for Files {
             let is_served = match format {
                 ReadFormat::Json | ReadFormat::JsonLines | ReadFormat::Csv(_) => true,
                 ReadFormat::Delimited { width: None, .. } => matches!(whole.keys[..], [] | [Key::Index(0..)]),
-                ReadFormat::Delimited { .. } | ReadFormat::Lines => whole.keys.is_empty(),
+                _ => whole.keys.is_empty(),
             };
             is_served.then_some(whole)
         };

@@ -7,7 +7,6 @@ use std::os::unix::fs::{FileExt, MetadataExt};
 use std::path::{Path, PathBuf};
 
 use encoding_rs::{Decoder, DecoderResult, Encoding, UTF_8};
-use flate2::read::MultiGzDecoder;
 use freshet_plan::RunError;
 
 use super::decode::Decoding;
@@ -15,6 +14,7 @@ use super::flaw::Flaw;
 use super::pieces::Buffer;
 use crate::listing::unreadable;
 use crate::location;
+use crate::packing::Packing;
 
 /// How much of a file decides its encoding.
 const HEAD: usize = 1 << 20;
@@ -44,7 +44,7 @@ pub fn read_text(path: &Path) -> Result<String, String> {
 pub struct Stream {
     pub path: PathBuf,
     metadata: Metadata,
-    is_gzip: bool,
+    packing: Option<Packing>,
     bom: u64,
     /// An encoding that can only be decoded from the start.
     transcoded: Option<&'static Encoding>,
@@ -55,12 +55,14 @@ impl Stream {
     pub fn of(path: &Path, declared: Option<&'static Encoding>) -> Result<Self, RunError> {
         let failed = |error| unreadable(path, &error);
         let metadata = path.metadata().map_err(failed)?;
-        let (is_gzip, decoding) = (location::is_gzip(path), Decoding::MostlyUtf8);
-        let mut stream = Stream { path: path.into(), metadata, is_gzip, bom: 0, transcoded: None, decoding };
+        let (packing, decoding) = (Packing::of_name(path), Decoding::MostlyUtf8);
+        let mut stream = Stream { path: path.into(), metadata, packing, bom: 0, transcoded: None, decoding };
         let mut buffer = Buffer::borrow();
         let mut head = read_head(stream.text(0).map_err(failed)?, buffer.first(HEAD));
-        if !stream.is_gzip && head.starts_with(b"\x1f\x8b\x08") {
-            stream.is_gzip = true;
+        if stream.packing.is_none()
+            && let Some(packing) = Packing::of_content(head)
+        {
+            stream.packing = Some(packing);
             head = read_head(stream.text(0).map_err(failed)?, buffer.first(HEAD));
         }
         if let Some(kind) = foreign_kind(head, declared) {
@@ -83,13 +85,14 @@ impl Stream {
     /// The length of the text, if any part of it can be read without what comes before.
     pub fn seekable_len(&self) -> Option<u64> {
         // Files that the kernel makes up claim to be empty.
-        let is_seekable = !self.is_gzip && self.transcoded.is_none() && self.metadata.len() > 0;
+        let is_seekable = self.packing.is_none() && self.transcoded.is_none() && self.metadata.len() > 0;
         is_seekable.then(|| self.metadata.len().saturating_sub(self.bom))
     }
 
     /// All that turns the file's bytes into text.
     pub fn recipe(&self) -> String {
-        format!("{:?}", (self.is_gzip, self.transcoded, self.decoding))
+        // The bytes themselves tell one packing from another.
+        format!("{:?}", (self.packing.is_some(), self.transcoded, self.decoding))
     }
 
     /// The file's own bytes. What was appended since it was cut is left out; any other change is an error.
@@ -114,8 +117,8 @@ impl Stream {
             return Ok(Box::new(self.section(start..len)?));
         }
         let mut input: Box<dyn Read> = Box::new(self.raw()?);
-        if self.is_gzip {
-            input = Box::new(MultiGzDecoder::new(input));
+        if let Some(packing) = self.packing {
+            input = packing.unpack(input);
         }
         io::copy(&mut input.by_ref().take(self.bom), &mut io::sink())?;
         if let Some(encoding) = self.transcoded {
@@ -141,7 +144,6 @@ fn read_head(mut input: impl Read, room: &mut [u8]) -> &[u8] {
 
 fn foreign_kind(head: &[u8], declared: Option<&'static Encoding>) -> Option<&'static str> {
     match head {
-        [b'B', b'Z', b'h', _, b'1', b'A', b'Y', b'&', b'S', b'Y', ..] => Some("bzip2"),
         [1..=255, 0, 1..=255, 0, 1..=255, 0, 1..=255, 0, ..]
         | [0, 1..=255, 0, 1..=255, 0, 1..=255, 0, 1..=255, ..]
             if declared.is_none() =>

@@ -4,55 +4,54 @@ use std::fs::{File, OpenOptions};
 use std::io::{self, BufWriter, Seek, Write};
 use std::path::{Path, PathBuf};
 
-use flate2::Compression;
-use flate2::write::GzEncoder;
 use freshet_plan::RunError;
+use freshet_plan::format::Parts;
 use freshet_plan::sink::Draft;
 use tempfile::SpooledTempFile;
 
-use super::place::{self, Replacement};
-use crate::location::{is_gzip, reason};
+use super::place::{self, PART, Replacement};
+use crate::location::reason;
+use crate::packing::{Packer, Packing};
 
 /// What waits for a stream moves from memory to an unnamed file at this size.
 const SPOOL_IN_MEMORY: usize = 8 << 20;
 
 const WRITE_BUFFER: usize = 64 << 10;
 
-pub fn create(path: Option<&Path>, is_folder: bool, blame: String) -> Result<Box<dyn Draft>, RunError> {
-    let is_gzip = path.is_some_and(is_gzip);
-    let store = Store::new(path, is_folder, is_gzip).map_err(|error| failure(&blame, &error))?;
-    let gzip = is_gzip.then(|| GzEncoder::new(Vec::new(), Compression::default()));
-    Ok(Box::new(Pending { store: BufWriter::with_capacity(WRITE_BUFFER, store), gzip, blame }))
+/// With `parts`, the path is that of a folder.
+pub fn create(path: Option<&Path>, parts: Option<&Parts>, blame: String) -> Result<Box<dyn Draft>, RunError> {
+    let packing = path.and_then(Packing::of_name);
+    let store = Store::new(path, parts, packing).map_err(|error| failure(&blame, &error))?;
+    let packer = packing.map(Packing::packer);
+    Ok(Box::new(Pending { store: BufWriter::with_capacity(WRITE_BUFFER, store), packer, blame }))
 }
 
 pub fn verbatim(path: Option<&Path>, blame: String) -> Result<Box<dyn Draft>, RunError> {
-    let store = Store::new(path, false, false).map_err(|error| failure(&blame, &error))?;
-    Ok(Box::new(Pending { store: BufWriter::with_capacity(WRITE_BUFFER, store), gzip: None, blame }))
+    let store = Store::new(path, None, None).map_err(|error| failure(&blame, &error))?;
+    Ok(Box::new(Pending { store: BufWriter::with_capacity(WRITE_BUFFER, store), packer: None, blame }))
 }
 
-fn failure(blame: &str, error: &io::Error) -> RunError {
+pub fn failure(blame: &str, error: &io::Error) -> RunError {
     RunError::new(format!("{blame}: {}", reason(error)))
 }
 
 struct Pending {
     store: BufWriter<Store>,
-    gzip: Option<GzEncoder<Vec<u8>>>,
+    packer: Option<Packer>,
     blame: String,
 }
 
 impl Draft for Pending {
     fn write(&mut self, bytes: &[u8]) -> Result<(), RunError> {
-        let outcome = match &mut self.gzip {
+        let outcome = match &mut self.packer {
             None => self.store.write_all(bytes),
-            Some(gzip) => {
-                gzip.write_all(bytes).and_then(|()| self.store.write_all(gzip.get_mut().drain(..).as_slice()))
-            }
+            Some(packer) => packer.pack(bytes).and_then(|packed| self.store.write_all(&packed)),
         };
         outcome.map_err(|error| failure(&self.blame, &error))
     }
 
     fn finish(&mut self) -> Result<(), RunError> {
-        let rest = self.gzip.take().map_or(Ok(Vec::new()), GzEncoder::finish);
+        let rest = self.packer.take().map_or(Ok(Vec::new()), Packer::finish);
         let outcome = rest.and_then(|rest| self.store.write_all(&rest)).and_then(|()| self.store.flush());
         outcome.map_err(|error| failure(&self.blame, &error))
     }
@@ -70,12 +69,18 @@ enum Store {
 }
 
 impl Store {
-    fn new(path: Option<&Path>, is_folder: bool, is_gzip: bool) -> io::Result<Self> {
+    fn new(path: Option<&Path>, parts: Option<&Parts>, packing: Option<Packing>) -> io::Result<Self> {
         let Some(target) = path.map(place::replaceable).transpose()?.flatten() else {
             return Ok(Store::Spool(SpooledTempFile::new(SPOOL_IN_MEMORY), path.map(Path::to_owned)));
         };
-        let (file, replacement) =
-            if is_folder { Replacement::of_folder(target, is_gzip) } else { Replacement::of_file(target) }?;
+        let (file, replacement) = match parts {
+            Some(parts) => Replacement::of_folder(
+                target,
+                &format!("{PART}{}", packing.map_or("", Packing::ending)),
+                parts,
+            ),
+            None => Replacement::of_file(target),
+        }?;
         Ok(Store::Replacement(file, replacement))
     }
 

@@ -61,20 +61,25 @@ pub fn write_plain(value: &Value, out: &mut Vec<u8>) {
         Value::Missing | Value::Null => {}
         Value::Text(text) => out.extend_from_slice(text.as_bytes()),
         Value::Bytes(bytes) => out.extend_from_slice(String::from_utf8_lossy(bytes).as_bytes()),
-        Value::Date(millis) => out.extend_from_slice(date::format(*millis).as_bytes()),
+        Value::Date(millis) | Value::Zoned(millis, _) => {
+            out.extend_from_slice(date::format(*millis).as_bytes())
+        }
         other => json::write(other, out),
     }
 }
 
-pub struct Delimited(pub u8);
+pub struct Delimited {
+    pub delimiter: u8,
+    pub header: String,
+}
 
 impl Encoder for Delimited {
     fn head(&self) -> Vec<u8> {
-        Vec::new()
+        self.header.clone().into()
     }
 
     fn encode(&self, batch: &Batch, row: usize, out: &mut Vec<u8>) -> Result<(), RunError> {
-        write_pig_fields(batch, row, self.0, out);
+        write_pig_fields(batch, row, self.delimiter, out);
         out.push(b'\n');
         Ok(())
     }

@@ -4,13 +4,14 @@ mod csv;
 mod draft;
 mod encode;
 mod place;
+mod split;
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use encoding_rs::{Encoding, UTF_8};
-use freshet_plan::format::{CsvOptions, WriteFormat};
+use freshet_plan::format::{CsvOptions, Parts, WriteFormat};
 use freshet_plan::sink::{Draft, Encoder, Sink};
 use freshet_plan::{Fingerprint, RunError, Text, Value};
 
@@ -21,6 +22,15 @@ use crate::{location, options};
 
 /// The sink for a path or `file://` URL; without one, for standard output. It touches no file yet.
 pub fn sink(location: Option<&str>, format: WriteFormat) -> Result<Arc<dyn Sink>, String> {
+    overwriting_sink(location, format, false)
+}
+
+/// With `overwrite`, a folder of parts replaces whatever has its path, and not only what freshet wrote.
+pub fn overwriting_sink(
+    location: Option<&str>,
+    format: WriteFormat,
+    overwrite: bool,
+) -> Result<Arc<dyn Sink>, String> {
     let path = location.map(location::path_of).transpose()?.map(PathBuf::from);
     let path = path.filter(|path| !["/dev/stdout", "/dev/fd/1"].iter().any(|name| path == Path::new(name)));
     path.as_deref().map(location::check_ending).transpose()?;
@@ -31,7 +41,7 @@ pub fn sink(location: Option<&str>, format: WriteFormat) -> Result<Arc<dyn Sink>
             CsvEncoder::new(csv, encoding, columns.clone(), String::new()).header()?;
         }
     }
-    Ok(Arc::new(Output { path, format, encoding }))
+    Ok(Arc::new(Output { path, format, encoding, overwrite }))
 }
 
 /// A file that takes bytes as they are, whatever its name; without a path, standard output.
@@ -51,6 +61,7 @@ struct Output {
     path: Option<PathBuf>,
     format: WriteFormat,
     encoding: &'static Encoding,
+    overwrite: bool,
 }
 
 impl Sink for Output {
@@ -61,7 +72,7 @@ impl Sink for Output {
             WriteFormat::Csv(csv) if csv.delimiter == b'\t' => "tsv",
             WriteFormat::Csv(_) => "csv",
             WriteFormat::Lines => "lines",
-            WriteFormat::Delimited { .. } => "delimited",
+            WriteFormat::Delimited { .. } | WriteFormat::Parts(_) => "delimited",
             WriteFormat::Tuples => "tuples",
         };
         match &self.path {
@@ -93,7 +104,15 @@ impl Sink for Output {
                 Box::new(CsvEncoder::new(csv, self.encoding, names, blame(self.path.as_deref())))
             }
             WriteFormat::Lines => Box::new(encode::Lines),
-            WriteFormat::Delimited { delimiter } => Box::new(encode::Delimited(*delimiter)),
+            &WriteFormat::Delimited { delimiter } => {
+                Box::new(encode::Delimited { delimiter, header: String::new() })
+            }
+            WriteFormat::Parts(Parts { split_with_ending: Some(ending), .. }) => {
+                Box::new(split::SplitEncoder { ending: ending.clone(), blame: blame(self.path.as_deref()) })
+            }
+            WriteFormat::Parts(parts) => {
+                Box::new(encode::Delimited { delimiter: parts.delimiter, header: parts.header.clone() })
+            }
             WriteFormat::Tuples => Box::new(encode::Tuples),
         }
     }
@@ -103,13 +122,23 @@ impl Sink for Output {
             WriteFormat::Csv(CsvOptions { columns: Some(names), .. }) => {
                 Value::object(names.iter().cloned().zip(row.into_iter().map(Value::or_null)))
             }
-            WriteFormat::Delimited { .. } | WriteFormat::Tuples => Value::array(row),
+            WriteFormat::Delimited { .. } | WriteFormat::Parts(_) | WriteFormat::Tuples => Value::array(row),
             _ => row.pop().unwrap_or_default(),
         }
     }
 
     fn create(&self) -> Result<Box<dyn Draft>, RunError> {
-        let is_folder = matches!(self.format, WriteFormat::Delimited { .. });
-        draft::create(self.path.as_deref(), is_folder, blame(self.path.as_deref()))
+        let (path, blame) = (self.path.as_deref(), blame(self.path.as_deref()));
+        let parts = match &self.format {
+            WriteFormat::Delimited { .. } => Parts { overwrite: self.overwrite, ..Parts::default() },
+            WriteFormat::Parts(parts) => {
+                Parts { overwrite: self.overwrite || parts.overwrite, ..parts.clone() }
+            }
+            _ => return draft::create(path, None, blame),
+        };
+        if parts.split_with_ending.is_some() {
+            return split::create(path.unwrap_or(Path::new("/dev/stdout")), parts.overwrite, blame);
+        }
+        draft::create(path, Some(&parts), blame)
     }
 }

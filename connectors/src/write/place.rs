@@ -3,14 +3,21 @@
 //! A draft is locked while its run lives. One that is not was left by a killed run, and is removed by the next
 //! run that writes beside it.
 
+use std::collections::HashSet;
 use std::fs::{self, File, OpenOptions};
 use std::io::{self, ErrorKind};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
+use freshet_plan::format::Parts;
+use rustix::fs::{CWD, RenameFlags, renameat_with};
+
 /// Starts with a dot, so that no reader of a folder takes a draft for input.
 pub const DRAFT_PREFIX: &str = ".freshet-draft-";
 
+pub const PART: &str = "part-00000";
+
+/// Holds its text, and then a line for each file of the folder other than the part.
 const MARKER: &str = "_SUCCESS";
 const MARKER_TEXT: &str = "written by freshet\n";
 
@@ -63,17 +70,42 @@ impl Replacement {
         Ok((file, replacement))
     }
 
-    /// With the part file to write to. Of a folder that exists, only that file is replaced.
-    pub fn of_folder(target: PathBuf, is_gzip: bool) -> io::Result<(File, Self)> {
-        let part = if is_gzip { "part-00000.gz" } else { "part-00000" };
-        if target.exists() {
-            check_ours(&target, part)?;
+    /// With the part file to write to. If that is all that differs from the folder there, only it is replaced.
+    pub fn of_folder(target: PathBuf, part: &str, parts: &Parts) -> io::Result<(File, Self)> {
+        if parts.companions.is_empty() && check_ours(&target).is_ok_and(|others| others.is_empty()) {
             return Replacement::of_file(target.join(part));
         }
-        let replacement =
-            Replacement::beside(target, |path| fs::create_dir(path).and_then(|()| File::open(path)))?;
-        fs::write(replacement.draft.join(MARKER), MARKER_TEXT)?;
+        let replacement = Replacement::of_whole_folder(target, parts.overwrite)?;
+        parts.companions.iter().try_for_each(|(name, text)| fs::write(replacement.draft.join(name), text))?;
+        replacement.mark(parts.companions.iter().map(|(name, _)| name))?;
         Ok((File::create_new(replacement.draft.join(part))?, replacement))
+    }
+
+    /// An empty folder, to be filled and then marked.
+    pub fn of_whole_folder(target: PathBuf, overwrite: bool) -> io::Result<Self> {
+        if let Ok(real) = target.canonicalize() {
+            if std::env::current_dir()?.starts_with(real) {
+                return Err(io::Error::other("it holds the working folder"));
+            }
+            if !overwrite {
+                check_ours(&target)?;
+            }
+        }
+        Replacement::beside(target.components().collect(), |path| {
+            fs::create_dir(path).and_then(|()| File::open(path))
+        })
+    }
+
+    pub fn draft(&self) -> &Path {
+        &self.draft
+    }
+
+    /// Notes that freshet wrote the folder, with these files beside any part.
+    pub fn mark<'a>(&self, files: impl Iterator<Item = &'a String>) -> io::Result<()> {
+        fs::write(
+            self.draft.join(MARKER),
+            files.fold(MARKER_TEXT.to_owned(), |text, name| text + name + "\n"),
+        )
     }
 
     /// The draft lies in the nearest folder that exists, so that missing ones are made only by a commit.
@@ -94,7 +126,16 @@ impl Replacement {
 
     pub fn commit(self) -> io::Result<()> {
         fs::create_dir_all(parent(&self.target))?;
-        fs::rename(&self.draft, &self.target)
+        if !self.draft.is_dir() || !self.target.exists() {
+            return fs::rename(&self.draft, &self.target);
+        }
+        // Either way the old version ends up under the draft's name, and is removed as a draft is.
+        renameat_with(CWD, &self.draft, CWD, &self.target, RenameFlags::EXCHANGE).or_else(|_| {
+            let aside = self.draft.with_added_extension("old");
+            fs::rename(&self.target, &aside)?;
+            fs::rename(&self.draft, &self.target).inspect_err(|_| _ = fs::rename(&aside, &self.target))?;
+            fs::rename(&aside, &self.draft)
+        })
     }
 }
 
@@ -128,23 +169,34 @@ fn clear_leftovers(folder: &Path) {
     }
 }
 
-fn check_ours(folder: &Path, part: &str) -> io::Result<()> {
-    let refused = |why: &str| Err(io::Error::other(format!("{why}; remove it or choose another path")));
+/// Fails unless freshet wrote all of the folder. Gives the files that its marker lists.
+fn check_ours(folder: &Path) -> io::Result<HashSet<PathBuf>> {
+    let refused =
+        |why: &str| io::Error::other(format!("{why}; remove it, choose another path, or pass --overwrite"));
     let marker = folder.join(MARKER);
-    let is_marked = marker.metadata().is_ok_and(|marker| marker.len() == MARKER_TEXT.len() as u64)
-        && fs::read(marker)? == MARKER_TEXT.as_bytes();
-    if !is_marked {
-        return refused("it already exists, and freshet did not write it");
-    }
-    for entry in fs::read_dir(folder)? {
-        let entry = entry?;
-        let name = entry.file_name();
-        if name != MARKER && name != part && !is_draft(&entry) {
-            return refused(&format!(
-                "it already exists and holds `{}`, which freshet did not write",
-                name.display()
-            ));
+    let text = if marker.is_file() { fs::read_to_string(marker).unwrap_or_default() } else { String::new() };
+    let listed = text
+        .strip_prefix(MARKER_TEXT)
+        .ok_or_else(|| refused("it already exists, and freshet did not write it"))?;
+    let listed: HashSet<_> = listed.lines().map(|name| folder.join(name)).collect();
+    let usual = [MARKER, PART, "part-00000.gz", "part-00000.bz2"].map(|name| folder.join(name));
+    let known: HashSet<_> = listed.iter().chain(&usual).flat_map(|path| path.ancestors()).collect();
+    let mut folders = vec![folder.to_owned()];
+    while let Some(next) = folders.pop() {
+        for entry in fs::read_dir(next)? {
+            let entry = entry?;
+            if is_draft(&entry) {
+                continue;
+            }
+            if !known.contains(entry.path().as_path()) {
+                let name = entry.file_name();
+                return Err(refused(&format!(
+                    "it already exists and holds `{}`, which freshet did not write",
+                    name.display()
+                )));
+            }
+            folders.extend(entry.file_type()?.is_dir().then(|| entry.path()));
         }
     }
-    Ok(())
+    Ok(listed)
 }

@@ -42,6 +42,15 @@ impl Relation {
         if self.schema.is_some() { Expr::Tuple(self.columns()) } else { Expr::Column(0) }
     }
 
+    /// The same rows, ordered also by each field.
+    pub fn with_ties_broken(&self) -> Relation {
+        let others = (0..self.width()).filter(|column| self.order.iter().all(|key| key.column != *column));
+        Relation {
+            order: self.order.iter().copied().chain(others.map(SortKey::ascending)).collect(),
+            ..self.clone()
+        }
+    }
+
     /// Other fields for each row, in this relation's order.
     pub fn project(&self, mut columns: Vec<Expr>, schema: Option<Schema>) -> Relation {
         let order = self

@@ -12,6 +12,9 @@ pub enum Type {
     Long,
     Float,
     Double,
+    Biginteger,
+    Bigdecimal,
+    Datetime,
     Chararray,
     /// Raw bytes, or any value whose type is known only at run time.
     Bytearray,
@@ -59,6 +62,23 @@ impl Field {
 }
 
 impl Type {
+    pub const SIMPLE: [Type; 10] = [
+        Type::Boolean,
+        Type::Int,
+        Type::Long,
+        Type::Float,
+        Type::Double,
+        Type::Biginteger,
+        Type::Bigdecimal,
+        Type::Datetime,
+        Type::Chararray,
+        Type::Bytearray,
+    ];
+
+    pub fn simple(name: &str) -> Option<Type> {
+        Type::SIMPLE.into_iter().find(|ty| ty.name().eq_ignore_ascii_case(name))
+    }
+
     pub fn bag(fields: impl IntoIterator<Item = Field>) -> Type {
         Type::Bag(Some(fields.into_iter().collect()), None)
     }
@@ -72,8 +92,10 @@ impl Type {
         match self {
             Type::Int => Some(0),
             Type::Long => Some(1),
-            Type::Float => Some(2),
-            Type::Double => Some(3),
+            Type::Biginteger => Some(2),
+            Type::Float => Some(3),
+            Type::Double => Some(4),
+            Type::Bigdecimal => Some(5),
             _ => None,
         }
     }
@@ -99,6 +121,9 @@ impl Type {
             Type::Long => "long",
             Type::Float => "float",
             Type::Double => "double",
+            Type::Biginteger => "biginteger",
+            Type::Bigdecimal => "bigdecimal",
+            Type::Datetime => "datetime",
             Type::Chararray => "chararray",
             Type::Bytearray => "bytearray",
             Type::Tuple(_) => "tuple",
@@ -160,6 +185,9 @@ impl Type {
         match (self, target, self.schema(), target.schema()) {
             _ if self.is_open() => true,
             (_, Type::Bytearray, ..) => false,
+            (Type::Datetime, other, ..) | (other @ Type::Boolean, Type::Datetime, ..) => {
+                matches!(other, Type::Datetime)
+            }
             (Type::Map(a), Type::Map(b), ..) => b.is_open() || a.casts_to(b),
             _ if self.name() != target.name() => !self.is_complex() && !target.is_complex(),
             (.., Some(a), Some(b)) => pairwise(a, b, Type::casts_to),

@@ -3,7 +3,7 @@
 use freshet_plan::value::number::to_double;
 use freshet_plan::{Fault, Function, Outcome, Text, Value};
 
-use super::{complex, printed};
+use super::{big, complex, dates, printed};
 
 pub fn functions() -> Vec<Function> {
     vec![
@@ -40,6 +40,9 @@ pub fn convert(value: &Value, type_name: &str) -> Outcome {
         "float" => to_float(value),
         "double" => to_real(value),
         "boolean" => to_boolean(value),
+        "bigdecimal" => big::to_bigdecimal(value),
+        "biginteger" => big::to_biginteger(value),
+        "datetime" => dates::to_datetime(value),
         "chararray" => Ok(to_chararray(value)),
         _ => Ok(value.clone()),
     }
@@ -111,6 +114,7 @@ fn to_int(value: &Value) -> Outcome {
             plain_digits(text).or_else(|| whole_number(text)).and_then(|it| i32::try_from(it).ok())
         }
         (_, Value::Int(long)) => Some(*long as i32),
+        (_, Value::Decimal(number)) => Some(big::low_bits(number) as i32),
         (_, Value::Bool(truth)) => Some(i32::from(*truth)),
         _ => to_double(value).map(|double| double as i32),
     };
@@ -126,6 +130,7 @@ fn to_long(value: &Value) -> Outcome {
         }),
         Value::Text(text) => whole_number(text.as_bytes()),
         Value::Int(long) => Some(*long),
+        Value::Decimal(number) => Some(big::low_bits(number)),
         Value::Bool(truth) => Some(i64::from(*truth)),
         _ => to_double(value).map(|double| double as i64),
     };

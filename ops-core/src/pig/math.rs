@@ -43,6 +43,7 @@ pub fn functions() -> Vec<Function> {
             Ok(match it[0] {
                 Value::Int(long) => Value::Int(long.wrapping_abs()),
                 Value::Float(float) => Value::Float(float.abs()),
+                Value::Decimal(number) => number.abs().into(),
                 other => real(other).abs().into(),
             })
         }),

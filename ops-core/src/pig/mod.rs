@@ -4,8 +4,13 @@
 //! null. Operators and helpers have names that no script can write, such as `int +` and `(rows)`.
 
 mod bags;
+mod big;
 mod casts;
 mod complex;
+mod date_patterns;
+mod date_text;
+mod dates;
+mod formats;
 mod java_regex;
 mod math;
 mod operators;
@@ -22,7 +27,10 @@ pub fn pig_package() -> Package {
     let mut package = Package::new(Package::PIG);
     let groups = [
         bags::functions(),
+        big::functions(),
         casts::functions(),
+        dates::functions(),
+        formats::functions(),
         math::functions(),
         operators::functions(),
         patterns::functions(),

@@ -5,7 +5,7 @@ mod select;
 mod token;
 mod write;
 
-pub use parse::{Parser, parse};
+pub use parse::{Parser, parse, parse_verbatim};
 pub use select::Selection;
 pub use token::{Cause, Error, scalar_of_text, skip_blanks};
 pub use write::{write, write_double, write_sorted, write_string};

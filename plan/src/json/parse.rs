@@ -1,14 +1,23 @@
 //! Strict JSON, built into values or merely checked.
 
 use super::token::{self, Cause, Error, next_token};
-use crate::value::{MAX_NESTING, Text, Value};
+use crate::value::{MAX_NESTING, Row, Text, Value};
 
 /// The one value that the text holds.
 ///
 /// Integers beyond 64 bits become decimals, and numbers with a fraction or an exponent doubles. Of repeated
 /// keys the last wins.
 pub fn parse(text: &str) -> Result<Value, Error> {
-    let (value, end) = Parser::default().value(text, 0, 0)?;
+    parse_with(Parser::default(), text)
+}
+
+/// As [`parse`], but each number is the bytes that spell it.
+pub fn parse_verbatim(text: &str) -> Result<Value, Error> {
+    parse_with(Parser { keeps_digits: true, ..Parser::default() }, text)
+}
+
+fn parse_with(mut parser: Parser, text: &str) -> Result<Value, Error> {
+    let (value, end) = parser.value(text, 0, 0)?;
     match token::skip_blanks(text.as_bytes(), end) {
         end if end == text.len() => Ok(value),
         offset => Err(Error { offset, cause: Cause::Trailing }),
@@ -21,6 +30,7 @@ pub struct Parser {
     pub(super) items: Vec<Value>,
     pub(super) fields: Vec<(Text, Value)>,
     pub(super) unescaped: String,
+    keeps_digits: bool,
 }
 
 impl Parser {
@@ -46,6 +56,9 @@ impl Parser {
         let bytes = text.as_bytes();
         match first {
             b'"' => token::string(text, at, &mut self.unescaped).map(|(string, end)| (string.into(), end)),
+            b'-' | b'0'..=b'9' if self.keeps_digits => {
+                token::skip_number(text, at).map(|end| (Value::Bytes(Row::new(&bytes[at..end])), end))
+            }
             b'-' | b'0'..=b'9' => token::number(text, at),
             b't' => Ok((Value::Bool(true), token::word_end(bytes, at, b"true")?)),
             b'f' => Ok((Value::Bool(false), token::word_end(bytes, at, b"false")?)),

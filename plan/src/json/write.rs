@@ -49,7 +49,7 @@ fn write_value(value: &Value, sorted: bool, out: &mut Vec<u8>) {
         // JSON has no spelling for NaN and the infinities.
         Value::Float(_) | Value::Double(_) => out.extend_from_slice(b"null"),
         Value::Decimal(decimal) => out.extend_from_slice(decimal.to_plain_string().as_bytes()),
-        Value::Date(millis) => write_string(&date::format(*millis), out),
+        Value::Date(millis) | Value::Zoned(millis, _) => write_string(&date::format(*millis), out),
         Value::Text(text) => write_string(text, out),
         Value::Bytes(bytes) => write_string(&String::from_utf8_lossy(bytes), out),
         Value::Array(items) | Value::Tuple(items) => {

@@ -37,7 +37,7 @@ fn pack_other(value: &Value, out: &mut Vec<u8>) {
         Value::Float(float) => numbers::pack_double(f64::from(*float), out),
         Value::Double(double) => numbers::pack_double(*double, out),
         Value::Decimal(decimal) => numbers::pack_decimal(decimal, out),
-        Value::Date(millis) => {
+        Value::Date(millis) | Value::Zoned(millis, _) => {
             out.push(DATE);
             numbers::pack_int(*millis, out);
         }

@@ -120,6 +120,9 @@ mod tests {
         match value {
             Value::Array(items) | Value::Tuple(items) => items.iter().map(shape).collect(),
             Value::Object(fields) => fields.iter().map(|(_, value)| shape(value)).collect(),
+            Value::Zoned(millis, zone) => {
+                format!("{:?}", (zone.iana_name(), crate::value::date::offset(*millis, zone)))
+            }
             _ => format!("{:?}", std::mem::discriminant(value)),
         }
     }

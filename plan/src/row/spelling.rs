@@ -1,13 +1,16 @@
-//! What canonical bytes leave out: each number's kind, each object's field order, and null against missing.
+//! What canonical bytes leave out: each number's kind, each date's zone, each object's field order, and null against missing.
 //!
 //! The hints are written in the order of the value's JSON text, with codes chosen so that the smaller text has the
 //! smaller spelling.
 
 use std::sync::Arc;
 
+use jiff::tz::{Offset, TimeZone};
+
+use super::canonical::{pack_key, unpack_key};
 use super::{SPELLED, numbers, take_byte};
-use crate::value::Value;
 use crate::value::number::{INT_LIMIT, as_whole, to_decimal, to_double};
+use crate::value::{Value, date};
 
 const PLAIN: u8 = 1;
 const NEGATIVE_ZERO_DOUBLE: u8 = 2;
@@ -18,6 +21,8 @@ const DECIMAL: u8 = 6;
 const MISSING: u8 = 7;
 /// `[1]` is a larger text than `[1.0]`, although `[1,2]` is a smaller one than `[1.0,2]`.
 const PLAIN_BEFORE_BRACKET: u8 = 8;
+/// Starts the hints of a value that has a zone anywhere in it. Only there do dates have a hint.
+const WITH_ZONES: u8 = 0xfe;
 
 /// Whether the value is a scalar that its canonical bytes give back as it is.
 #[inline]
@@ -39,7 +44,13 @@ pub(super) fn pack_marked(value: &Value, out: &mut Vec<u8>) -> bool {
     }
     out.push(SPELLED);
     let start = out.len();
-    pack_hints(value, false, out);
+    let mut zones = Zones { are_written: false, are_met: false };
+    pack_hints(value, false, &mut zones, out);
+    if zones.are_met {
+        out.truncate(start);
+        out.push(WITH_ZONES);
+        pack_hints(value, false, &mut Zones { are_written: true, ..zones }, out);
+    }
     let spelled = out.len() > start;
     if !spelled {
         out.pop();
@@ -53,8 +64,19 @@ pub(crate) fn spelling_of(value: &Value) -> Vec<u8> {
     spelling
 }
 
-fn pack_hints(value: &Value, before_bracket: bool, out: &mut Vec<u8>) {
+struct Zones {
+    are_written: bool,
+    are_met: bool,
+}
+
+fn pack_hints(value: &Value, before_bracket: bool, zones: &mut Zones, out: &mut Vec<u8>) {
     match value {
+        Value::Date(_) if zones.are_written => pack_key(&Value::Null, out),
+        Value::Zoned(millis, zone) => {
+            zones.are_met = true;
+            let offset = || Value::Int(date::offset(*millis, zone).seconds().into());
+            pack_key(&zone.iana_name().map_or_else(offset, Value::from), out);
+        }
         Value::Bool(_) | Value::Date(_) | Value::Text(_) | Value::Bytes(_) => {}
         Value::Missing => out.push(MISSING),
         Value::Null => out.push(PLAIN),
@@ -68,17 +90,17 @@ fn pack_hints(value: &Value, before_bracket: bool, out: &mut Vec<u8>) {
             numbers::pack_int(decimal.fractional_digit_count(), out);
         }
         // A tuple's spellings order as those of separate columns, so the optimiser may take it apart.
-        Value::Tuple(items) => items.iter().for_each(|item| pack_hints(item, false, out)),
+        Value::Tuple(items) => items.iter().for_each(|item| pack_hints(item, false, zones, out)),
         Value::Array(items) => {
             for (index, item) in items.iter().enumerate() {
-                pack_hints(item, index + 1 == items.len(), out);
+                pack_hints(item, index + 1 == items.len(), zones, out);
             }
         }
         Value::Object(fields) => {
             let sorted = Value::sorted_fields(fields);
             for (index, (name, value)) in fields.iter().enumerate() {
                 numbers::pack_int(sorted.partition_point(|field| field.0 < *name) as i64, out);
-                pack_hints(value, index + 1 == fields.len(), out);
+                pack_hints(value, index + 1 == fields.len(), zones, out);
             }
         }
     }
@@ -88,22 +110,30 @@ fn pack_hints(value: &Value, before_bracket: bool, out: &mut Vec<u8>) {
 #[inline]
 pub(super) fn apply_marked(value: &mut Value, bytes: &mut &[u8]) {
     if let [SPELLED, rest @ ..] = bytes {
-        *bytes = rest;
-        apply_hints(value, bytes);
+        let has_zones = rest[0] == WITH_ZONES;
+        *bytes = &rest[usize::from(has_zones)..];
+        apply_hints(value, has_zones, bytes);
     }
 }
 
-fn apply_hints(value: &mut Value, hints: &mut &[u8]) {
+fn apply_hints(value: &mut Value, has_zones: bool, hints: &mut &[u8]) {
     match value {
+        Value::Date(millis) if has_zones => {
+            let zone = match unpack_key(hints) {
+                Value::Int(seconds) => Offset::from_seconds(seconds as i32).ok().map(Offset::to_time_zone),
+                name => name.as_str().and_then(|name| TimeZone::get(name).ok()),
+            };
+            *value = date::in_zone(*millis, zone.unwrap_or(TimeZone::UTC));
+        }
         Value::Bool(_) | Value::Date(_) | Value::Text(_) | Value::Bytes(_) => {}
         Value::Array(items) | Value::Tuple(items) => {
-            Arc::make_mut(items).iter_mut().for_each(|item| apply_hints(item, hints));
+            Arc::make_mut(items).iter_mut().for_each(|item| apply_hints(item, has_zones, hints));
         }
         Value::Object(sorted) => {
             let unplaced = Arc::make_mut(sorted);
             let written = (0..unplaced.len()).map(|_| {
                 let mut field = std::mem::take(&mut unplaced[numbers::unpack_int(hints) as usize]);
-                apply_hints(&mut field.1, hints);
+                apply_hints(&mut field.1, has_zones, hints);
                 field
             });
             *sorted = written.collect();

@@ -8,6 +8,7 @@ use std::fmt;
 use std::sync::Arc;
 
 pub use bigdecimal::BigDecimal;
+use jiff::tz::TimeZone;
 
 pub use crate::row::{Row, Text};
 
@@ -33,6 +34,8 @@ pub enum Value {
     Decimal(Arc<BigDecimal>),
     /// Milliseconds since the epoch.
     Date(i64),
+    /// The same, seen in a zone other than UTC, which is only a spelling. [`date::in_zone`] makes one.
+    Zoned(i64, TimeZone),
     Text(Text),
     Bytes(Row),
     /// A Meteor array or a Pig bag.
@@ -126,7 +129,7 @@ impl Value {
         match self {
             Value::Array(items) | Value::Tuple(items) => items.iter().any(Value::contains_date),
             Value::Object(fields) => fields.iter().any(|(_, value)| value.contains_date()),
-            other => matches!(other, Value::Date(_)),
+            other => matches!(other, Value::Date(_) | Value::Zoned(..)),
         }
     }
 
@@ -136,7 +139,7 @@ impl Value {
             Value::Null => "null",
             Value::Bool(_) => "boolean",
             Value::Int(_) | Value::Float(_) | Value::Double(_) | Value::Decimal(_) => "number",
-            Value::Date(_) => "date",
+            Value::Date(_) | Value::Zoned(..) => "date",
             Value::Text(_) => "string",
             Value::Bytes(_) => "bytes",
             Value::Array(_) => "array",
@@ -178,6 +181,7 @@ impl Value {
             Value::Float(float) => Value::Float(*float),
             Value::Decimal(decimal) => Value::Decimal(Arc::clone(decimal)),
             Value::Date(millis) => Value::Date(*millis),
+            Value::Zoned(millis, zone) => Value::Zoned(*millis, zone.clone()),
             Value::Bytes(bytes) => Value::Bytes(bytes.clone()),
             Value::Array(items) => Value::Array(Arc::clone(items)),
             Value::Tuple(items) => Value::Tuple(Arc::clone(items)),

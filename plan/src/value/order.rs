@@ -18,7 +18,7 @@ impl Value {
             Value::Missing | Value::Null => 0,
             Value::Bool(_) => 1,
             Value::Int(_) | Value::Float(_) | Value::Double(_) | Value::Decimal(_) => 2,
-            Value::Date(_) => 3,
+            Value::Date(_) | Value::Zoned(..) => 3,
             Value::Text(_) => 4,
             Value::Bytes(_) => 5,
             Value::Array(_) => 6,
@@ -37,7 +37,7 @@ impl Value {
     fn cmp_general(&self, other: &Value) -> Ordering {
         match (self, other) {
             (Value::Bool(a), Value::Bool(b)) => a.cmp(b),
-            (Value::Date(a), Value::Date(b)) => a.cmp(b),
+            (Value::Date(a) | Value::Zoned(a, _), Value::Date(b) | Value::Zoned(b, _)) => a.cmp(b),
             (Value::Bytes(a), Value::Bytes(b)) => a.cmp(b),
             (Value::Array(a), Value::Array(b)) | (Value::Tuple(a), Value::Tuple(b)) => a.cmp(b),
             (Value::Object(a), Value::Object(b)) => Value::sorted_fields(a).cmp(&Value::sorted_fields(b)),

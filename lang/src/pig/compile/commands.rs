@@ -58,6 +58,7 @@ impl Compiler<'_> {
             }
             (name, _) => Some(self.file_action(name, words, &keyword.span)?),
         };
+        action.iter().for_each(|action| self.schemas.follow(action));
         self.end_stage(action.map(|action| Command { action, span: keyword.span.clone() }));
         Ok(())
     }

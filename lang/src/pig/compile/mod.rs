@@ -4,10 +4,13 @@ mod combine;
 mod commands;
 mod cube;
 mod keyed;
+mod load;
 mod macros;
 mod ordering;
 mod paths;
-mod storage;
+mod schema_files;
+mod storage_functions;
+mod store;
 mod user_code;
 
 use std::collections::HashMap;
@@ -16,7 +19,7 @@ use std::sync::Arc;
 use freshet_plan::value::MAX_NESTING;
 use freshet_plan::{Expr, Host, OperatorUse, Package, Plan, Registry, Script, ScriptFault, Span, builtins};
 
-pub use storage::delimiter;
+pub use storage_functions::delimiter;
 
 use super::parameters::Parameters;
 use super::relation::Relation;
@@ -46,6 +49,7 @@ struct Compiler<'a> {
     macros: macros::Macros,
     paths: paths::Paths,
     runs: commands::Runs,
+    schemas: schema_files::Schemas,
     plan: Plan,
 }
 
@@ -66,6 +70,7 @@ pub fn script(
         registry,
         definitions: Definitions {
             library: Library(package),
+            now: host.now(),
             relations: HashMap::new(),
             functions: HashMap::new(),
             user_code: UserCode::new(host),
@@ -74,6 +79,7 @@ pub fn script(
         macros: macros::Macros::default(),
         paths: paths::Paths::default(),
         runs: commands::Runs::default(),
+        schemas: schema_files::Schemas::default(),
         plan: Plan::default(),
     };
     let source = compiler.parameters.expand(&Source::of(script), host)?;

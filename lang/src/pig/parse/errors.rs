@@ -12,7 +12,8 @@ const STATEMENTS: &str =
     "STORE DUMP DESCRIBE SPLIT ASSERT MATERIALIZE IMPORT DEFINE SET RMF FS SH EXEC RUN REGISTER";
 const OPERATORS: &str = "LOAD FILTER FOREACH GROUP COGROUP JOIN CROSS UNION DISTINCT ORDER LIMIT RANK CUBE \
                          STREAM RSCRIPT METEOR";
-const TYPES: &str = "boolean int long float double chararray bytearray tuple bag map";
+const TYPES: &str =
+    "boolean int long float double biginteger bigdecimal datetime chararray bytearray tuple bag map";
 /// What may follow any complete expression. Listing it would drown what is missing.
 const CONTINUATIONS: &str = "AND OR NOT IS IN MATCHES";
 /// Statements and operators of Pig, its shell and its extensions.
@@ -113,7 +114,7 @@ fn phrase(rule: Rule) -> Option<String> {
         Rule::conjunction | Rule::negation | Rule::test | Rule::sum | Rule::product | Rule::operand => {
             "an expression"
         }
-        Rule::schema | Rule::field | Rule::column | Rule::name | Rule::last => "a field",
+        Rule::schema | Rule::bare_schema | Rule::field | Rule::column | Rule::name | Rule::last => "a field",
         Rule::data_type | Rule::tuple_type => "a type",
         Rule::function | Rule::using => "a function",
         Rule::dimensions => "CUBE or ROLLUP",

@@ -1,15 +1,19 @@
 //! Reads expressions. IN and CASE become the comparisons and choices that they stand for.
 
+use freshet_plan::value::BigDecimal;
 use freshet_plan::{Span, Value};
 
 use super::schema::data_type;
 use super::{Rule, Tree};
+use crate::pig::Result;
 use crate::pig::syntax::{Column, Expression, Item, Kind, Word};
 use crate::pig::types::Type;
-use crate::pig::{Result, unsupported};
 
 /// A range of fields is spelled out, so its bounds must be of a sensible size.
 const MAX_POSITION: usize = 100_000;
+
+/// Adding to a decimal spells out all the zeros of its exponent.
+const MAX_SCALE: u64 = 100_000;
 
 pub(super) fn item(tree: &Tree) -> Result<Item> {
     let tree = tree.first();
@@ -163,12 +167,20 @@ fn number(tree: &Tree, sign: &str) -> Result<Kind> {
     let written = format!("{sign}{}", tree.text());
     let (digits, suffix) = written.split_at(written.trim_end_matches(char::is_alphabetic).len());
     let whole = tree.text().trim_end_matches(char::is_alphabetic).bytes().all(|it| it.is_ascii_digit());
+    let big = || {
+        digits
+            .parse::<BigDecimal>()
+            .ok()
+            .filter(|it| it.fractional_digit_count().unsigned_abs() <= MAX_SCALE)
+            .map(Value::from)
+    };
     let (value, ty) = match (suffix.to_uppercase().as_str(), whole) {
         ("", true) => (digits.parse::<i32>().ok().map(|int| Value::Int(int.into())), Type::Int),
         ("L", true) => (digits.parse().ok().map(Value::Int), Type::Long),
         ("", false) => (digits.parse().ok().map(Value::Double), Type::Double),
         ("F", _) => (digits.parse().ok().map(Value::Float), Type::Float),
-        ("BI" | "BD", _) => return Err(unsupported(&tree.span(), format!("the big number `{written}`"))),
+        ("BI", true) => (big(), Type::Biginteger),
+        ("BD", _) => (big(), Type::Bigdecimal),
         _ => return Err(tree.fault(format!("`{written}` is not a number"))),
     };
     let Some(value) = value else {

@@ -6,8 +6,10 @@ mod schema;
 mod statement;
 mod user_code;
 
+use std::sync::Arc;
+
 use freshet_plan::value::MAX_NESTING;
-use freshet_plan::{ScriptFault, Span};
+use freshet_plan::{Script, ScriptFault, Span};
 use pest::Parser;
 use pest::iterators::Pair;
 
@@ -17,6 +19,7 @@ pub use user_code::result_schema;
 use super::lexemes::tokens;
 use super::source::Source;
 use super::syntax::{Statement, Word};
+use super::types::Schema;
 use super::{Result, too_deep};
 
 #[derive(pest_derive::Parser)]
@@ -30,6 +33,22 @@ pub fn statements(source: &Source) -> Result<Vec<Statement>> {
     let mut pairs = Grammar::parse(Rule::script, &text).map_err(|error| errors::explain(&error, source))?;
     let script = Tree { pair: pairs.next().expect("a script was parsed"), source };
     script.each(Rule::statement, |it| statement::statement(&it.first()))
+}
+
+/// The schema that a string holds, with or without parentheses around it.
+pub fn schema_in(string: &Word) -> Result<Schema> {
+    let source = &Source::of(&Arc::new(Script { name: String::new(), text: string.text.clone() }));
+    let read = || {
+        check_nesting(source)?;
+        let mut pairs = Grammar::parse(Rule::bare_schema, source.text())
+            .map_err(|error| errors::explain(&error, source))?;
+        schema::schema(&Tree { pair: pairs.next().expect("a schema was parsed"), source })
+    };
+    read().map_err(|fault| ScriptFault {
+        span: string.span.clone(),
+        message: format!("in the schema, {}", fault.message),
+        ..fault
+    })
 }
 
 /// Bounds the parser's recursion.

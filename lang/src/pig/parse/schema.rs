@@ -1,8 +1,8 @@
 //! Reads declared types and schemas.
 
 use super::{Rule, Tree};
+use crate::pig::Result;
 use crate::pig::types::{Field, Schema, Type};
-use crate::pig::{Result, unsupported};
 
 /// The fields among the parts of the tree.
 pub(super) fn schema(tree: &Tree) -> Result<Schema> {
@@ -28,17 +28,6 @@ pub(super) fn data_type(tree: &Tree) -> Result<Type> {
             tree.find(Rule::name).map(|name| name.text().into()),
         ),
         Rule::map_type => Type::map(tree.optional(Rule::data_type, data_type)?.unwrap_or(Type::Unstated)),
-        _ => [
-            Type::Boolean,
-            Type::Int,
-            Type::Long,
-            Type::Float,
-            Type::Double,
-            Type::Chararray,
-            Type::Bytearray,
-        ]
-        .into_iter()
-        .find(|ty| ty.name().eq_ignore_ascii_case(tree.text()))
-        .ok_or_else(|| unsupported(&tree.span(), format!("the type `{}`", tree.text())))?,
+        _ => Type::simple(tree.text()).expect("the grammar lists the simple types"),
     })
 }

@@ -64,8 +64,12 @@ impl Scope<'_> {
         };
         let ty = match (function, &element) {
             (_, Type::Bytearray | Type::Unstated) => Type::Double,
-            ("MIN" | "MAX", ty) if ty.is_number() || matches!(ty, Type::Chararray) => element.clone(),
+            ("MIN" | "MAX", ty) if ty.is_number() || matches!(ty, Type::Chararray | Type::Datetime) => {
+                element.clone()
+            }
             ("SUM", Type::Int | Type::Long) => Type::Long,
+            ("SUM", Type::Biginteger) => Type::Biginteger,
+            ("SUM" | "AVG", Type::Biginteger | Type::Bigdecimal) => Type::Bigdecimal,
             ("SUM" | "AVG", ty) if ty.is_number() => Type::Double,
             _ => {
                 return Err(ScriptFault::new(
@@ -89,6 +93,11 @@ impl Scope<'_> {
                 "MIN" => return Ok(summary(Summary::Min)),
                 "MAX" => return Ok(summary(Summary::Max)),
                 "SUM" => summary(Summary::WrappingSum),
+                _ if matches!(ty, Type::Bigdecimal) => self.library.call(
+                    "(big average)",
+                    vec![summary(Summary::WrappingSum), summary(Summary::Count)],
+                    span,
+                )?,
                 _ => {
                     let double = |it| self.library.call("(double)", vec![summary(it)], span);
                     self.library.call(

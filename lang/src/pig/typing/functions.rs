@@ -10,15 +10,13 @@ use crate::pig::{Result, unsupported};
 
 /// Functions of Pig that are not built.
 const UNSUPPORTED: &str = "RANDOM UniqueID PluckTuple Bloom BuildBloom INVERSEMAP VALUESET IsNull ARITY Assert \
-    AddDuration CurrentTime DaysBetween GetDay GetHour GetMilliSecond GetMinute GetMonth GetSecond GetWeek GetWeekYear \
-    GetYear HoursBetween MilliSecondsBetween MinutesBetween MonthsBetween SecondsBetween SubtractDuration ToDate \
-    ToMilliSeconds ToString ToUnixTime WeeksBetween YearsBetween InvokeForDouble InvokeForFloat InvokeForInt \
+    InvokeForDouble InvokeForFloat InvokeForInt \
     InvokeForLong InvokeForString HiveUDF HiveUDAF HiveUDTF";
 
 /// The types of a function's parameters, of which the last repeats, and of its result. An unstated parameter
 /// takes anything.
 fn signature(name: &str, arguments: &[Typed]) -> Option<(Vec<Type>, Type)> {
-    use Type::{Boolean, Bytearray, Chararray, Double, Float, Int, Long, Unstated};
+    use Type::{Boolean, Bytearray, Chararray, Datetime, Double, Float, Int, Long, Unstated};
     let argument = |index: usize| arguments.get(index).map_or(Unstated, |argument| argument.ty().clone());
     let real = if matches!(argument(0), Float) { Float } else { Double };
     let (any_bag, any_map) = (Type::Bag(None, None), Type::map(Unstated));
@@ -51,6 +49,23 @@ fn signature(name: &str, arguments: &[Typed]) -> Option<(Vec<Type>, Type)> {
         "ROUND" => (vec![Double], Long),
         "ROUND_TO" if matches!(argument(0), Int | Long) => (vec![Float, Int], Float),
         "ROUND_TO" => (vec![real.clone(), Int], real),
+        "CurrentTime" => (vec![Unstated], Datetime),
+        "ToDate" if arguments.len() == 1 && argument(0).is_number() => (vec![Long], Datetime),
+        "ToDate" => (vec![Chararray], Datetime),
+        "ToString" => (vec![Datetime, Chararray], Chararray),
+        "AddDuration" | "SubtractDuration" => (vec![Datetime, Chararray], Datetime),
+        "GetYear" | "GetMonth" | "GetDay" | "GetHour" | "GetMinute" | "GetSecond" | "GetMilliSecond"
+        | "GetWeek" | "GetWeekYear" => (vec![Datetime], Int),
+        "ToMilliSeconds"
+        | "ToUnixTime"
+        | "YearsBetween"
+        | "MonthsBetween"
+        | "WeeksBetween"
+        | "DaysBetween"
+        | "HoursBetween"
+        | "MinutesBetween"
+        | "SecondsBetween"
+        | "MilliSecondsBetween" => (vec![Datetime], Long),
         "SIZE" => (vec![Unstated], Long),
         "TOBAG" => {
             let tuple_of = |value: &Typed| match value.ty() {
@@ -171,6 +186,19 @@ impl Scope<'_> {
         }
         let expr = match (name, &result) {
             ("ABS", Type::Int) => self.library.call("int ABS", exprs, span)?,
+            ("CurrentTime", _) if exprs.is_empty() => Expr::Const(Value::Date(self.definitions.now)),
+            ("CurrentTime", _) => return Err(ScriptFault::new(span, "`CurrentTime` takes no arguments")),
+            ("ToDate", _) if matches!(exprs.len(), 2 | 3) => {
+                // Only a year of two digits depends on the clock.
+                let year = self.library.call(
+                    "GetYear",
+                    vec![Expr::Const(Value::Date(self.definitions.now))],
+                    span,
+                )?;
+                exprs.resize(3, Expr::constant("UTC"));
+                exprs.push(year.constant_value().map_or(year, Expr::Const));
+                self.library.call("(parse date)", exprs, span)?
+            }
             ("TOMAP", _) if exprs.is_empty() => Expr::Const(Value::object([])),
             _ => self.library.call(name, exprs, span)?,
         };

@@ -73,7 +73,7 @@ impl Library<'_> {
 }
 
 /// A type as `(complex)` takes it: a value of that shape, with the name of a type for each simple value.
-fn pattern(ty: &Type) -> Value {
+pub fn pattern(ty: &Type) -> Value {
     let tuple =
         || Value::tuple(ty.schema().iter().flat_map(|fields| fields.iter()).map(|field| pattern(&field.ty)));
     match ty {

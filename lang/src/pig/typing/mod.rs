@@ -13,7 +13,7 @@ use std::collections::HashMap;
 
 use freshet_plan::{Expr, Value};
 
-pub use library::{Library, short_name};
+pub use library::{Library, pattern, short_name};
 pub use operators::balanced;
 
 use super::relation::Relation;
@@ -80,7 +80,7 @@ impl Fields {
         Fields::Known(schema.iter().enumerate().map(column).collect())
     }
 
-    fn of_tuple(tuple: Expr, schema: Option<&Schema>, never_null: bool) -> Fields {
+    pub fn of_tuple(tuple: Expr, schema: Option<&Schema>, never_null: bool) -> Fields {
         let Some(schema) = schema else { return Fields::Unknown(tuple) };
         let element = |(index, field): (i64, &Field)| {
             let expr = tuple.clone().index(index);
@@ -102,6 +102,8 @@ impl Fields {
 /// What the statements so far have defined.
 pub struct Definitions<'a> {
     pub library: Library<'a>,
+    /// The run's one instant.
+    pub now: i64,
     pub relations: HashMap<String, Relation>,
     pub functions: HashMap<String, Using>,
     pub user_code: UserCode<'a>,

@@ -56,7 +56,7 @@ impl Fields {
         }
     }
 
-    pub(super) fn at(&self, position: usize) -> Typed {
+    pub fn at(&self, position: usize) -> Typed {
         match self {
             Fields::Known(values) => values[position].clone(),
             Fields::Unknown(tuple) => {

@@ -116,8 +116,9 @@ impl Scope<'_> {
     fn arithmetic(&self, operator: &Word, left: Typed, right: Typed) -> Result<Typed> {
         let Word { text: sign, span } = operator;
         let ty = left.ty().merge(right.ty()).map(|ty| if ty.is_open() { Type::Double } else { ty });
-        let fits =
-            |ty: &Type| if sign == "%" { matches!(ty, Type::Int | Type::Long) } else { ty.is_number() };
+        let fits = |ty: &Type| {
+            if sign == "%" { matches!(ty, Type::Int | Type::Long | Type::Biginteger) } else { ty.is_number() }
+        };
         let Some(ty) = ty.filter(fits) else {
             let help = match (sign.as_str(), left.ty()) {
                 ("%", _) => "cast both sides to int or long",
@@ -129,6 +130,7 @@ impl Scope<'_> {
         let (left, right) =
             (self.library.convert(left, &ty, span)?.expr, self.library.convert(right, &ty, span)?.expr);
         let name = match (sign.as_str(), right.constant_value()) {
+            ("%", _) if matches!(ty, Type::Biginteger) => "biginteger %".to_owned(),
             ("%", Some(divisor)) if divisor != Value::Int(0) => "% constant".to_owned(),
             ("%", _) => "%".to_owned(),
             _ => format!("{} {sign}", ty.name()),

@@ -1,0 +1,74 @@
+//! The ways a file can be compressed.
+
+use std::io::{self, Read, Write};
+use std::path::Path;
+
+use bzip2::read::MultiBzDecoder;
+use bzip2::write::BzEncoder;
+use flate2::read::MultiGzDecoder;
+use flate2::write::GzEncoder;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Packing {
+    Gzip,
+    Bzip2,
+}
+
+impl Packing {
+    pub fn of_name(path: &Path) -> Option<Packing> {
+        match path.extension()?.to_ascii_lowercase().to_str()? {
+            "gz" => Some(Packing::Gzip),
+            "bz2" | "bz" => Some(Packing::Bzip2),
+            _ => None,
+        }
+    }
+
+    pub fn of_content(head: &[u8]) -> Option<Packing> {
+        match head {
+            [0x1f, 0x8b, 8, ..] => Some(Packing::Gzip),
+            [b'B', b'Z', b'h', _, b'1', b'A', b'Y', b'&', b'S', b'Y', ..] => Some(Packing::Bzip2),
+            _ => None,
+        }
+    }
+
+    pub fn ending(self) -> &'static str {
+        if self == Packing::Gzip { ".gz" } else { ".bz2" }
+    }
+
+    pub fn unpack(self, input: Box<dyn Read>) -> Box<dyn Read> {
+        match self {
+            Packing::Gzip => Box::new(MultiGzDecoder::new(input)),
+            Packing::Bzip2 => Box::new(MultiBzDecoder::new(input)),
+        }
+    }
+
+    pub fn packer(self) -> Packer {
+        match self {
+            Packing::Gzip => Packer::Gzip(GzEncoder::new(Vec::new(), flate2::Compression::default())),
+            Packing::Bzip2 => Packer::Bzip2(BzEncoder::new(Vec::new(), bzip2::Compression::default())),
+        }
+    }
+}
+
+pub enum Packer {
+    Gzip(GzEncoder<Vec<u8>>),
+    Bzip2(BzEncoder<Vec<u8>>),
+}
+
+impl Packer {
+    /// Gives as much of the compressed form as is ready.
+    pub fn pack(&mut self, bytes: &[u8]) -> io::Result<Vec<u8>> {
+        match self {
+            Packer::Gzip(packer) => packer.write_all(bytes).map(|()| std::mem::take(packer.get_mut())),
+            Packer::Bzip2(packer) => packer.write_all(bytes).map(|()| std::mem::take(packer.get_mut())),
+        }
+    }
+
+    /// Gives the rest.
+    pub fn finish(self) -> io::Result<Vec<u8>> {
+        match self {
+            Packer::Gzip(packer) => packer.finish(),
+            Packer::Bzip2(packer) => packer.finish(),
+        }
+    }
+}

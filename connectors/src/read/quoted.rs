@@ -1,0 +1,55 @@
+//! CSV as Pig's loaders see it: a tuple of bytes for each record, in which an empty field is empty and not null.
+
+use freshet_plan::source::Receiver;
+use freshet_plan::{BatchBuilder, Row, Value};
+
+use super::flaw::{Flaw, Stop};
+
+/// Without `multiline`, a line end also ends an open quote. `width` is 1, or 0 if the tuples are not needed.
+pub fn read(
+    text: &[u8],
+    delimiter: u8,
+    multiline: bool,
+    width: usize,
+    to: &mut dyn Receiver,
+) -> Result<(), Stop> {
+    let (mut builder, mut fields, mut field) = (BatchBuilder::new(width), Vec::new(), Vec::new());
+    let mut at = 0;
+    while at < text.len() || !fields.is_empty() {
+        if text.get(at) == Some(&b'"') {
+            let unclosed = || Flaw::after(&text[..at], "a quote is never closed");
+            at = quoted(text, at + 1, multiline, &mut field).ok_or_else(unclosed)?;
+        }
+        let end =
+            memchr::memchr3(delimiter, b'\n', b'\r', &text[at..]).map_or(text.len(), |length| at + length);
+        field.extend_from_slice(&text[at..end]);
+        fields.push(Value::Bytes(Row::new(&field)));
+        field.clear();
+        at = end + 1 + usize::from(text[end..].starts_with(b"\r\n"));
+        if text.get(end) != Some(&delimiter) {
+            builder.push([Value::tuple(fields.drain(..))], 1);
+            if builder.is_full() {
+                to.rows(builder.take())?;
+            }
+        }
+    }
+    Ok(to.rows(builder.take())?)
+}
+
+/// Adds the text from `at` to the closing quote to the field, and gives the place after that quote.
+fn quoted(text: &[u8], mut at: usize, multiline: bool, field: &mut Vec<u8>) -> Option<usize> {
+    loop {
+        let stop = memchr::memchr3(b'"', b'\n', b'\r', &text[at..]).map_or(text.len(), |length| at + length);
+        field.extend_from_slice(&text[at..stop]);
+        let (byte, length) = match text[stop..] {
+            [b'"', b'"', ..] => (b'"', 2),
+            [b'"', ..] => return Some(stop + 1),
+            _ if !multiline => return Some(stop),
+            [] => return None,
+            [b'\r', b'\n', ..] => (b'\n', 2),
+            _ => (b'\n', 1),
+        };
+        field.push(byte);
+        at = stop + length;
+    }
+}

@@ -1,0 +1,141 @@
+//! LOAD.
+
+use freshet_plan::format::ReadFormat;
+use freshet_plan::{Expr, Node, ScriptFault, Span};
+
+use super::Compiler;
+use super::storage_functions::{Csv, Delimited, Storage};
+use crate::pig::Result;
+use crate::pig::relation::Relation;
+use crate::pig::syntax::{Using, Word};
+use crate::pig::types::{Field, Schema, Type};
+use crate::pig::typing::{Fields, Typed, pattern};
+
+impl Compiler<'_> {
+    pub(super) fn load(
+        &mut self,
+        path: &Word,
+        using: Option<&Using>,
+        declared: Option<&Schema>,
+    ) -> Result<Relation> {
+        let (library, span) = (self.library(), &path.span);
+        let path = &Word { text: self.paths.resolve(&path.text), span: span.clone() };
+        let width = declared.map(|fields| fields.len());
+        let is_csv = using.is_none() && width > Some(1) && path.text.to_ascii_lowercase().ends_with(".csv");
+        let (node, fields) = match self.storage(using)? {
+            Storage::Delimited(storage) => self.delimited(path, &storage, width, is_csv)?,
+            Storage::Lines => {
+                let text = Typed::new(Expr::Column(0), Type::Chararray);
+                let bytes =
+                    Typed::new(library.call("(bytearray)", Expr::columns([0]), span)?, Type::Bytearray);
+                let fields = match declared {
+                    None => Fields::Unknown(Expr::Tuple(vec![bytes.expr])),
+                    Some(fields) => Fields::Known(vec![if matches!(fields[0].ty, Type::Chararray) {
+                        text
+                    } else {
+                        bytes
+                    }]),
+                };
+                (self.source(path, ReadFormat::Lines)?, fields)
+            }
+            Storage::Csv(Csv { delimiter, multiline, skips_header, .. }) => {
+                let format = ReadFormat::Quoted { delimiter, multiline, skips_header };
+                (self.source(path, format)?, Fields::Unknown(Expr::Column(0)))
+            }
+            Storage::JsonLoader(given) => {
+                let schema =
+                    if given.is_some() { given } else { self.stored_schema(path)?.or(declared.cloned()) };
+                let ty = Type::Tuple(Some(
+                    schema.ok_or_else(|| no_schema(path, "JsonLoader('a:int, b:chararray')"))?,
+                ));
+                let ty = ty.completed_by(&Type::Bytearray);
+                let tuple =
+                    library.call("(from json)", vec![Expr::Column(0), Expr::Const(pattern(&ty))], span)?;
+                let node = self.source(path, ReadFormat::Lines)?.project(vec![tuple]);
+                (node, Fields::of_tuple(Expr::Column(0), ty.schema(), false))
+            }
+            Storage::JsonStorage | Storage::Split(_) => {
+                let name = using.map_or(path, |using| &using.name);
+                return Err(ScriptFault::new(&name.span, format!("`{}` cannot load", name.text))
+                    .with_help("use JsonLoader or PigStorage"));
+            }
+        };
+        let fields = match declared {
+            Some(declared) => self.typed_as(&fields, declared, span)?,
+            None => fields,
+        };
+        Ok(fields.of_each(&Relation::unordered(node, None)))
+    }
+
+    fn source(&mut self, path: &Word, format: ReadFormat) -> Result<Node> {
+        let source =
+            self.host.source(&path.text, format).map_err(|message| ScriptFault::new(&path.span, message))?;
+        let node = Node::source(source, &path.span);
+        self.paths.note_source(&node, path.clone());
+        Ok(node)
+    }
+
+    /// The fields, cut or padded to those of the schema, with its names and types.
+    fn typed_as(&self, fields: &Fields, schema: &[Field], span: &Span) -> Result<Fields> {
+        let typed = |(at, field): (usize, &Field)| {
+            let value = match fields {
+                Fields::Known(values) if at >= values.len() => Typed::new(Expr::NULL, Type::Unstated),
+                _ => fields.at(at),
+            };
+            let name = field.name.clone().or(value.field.name.clone());
+            Ok(self.library().cast(value, &field.ty, span)?.named(name))
+        };
+        Ok(Fields::Known(schema.iter().enumerate().map(typed).collect::<Result<_>>()?))
+    }
+
+    /// With `is_csv`, a line without tabs is cut at commas.
+    fn delimited(
+        &mut self,
+        path: &Word,
+        storage: &Delimited,
+        width: Option<usize>,
+        is_csv: bool,
+    ) -> Result<(Node, Fields)> {
+        let (library, span, tags) = (self.library(), &path.span, usize::from(storage.tag.is_some()));
+        let stored = if storage.schema_file == Some(false) { None } else { self.stored_schema(path)? };
+        if storage.schema_file == Some(true) && stored.is_none() && width.is_none() {
+            return Err(no_schema(path, "AS (a:int, b:chararray)"));
+        }
+        let width = stored.as_ref().map(|fields| fields.len()).or(width.map(|width| (width - tags).max(1)));
+        let format = match width.filter(|_| is_csv) {
+            Some(width) => ReadFormat::TabsOrCommas { width },
+            None => ReadFormat::Delimited { delimiter: storage.delimiter, width },
+        };
+        let format = match storage.tag {
+            Some(whole_path) => ReadFormat::Tagged { format: Box::new(format), whole_path },
+            None => format,
+        };
+        let node = self.source(path, format)?;
+        let mut columns: Vec<_> =
+            node.columns().into_iter().map(|it| Typed::new(it, Type::Bytearray)).collect();
+        let fields = match (width, stored) {
+            (None, _) if tags == 0 => Fields::Unknown(Expr::Column(0)),
+            (None, _) => {
+                columns.truncate(tags);
+                library.concatenate(vec![Fields::Known(columns), Fields::Unknown(Expr::Column(1))], span)?
+            }
+            (_, None) => Fields::Known(columns),
+            (_, Some(stored)) => {
+                let tag = |whole_path| {
+                    Field::named(
+                        if whole_path { "INPUT_FILE_PATH" } else { "INPUT_FILE_NAME" },
+                        Type::Chararray,
+                    )
+                };
+                let schema: Vec<_> = storage.tag.map(tag).into_iter().chain(stored.iter().cloned()).collect();
+                self.typed_as(&Fields::Known(columns), &schema, span)?
+            }
+        };
+        Ok((node, fields))
+    }
+}
+
+fn no_schema(path: &Word, example: &str) -> ScriptFault {
+    ScriptFault::new(&path.span, format!("there is no `.pig_schema` for `{}`", path.text))
+        .with_help(format!("give the schema, as in `{example}`"))
+}

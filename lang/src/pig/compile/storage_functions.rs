@@ -1,0 +1,176 @@
+//! What follows USING in LOAD and STORE.
+
+use freshet_plan::ScriptFault;
+
+use super::Compiler;
+use crate::pig::syntax::{Using, Word};
+use crate::pig::types::Schema;
+use crate::pig::typing::short_name;
+use crate::pig::{Result, parse, unsupported};
+
+const KNOWN: [&str; 7] =
+    ["PigStorage", "TextLoader", "JsonLoader", "JsonStorage", "CSVExcelStorage", "CSVLoader", "MultiStorage"];
+const BINARY: [&str; 7] =
+    ["BinStorage", "PigDump", "AvroStorage", "OrcStorage", "TrevniStorage", "ParquetLoader", "ParquetStorer"];
+const OPTIONS: [&str; 6] = ["-schema", "-noschema", "-tagFile", "-tagPath", "-tagsource", "-overwrite"];
+
+pub(super) enum Storage {
+    /// `PigStorage`.
+    Delimited(Delimited),
+    /// `TextLoader`.
+    Lines,
+    JsonLoader(Option<Schema>),
+    JsonStorage,
+    /// `CSVExcelStorage` and `CSVLoader`.
+    Csv(Csv),
+    /// `MultiStorage`.
+    Split(Split),
+}
+
+#[derive(Default)]
+pub(super) struct Delimited {
+    pub delimiter: u8,
+    /// Whether `-schema` or `-noschema` is given.
+    pub schema_file: Option<bool>,
+    /// If rows start with their file: whether with its whole path.
+    pub tag: Option<bool>,
+    pub overwrite: bool,
+}
+
+pub(super) struct Csv {
+    pub delimiter: u8,
+    pub multiline: bool,
+    /// Empty if line ends within fields stay as they are.
+    pub line_end: &'static str,
+    pub skips_header: bool,
+    pub writes_header: bool,
+}
+
+pub(super) struct Split {
+    pub keys: Vec<usize>,
+    pub ending: &'static str,
+    pub delimiter: u8,
+    pub removes_keys: bool,
+}
+
+/// The byte that an argument stands for. It has escapes of its own.
+pub fn delimiter(argument: &Word) -> Result<u8> {
+    let text = argument.text.as_str();
+    let byte = match text.as_bytes() {
+        [byte] => Some(*byte),
+        br"\t" => Some(b'\t'),
+        [b'\\', b'x', ..] => u8::from_str_radix(&text[2..], 16).ok(),
+        [b'\\', b'u', ..] => text[2..].parse().ok(),
+        _ => None,
+    };
+    byte.filter(|byte| byte.is_ascii() && !b"\n\r".contains(byte)).ok_or_else(|| {
+        ScriptFault::new(
+            &argument.span,
+            format!("the delimiter {} is not one ASCII character within a line", argument.span.text()),
+        )
+        .with_help("load whole lines with TextLoader, and cut them with STRSPLIT")
+    })
+}
+
+/// The one of the choices that the argument spells in any case; without an argument, the first.
+fn choice(argument: Option<&Word>, choices: &[&'static str]) -> Result<&'static str> {
+    let Some(Word { text, span }) = argument else { return Ok(choices[0]) };
+    choices.iter().copied().find(|choice| choice.eq_ignore_ascii_case(text)).ok_or_else(|| {
+        ScriptFault::new(span, format!("`{text}` is no option here")).suggesting(text, choices)
+    })
+}
+
+fn delimited(arguments: &[Word]) -> Result<Delimited> {
+    let mut storage =
+        Delimited { delimiter: arguments.first().map_or(Ok(b'\t'), delimiter)?, ..Delimited::default() };
+    let Some(Word { text, span }) = arguments.get(1) else { return Ok(storage) };
+    let mut options = text.split_whitespace().peekable();
+    while let Some(option) = options.next() {
+        let option = Word { text: format!("-{}", option.trim_start_matches('-')), span: span.clone() };
+        match choice(Some(&option), &OPTIONS)? {
+            "-schema" => storage.schema_file = storage.schema_file.or(Some(true)),
+            "-noschema" => storage.schema_file = Some(false),
+            "-tagPath" => storage.tag = storage.tag.or(Some(true)),
+            "-overwrite" => {
+                storage.overwrite = options.next_if(|it| matches!(*it, "true" | "false")) != Some("false")
+            }
+            _ => storage.tag = Some(false),
+        }
+    }
+    Ok(storage)
+}
+
+fn csv(arguments: &[Word]) -> Result<Csv> {
+    let headers =
+        ["DEFAULT", "READ_INPUT_HEADER", "SKIP_INPUT_HEADER", "WRITE_OUTPUT_HEADER", "SKIP_OUTPUT_HEADER"];
+    let header = choice(arguments.get(3), &headers)?;
+    Ok(Csv {
+        delimiter: arguments.first().map_or(Ok(b','), delimiter)?,
+        multiline: choice(arguments.get(1), &["NO_MULTILINE", "YES_MULTILINE"])? == "YES_MULTILINE",
+        line_end: match choice(arguments.get(2), &["NOCHANGE", "UNIX", "WINDOWS"])? {
+            "UNIX" => "\n",
+            "WINDOWS" => "\r\n",
+            _ => "",
+        },
+        skips_header: header == "SKIP_INPUT_HEADER",
+        writes_header: header == "WRITE_OUTPUT_HEADER",
+    })
+}
+
+/// The first argument repeats the path of the STORE, which is the one that counts.
+fn split(arguments: &[Word]) -> Result<Split> {
+    let Word { text, span } = &arguments[1];
+    let keys = text
+        .split(',')
+        .map(|key| key.trim().parse::<u16>().map(usize::from))
+        .collect::<std::result::Result<_, _>>();
+    Ok(Split {
+        keys: keys.map_err(|_| {
+            ScriptFault::new(span, format!("`{text}` is not the position of a field, such as '0'"))
+        })?,
+        ending: match choice(arguments.get(2), &["none", "gz", "bz2", "bz"])? {
+            "none" => "",
+            "gz" => ".gz",
+            _ => ".bz2",
+        },
+        delimiter: arguments.get(3).map_or(Ok(b'\t'), delimiter)?,
+        removes_keys: choice(arguments.get(4), &["false", "true"])? == "true",
+    })
+}
+
+impl Compiler<'_> {
+    pub(super) fn storage(&self, using: Option<&Using>) -> Result<Storage> {
+        let Some(written) = using else { return delimited(&[]).map(Storage::Delimited) };
+        let defined = self.definitions.functions.get(&written.name.text).unwrap_or(written);
+        let arguments = if written.arguments.is_empty() { &defined.arguments } else { &written.arguments };
+        let (name, span) = (short_name(&defined.name.text), &written.name.span);
+        let name = name.strip_prefix("org.apache.pig.piggybank.storage.").unwrap_or(name);
+        Ok(match (name, arguments.len()) {
+            ("PigStorage" | "PigStream", 0..=2) => Storage::Delimited(delimited(arguments)?),
+            ("TextLoader", 0) => Storage::Lines,
+            ("JsonLoader", 0..=1) => {
+                Storage::JsonLoader(arguments.first().map(parse::schema_in).transpose()?)
+            }
+            ("JsonStorage", 0) => Storage::JsonStorage,
+            ("CSVExcelStorage", 0..=4) | ("CSVLoader", 0) => Storage::Csv(csv(arguments)?),
+            ("MultiStorage", 2..=5) => Storage::Split(split(arguments)?),
+            (_, count) if KNOWN.contains(&name) => {
+                let given = crate::pig::counted(count, "argument");
+                return Err(ScriptFault::new(span, format!("`{name}` cannot be given {given}")));
+            }
+            _ if name.contains('.')
+                || name.contains("HBase")
+                || name.contains("HCat")
+                || BINARY.contains(&name) =>
+            {
+                return Err(unsupported(span, format!("`{name}`")).with_help(
+                    "export the data as text or JSON, and use PigStorage, CSVExcelStorage, JsonLoader or JsonStorage",
+                ));
+            }
+            _ => {
+                return Err(ScriptFault::new(span, format!("there is no storage function `{name}`"))
+                    .suggesting(name, KNOWN));
+            }
+        })
+    }
+}

@@ -1,0 +1,182 @@
+//! STORE, DUMP and DESCRIBE.
+
+use freshet_plan::format::{Parts, WriteFormat};
+use freshet_plan::{Expr, Node, Output, ScriptFault, Span, Value};
+
+use super::storage_functions::{Csv, Split, Storage};
+use super::{Compiler, schema_files};
+use crate::pig::Result;
+use crate::pig::relation::Relation;
+use crate::pig::syntax::{Using, Word};
+use crate::pig::types::{self, Field, Schema, Type};
+use crate::pig::typing::Fields;
+
+fn separator(delimiter: u8) -> Expr {
+    Expr::constant(char::from(delimiter).to_string())
+}
+
+/// The names of the fields, as one line without its end.
+fn header(fields: &[Field], delimiter: u8) -> String {
+    let names: Vec<_> = fields.iter().map(|field| field.name.as_deref().unwrap_or_default()).collect();
+    names.join(&char::from(delimiter).to_string())
+}
+
+/// For each field, a pair of its name and of the names within it.
+fn names(schema: Option<&Schema>) -> Value {
+    let pair = |field: &Field| {
+        Value::tuple([field.name.as_deref().map_or(Value::Null, Value::from), names(field.ty.schema())])
+    };
+    Value::tuple(schema.iter().flat_map(|fields| fields.iter()).map(pair))
+}
+
+/// A column for each of `written`. Without an order, rows are still sorted by their fields and not by their text.
+fn with_lines(relation: &Relation, written: Vec<Expr>) -> Relation {
+    let schema = written.iter().map(|_| Field::unnamed(Type::Bytearray)).collect();
+    let relation = if relation.order.is_empty() && relation.node.is_in_file_order() {
+        relation
+    } else {
+        &relation.with_ties_broken()
+    };
+    relation.project(written, Some(schema))
+}
+
+impl Compiler<'_> {
+    pub(super) fn store(
+        &mut self,
+        relation: &Relation,
+        path: &Word,
+        using: Option<&Using>,
+        span: &Span,
+    ) -> Result<()> {
+        let path = Word { text: self.paths.resolve(&path.text), span: path.span.clone() };
+        let function = using.map_or(&path, |using| &using.name);
+        let needs_schema = || {
+            let fault = ScriptFault::new(&function.span, format!("`{}` needs a schema here", function.text));
+            relation.schema.clone().ok_or_else(|| fault.with_help("name the fields with AS"))
+        };
+        let (library, mut parts, mut schema) =
+            (self.library(), Parts { delimiter: b'\t', ..Parts::default() }, None);
+        let written = match self.storage(using)? {
+            Storage::Delimited(storage) => {
+                schema = relation.schema.clone().filter(|_| storage.schema_file == Some(true));
+                (parts.delimiter, parts.overwrite) = (storage.delimiter, storage.overwrite);
+                self.printable(relation, storage.delimiter, span)?
+            }
+            Storage::JsonStorage => {
+                schema = Some(needs_schema()?);
+                let arguments = vec![relation.tuple(), Expr::Const(names(schema.as_ref()))];
+                with_lines(relation, vec![library.call("(to json)", arguments, span)?])
+            }
+            Storage::Csv(Csv { delimiter, multiline, line_end, writes_header, .. }) => {
+                if writes_header {
+                    parts.header =
+                        header(&needs_schema()?, delimiter) + line_end.trim_end_matches('\n') + "\n";
+                }
+                let arguments = vec![
+                    relation.tuple(),
+                    separator(delimiter),
+                    Expr::constant(multiline),
+                    Expr::constant(line_end),
+                ];
+                with_lines(relation, vec![library.call("(to csv)", arguments, span)?])
+            }
+            Storage::Split(split) => {
+                parts.split_with_ending = Some(split.ending.to_owned());
+                with_lines(relation, self.keys_and_line(relation, &split, function, needs_schema())?)
+            }
+            Storage::Lines | Storage::JsonLoader(_) => {
+                return Err(ScriptFault::new(&function.span, format!("`{}` cannot store", function.text))
+                    .with_help("use PigStorage or JsonStorage"));
+            }
+        };
+        if let Some(fields) = &schema {
+            parts.companions = vec![
+                (".pig_header".to_owned(), header(fields, parts.delimiter) + "\n"),
+                (schema_files::NAME.to_owned(), format!("{}\n", schema_files::written(fields))),
+            ];
+        }
+        self.schemas.note(&path.text, schema);
+        let delimiter = parts.delimiter;
+        let is_plain = parts == Parts { delimiter, ..Parts::default() };
+        self.output(
+            written,
+            Some(&path),
+            if is_plain { WriteFormat::Delimited { delimiter } } else { WriteFormat::Parts(parts) },
+            span,
+        )
+    }
+
+    fn keys_and_line(
+        &self,
+        relation: &Relation,
+        split: &Split,
+        function: &Word,
+        schema: Result<Schema>,
+    ) -> Result<Vec<Expr>> {
+        if let Some(key) =
+            split.keys.iter().find(|key| relation.schema.is_some() && **key >= relation.width())
+        {
+            let message = format!(
+                "`{}` splits by field {key}, but the last is {}",
+                function.text,
+                relation.width() - 1
+            );
+            return Err(ScriptFault::new(&function.span, message));
+        }
+        let fields = Fields::of_relation(relation);
+        let kept = match split.removes_keys {
+            true => Expr::Tuple(Expr::columns((0..schema?.len()).filter(|at| !split.keys.contains(at)))),
+            false => relation.tuple(),
+        };
+        let line = self.library().call("(line)", vec![kept, separator(split.delimiter)], &function.span)?;
+        Ok(vec![Expr::Tuple(split.keys.iter().map(|key| fields.at(*key).expr).collect()), line])
+    }
+
+    pub(super) fn dump(&mut self, relation: &Relation, span: &Span) -> Result<()> {
+        self.output(self.printable(relation, b',', span)?, None, WriteFormat::Tuples, span)
+    }
+
+    pub(super) fn describe(&mut self, name: &str, relation: &Relation, span: &Span) -> Result<()> {
+        let line = match &relation.schema {
+            Some(fields) => format!("{name}: {{{}}}", types::list(fields)),
+            None => format!("Schema for {name} unknown."),
+        };
+        self.print(line, span)
+    }
+
+    pub(super) fn print(&mut self, text: String, span: &Span) -> Result<()> {
+        self.output(
+            Relation::unordered(Node::rows(1, vec![vec![text.into()]]), None),
+            None,
+            WriteFormat::Lines,
+            span,
+        )
+    }
+
+    /// The relation with a column for each thing to print. Rows of unknown width are printed into one.
+    fn printable(&self, relation: &Relation, delimiter: u8, span: &Span) -> Result<Relation> {
+        if relation.schema.is_some() {
+            return Ok(relation.clone());
+        }
+        let arguments = vec![relation.tuple(), separator(delimiter)];
+        Ok(relation.project(vec![self.library().call("(line)", arguments, span)?], None))
+    }
+
+    fn output(
+        &mut self,
+        relation: Relation,
+        location: Option<&Word>,
+        format: WriteFormat,
+        span: &Span,
+    ) -> Result<()> {
+        let sink = self.host.sink(location.map(|it| it.text.as_str()), format);
+        let sink = sink.map_err(|message| ScriptFault::new(span, message))?;
+        if self.paths.must_wait(&relation.node) {
+            self.end_stage(None);
+        }
+        self.paths.note_output(&relation.node, location)?;
+        let (width, Relation { node, order, .. }) = (relation.width(), relation);
+        self.plan.outputs.push(Output { node, width, order, sink, span: span.clone() });
+        Ok(())
+    }
+}
