@@ -54,7 +54,7 @@ impl Compiler<'_> {
                 let node = self.source(path, ReadFormat::Lines)?.project(vec![tuple]);
                 (node, Fields::of_tuple(Expr::Column(0), ty.schema(), false))
             }
-            Storage::JsonStorage | Storage::Split(_) => {
+            Storage::JsonStorer | Storage::Split(_) => {
                 let name = using.map_or(path, |using| &using.name);
                 return Err(ScriptFault::new(&name.span, format!("`{}` cannot load", name.text))
                     .with_help("use JsonLoader or PigStorage"));

@@ -20,7 +20,7 @@ pub(super) enum Storage {
     /// `TextLoader`.
     Lines,
     JsonLoader(Option<Schema>),
-    JsonStorage,
+    JsonStorer,
     /// `CSVExcelStorage` and `CSVLoader`.
     Csv(Csv),
     /// `MultiStorage`.
@@ -151,7 +151,7 @@ impl Compiler<'_> {
             ("JsonLoader", 0..=1) => {
                 Storage::JsonLoader(arguments.first().map(parse::schema_in).transpose()?)
             }
-            ("JsonStorage", 0) => Storage::JsonStorage,
+            ("JsonStorage", 0) => Storage::JsonStorer,
             ("CSVExcelStorage", 0..=4) | ("CSVLoader", 0) => Storage::Csv(csv(arguments)?),
             ("MultiStorage", 2..=5) => Storage::Split(split(arguments)?),
             (_, count) if KNOWN.contains(&name) => {

@@ -62,7 +62,7 @@ impl Compiler<'_> {
                 (parts.delimiter, parts.overwrite) = (storage.delimiter, storage.overwrite);
                 self.printable(relation, storage.delimiter, span)?
             }
-            Storage::JsonStorage => {
+            Storage::JsonStorer => {
                 schema = Some(needs_schema()?);
                 let arguments = vec![relation.tuple(), Expr::Const(names(schema.as_ref()))];
                 with_lines(relation, vec![library.call("(to json)", arguments, span)?])
