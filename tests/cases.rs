@@ -65,6 +65,9 @@ fn run_all(run: impl Fn(&Case, &Sandbox) -> Outcome) {
     for path in files_under(&root) {
         let Some((name, script @ ("script.meteor" | "script.pig"))) = path.rsplit_once('/') else { continue };
         let case = Case { folder: root.join(name), script: script.to_owned() };
+        if !crate::runtimes::has_all_for(&case.text(script).unwrap(), name) {
+            continue;
+        }
         let sandbox = Sandbox::copy_of(&case.folder);
         let outcome = run(&case, &sandbox);
         let verdict = match case.text("error") {

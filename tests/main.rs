@@ -9,6 +9,8 @@ mod packages;
 mod pig;
 mod pig_stages;
 mod pig_storage;
+mod runtimes;
 mod sandbox;
 mod state;
+mod user_code;
 mod watch;

@@ -1,6 +1,7 @@
 // Calls a user's static method in batches. src/helper.rs describes the messages, and src/pickle.rs their encoding.
 
 import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Map.entry;
 
 import java.io.*;
 import java.lang.reflect.Array;
@@ -25,10 +26,12 @@ public class Helper {
     static final Map<Class<?>, Class<?>> BOXES = Map.of(
             boolean.class, Boolean.class, byte.class, Byte.class, short.class, Short.class, int.class, Integer.class,
             long.class, Long.class, float.class, Float.class, double.class, Double.class, char.class, Character.class);
-    static final Map<Class<?>, String> PIG_TYPES = Map.of(
-            Boolean.class, "boolean", Byte.class, "int", Short.class, "int", Integer.class, "int", Long.class, "long",
-            Float.class, "float", Double.class, "double", Character.class, "chararray", String.class, "chararray",
-            CharSequence.class, "chararray");
+    static final Map<Class<?>, String> PIG_TYPES = Map.ofEntries(
+            entry(Boolean.class, "boolean"), entry(Byte.class, "int"), entry(Short.class, "int"),
+            entry(Integer.class, "int"), entry(Long.class, "long"), entry(Float.class, "float"),
+            entry(Double.class, "double"), entry(BigInteger.class, "biginteger"), entry(BigDecimal.class, "bigdecimal"),
+            entry(Instant.class, "datetime"), entry(Character.class, "chararray"), entry(String.class, "chararray"),
+            entry(CharSequence.class, "chararray"));
     /** Of the overloads that can take a value, the one whose parameter comes first here is called. */
     static final List<Class<?>> PREFERRED = List.of(
             String.class, Long.class, Integer.class, Short.class, Byte.class, Double.class, BigDecimal.class,
@@ -37,6 +40,7 @@ public class Helper {
     /** For each function, the overloads that it chooses from. */
     static final List<List<Method>> functions = new ArrayList<>();
     static boolean forPig;
+    static ClassLoader loader;
 
     public static void main(String[] arguments) throws IOException {
         var requests = new DataInputStream(new BufferedInputStream(new FileInputStream(FileDescriptor.in)));
@@ -70,11 +74,10 @@ public class Helper {
                         .sorted().forEach(it -> files.add(it.toString()));
             }
         }
-        var loader = new URLClassLoader(urls.toArray(new URL[0]), ClassLoader.getPlatformClassLoader());
+        if (loader == null) loader = new URLClassLoader(urls.toArray(new URL[0]), ClassLoader.getPlatformClassLoader());
         Thread.currentThread().setContextClassLoader(loader);
         if (loader.getResource(name.replace('.', '/') + ".class") != null) {
-            return List.of("`" + name + "` is a class, and classes that extend Pig's Java API are not supported\nhelp: "
-                    + "name a public static method, as in `" + name + ".apply`, or write the function in Python");
+            return List.of("`" + name + "` is a class\nhelp: name one of its public static methods");
         }
         int dot = name.lastIndexOf('.');
         String owner = name.substring(0, Math.max(dot, 0));
@@ -98,16 +101,17 @@ public class Helper {
                     + (all.isEmpty() ? "" : "\nhelp: the class has `" + known + "`"));
         }
         overloads.forEach(Method::trySetAccessible);
+        int earlier = functions.size();
         if (forPig) overloads.forEach(it -> functions.add(List.of(it)));
         else functions.add(overloads);
         var described = new ArrayList<Object>();
-        for (List<Method> methods : functions) {
+        for (List<Method> methods : functions.subList(earlier, functions.size())) {
             var counts = methods.stream().mapToInt(Method::getParameterCount).summaryStatistics();
             Object[] types = Arrays.stream(methods.get(0).getParameterTypes()).map(Helper::pigType).toArray();
             Class<?> result = methods.get(0).getReturnType();
             described.add(List.of(name, counts.getMin(), counts.getMax(), types, pigType(result)));
         }
-        return Arrays.asList(null, described, files);
+        return Arrays.asList(null, described, files, earlier);
     }
 
     static int preference(Method method) {
@@ -245,7 +249,9 @@ public class Helper {
         } else if (value instanceof Boolean) {
             out.write((Boolean) value ? 0x88 : 0x89);
         } else if (value instanceof Double || value instanceof Float) {
-            double number = value instanceof Float && !forPig ? Double.parseDouble(value + "") : ((Number) value).doubleValue();
+            // Meteor has no floats, and 0.1f should be its 0.1.
+            boolean byDigits = value instanceof Float && !forPig;
+            double number = byDigits ? Double.parseDouble(value.toString()) : ((Number) value).doubleValue();
             out.write(ByteBuffer.allocate(9).put((byte) 'G').putDouble(number).array());
         } else if (value instanceof BigDecimal || value instanceof BigInteger || value instanceof Instant) {
             write(value instanceof Instant ? (Object) ((Instant) value).toEpochMilli() : value.toString(), out, depth);

@@ -27,7 +27,7 @@ local({
     if (is.matrix(res)) return(lapply(seq_len(ncol(res)), function(position) unlist(res[, position])))
     if (inherits(res, "POSIXt")) return(list(format(as.POSIXct(res), "%Y-%m-%dT%H:%M:%OS3Z", tz = "UTC")))
     if (is.list(res) && all(lengths(res) == 1)) res <- unlist(res)
-    if (!is.null(res) && !is.atomic(res)) stop("`res` must be a vector, a matrix or a data frame", call. = FALSE)
+    if (!is.null(res) && !is.atomic(res)) stop("`res` must be a vector, a matrix or a data frame")
     list(res)
   }
 
@@ -47,7 +47,13 @@ local({
 
   assign("inp", read_input(), globalenv())
   set.seed(1)
-  source(file.path(folder, "code.R"), print.eval = TRUE, encoding = if (l10n_info()$`UTF-8`) "UTF-8" else "native.enc")
-  if (!exists("res", globalenv(), inherits = FALSE)) stop("the code does not assign `res`", call. = FALSE)
-  write_output(columns_of(get("res", globalenv())))
+  tryCatch({
+    code <- parse(text = readLines(file.path(folder, "code.R"), warn = FALSE, encoding = "UTF-8"), encoding = "UTF-8")
+    source(exprs = code, print.eval = TRUE)
+    if (!exists("res", globalenv(), inherits = FALSE)) stop("the code does not assign `res`")
+    write_output(columns_of(get("res", globalenv())))
+  }, error = function(error) {
+    message(conditionMessage(error))
+    quit(status = 1)
+  })
 })

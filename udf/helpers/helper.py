@@ -227,7 +227,7 @@ def load(code: str, file: str, is_embedded: bool) -> tuple[list[Function], Any]:
     imported = [vars(module).get("__file__") for name, module in list(sys.modules.items()) if name not in known]
     installed = tuple(it + os.sep for it in (sys.prefix, sys.base_prefix) if not (folder + os.sep).startswith(it))
     own = {it for it in imported if it and it != file and os.path.isfile(it) and not it.startswith(installed)}
-    return functions, (None, described, sorted(it for it in own if "-packages" + os.sep not in it))
+    return functions, (None, described, sorted(it for it in own if "-packages" + os.sep not in it), 0)
 
 
 def serve() -> None:

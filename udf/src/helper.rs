@@ -3,41 +3,40 @@
 //! A helper's standard input is a socket that it also answers on, so nothing that it prints can be taken for an
 //! answer. Each message is a length of four bytes and a pickle:
 //!
-//! - First, what to load. The answer is `(None, functions, files)`, or `(message, line)` if that fails. A function
-//!   is `(name, least arguments, most or None, parameter types, result)`, where the result is a schema, or the
-//!   position of the function that computes one. A function without a name serves only for that.
-//! - Then any number of `(position of a function, rows, column, ...)`. The answer is `(results, faults)`, where a
-//!   fault is `(row, kind of exception, its message)`.
+//! - To load code, a tuple that starts with a string. The answer is `(None, functions, files, how many functions
+//!   were loaded before)`, or `(message, line)` if that fails. A function is `(name, least arguments, most or None,
+//!   parameter types, result)`, where the result is a schema, or the position of the function that computes one. A
+//!   function without a name serves only for that.
+//! - To call, `(position of a function, rows, column, ...)`. The answer is `(results, faults)`, where a fault is
+//!   `(row, kind of exception, its message)`.
 
 use std::io::{self, Read, Write};
 use std::os::fd::OwnedFd;
 use std::os::unix::net::UnixStream;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::Command;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use freshet_plan::user_code::{Dialect, Returns, UserFunction};
-use freshet_plan::{Body, Column, Fault, Fingerprint, Function, Outcome, Span, Value};
+use freshet_plan::{Body, Column, Fault, Function, Outcome, Span, Value};
+use tempfile::TempDir;
 
+use crate::files::Files;
 use crate::process::Process;
 use crate::returned::adopt;
-use crate::{NoteFile, content_of, fail, pickle};
+use crate::{NoteFile, fail, pickle};
 
 /// How often a wait for a helper is interrupted to see whether it still lives.
 const PATIENCE: Duration = Duration::from_millis(50);
 const MAX_MESSAGE_BYTES: usize = i32::MAX as usize;
 const NONSENSE: &str = "gave an answer that cannot be read";
 
-/// How to start a helper and what to have it load.
-pub struct Recipe {
+/// How to start a helper.
+pub struct Runtime {
     pub program: &'static str,
-    /// Adds the arguments. It is given a folder that lasts until the code is loaded.
+    /// Adds the arguments. It is given a folder that lasts until the first answer.
     pub prepare: fn(&mut Command, &Path) -> io::Result<()>,
-    pub load: Value,
-    pub dialect: Dialect,
-    /// What is blamed if a helper fails.
-    pub at: Span,
 }
 
 /// Why code could not be loaded.
@@ -53,26 +52,52 @@ impl From<String> for Refusal {
     }
 }
 
-impl Recipe {
-    /// The functions of the code, whose text or content `code` stands for.
-    pub fn functions(self, code: Fingerprint, note: NoteFile) -> Result<Vec<UserFunction>, Refusal> {
-        let (helper, answer) = self.start()?;
-        let mut fingerprint = code.then_bytes(self.program).then_number(self.dialect as u64);
-        for file in items(answer.element(2)) {
-            fingerprint = fingerprint.then(content_of(&PathBuf::from(text(file)), note)?);
-        }
-        let described = items(answer.element(1));
-        let pool = Arc::new(Pool { recipe: self, idle: Mutex::new(vec![helper]) });
+/// As many helpers as have been needed at once, which all load the same code.
+pub struct Pool {
+    runtime: Runtime,
+    dialect: Dialect,
+    loads: Mutex<Vec<Value>>,
+    idle: Mutex<Vec<Helper>>,
+}
+
+/// Functions, and the files that they were loaded from.
+pub struct Loaded {
+    pub functions: Vec<UserFunction>,
+    pub files: Files,
+}
+
+impl Pool {
+    pub fn new(runtime: Runtime, dialect: Dialect) -> Arc<Pool> {
+        Arc::new(Pool { runtime, dialect, loads: Mutex::default(), idle: Mutex::default() })
+    }
+
+    /// Loads what the request names. `code` stands for all of it that is in no file, and `at` is blamed if a helper
+    /// fails later.
+    pub fn load(
+        self: &Arc<Self>,
+        request: Value,
+        code: &str,
+        at: &Span,
+        note: NoteFile,
+    ) -> Result<Loaded, Refusal> {
+        let mut helper = self.take()?;
+        let answer = helper.load(&request)?;
+        lock(&self.loads).push(request);
+        lock(&self.idle).push(helper);
+        let files = Files::read(items(answer.element(2)).iter().map(|it| text(it).into()).collect(), note)?;
+        let fingerprint =
+            files.content.then_bytes(code).then_bytes(self.runtime.program).then_number(self.dialect as u64);
+        let (described, earlier) = (items(answer.element(1)), number(answer.element(3)).unwrap_or(0));
         let function = |position: usize| {
             let it = described.get(position).unwrap_or(&Value::Null);
             let name = text(it.element(0));
             let arity = number(it.element(1)).unwrap_or(0)..=number(it.element(2)).unwrap_or(usize::MAX);
-            let body = Call { pool: Arc::clone(&pool), position, name: name.to_owned() };
+            let (pool, at) = (Arc::clone(self), at.clone());
             let function = Function::new(name, arity, "see the function's definition", |_| Ok(Value::Null))
-                .with_body(Arc::new(body))
+                .with_body(Arc::new(Call { pool, position: earlier + position, name: name.to_owned(), at }))
                 .depending_on(fingerprint.then_number(position as u64).to_string())
                 .always_remembered();
-            if pool.recipe.dialect == Dialect::Meteor { function.makes_dates() } else { function }
+            if self.dialect == Dialect::Meteor { function.makes_dates() } else { function }
         };
         let named = described.iter().enumerate().filter(|(_, it)| !it.element(0).is_null());
         let functions = named.map(|(position, it)| UserFunction {
@@ -83,28 +108,21 @@ impl Recipe {
                 None => Returns::Schema(text(it.element(4)).to_owned()),
             },
         });
-        Ok(functions.collect())
+        Ok(Loaded { functions: functions.collect(), files })
     }
 
-    fn start(&self) -> Result<(Helper, Value), Refusal> {
-        let mut command = Command::new(self.program);
-        let mut connect = || {
-            let (folder, (socket, far_end)) = (tempfile::tempdir()?, UnixStream::pair()?);
-            socket.set_read_timeout(Some(PATIENCE))?;
-            socket.set_write_timeout(Some(PATIENCE))?;
-            (self.prepare)(command.stdin(OwnedFd::from(far_end)), folder.path())?;
-            Ok((folder, socket))
-        };
-        let (_folder, socket) =
-            connect().map_err(|error: io::Error| format!("cannot start `{}`: {error}", self.program))?;
-        let process = Process::start(&format!("`{}`", self.program), command, None)?;
-        let mut helper = Helper { process, socket, buffer: Vec::new() };
-        let answer = helper.ask(|out| pickle::write(&self.load, out))?;
-        match answer.element(0).as_str() {
-            Some(message) => Err(Refusal { message: message.to_owned(), line: number(answer.element(1)) }),
-            None => Ok((helper, answer)),
-        }
+    /// A helper that has loaded everything.
+    fn take(&self) -> Result<Helper, Refusal> {
+        let idle = lock(&self.idle).pop();
+        let mut helper = idle.map_or_else(|| Helper::start(&self.runtime), Ok)?;
+        let missed = lock(&self.loads)[helper.loads..].to_vec();
+        missed.iter().try_for_each(|request| helper.load(request).map(drop))?;
+        Ok(helper)
     }
+}
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 fn items(value: &Value) -> &[Value] {
@@ -123,9 +141,38 @@ struct Helper {
     process: Process,
     socket: UnixStream,
     buffer: Vec<u8>,
+    /// What it needs to start.
+    folder: Option<TempDir>,
+    /// How many of its pool's loads it has done.
+    loads: usize,
 }
 
 impl Helper {
+    fn start(Runtime { program, prepare }: &Runtime) -> Result<Helper, String> {
+        let mut command = Command::new(program);
+        let mut connect = || {
+            let (folder, (socket, far_end)) = (tempfile::tempdir()?, UnixStream::pair()?);
+            socket.set_read_timeout(Some(PATIENCE))?;
+            socket.set_write_timeout(Some(PATIENCE))?;
+            prepare(command.stdin(OwnedFd::from(far_end)), folder.path())?;
+            Ok((Some(folder), socket))
+        };
+        let (folder, socket) =
+            connect().map_err(|error: io::Error| format!("cannot start `{program}`: {error}"))?;
+        let process = Process::start(&format!("`{program}`"), command, None)?;
+        Ok(Helper { process, socket, buffer: Vec::new(), folder, loads: 0 })
+    }
+
+    fn load(&mut self, request: &Value) -> Result<Value, Refusal> {
+        let answer = self.ask(|out| pickle::write(request, out))?;
+        drop(self.folder.take());
+        self.loads += 1;
+        match answer.element(0).as_str() {
+            Some(message) => Err(Refusal { message: message.to_owned(), line: number(answer.element(1)) }),
+            None => Ok(answer),
+        }
+    }
+
     fn ask(&mut self, write: impl FnOnce(&mut Vec<u8>)) -> Result<Value, String> {
         self.process.forgive_messages();
         self.buffer.clear();
@@ -184,28 +231,16 @@ impl Drop for Helper {
     }
 }
 
-/// As many helpers as have been needed at once.
-struct Pool {
-    recipe: Recipe,
-    idle: Mutex<Vec<Helper>>,
-}
-
-impl Pool {
-    fn idle(&self) -> MutexGuard<'_, Vec<Helper>> {
-        self.idle.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-}
-
 struct Call {
     pool: Arc<Pool>,
     position: usize,
     name: String,
+    at: Span,
 }
 
 impl Call {
     fn outcomes(&self, arguments: &[Column], rows: usize) -> Result<Vec<Outcome>, String> {
-        let (recipe, idle) = (&self.pool.recipe, self.pool.idle().pop());
-        let mut helper = idle.map_or_else(|| recipe.start().map(|it| it.0).map_err(|it| it.message), Ok)?;
+        let mut helper = self.pool.take().map_err(|refusal| refusal.message)?;
         let answer = helper.ask(|out| {
             out.push(pickle::MARK);
             [self.position, rows].iter().for_each(|it| pickle::write(&Value::Int(*it as i64), out));
@@ -215,11 +250,11 @@ impl Call {
             out.push(pickle::TUPLE);
         })?;
         let mut outcomes: Vec<_> =
-            items(answer.element(0)).iter().map(|it| adopt(it, recipe.dialect)).collect();
+            items(answer.element(0)).iter().map(|it| adopt(it, self.pool.dialect)).collect();
         if outcomes.len() != rows {
             return Err(helper.process.failure(NONSENSE));
         }
-        self.pool.idle().push(helper);
+        lock(&self.pool.idle).push(helper);
         for fault in items(answer.element(1)) {
             if let Some(outcome) = number(fault.element(0)).and_then(|row| outcomes.get_mut(row)) {
                 let name =
@@ -232,8 +267,7 @@ impl Call {
     }
 
     fn outcomes_or_fail(&self, arguments: &[Column], rows: usize) -> Vec<Outcome> {
-        let failure =
-            |message| fail(format!("in a call of `{}`, {message}", self.name), &self.pool.recipe.at);
+        let failure = |message| fail(format!("in a call of `{}`, {message}", self.name), &self.at);
         if rows == 0 { Vec::new() } else { self.outcomes(arguments, rows).unwrap_or_else(failure) }
     }
 }

@@ -2,6 +2,7 @@
 //!
 //! This crate is internal to freshet and makes no promise of stability.
 
+mod files;
 mod helper;
 mod java;
 mod pickle;
@@ -15,7 +16,7 @@ mod shell;
 use std::path::Path;
 
 use freshet_plan::user_code::{Code, Program, UserFunction};
-use freshet_plan::{Fingerprint, Function, RunError, ScriptFault, Span};
+use freshet_plan::{Function, RunError, ScriptFault, Span};
 
 /// Is told of each file that the code turns out to depend on.
 pub type NoteFile<'a> = &'a dyn Fn(&Path);
@@ -40,25 +41,4 @@ pub fn program(program: Program, at: &Span, note: NoteFile) -> Result<Function, 
 /// Fails the run from inside a function.
 fn fail(message: String, at: &Span) -> ! {
     std::panic::resume_unwind(Box::new(RunError::new(message).at(at)))
-}
-
-/// Changes when the file does, or any file in the folder. Links to folders inside it are not followed.
-fn content_of(path: &Path, note: NoteFile) -> Result<Fingerprint, String> {
-    let unreadable = |error| format!("cannot read `{}`: {error}", path.display());
-    if !path.is_dir() {
-        note(path);
-        let is_file = path.metadata().map_err(unreadable)?.is_file();
-        return Ok(Fingerprint::of(if is_file {
-            std::fs::read(path).map_err(unreadable)?
-        } else {
-            Vec::new()
-        }));
-    }
-    let entries = path.read_dir().map_err(unreadable)?.flatten().map(|entry| entry.path());
-    let mut entries: Vec<_> = entries.filter(|it| it.is_file() || !it.is_symlink()).collect();
-    entries.sort();
-    entries.iter().try_fold(Fingerprint::default(), |so_far, entry| {
-        let name = entry.file_name().unwrap_or_default().as_encoded_bytes();
-        Ok(so_far.then_bytes(name).then(content_of(entry, note)?))
-    })
 }

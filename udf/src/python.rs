@@ -1,15 +1,24 @@
 //! The top-level functions of Python code, run by `python3`.
 
 use freshet_plan::user_code::{Dialect, UserFunction};
-use freshet_plan::{Fingerprint, ScriptFault, Span, Value};
+use freshet_plan::{ScriptFault, Span, Value};
 
 use crate::NoteFile;
-use crate::helper::{Recipe, Refusal};
+use crate::helper::{Pool, Refusal, Runtime};
 
 const HELPER: &str = include_str!("../helpers/helper.py");
 /// The working folder leaves the search path first, since a file there may be named like a standard module.
 const START: &str =
     "import sys; sys.path[:] = filter(None, sys.path); import os; exec(os.environ.pop('FRESHET_HELPER'))";
+
+const PYTHON: Runtime = Runtime {
+    program: "python3",
+    prepare: |command, _| {
+        // With a fixed seed, sets have the same order in every child.
+        command.args(["-B", "-c", START]).env("FRESHET_HELPER", HELPER).env("PYTHONHASHSEED", "0");
+        Ok(())
+    },
+};
 
 pub fn functions(
     code: &Span,
@@ -18,18 +27,9 @@ pub fn functions(
     note: NoteFile,
 ) -> Result<Vec<UserFunction>, ScriptFault> {
     let is_embedded = code.start() > 0;
-    let recipe = Recipe {
-        program: "python3",
-        prepare: |command, _| {
-            // With a fixed seed, sets have the same order in every child.
-            command.args(["-B", "-c", START]).env("FRESHET_HELPER", HELPER).env("PYTHONHASHSEED", "0");
-            Ok(())
-        },
-        load: Value::tuple([code.text().into(), code.file().into(), is_embedded.into()]),
-        dialect,
-        at: at.clone(),
-    };
-    recipe.functions(Fingerprint::of(code.text()), note).map_err(|Refusal { message, line }| {
+    let request = Value::tuple([code.text().into(), code.file().into(), is_embedded.into()]);
+    let loaded = Pool::new(PYTHON, dialect).load(request, code.text(), at, note);
+    loaded.map(|it| it.functions).map_err(|Refusal { message, line }| {
         let place = line.and_then(|line| line_of(code, line));
         let fault = ScriptFault::new(place.as_ref().unwrap_or(at), &message);
         if message.contains("SyntaxError") { fault.with_help("the code is run by Python 3") } else { fault }

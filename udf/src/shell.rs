@@ -10,11 +10,12 @@ use std::sync::{Arc, mpsc};
 use std::time::Duration;
 
 use freshet_plan::user_code::ShellCommand;
-use freshet_plan::{Fingerprint, Function, Row, ScriptFault, Span, Value, pig_text};
+use freshet_plan::{Function, Row, ScriptFault, Span, Value, pig_text};
 use tempfile::TempDir;
 
+use crate::files::Files;
 use crate::process::Process;
-use crate::{NoteFile, content_of, fail};
+use crate::{NoteFile, fail};
 
 /// The output is held in memory, so one that never ends must be stopped: at this size, plus a multiple of the input.
 const BASE_OUTPUT_BYTES: usize = 256 << 20;
@@ -23,11 +24,10 @@ const OUTPUT_PER_INPUT: usize = 16;
 const LINGERING: Duration = Duration::from_secs(5);
 
 pub fn function(command: ShellCommand, at: &Span, note: NoteFile) -> Result<Function, ScriptFault> {
-    let mut fingerprint = Fingerprint::of(format!("{command:?}"));
     let declared = command.files.iter().map(|(path, _)| Path::new(path));
-    for path in declared.chain(files_named(&command.line)) {
-        fingerprint = fingerprint.then(content_of(path, note).map_err(|it| ScriptFault::new(at, it))?);
-    }
+    let paths = declared.chain(files_named(&command.line)).map(Path::to_owned).collect();
+    let files = Files::read(paths, note).map_err(|message| ScriptFault::new(at, message))?;
+    let fingerprint = files.content.then_bytes(format!("{command:?}"));
     let at = at.clone();
     let function = Function::new("STREAM", 1..=1, "The tuples that a command writes", move |arguments| {
         match arguments[0].as_array().unwrap_or_default() {

@@ -135,7 +135,11 @@ impl Compiler<'_> {
 
 /// One row, and on it the array of all tuples: in the relation's order, else in file order, else sorted.
 fn in_sequence(input: &Relation) -> (Node, Expr) {
-    let (node, order) = (input.node.clone(), input.order.clone());
+    let (mut node, mut order) = (input.node.clone(), input.order.clone());
+    if order.is_empty() && node.is_in_file_order() {
+        order = vec![SortKey::ascending(node.width()), SortKey::ascending(node.width() + 1)];
+        node = node.with_file_position();
+    }
     if order.is_empty() {
         return (Node::group_all(vec![(node, input.tuple())]), Expr::Column(0));
     }

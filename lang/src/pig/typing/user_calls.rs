@@ -1,7 +1,7 @@
 //! Calls of the user's functions: which overload is meant, how arguments convert, and the type of the result.
 
 use freshet_plan::user_code::{Returns, UserFunction};
-use freshet_plan::{Expr, ScriptFault, Span, Value};
+use freshet_plan::{Expr, Fault, Function, ScriptFault, Span, Value};
 
 use super::{Fields, Scope, Typed, short_name};
 use crate::pig::parse::result_schema;
@@ -44,10 +44,15 @@ impl Scope<'_> {
         let mut exprs = Vec::new();
         for (position, argument) in arguments.into_iter().enumerate() {
             let wanted = parameter(chosen, position);
-            let converts = callable.language != Language::Python || argument.ty().is_open();
+            let converts =
+                argument.ty().is_open() || (callable.language != Language::Python && !wanted.is_complex());
             exprs.push(if converts { self.library.convert(argument, &wanted, span)? } else { argument }.expr);
         }
-        let call = Typed::new(Expr::call(&chosen.function, exprs, span)?, Type::Bytearray);
+        let mut call = Expr::call(&chosen.function, exprs, span)?;
+        if callable.language == Language::Python && matches!(result.ty, Type::Int | Type::Long) {
+            call = Expr::call(&within_range(&result.ty), vec![call], span)?;
+        }
+        let call = Typed::new(call, Type::Bytearray);
         Ok(Some(self.library.cast(call, &result.ty, span)?.named(result.name)))
     }
 
@@ -84,13 +89,30 @@ impl Scope<'_> {
     }
 }
 
+/// Python's integers have no bounds, and a cast would wrap them around without a word.
+fn within_range(ty: &Type) -> Function {
+    let (name, is_int) = (ty.name(), matches!(ty, Type::Int));
+    Function::new(format!("({name} result)"), 1..=1, "The result, if it is in range", move |it| {
+        let overflows = match it[0] {
+            Value::Int(long) => is_int && i32::try_from(*long).is_err(),
+            Value::Decimal(decimal) => decimal.abs() > i64::MAX,
+            _ => false,
+        };
+        match overflows {
+            true => {
+                Err(Fault::new(format!("a function's result is too large for {name}")).with_example(it[0]))
+            }
+            false => Ok(it[0].clone()),
+        }
+    })
+}
+
 fn parameter(function: &UserFunction, position: usize) -> Type {
-    let schema = match function.parameters.get(position).map(String::as_str) {
-        Some("bag") => return Type::Bag(None, None),
-        Some(name) => result_schema(name).ok(),
-        None => None,
-    };
-    schema.map_or(Type::Bytearray, |fields| fields[0].ty.clone())
+    match function.parameters.get(position).map(String::as_str) {
+        Some("bag") => Type::Bag(None, None),
+        Some("map[]") => Type::map(Type::Bytearray),
+        name => name.and_then(Type::simple).unwrap_or(Type::Bytearray),
+    }
 }
 
 /// How far the argument is from the parameter's type, if it converts to that.
@@ -99,6 +121,8 @@ fn distance(given: &Type, wanted: &Type) -> Option<u8> {
         _ if given.name() == wanted.name() => Some(0),
         (Some(given), Some(wanted)) => wanted.checked_sub(given),
         _ if wanted.is_open() => Some(10),
+        // Java takes either as a list.
+        _ if matches!((given, wanted), (Type::Tuple(_), Type::Bag(..))) => Some(1),
         // Bytes are best read as text, and else as the number that loses least.
         _ if given.is_open() => Some(match wanted {
             Type::Chararray => 1,

@@ -75,6 +75,7 @@ fn to_meteor(value: &Value, shape: &Shape) -> Outcome {
         |items: &[Value]| items.iter().map(|it| to_meteor(it, shape.inner())).collect::<Result<Vec<_>, _>>();
     Ok(match (value, shape) {
         (Value::Missing, _) => Value::Null,
+        (Value::Zoned(millis, _), _) => Value::Date(*millis),
         (Value::Bytes(bytes), _) => Value::Text(Text::from_utf8_lossy(bytes.clone())),
         // By its digits, so that the float 0.1 equals the 0.1 that Meteor code writes.
         (Value::Float(float), _) => {

@@ -1,0 +1,44 @@
+//! The files that user code is made of, and a fingerprint of their content.
+
+use std::path::{Path, PathBuf};
+
+use freshet_plan::Fingerprint;
+
+use crate::NoteFile;
+
+pub struct Files {
+    paths: Vec<PathBuf>,
+    pub content: Fingerprint,
+}
+
+impl Files {
+    pub fn read(paths: Vec<PathBuf>, note: NoteFile) -> Result<Files, String> {
+        let add = |so_far: Fingerprint, path: &PathBuf| content_of(path, note).map(|it| so_far.then(it));
+        Ok(Files { content: paths.iter().try_fold(Fingerprint::default(), add)?, paths })
+    }
+
+    pub fn are_unchanged(&self) -> bool {
+        Files::read(self.paths.clone(), &|_| ()).is_ok_and(|now| now.content == self.content)
+    }
+}
+
+/// Changes when the file does, or any file in the folder. Links to folders inside it are not followed.
+fn content_of(path: &Path, note: NoteFile) -> Result<Fingerprint, String> {
+    let unreadable = |error| format!("cannot read `{}`: {error}", path.display());
+    if !path.is_dir() {
+        note(path);
+        let is_file = path.metadata().map_err(unreadable)?.is_file();
+        return Ok(Fingerprint::of(if is_file {
+            std::fs::read(path).map_err(unreadable)?
+        } else {
+            Vec::new()
+        }));
+    }
+    let entries = path.read_dir().map_err(unreadable)?.flatten().map(|entry| entry.path());
+    let mut entries: Vec<_> = entries.filter(|it| it.is_file() || !it.is_symlink()).collect();
+    entries.sort();
+    entries.iter().try_fold(Fingerprint::default(), |so_far, entry| {
+        let name = entry.file_name().unwrap_or_default().as_encoded_bytes();
+        Ok(so_far.then_bytes(name).then(content_of(entry, note)?))
+    })
+}
