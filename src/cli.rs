@@ -8,7 +8,11 @@ use jiff::{Timestamp, civil};
 
 /// Runs Meteor and Pig Latin scripts on differential dataflow.
 #[derive(Parser)]
-#[command(name = "freshet", version)]
+#[command(
+    name = "freshet",
+    version,
+    after_help = "Pig's command line works too: freshet -x local [-param k=v] [-param_file F] script.pig"
+)]
 pub struct Cli {
     #[command(subcommand)]
     pub command: Command,
@@ -60,12 +64,24 @@ pub struct Run {
 #[derive(Args)]
 pub struct Scripts {
     /// Files that end in .meteor or .pig
-    #[arg(value_name = "SCRIPT", required = true)]
+    #[arg(value_name = "SCRIPT", required_unless_present = "execute")]
     pub paths: Vec<PathBuf>,
+
+    /// Run these Pig Latin statements
+    #[arg(short, long, value_name = "STATEMENTS", allow_hyphen_values = true)]
+    pub execute: Option<String>,
+
+    /// Read the scripts as Pig Latin, whatever their names end in
+    #[arg(long)]
+    pub pig: bool,
 
     /// Set a Meteor constant or a Pig parameter
     #[arg(short = 'p', long = "param", value_name = "NAME=VALUE", value_parser = parameter)]
     pub parameters: Vec<(String, String)>,
+
+    /// Take parameters from a file of `name = value` lines; -p wins over it
+    #[arg(long = "param-file", value_name = "FILE")]
+    pub parameter_files: Vec<PathBuf>,
 
     /// The time that the script sees, such as 2012-06-01 or 2012-06-01T08:30:00+02:00 [default: the start of the run]
     #[arg(long, value_name = "TIME", value_parser = instant)]

@@ -1,6 +1,6 @@
 //! From the scripts that the command line names to one plan that is ready to run.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use freshet_plan::rules::{self, Preparation};
@@ -27,16 +27,27 @@ fn packages() -> Registry {
 /// `incremental` says whether the plan will be fed changes.
 pub fn compile(scripts: &Scripts, host: &dyn Host, incremental: bool) -> Result<Plan, Error> {
     let (registry, mut job) = (packages(), Plan::default());
-    for path in &scripts.paths {
-        let name = path.display().to_string();
+    let read = |path: &PathBuf| -> Result<_, Error> {
         let text = host.read_text(path).map_err(Error::Usage)?;
-        let ending = path.extension().unwrap_or_default();
+        Ok(Arc::new(Script { name: path.display().to_string(), text }))
+    };
+    let files = scripts.parameter_files.iter().map(read).collect::<Result<Vec<_>, _>>()?;
+    let parameters = freshet_lang::pig::parameters(&files, &scripts.parameters, host)?;
+    for path in &scripts.paths {
+        let script = read(path)?;
+        let ending = if scripts.pig { "pig".as_ref() } else { path.extension().unwrap_or_default() };
         let Some((_, front_end)) = FRONT_ENDS.iter().find(|(known, _)| ending.eq_ignore_ascii_case(known))
         else {
-            return Err(Error::Usage(format!("{name}: a script's name must end in .meteor or .pig")));
+            return Err(Error::Usage(format!(
+                "{}: a script's name must end in .meteor or .pig",
+                script.name
+            )));
         };
-        let plan = front_end(&Arc::new(Script { name, text }), &scripts.parameters, &registry, host)?;
-        job.merge(plan);
+        job.merge(front_end(&script, &parameters, &registry, host)?);
+    }
+    if let Some(text) = scripts.execute.clone() {
+        let script = Arc::new(Script { name: "<statements>".to_owned(), text });
+        job.merge(freshet_lang::pig::compile(&script, &parameters, &registry, host)?);
     }
     for outputs in job.earlier_stages.iter_mut().map(|stage| &mut stage.outputs).chain([&mut job.outputs]) {
         refuse_clashing_outputs(outputs)?;

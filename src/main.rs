@@ -6,6 +6,7 @@ mod commands;
 mod compile;
 mod host;
 mod messages;
+mod pig_command;
 mod stages;
 mod watch;
 
@@ -13,6 +14,7 @@ use std::fmt;
 use std::process::ExitCode;
 
 use clap::Parser;
+use clap::error::ErrorKind;
 use freshet_lowering::{deep_thread, guarded};
 use freshet_plan::{RunError, ScriptFault};
 
@@ -48,7 +50,10 @@ impl fmt::Display for Error {
 }
 
 fn main() -> ExitCode {
-    let command = cli::Cli::parse().command;
+    let arguments = pig_command::translate(std::env::args_os().collect());
+    let arguments =
+        arguments.unwrap_or_else(|message| clap::Error::raw(ErrorKind::InvalidValue, message + "\n").exit());
+    let command = cli::Cli::parse_from(arguments).command;
     // Every thread turns its panics into errors, so the default report would only say it twice.
     if std::env::var_os("FRESHET_BACKTRACE").is_none() {
         std::panic::set_hook(Box::new(|_| {}));

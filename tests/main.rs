@@ -7,6 +7,7 @@ mod engine;
 mod meteor;
 mod packages;
 mod pig;
+mod pig_command;
 mod pig_stages;
 mod pig_storage;
 mod runtimes;

@@ -53,7 +53,7 @@ fn a_dot_after_a_join_suggests_colons() {
 
 #[test]
 fn what_is_not_built_is_refused() {
-    fails("o = SAMPLE a 0.5;", &["`SAMPLE` is not supported"]);
+    fails("ILLUSTRATE a;", &["`ILLUSTRATE` is not supported"]);
     fails("SET textinputformat.record.delimiter '|';", &["not supported"]);
 }
 
@@ -155,4 +155,86 @@ fn counting_a_bag_converts_no_field() {
     let sandbox = sandbox("o = FOREACH (GROUP b BY k) GENERATE COUNT_STAR(b), IsEmpty(b); DUMP o;");
     let plan = sandbox.succeed(&["explain", "s.pig"]).stdout;
     assert!(plan.contains("(int)") && !plan.contains("(long)"), "{plan}");
+}
+
+#[test]
+fn limit_and_rank_follow_the_file() {
+    dumps("o = LIMIT a 2;", "(1,x y) (2,z)");
+    dumps("o = RANK a;", "(1,1,x y) (2,2,z) (3,,w)");
+    dumps("c = ACCUMULATE b GENERATE MIN(k) AS n; o = LIMIT a c.n;", "(1,x y)");
+    dumps("o = FOREACH a GENERATE UniqueID(), s;", "(0-0,x y) (0-1,z) (0-2,w)");
+}
+
+#[test]
+fn randomness_depends_on_the_seed_and_the_rows_alone() {
+    let sandbox = sandbox(
+        "r = LOAD 'many'; DUMP (SAMPLE r 0.3); SPLIT r INTO x IF RANDOM() < 0.5, y OTHERWISE;
+         DUMP (ACCUMULATE (UNION x, y) GENERATE COUNT($0));
+         DUMP (ACCUMULATE (DISTINCT (FOREACH r GENERATE RANDOM())) GENERATE COUNT($0));",
+    );
+    let run = |options: &[&str]| sandbox.succeed(&[&["run", "s.pig"], options].concat()).stdout;
+    sandbox.write("many", "1\n2\n".repeat(300));
+    run(&["--state", "state"]);
+    sandbox.write("many", "2\n1\n".repeat(500));
+    let printed = run(&["--workers", "1"]);
+    assert!(
+        (252..352).contains(&printed.lines().count()) && printed.ends_with("(1000)\n(1000)\n"),
+        "{printed}"
+    );
+    assert_eq!(printed, run(&["--workers", "3", "--no-optimize"]));
+    assert_eq!(printed, run(&["--state", "state"]));
+    assert_ne!(printed, run(&["--seed", "1"]));
+    fails("o = SAMPLE a 50;", &["from 0 to 1"]);
+}
+
+#[test]
+fn over_computes_window_functions() {
+    let cases = [
+        ("'sum(long)', 1, 1", "(5 12 12)"),
+        ("'avg(long)'", "(0.0 2.5 4.0)"),
+        ("'min(long)', 1, 0", "(0 0 5)"),
+        ("'max(long)', 0, -1", "(7 7 7)"),
+        ("'lag', -1, -1, 1, -9", "(-9 0 5)"),
+        ("'rank', -1, -1, 1", "(1 1 3)"),
+        ("'ntile', -1, -1, 2", "(1 1 2)"),
+    ];
+    for (function, rows) in cases {
+        dumps(
+            &format!("o = FOREACH (GROUP b ALL) GENERATE BagToString(Over(b.(n, k), {function}), ' ');"),
+            rows,
+        );
+    }
+    fails("o = FOREACH (GROUP b ALL) GENERATE Over(b, 'median');", &["no function `median`"]);
+}
+
+#[test]
+fn a_nested_block_flattens_and_limits_by_a_field() {
+    let block = "{ t = FOREACH a GENERATE k, FLATTEN(TOKENIZE(s)); l = LIMIT t SIZE(a); GENERATE t, l; }";
+    dumps(&format!("o = FOREACH (GROUP a ALL) {block}"), "({(,w),(1,x),(1,y),(2,z)},{(,w),(1,x),(1,y)})");
+}
+
+#[test]
+fn accumulate_gives_one_row() {
+    dumps("o = ACCUMULATE a GENERATE count(k), COUNT_STAR(*), AVG(k * 2) AS m, MAX(s);", "(2,3,3.0,z)");
+    dumps("o = ACCUMULATE (FILTER b BY k > 9) GENERATE COUNT(k), SUM(n);", "(0,)");
+    fails("o = ACCUMULATE a GENERATE k;", &["`k` is not an aggregate"]);
+}
+
+#[test]
+fn the_small_liberties_are_taken() {
+    dumps(
+        "in = LOAD 'b.tsv' AS (k int, n long); output = FILTER in BY !(k == 3) && (n > 1 || k != 1); o = output;",
+        "(1,5)",
+    );
+    dumps("o = FOREACH (LIMIT a 1) GENERATE ‘it's -- so’, 'a\nb';", "(it's -- so,a b)");
+    fails("o = FILTER a BY s == 'x;\nSTORE o INTO 'p';", &["line 2 may lack its closing quote"]);
+}
+
+#[test]
+fn display_and_explain_print() {
+    let printed = sandbox("DISPLAY (FOREACH a GENERATE s, 1); EXPLAIN b;").succeed(&["run", "s.pig"]).stdout;
+    assert!(
+        printed.starts_with("%table\ns\t$1\nw\t1\nx y\t1\nz\t1\n") && printed.contains("'b.tsv'"),
+        "{printed}"
+    );
 }

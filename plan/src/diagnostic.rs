@@ -117,11 +117,13 @@ pub struct ScriptFault {
     pub message: String,
     /// What to write instead.
     pub help: Option<String>,
+    /// Further faults that do not follow from this one.
+    pub others: Vec<ScriptFault>,
 }
 
 impl ScriptFault {
     pub fn new(span: &Span, message: impl Into<String>) -> Self {
-        ScriptFault { span: span.clone(), message: message.into(), help: None }
+        ScriptFault { span: span.clone(), message: message.into(), help: None, others: Vec::new() }
     }
 
     pub fn with_help(self, help: impl Into<String>) -> Self {
@@ -160,7 +162,8 @@ impl fmt::Display for ScriptFault {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}: {}", self.span, self.message)?;
         self.span.write_excerpt(f)?;
-        self.help.iter().try_for_each(|help| write!(f, "\nhelp: {help}"))
+        self.help.iter().try_for_each(|help| write!(f, "\nhelp: {help}"))?;
+        self.others.iter().try_for_each(|other| write!(f, "\n\nerror: {other}"))
     }
 }
 

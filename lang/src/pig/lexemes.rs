@@ -47,6 +47,9 @@ pub fn lexemes(text: &str, mut start: usize) -> impl Iterator<Item = Lexeme<'_>>
                 rest[2..].find("*/").map_or((Class::Sign, 2), |end| (Class::Gap, end + 4))
             }
             '\'' => quoted_length(rest).map_or((Class::Sign, 1), |length| (Class::Quoted, length)),
+            '‘' | '’' => rest[first.len_utf8()..]
+                .find('’')
+                .map_or((Class::Sign, first.len_utf8()), |end| (Class::Quoted, end + 2 * first.len_utf8())),
             _ if first.is_ascii_whitespace() => (Class::Gap, 1),
             _ if is_word_part(first) => (Class::Word, word_length(rest)),
             _ => (Class::Sign, first.len_utf8()),

@@ -19,6 +19,8 @@ use std::sync::Arc;
 use freshet_plan::value::MAX_NESTING;
 use freshet_plan::{Host, Plan, Registry, Script, ScriptFault, Span};
 
+pub use compile::is_idle_setting;
+
 type Result<T> = std::result::Result<T, ScriptFault>;
 
 /// The plan of a script. `parameters` are the names and values given with `-p`.
@@ -29,6 +31,18 @@ pub fn compile(
     host: &dyn Host,
 ) -> std::result::Result<Plan, ScriptFault> {
     compile::script(script, parameters, registry, host)
+}
+
+/// The parameters that the files set, of which a later one wins, and over all of them those that are given.
+pub fn parameters(
+    files: &[Arc<Script>],
+    given: &[(String, String)],
+    host: &dyn Host,
+) -> std::result::Result<Vec<(String, String)>, ScriptFault> {
+    let mut parameters = parameters::Parameters::new(given);
+    files.iter().try_for_each(|file| parameters.read_file(&source::Source::of(file), given, host))?;
+    let is_given = |name: &String| given.iter().any(|(known, _)| known == name);
+    Ok(parameters.into_pairs().filter(|(name, _)| !is_given(name)).chain(given.iter().cloned()).collect())
 }
 
 /// Refuses a part of Pig Latin that is not built.

@@ -1,6 +1,6 @@
 //! Parameter substitution: `%declare`, `%default`, `$name` and `${name}`.
 
-use std::collections::HashMap;
+use std::collections::BTreeMap;
 use std::ops::Range;
 
 use freshet_plan::{Host, ScriptFault};
@@ -17,7 +17,7 @@ const MAX_TEXT_BYTES: usize = 8 << 20;
 const QUOTES: [char; 3] = ['\'', '"', '`'];
 
 #[derive(Clone)]
-pub struct Parameters(HashMap<String, String>);
+pub struct Parameters(BTreeMap<String, String>);
 
 impl Parameters {
     pub fn new(given: &[(String, String)]) -> Parameters {
@@ -25,6 +25,10 @@ impl Parameters {
             value.strip_prefix('\'').and_then(|rest| rest.strip_suffix('\'')).unwrap_or(value).to_owned()
         };
         Parameters(given.iter().map(|(name, value)| (name.clone(), unquoted(value))).collect())
+    }
+
+    pub fn into_pairs(self) -> impl Iterator<Item = (String, String)> {
+        self.0.into_iter()
     }
 
     pub fn set(&mut self, name: &str, value: &str) {
@@ -63,8 +67,8 @@ impl Parameters {
         Ok(expanded)
     }
 
-    /// Takes the `name = value` lines of a parameter file. `#` starts a comment.
-    pub fn read_file(&mut self, source: &Source, host: &dyn Host) -> Result<()> {
+    /// Takes the `name = value` lines of a parameter file, but for the names that are given. `#` starts a comment.
+    pub fn read_file(&mut self, source: &Source, given: &[(String, String)], host: &dyn Host) -> Result<()> {
         let (text, mut at) = (source.text(), 0);
         loop {
             at = text.len() - text[at..].trim_start_matches(|it: char| it.is_whitespace() || it == ';').len();
@@ -86,7 +90,9 @@ impl Parameters {
                     .with_help("put a value with blanks in quotes"));
             };
             at = value.end;
-            self.assign(name, source, value, host)?;
+            if given.iter().all(|(known, _)| known != name) {
+                self.assign(name, source, value, host)?;
+            }
         }
     }
 

@@ -42,6 +42,25 @@ impl Relation {
         if self.schema.is_some() { Expr::Tuple(self.columns()) } else { Expr::Column(0) }
     }
 
+    pub fn is_in_file_order(&self) -> bool {
+        self.order.is_empty() && self.node.is_in_file_order()
+    }
+
+    /// The same rows, with their file order, if they have it, as an order that outlasts any operation.
+    pub fn with_file_order(&self) -> Relation {
+        if self.is_in_file_order() {
+            self.by_position(self.rows().with_file_position())
+        } else {
+            self.clone()
+        }
+    }
+
+    /// These fields for rows that end in the two columns of a file position.
+    pub fn by_position(&self, node: Node) -> Relation {
+        let order = [self.width(), self.width() + 1].map(SortKey::ascending).to_vec();
+        Relation { node, schema: self.schema.clone(), order }
+    }
+
     /// The same rows, ordered also by each field.
     pub fn with_ties_broken(&self) -> Relation {
         let others = (0..self.width()).filter(|column| self.order.iter().all(|key| key.column != *column));

@@ -26,15 +26,29 @@ pub struct Heading {
     pub details: String,
 }
 
+/// A statement, or why it is none, and what it needs from outside the script.
+pub struct Parsed {
+    pub statement: Result<Statement>,
+    pub uses: Vec<Use>,
+}
+
+pub enum Use {
+    Function(Word),
+    Storage(Using),
+    Location(Word),
+}
+
 pub enum Statement {
     Assign(Word, Input),
     Store(Heading, Input, Word, Option<Using>),
     Dump(Heading, Input),
     Describe(Heading, Input),
+    Display(Heading, Input),
+    Explain(Heading, Input),
     Split(Heading, Input, Vec<(Word, Branch)>),
     Assert(Heading, Word, Expression, Option<Word>),
     Materialize(Heading, Word),
-    Set(Word),
+    Set(Word, Word),
     DefineFunction(Word, Using),
     DefineMacro(Rc<Macro>),
     CallMacro { outputs: Vec<Word>, name: Word, arguments: Vec<Word> },
@@ -93,6 +107,8 @@ pub enum Operation {
     Distinct(Input),
     Order(Input, Vec<OrderKey>),
     Limit(Input, Expression),
+    Sample(Input, Expression),
+    Accumulate(Input, Vec<Generated>),
     Rank {
         input: Input,
         keys: Vec<OrderKey>,
@@ -248,6 +264,8 @@ impl Operation {
             | Operation::Distinct(input)
             | Operation::Order(input, _)
             | Operation::Limit(input, _)
+            | Operation::Sample(input, _)
+            | Operation::Accumulate(input, _)
             | Operation::Rank { input, .. }
             | Operation::Cube(input, _) => vec![input],
             Operation::Group(keyed) | Operation::Join(keyed, _) => keyed.iter().map(|it| &it.input).collect(),

@@ -1,6 +1,6 @@
 //! Pig's functions that build or take apart bags, tuples and maps.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use freshet_plan::{Fault, Function, Outcome, Text, Value};
 
@@ -53,6 +53,17 @@ pub fn functions() -> Vec<Function> {
         }),
         strict("KEYSET", 1..=1, "A bag of a map's keys", |it| {
             Ok(Value::array(entries(it[0]).iter().map(|(key, _)| Value::tuple([key.clone().into()]))))
+        }),
+        strict("VALUESET", 1..=1, "A bag of a map's distinct values", |it| {
+            let values: BTreeSet<_> = entries(it[0]).iter().map(|(_, value)| value).collect();
+            Ok(Value::array(values.into_iter().map(|value| Value::tuple([value.clone()]))))
+        }),
+        strict("INVERSEMAP", 1..=1, "A map from each value to a bag of its keys", |it| {
+            let mut keys = BTreeMap::<_, Vec<_>>::new();
+            for (key, value) in entries(it[0]).iter().filter(|(_, value)| !value.is_null()) {
+                keys.entry(printed(value)).or_default().push(Value::tuple([key.clone().into()]));
+            }
+            Ok(Value::object(keys.into_iter().map(|(value, keys)| (value.into(), Value::array(keys)))))
         }),
         strict("VALUELIST", 1..=1, "A bag of a map's values", |it| {
             Ok(Value::array(entries(it[0]).iter().map(|(_, value)| Value::tuple([value.clone()]))))

@@ -2,7 +2,7 @@
 
 use bigdecimal::{BigDecimal, RoundingMode};
 use freshet_plan::value::number::nearest_double;
-use freshet_plan::{Fault, Function, Outcome, Value};
+use freshet_plan::{Fault, Fingerprint, Function, Outcome, Value, row};
 
 use super::operators::real;
 use super::{int, strict};
@@ -39,6 +39,12 @@ pub fn functions() -> Vec<Function> {
         of_double("SINH", "The hyperbolic sine", f64::sinh),
         of_double("COSH", "The hyperbolic cosine", f64::cosh),
         of_double("TANH", "The hyperbolic tangent", f64::tanh),
+        Function::new("(random)", .., "A number from 0 to below 1 that its arguments pick", |it| {
+            let mut bytes = Vec::new();
+            it.iter().for_each(|value| row::pack_key(value, &mut bytes));
+            let bits = (Fingerprint::of(bytes).0 as u64) >> (u64::BITS - f64::MANTISSA_DIGITS);
+            Ok((bits as f64 / (1_u64 << f64::MANTISSA_DIGITS) as f64).into())
+        }),
         strict("ABS", 1..=1, "The absolute value", |it| {
             Ok(match it[0] {
                 Value::Int(long) => Value::Int(long.wrapping_abs()),

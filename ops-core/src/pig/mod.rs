@@ -18,6 +18,7 @@ mod patterns;
 mod rows;
 mod sprintf;
 mod strings;
+mod windows;
 
 use std::ops::RangeBounds;
 
@@ -37,6 +38,7 @@ pub fn pig_package() -> Package {
         rows::functions(),
         vec![sprintf::function()],
         strings::functions(),
+        windows::functions(),
     ];
     groups.into_iter().flatten().for_each(|function| package.add_function(function));
     package

@@ -33,6 +33,12 @@ pub fn functions() -> Vec<Function> {
             });
             Ok(Value::array(combinations.into_iter().map(Value::tuple)))
         }),
+        strict("(joined)", 1..=1, "The tuples of an array of bags", |it| {
+            Ok(Value::array(items(it[0]).iter().flat_map(items).cloned()))
+        }),
+        strict("(first)", 2..=2, "The first tuples of a bag", |it| {
+            Ok(Value::array(items(it[0]).iter().take(int(it[1]).max(0) as usize).cloned()))
+        }),
         Function::new("(has null)", .., "Whether a key, or a field of one, is null", |keys| {
             Ok(keys.iter().any(|key| key.is_null() || items(key).iter().any(Value::is_null)).into())
         }),

@@ -112,9 +112,22 @@ impl Node {
     /// For rows in file order, adds two int columns that sort as the rows stand in the input. Their values depend
     /// on how the files were cut, so only their order may be used.
     pub fn with_file_position(&self) -> Node {
+        self.placed(None)
+    }
+
+    /// The first rows of [`Node::with_file_position`].
+    pub fn first_in_file(&self, limit: usize) -> Node {
+        let order = [self.width(), self.width() + 1].map(SortKey::ascending);
+        self.placed(Some(limit)).top(Vec::new(), &order, 0, limit)
+    }
+
+    fn placed(&self, most_per_chunk: Option<usize>) -> Node {
         assert!(self.is_in_file_order(), "only rows in file order have a position");
         let width = self.width();
-        let rows = Node::new(Primitive::Position, vec![self.clone()]);
+        let mut rows = Node::new(Primitive::Position, vec![self.clone()]);
+        if let Some(limit) = most_per_chunk {
+            rows = rows.top(Expr::columns([width]), &[SortKey::ascending(width + 1)], 0, limit);
+        }
         let by_chunk = rows.project(Expr::columns([width].into_iter().chain(0..width).chain([width + 1])));
         Node::new(
             Primitive::Join { keys: 1 },

@@ -138,7 +138,11 @@ impl Compiler<'_> {
                     given.push((name, text));
                 }
                 [flag, file, ..] if flag.text == "-param_file" => {
-                    parameters.read_file(&self.read_script(Path::new(&file.text), &file.span)?, self.host)?;
+                    parameters.read_file(
+                        &self.read_script(Path::new(&file.text), &file.span)?,
+                        &[],
+                        self.host,
+                    )?;
                 }
                 _ => {
                     let word = words.first().unwrap_or(keyword);

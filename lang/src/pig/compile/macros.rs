@@ -106,15 +106,14 @@ impl Compiler<'_> {
         let visible =
             arguments.iter().filter_map(|word| Some((word.text.clone(), outer.get(&word.text)?.clone())));
         self.definitions.relations = visible.collect();
-        parameters.expand(&definition.body, self.host).and_then(|body| self.statements(&body)).map_err(
-            |mut fault| {
-                if depth == 0 {
-                    fault.message =
-                        format!("{} (in the call of `{}` at {})", fault.message, name.text, name.span);
-                }
-                fault
-            },
-        )?;
+        let known = self.faults.len();
+        let mut outcome =
+            parameters.expand(&definition.body, self.host).and_then(|body| self.statements(&body));
+        for fault in self.faults[known..].iter_mut().chain(outcome.as_mut().err()).filter(|_| depth == 0) {
+            fault.message = format!("{} (in the call of `{}` at {})", fault.message, name.text, name.span);
+        }
+        self.macros.active.pop();
+        outcome?;
         let inner = &self.definitions.relations;
         if let Some((unset, _)) =
             definition.outputs.iter().zip(outputs).find(|(_, alias)| !inner.contains_key(&alias.text))
@@ -126,7 +125,6 @@ impl Compiler<'_> {
         }
         outer.extend(shared().filter_map(|word| Some((word.text.clone(), inner.get(&word.text)?.clone()))));
         self.definitions.relations = outer;
-        self.macros.active.pop();
         Ok(())
     }
 

@@ -1,5 +1,6 @@
 //! Turns statements into a plan.
 
+mod accumulate;
 mod combine;
 mod commands;
 mod cube;
@@ -8,6 +9,8 @@ mod load;
 mod macros;
 mod ordering;
 mod paths;
+mod refusals;
+mod sampling;
 mod schema_files;
 mod storage_functions;
 mod store;
@@ -25,7 +28,7 @@ use super::parameters::Parameters;
 use super::relation::Relation;
 use super::source::Source;
 use super::syntax::{Branch, Expression, Heading, Input, Operation, Statement, Word};
-use super::typing::{Definitions, Fields, Library, Scope, balanced};
+use super::typing::{Definitions, Library, Randomness, Scope, balanced};
 use super::user_code::UserCode;
 use super::{Result, parse, too_deep, unsupported};
 
@@ -41,6 +44,14 @@ const SETTINGS_WITH_EFFECT: [&str; 8] = [
     "pig.store.schema.disambiguate",
 ];
 
+/// Whether the setting leaves all results as they are.
+pub fn is_idle_setting(name: &str, value: &str) -> bool {
+    match name {
+        "pig.datetime.default.tz" => ["UTC", "GMT", "+00:00"].contains(&value),
+        _ => !SETTINGS_WITH_EFFECT.contains(&name) || (name.contains("compress") && value == "false"),
+    }
+}
+
 struct Compiler<'a> {
     host: &'a dyn Host,
     registry: &'a Registry,
@@ -51,6 +62,7 @@ struct Compiler<'a> {
     runs: commands::Runs,
     schemas: schema_files::Schemas,
     plan: Plan,
+    faults: Vec<ScriptFault>,
 }
 
 pub fn script(
@@ -71,6 +83,7 @@ pub fn script(
         definitions: Definitions {
             library: Library(package),
             now: host.now(),
+            randomness: Randomness { seed: host.seed(), ..Randomness::default() },
             relations: HashMap::new(),
             functions: HashMap::new(),
             user_code: UserCode::new(host),
@@ -81,17 +94,19 @@ pub fn script(
         runs: commands::Runs::default(),
         schemas: schema_files::Schemas::default(),
         plan: Plan::default(),
+        faults: Vec::new(),
     };
     let source = compiler.parameters.expand(&Source::of(script), host)?;
     compiler.statements(&source)?;
-    Ok(compiler.plan)
+    let mut faults = compiler.faults.into_iter();
+    faults.next().map_or(Ok(compiler.plan), |first| Err(ScriptFault { others: faults.collect(), ..first }))
 }
 
 impl<'a> Compiler<'a> {
     fn statements(&mut self, source: &Source) -> Result<()> {
         for statement in parse::statements(source)? {
             if !self.runs.has_quit {
-                self.statement(&statement)?;
+                self.statement_or_faults(statement);
             }
         }
         Ok(())
@@ -115,6 +130,14 @@ impl<'a> Compiler<'a> {
                 let relation = self.consume(heading, input)?;
                 self.describe(&input.name(), &relation, &heading.keyword.span)?;
             }
+            Statement::Display(heading, input) => {
+                let relation = self.consume(heading, input)?;
+                self.display(&relation, &heading.keyword.span)?;
+            }
+            Statement::Explain(heading, input) => {
+                let relation = self.consume(heading, input)?;
+                self.explain(&relation, &heading.keyword.span)?;
+            }
             Statement::Split(heading, input, branches) => {
                 let relation = self.input(input)?;
                 self.record(
@@ -122,20 +145,24 @@ impl<'a> Compiler<'a> {
                     vec![input.name()],
                     branches.iter().map(|(alias, _)| alias.text.clone()).collect(),
                 );
-                self.split(&relation, branches)?;
+                let parts =
+                    self.with_identities(&[relation], |this, inputs| this.split(&inputs[0], branches))?;
+                branches.iter().zip(parts).for_each(|((alias, _), part)| self.bind(alias, part));
             }
             Statement::Assert(heading, alias, condition, message) => {
-                let checked = self.assert(&self.relation(alias)?, condition, message.as_ref())?;
-                self.rebind(heading, alias, checked);
+                let checked = self.with_identities(&[self.relation(alias)?], |this, inputs| {
+                    Ok(vec![this.assert(&inputs[0], condition, message.as_ref())?])
+                });
+                self.rebind(heading, alias, checked?.remove(0));
             }
             Statement::Materialize(heading, alias) => {
                 let relation = self.relation(alias)?;
                 self.rebind(heading, alias, relation.with_node(relation.node.barrier()));
             }
-            Statement::Set(name) if SETTINGS_WITH_EFFECT.contains(&name.text.as_str()) => {
-                return Err(unsupported(&name.span, format!("the setting `{}`", name.text)));
+            Statement::Set(name, value) if !is_idle_setting(&name.text, &value.text) => {
+                return Err(unsupported(&name.span, format!("the setting `{}`", name.text)).with_help("name formats with USING, time zones in ToDate, and compression by a path that ends in .gz or .bz2"));
             }
-            Statement::Set(_) => {}
+            Statement::Set(..) => {}
             Statement::DefineFunction(alias, using) => {
                 self.definitions.functions.insert(alias.text.clone(), using.clone());
             }
@@ -153,7 +180,7 @@ impl<'a> Compiler<'a> {
     }
 
     fn scope(&self, relation: &Relation) -> Scope<'_> {
-        Scope::new(&self.definitions, Fields::of_relation(relation))
+        Scope::of_rows(&self.definitions, relation)
     }
 
     fn relation(&self, alias: &Word) -> Result<Relation> {
@@ -204,7 +231,11 @@ impl<'a> Compiler<'a> {
         let inputs = operation.inputs();
         let relations = inputs.iter().map(|input| self.input(input)).collect::<Result<Vec<_>>>()?;
         self.record(heading, inputs.iter().map(|input| input.name()).collect(), vec![name.to_owned()]);
-        let relation = self.operation(operation, &relations, &heading.keyword.span)?;
+        let relation = self
+            .with_identities(&relations, |this, inputs| {
+                Ok(vec![this.operation(operation, inputs, &heading.keyword.span)?])
+            })?
+            .remove(0);
         if relation.schema.iter().flat_map(|fields| fields.iter()).any(|field| field.ty.depth() > MAX_NESTING)
         {
             return Err(too_deep(&heading.keyword.span));
@@ -234,6 +265,8 @@ impl<'a> Compiler<'a> {
             }
             Operation::Order(_, keys) => self.order(&inputs[0], keys),
             Operation::Limit(_, count) => self.limit(&inputs[0], count),
+            Operation::Sample(_, share) => self.sample(&inputs[0], share),
+            Operation::Accumulate(_, items) => self.accumulate(&inputs[0], items),
             Operation::Rank { input, keys, dense } => {
                 self.rank(&input.name(), &inputs[0], keys, *dense, span)
             }
@@ -241,7 +274,7 @@ impl<'a> Compiler<'a> {
         }
     }
 
-    fn split(&mut self, input: &Relation, branches: &[(Word, Branch)]) -> Result<()> {
+    fn split(&self, input: &Relation, branches: &[(Word, Branch)]) -> Result<Vec<Relation>> {
         let scope = self.scope(input);
         let untaken = |condition: &Expression, even_if_null: bool| match even_if_null {
             true => Ok(builtins::not(scope.condition(condition)?)),
@@ -259,10 +292,7 @@ impl<'a> Compiler<'a> {
                 }
             });
         }
-        for ((alias, _), test) in branches.iter().zip(tests) {
-            self.bind(alias, input.with_node(input.node.filter(test)));
-        }
-        Ok(())
+        Ok(tests.into_iter().map(|test| input.with_node(input.node.filter(test))).collect())
     }
 
     fn assert(&self, input: &Relation, condition: &Expression, message: Option<&Word>) -> Result<Relation> {

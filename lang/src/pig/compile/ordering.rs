@@ -4,11 +4,11 @@ use freshet_plan::primitive::Primitive;
 use freshet_plan::{Expr, Grouped, Node, SortKey, Span, Summary};
 
 use super::Compiler;
+use crate::pig::Result;
 use crate::pig::relation::{Relation, sort_key};
 use crate::pig::syntax::{Expression, OrderKey};
 use crate::pig::types::Type;
 use crate::pig::typing::{Fields, Scope, Typed};
-use crate::pig::{Result, unsupported};
 
 impl Compiler<'_> {
     /// Only notes the order. Whatever needs it sorts.
@@ -21,18 +21,19 @@ impl Compiler<'_> {
     }
 
     pub(super) fn limit(&self, input: &Relation, count: &Expression) -> Result<Relation> {
-        let Relation { node, order, .. } = input;
-        Ok(input.with_node(
-            match Scope::new(&self.definitions, Fields::Known(Vec::new())).row_count(count)? {
-                (_, Some(0)) => node.filter(Expr::constant(false)),
-                (_, Some(limit)) => node.top(Vec::new(), order, 0, limit),
-                (scalar, None) => {
-                    let is_early =
-                        self.library().call("<", vec![Expr::Column(node.width()), scalar], &count.span)?;
-                    node.numbered(order).filter(is_early).project(node.columns())
-                }
-            },
-        ))
+        Ok(match Scope::new(&self.definitions, Fields::Known(Vec::new())).row_count(count)? {
+            (_, Some(0)) => input.with_node(input.node.filter(Expr::constant(false))),
+            (_, Some(limit)) if input.is_in_file_order() => {
+                input.by_position(input.rows().first_in_file(limit))
+            }
+            (_, Some(limit)) => input.with_node(input.node.top(Vec::new(), &input.order, 0, limit)),
+            (scalar, None) => {
+                let input @ Relation { node, order, .. } = &input.with_file_order();
+                let is_early =
+                    self.library().call("<", vec![Expr::Column(node.width()), scalar], &count.span)?;
+                input.with_node(node.numbered(order).filter(is_early).project(node.columns()))
+            }
+        })
     }
 
     pub(super) fn rank(
@@ -45,11 +46,9 @@ impl Compiler<'_> {
     ) -> Result<Relation> {
         let node = if !keys.is_empty() {
             first_positions(input, self.scope(input).order(keys)?, dense, span)
-        } else if !input.order.is_empty() {
-            input.node.numbered(&input.order)
         } else {
-            return Err(unsupported(span, "`RANK` of a relation without an order")
-                .with_help("add `BY field`, or ORDER it first"));
+            let Relation { node, order, .. } = input.with_file_order();
+            node.numbered(&order)
         };
         let position = node.width() - 1;
         let rank = self.library().call("long +", vec![Expr::Column(position), Expr::constant(1)], span)?;

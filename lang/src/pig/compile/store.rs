@@ -1,7 +1,7 @@
-//! STORE, DUMP and DESCRIBE.
+//! STORE, and the statements that print: DUMP, DESCRIBE, DISPLAY and EXPLAIN.
 
 use freshet_plan::format::{Parts, WriteFormat};
-use freshet_plan::{Expr, Node, Output, ScriptFault, Span, Value};
+use freshet_plan::{Expr, Node, Output, ScriptFault, Span, Value, primitive};
 
 use super::storage_functions::{Csv, Split, Storage};
 use super::{Compiler, schema_files};
@@ -32,11 +32,7 @@ fn names(schema: Option<&Schema>) -> Value {
 /// A column for each of `written`. Without an order, rows are still sorted by their fields and not by their text.
 fn with_lines(relation: &Relation, written: Vec<Expr>) -> Relation {
     let schema = written.iter().map(|_| Field::unnamed(Type::Bytearray)).collect();
-    let relation = if relation.order.is_empty() && relation.node.is_in_file_order() {
-        relation
-    } else {
-        &relation.with_ties_broken()
-    };
+    let relation = if relation.is_in_file_order() { relation } else { &relation.with_ties_broken() };
     relation.project(written, Some(schema))
 }
 
@@ -144,7 +140,28 @@ impl Compiler<'_> {
         self.print(line, span)
     }
 
-    pub(super) fn print(&mut self, text: String, span: &Span) -> Result<()> {
+    /// A table as notebooks read it.
+    pub(super) fn display(&mut self, relation: &Relation, span: &Span) -> Result<()> {
+        let fault =
+            || ScriptFault::new(span, "`DISPLAY` needs a schema").with_help("name the fields with AS");
+        let name = |(at, field): (usize, &Field)| field.name.clone().unwrap_or_else(|| format!("${at}"));
+        let names: Vec<_> =
+            relation.schema.as_ref().ok_or_else(fault)?.iter().enumerate().map(name).collect();
+        let parts =
+            Parts { delimiter: b'\t', header: format!("%table\n{}\n", names.join("\t")), ..Parts::default() };
+        self.output(relation.with_ties_broken(), None, WriteFormat::Parts(parts), span)
+    }
+
+    /// The primitives of the relation, before any optimising.
+    pub(super) fn explain(&mut self, relation: &Relation, span: &Span) -> Result<()> {
+        let sink =
+            self.host.sink(None, WriteFormat::Tuples).map_err(|message| ScriptFault::new(span, message))?;
+        let Relation { node, order, .. } = relation.clone();
+        let output = Output { node, width: relation.width(), order, sink, span: span.clone() };
+        self.print(primitive::explain(&[output]).trim_end().to_owned(), span)
+    }
+
+    fn print(&mut self, text: String, span: &Span) -> Result<()> {
         self.output(
             Relation::unordered(Node::rows(1, vec![vec![text.into()]]), None),
             None,

@@ -8,17 +8,15 @@ use crate::pig::lexemes::{Class, Lexeme, line_length, tokens};
 use crate::pig::source::Source;
 use crate::pig::unsupported;
 
-const STATEMENTS: &str =
-    "STORE DUMP DESCRIBE SPLIT ASSERT MATERIALIZE IMPORT DEFINE SET RMF FS SH EXEC RUN REGISTER";
+const STATEMENTS: &str = "STORE DUMP DESCRIBE SPLIT ASSERT MATERIALIZE IMPORT DEFINE SET RMF FS SH EXEC RUN REGISTER EXPLAIN DISPLAY";
 const OPERATORS: &str = "LOAD FILTER FOREACH GROUP COGROUP JOIN CROSS UNION DISTINCT ORDER LIMIT RANK CUBE \
-                         STREAM RSCRIPT METEOR";
+                         STREAM RSCRIPT METEOR SAMPLE ACCUMULATE";
 const TYPES: &str =
     "boolean int long float double biginteger bigdecimal datetime chararray bytearray tuple bag map";
 /// What may follow any complete expression. Listing it would drown what is missing.
 const CONTINUATIONS: &str = "AND OR NOT IS IN MATCHES";
-/// Statements and operators of Pig, its shell and its extensions.
-const UNSUPPORTED: &str = "SAMPLE MAPREDUCE NATIVE EXPLAIN ILLUSTRATE KILL \
-                           ACCUMULATE DISPLAY RDFLOAD TUPLIFY \
+/// Statements and operators of the extensions.
+const UNSUPPORTED: &str = "RDFLOAD TUPLIFY \
                            BGP_FILTER SOCKET_READ SOCKET_WRITE WINDOW MATCH_EVENT";
 
 /// The fault for a word that starts a statement or operation that is not built.
@@ -57,6 +55,14 @@ pub(super) fn explain(error: &Error<Rule>, source: &Source) -> ScriptFault {
     let near = nearest(found.text, keywords.iter().map(String::as_str)).filter(|near| !found.is(near));
     let after_line_break = previous.is_some_and(|last| text[last.start..found.start].contains(['\n', '\r']));
     match (found.text, near) {
+        _ if let Some(string) =
+            previous.filter(|it| it.class == Class::Quoted && line_length(it.text) < it.text.len()) =>
+        {
+            fault.with_help(format!(
+                "the string from line {} may lack its closing quote",
+                source.span(string.range()).line()
+            ))
+        }
         (_, Some(near)) => fault.with_help(format!("did you mean `{near}`?")),
         _ if after_line_break && rules.contains(&Rule::semicolon) => {
             fault.with_help("end the statement before it with `;`")
@@ -73,15 +79,13 @@ pub(super) fn explain(error: &Error<Rule>, source: &Source) -> ScriptFault {
 
 /// The fault for a sign that is wrong wherever it stands.
 fn stray(found: Lexeme, span: &Span) -> Option<ScriptFault> {
-    let broken_string = found.class == Class::Quoted
-        && found.text.starts_with('\'')
-        && line_length(found.text) < found.text.len();
     match found.text {
         "`" => Some(ScriptFault::new(span, "this command has no closing backquote")),
         "/*" => Some(ScriptFault::new(span, "the comment that starts with `/*` has no `*/`")),
-        text if text == "'" || broken_string => {
-            Some(ScriptFault::new(span, "this string has no closing `'` on its line"))
-        }
+        "'" | "‘" | "’" => Some(ScriptFault::new(
+            span,
+            format!("this string has no closing `{}`", found.text.replace('‘', "’")),
+        )),
         _ => None,
     }
 }
@@ -132,7 +136,7 @@ fn phrase(rule: Rule) -> Option<String> {
         Rule::open_brace => "`{`",
         Rule::close_brace => "`}`",
         Rule::close_bracket => "`]`",
-        Rule::PARALLEL | Rule::PARTITION => return None,
+        Rule::PARALLEL | Rule::PARTITION | Rule::refusal => return None,
         _ => return keyword(rule).filter(|keyword| !is_among(keyword, CONTINUATIONS)),
     };
     Some(phrase.to_owned())

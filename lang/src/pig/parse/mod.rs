@@ -18,7 +18,7 @@ pub use user_code::result_schema;
 
 use super::lexemes::tokens;
 use super::source::Source;
-use super::syntax::{Statement, Word};
+use super::syntax::{Parsed, Word};
 use super::types::Schema;
 use super::{Result, too_deep};
 
@@ -27,12 +27,14 @@ use super::{Result, too_deep};
 #[grammar = "pig/parse/user_code.pest"]
 struct Grammar;
 
-pub fn statements(source: &Source) -> Result<Vec<Statement>> {
+pub fn statements(source: &Source) -> Result<Vec<Parsed>> {
     check_nesting(source)?;
     let text = user_code::masked(source)?;
     let mut pairs = Grammar::parse(Rule::script, &text).map_err(|error| errors::explain(&error, source))?;
     let script = Tree { pair: pairs.next().expect("a script was parsed"), source };
-    script.each(Rule::statement, |it| statement::statement(&it.first()))
+    let parsed =
+        |it: Tree| Parsed { statement: statement::statement(&it.first()), uses: statement::uses(&it) };
+    Ok(script.all(Rule::statement).map(parsed).collect())
 }
 
 /// The schema that a string holds, with or without parentheses around it.
@@ -135,10 +137,17 @@ impl<'a> Tree<'a> {
         ScriptFault::new(&self.span(), message)
     }
 
+    fn unquoted(&self) -> &'a str {
+        let mut signs = self.text().chars();
+        signs.next();
+        signs.next_back();
+        signs.as_str()
+    }
+
     /// The content of a string. A backslash that starts no escape stays.
     fn string(&self) -> Result<Word> {
         let mut units = Vec::new();
-        let mut rest = self.text()[1..self.text().len() - 1].chars();
+        let mut rest = self.unquoted().chars();
         while let Some(character) = rest.next() {
             let meant = match (character == '\\').then(|| rest.next()).flatten() {
                 None => character,

@@ -7,7 +7,7 @@ use super::schema::schema;
 use super::{Rule, Tree, user_code};
 use crate::pig::syntax::{
     Branch, CommandLine, Dimensions, Generated, Heading, Input, Keyed, Macro, Nested, Operation, OrderKey,
-    Statement, Using, Word,
+    Statement, Use, Using, Word,
 };
 use crate::pig::{Result, unsupported};
 
@@ -27,6 +27,18 @@ pub(super) fn statement(tree: &Tree) -> Result<Statement> {
         }
         Rule::dump => Statement::Dump(heading(tree), the_input()?),
         Rule::describe => Statement::Describe(heading(tree), the_input()?),
+        Rule::display => Statement::Display(heading(tree), the_input()?),
+        Rule::explain => Statement::Explain(heading(tree), the_input()?),
+        Rule::refused => {
+            let word = tree.the(Rule::refused_word);
+            return Err(unsupported(&word.span(), format!("`{}`", word.text())).with_help(
+                match word.text().to_lowercase().as_str() {
+                    "illustrate" => "DUMP a LIMIT or a SAMPLE of the relation",
+                    "kill" => "leave it out: there are no Hadoop jobs",
+                    _ => "run the program with STREAM or `sh`",
+                },
+            ));
+        }
         Rule::split => Statement::Split(heading(tree), the_input()?, tree.each(Rule::branch, branch)?),
         Rule::assert => {
             let condition = expression(&tree.the(Rule::expression))?;
@@ -41,7 +53,11 @@ pub(super) fn statement(tree: &Tree) -> Result<Statement> {
             Statement::User(user_code::statement(tree)?)
         }
         Rule::import => Statement::Import(string()?),
-        Rule::set => Statement::Set(tree.the(Rule::setting).word()),
+        Rule::set => {
+            let value = tree.parts().next_back().expect("a setting has a value");
+            let value = if value.rule() == Rule::string { value.string()? } else { value.word() };
+            Statement::Set(tree.the(Rule::setting).word(), value)
+        }
         Rule::define_function => Statement::DefineFunction(alias(), using(&tree.the(Rule::using))?),
         Rule::define_macro => {
             let braces = tree.the(Rule::macro_body).range();
@@ -60,10 +76,30 @@ pub(super) fn statement(tree: &Tree) -> Result<Statement> {
     })
 }
 
+/// The functions, storage functions and locations that a statement names.
+pub(super) fn uses(statement: &Tree) -> Vec<Use> {
+    let mut uses = Vec::new();
+    for tree in
+        statement.pair.clone().into_inner().flatten().map(|pair| Tree { pair, source: statement.source })
+    {
+        match tree.rule() {
+            Rule::call => uses.push(Use::Function(tree.first().word())),
+            Rule::load | Rule::store => {
+                uses.extend(tree.the(Rule::string).string().map(Use::Location));
+                uses.extend(tree.all(Rule::using).flat_map(|it| using(&it)).map(Use::Storage));
+            }
+            _ => {}
+        }
+    }
+    uses
+}
+
 /// The text that a macro's parameter stands for. Escapes are left to the place where it is used.
 fn argument(tree: &Tree) -> Word {
-    let quotes = usize::from(tree.has(Rule::string));
-    Word { text: tree.text()[quotes..tree.text().len() - quotes].to_owned(), span: tree.span() }
+    Word {
+        text: if tree.has(Rule::string) { tree.unquoted() } else { tree.text() }.to_owned(),
+        span: tree.span(),
+    }
 }
 
 fn command_word(tree: &Tree) -> Result<Word> {
@@ -139,6 +175,8 @@ fn operation(tree: &Tree) -> Result<Operation> {
         Rule::distinct => Operation::Distinct(the_input()?),
         Rule::order => Operation::Order(the_input()?, order_keys()?),
         Rule::limit => Operation::Limit(the_input()?, the_expression()?),
+        Rule::sample => Operation::Sample(the_input()?, the_expression()?),
+        Rule::accumulate => Operation::Accumulate(the_input()?, generate(tree)?),
         Rule::rank => {
             Operation::Rank { input: the_input()?, keys: order_keys()?, dense: tree.has(Rule::DENSE) }
         }

@@ -19,7 +19,7 @@ fn of_bag(bag: Typed, compute: impl FnOnce(Expr) -> Result<Expr>) -> Result<Expr
 }
 
 impl Scope<'_> {
-    pub(super) fn aggregate(&self, name: &Word, arguments: Vec<Typed>) -> Result<Typed> {
+    pub fn aggregate(&self, name: &Word, arguments: Vec<Typed>) -> Result<Typed> {
         let Word { text: function, span } = name;
         let [bag] = <[Typed; 1]>::try_from(arguments).map_err(|given| {
             ScriptFault::new(

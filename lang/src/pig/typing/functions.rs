@@ -3,15 +3,14 @@
 use freshet_plan::{Expr, ScriptFault, Span, Value};
 
 use super::aggregates::AGGREGATES;
+use super::special::SPECIAL;
 use super::{Fields, Scope, Typed, short_name, unzip};
 use crate::pig::syntax::{Item, Word};
 use crate::pig::types::{Field, Type};
 use crate::pig::{Result, unsupported};
 
-/// Functions of Pig that are not built.
-const UNSUPPORTED: &str = "RANDOM UniqueID PluckTuple Bloom BuildBloom INVERSEMAP VALUESET IsNull ARITY Assert \
-    InvokeForDouble InvokeForFloat InvokeForInt \
-    InvokeForLong InvokeForString HiveUDF HiveUDAF HiveUDTF";
+/// Functions of Pig that cannot run here.
+const UNSUPPORTED: [&str; 5] = ["Bloom", "BuildBloom", "HiveUDF", "HiveUDAF", "HiveUDTF"];
 
 /// The types of a function's parameters, of which the last repeats, and of its result. An unstated parameter
 /// takes anything.
@@ -91,7 +90,8 @@ fn signature(name: &str, arguments: &[Typed]) -> Option<(Vec<Type>, Type)> {
         "DIFF" if argument(0).is_like(&argument(1)) => (vec![any_bag], like_bag(0)),
         "DIFF" => (vec![any_bag.clone()], any_bag),
         "KEYSET" => (vec![any_map], bag_of(Chararray)),
-        "VALUELIST" => {
+        "INVERSEMAP" => (vec![any_map], Type::map(Bytearray)),
+        "VALUELIST" | "VALUESET" => {
             let values = if let Type::Map(values) = argument(0) { Type::clone(&values) } else { Bytearray };
             (vec![any_map], bag_of(values))
         }
@@ -108,10 +108,7 @@ fn shared_type(mut types: impl Iterator<Item = Type>) -> Option<Type> {
 impl Scope<'_> {
     pub(super) fn tuple(&self, items: &[Item], span: &Span) -> Result<Typed> {
         let parts = items.iter().map(|item| self.item(item)).collect::<Result<_>>()?;
-        Ok(match self.library.concatenate(parts, span)? {
-            Fields::Known(values) => Typed::tuple(values),
-            Fields::Unknown(tuple) => Typed::new(tuple, Type::Tuple(None)),
-        })
+        Ok(self.library.concatenate(parts, span)?.into_tuple())
     }
 
     pub(super) fn call(&self, written: &Word, items: &[Item]) -> Result<Typed> {
@@ -121,10 +118,15 @@ impl Scope<'_> {
         let span = &written.span;
         let defined = self.definitions.functions.get(&written.text);
         let name = short_name(&defined.map_or(written, |defined| &defined.name).text);
-        if name != "TOTUPLE" && !AGGREGATES.contains(&name) && signature(name, &[]).is_none() {
+        if name != "TOTUPLE"
+            && !AGGREGATES.contains(&name)
+            && !SPECIAL.contains(&name)
+            && signature(name, &[]).is_none()
+        {
             return Err(self.unknown_function(name, span));
         }
-        if let Some(option) = defined.and_then(|defined| defined.arguments.first()) {
+        let options = defined.map_or(&[][..], |defined| &defined.arguments);
+        if let Some(option) = options.first().filter(|_| !SPECIAL.contains(&name)) {
             return Err(unsupported(&option.span, format!("the option `{}` of `{name}`", option.text)));
         }
         if name == "TOTUPLE" {
@@ -139,6 +141,9 @@ impl Scope<'_> {
                 ));
             };
             arguments.extend(values);
+        }
+        if SPECIAL.contains(&name) {
+            return self.special(name, options, arguments, span);
         }
         let of_bag = matches!(&arguments[..], [only] if matches!(only.ty(), Type::Bag(..)));
         match signature(name, &arguments).filter(|_| !(name == "SIZE" && of_bag)) {
@@ -205,14 +210,31 @@ impl Scope<'_> {
         Ok(Typed::new(expr, result).named(label))
     }
 
+    /// Fails if the function cannot run here, whatever its arguments are.
+    pub fn check_function(&self, written: &Word) -> Result<()> {
+        let full_name =
+            &self.definitions.functions.get(&written.text).map_or(written, |defined| &defined.name).text;
+        let name = short_name(full_name);
+        let is_foreign =
+            name.contains('.') && self.definitions.user_code.find(full_name, &written.span)?.is_none();
+        if is_foreign || UNSUPPORTED.contains(&name) {
+            Err(self.unknown_function(name, &written.span))
+        } else {
+            Ok(())
+        }
+    }
+
     fn unknown_function(&self, name: &str, span: &Span) -> ScriptFault {
-        if name.contains('.') || UNSUPPORTED.split(' ').any(|known| known == name) {
-            return unsupported(span, format!("the function `{name}`"));
+        if name.contains('.') || UNSUPPORTED.contains(&name) {
+            return unsupported(span, format!("the function `{name}`")).with_help(match name.ends_with("Bloom") {
+                true => "JOIN the two relations, which needs no filter before it",
+                false => "use a built-in function, or REGISTER one written in Python or as a static Java method",
+            });
         }
         let users = self.definitions.user_code.names();
         let built_in = self.library.0.function_names().filter(|name| signature(name, &[]).is_some());
         let defined = self.definitions.functions.keys().chain(&users).map(String::as_str);
         ScriptFault::new(span, format!("there is no function `{name}`"))
-            .suggesting(name, built_in.chain(AGGREGATES).chain(["TOTUPLE"]).chain(defined))
+            .suggesting(name, built_in.chain(AGGREGATES).chain(SPECIAL).chain(["TOTUPLE"]).chain(defined))
     }
 }

@@ -8,7 +8,7 @@ use super::{Fields, Scope, Typed, unzip};
 use crate::pig::relation::{Relation, sort_key};
 use crate::pig::syntax::Generated;
 use crate::pig::types::{Field, Type};
-use crate::pig::{Result, counted, unsupported};
+use crate::pig::{Result, counted};
 
 /// The columns that are computed before FLATTEN, and those among them whose elements each make a row.
 #[derive(Default)]
@@ -62,18 +62,7 @@ impl Scope<'_> {
         if !items.iter().any(|item| item.flatten) {
             return Ok(self.generate_one(items)?.of_each(input));
         }
-        let mut stage = Stage::default();
-        let mut parts = Vec::new();
-        for generated in items {
-            parts.push(match self.item(&generated.item)? {
-                Fields::Known(values) if generated.flatten => {
-                    let flattened =
-                        values.into_iter().map(|value| self.flatten(value, generated, &mut stage));
-                    self.library.concatenate(flattened.collect::<Result<_>>()?, &generated.span)?
-                }
-                fields => stage.hold_all(fields),
-            });
-        }
+        let (mut stage, fields) = self.staged(items)?;
         let mut order: Vec<_> = input
             .order
             .iter()
@@ -86,28 +75,45 @@ impl Scope<'_> {
             order.extend(numbered.then(|| SortKey::ascending(node.width())));
             node = node.unnest(column, numbered);
         }
-        Ok(self.assemble(parts, items)?.of_each(&Relation { node, schema: None, order }))
+        Ok(fields.of_each(&Relation { node, schema: None, order }))
     }
 
-    /// The fields, where there is exactly one output row for each input row.
-    pub(super) fn generate_one(&self, items: &[Generated]) -> Result<Fields> {
-        let part = |generated: &Generated| {
-            let fields = self.item(&generated.item)?;
-            if !generated.flatten {
-                return Ok(fields);
-            }
-            match &fields.into_values()[..] {
-                [Typed { expr, field: Field { name, ty: Type::Tuple(schema), never_null } }] => {
-                    Ok(Fields::of_tuple(expr.clone(), schema.as_ref(), *never_null)
-                        .within(name.as_deref().unwrap_or("null")))
+    /// The fields, in terms of the stage's columns once these are unnested.
+    fn staged(&self, items: &[Generated]) -> Result<(Stage, Fields)> {
+        let (mut stage, mut parts) = (Stage::default(), Vec::new());
+        for generated in items {
+            parts.push(match self.item(&generated.item)? {
+                Fields::Known(values) if generated.flatten => {
+                    let flattened =
+                        values.into_iter().map(|value| self.flatten(value, generated, &mut stage));
+                    self.library.concatenate(flattened.collect::<Result<_>>()?, &generated.span)?
                 }
-                _ => Err(unsupported(
-                    &generated.span,
-                    "in a nested FOREACH, `FLATTEN` of anything but a tuple",
-                )),
-            }
+                fields => stage.hold_all(fields),
+            });
+        }
+        Ok((stage, self.assemble(parts, items)?))
+    }
+
+    /// The fields of items without FLATTEN.
+    pub(super) fn generate_one(&self, items: &[Generated]) -> Result<Fields> {
+        self.assemble(items.iter().map(|generated| self.item(&generated.item)).collect::<Result<_>>()?, items)
+    }
+
+    /// The bag of the rows that items with FLATTEN make of one tuple.
+    pub(super) fn generate_bag(&self, items: &[Generated]) -> Result<Typed> {
+        let (Stage { columns, unnested }, fields) = self.staged(items)?;
+        let as_bag = |(at, column): (usize, Expr)| match unnested.contains(&at) {
+            true => column.each(|element| Expr::Tuple(vec![element])),
+            false => Expr::Array(vec![Expr::Tuple(vec![column])]),
         };
-        self.assemble(items.iter().map(part).collect::<Result<_>>()?, items)
+        let rows = self.library.call(
+            "(cross)",
+            columns.into_iter().enumerate().map(as_bag).collect(),
+            &items[0].span,
+        )?;
+        let tuple = fields.into_tuple();
+        let ty = Type::Bag(tuple.ty().schema().cloned(), None);
+        Ok(Typed::new(rows.each(|row| tuple.expr.map_columns(|at| row.clone().index(at as i64))), ty))
     }
 
     fn flatten(&self, value: Typed, generated: &Generated, stage: &mut Stage) -> Result<Fields> {

@@ -11,7 +11,10 @@ pub struct Library<'a>(pub &'a Package);
 
 /// The name of a built-in function without its Java package.
 pub fn short_name(name: &str) -> &str {
-    name.strip_prefix("org.apache.pig.builtin.").unwrap_or(name)
+    let piggybank = name
+        .strip_prefix("org.apache.pig.piggybank.evaluation.")
+        .filter(|it| matches!(*it, "Over" | "Stitch"));
+    name.strip_prefix("org.apache.pig.builtin.").or(piggybank).unwrap_or(name)
 }
 
 impl Library<'_> {

@@ -7,6 +7,7 @@ mod library;
 mod names;
 mod nested;
 mod operators;
+mod special;
 mod user_calls;
 
 use std::collections::HashMap;
@@ -15,6 +16,7 @@ use freshet_plan::{Expr, Value};
 
 pub use library::{Library, pattern, short_name};
 pub use operators::balanced;
+pub use special::{Identity, Randomness};
 
 use super::relation::Relation;
 use super::syntax::Using;
@@ -90,6 +92,13 @@ impl Fields {
         Fields::Known((0..).zip(schema.iter()).map(element).collect())
     }
 
+    fn into_tuple(self) -> Typed {
+        match self {
+            Fields::Known(values) => Typed::tuple(values),
+            Fields::Unknown(tuple) => Typed::new(tuple, Type::Tuple(None)),
+        }
+    }
+
     /// The fields one by one; if their number is unknown, all of them as one tuple.
     pub fn into_values(self) -> Vec<Typed> {
         match self {
@@ -104,6 +113,7 @@ pub struct Definitions<'a> {
     pub library: Library<'a>,
     /// The run's one instant.
     pub now: i64,
+    pub randomness: Randomness,
     pub relations: HashMap<String, Relation>,
     pub functions: HashMap<String, Using>,
     pub user_code: UserCode<'a>,
@@ -114,6 +124,8 @@ pub struct Scope<'a> {
     definitions: &'a Definitions<'a>,
     library: Library<'a>,
     row: Fields,
+    /// What tells the row from others, once it is asked for.
+    identity: Expr,
     /// The aliases of a FOREACH block.
     aliases: HashMap<String, Typed>,
     /// For an operation on a bag, the scope of the block that it is in.
@@ -122,7 +134,23 @@ pub struct Scope<'a> {
 
 impl<'a> Scope<'a> {
     pub fn new(definitions: &'a Definitions<'a>, row: Fields) -> Scope<'a> {
-        Scope { definitions, library: definitions.library, row, aliases: HashMap::new(), outer: None }
+        Scope {
+            definitions,
+            library: definitions.library,
+            row,
+            identity: Expr::NULL,
+            aliases: HashMap::new(),
+            outer: None,
+        }
+    }
+
+    pub fn of_rows(definitions: &'a Definitions<'a>, relation: &Relation) -> Scope<'a> {
+        let identity = if definitions.randomness.is_given {
+            Expr::Column(relation.node.width() - 1)
+        } else {
+            Expr::NULL
+        };
+        Scope { identity, ..Scope::new(definitions, Fields::of_relation(relation)) }
     }
 
     /// The scope of one of a bag's tuples.

@@ -3,9 +3,9 @@
 use freshet_plan::{ArrayOp, Expr, Lambda, Local, ScriptFault, Value};
 
 use super::{Fields, Scope, Typed, or_null, unzip};
+use crate::pig::Result;
 use crate::pig::syntax::{Expression, Nested, OrderKey, Word, check_size};
 use crate::pig::types::{Field, Type};
-use crate::pig::{Result, unsupported};
 
 impl Typed {
     /// The bag that an operation makes of this one.
@@ -49,10 +49,16 @@ impl Scope<'_> {
             }
             Nested::Distinct(input) => (bag(input, "DISTINCT")?, ArrayOp::Distinct),
             Nested::Limit(input, count) => {
-                let (_, constant) = self.row_count(count)?;
-                let count = constant
-                    .ok_or_else(|| unsupported(&count.span, "a nested `LIMIT` that is not a constant"))?;
-                (bag(input, "LIMIT")?, ArrayOp::Take(count))
+                let bag = bag(input, "LIMIT")?;
+                match self.row_count(count)? {
+                    (_, Some(count)) => (bag, ArrayOp::Take(count)),
+                    (varying, None) => {
+                        return Ok(Typed::new(
+                            self.library.call("(first)", vec![bag.expr, varying], &count.span)?,
+                            bag.field.ty,
+                        ));
+                    }
+                }
             }
             Nested::Cross(inputs) => {
                 let (bags, fields) =
@@ -70,15 +76,17 @@ impl Scope<'_> {
             }
             Nested::Foreach(input, generated) => {
                 let bag = bag(input, "FOREACH")?;
-                let (body, schema) =
-                    match self.inside(bag.ty(), Expr::Local(local)).generate_one(generated)? {
-                        Fields::Known(values) => {
-                            let (exprs, schema) = unzip(values);
-                            (Expr::Tuple(exprs), Some(schema))
-                        }
-                        Fields::Unknown(tuple) => (tuple, None),
-                    };
-                return Ok(bag.over(ArrayOp::Each(Lambda { local, body }), Type::Bag(schema, None)));
+                let inside = self.inside(bag.ty(), Expr::Local(local));
+                if generated.iter().any(|item| item.flatten) {
+                    let Typed { expr: body, field } = inside.generate_bag(generated)?;
+                    let bags = bag.expr.over(ArrayOp::Each(Lambda { local, body }));
+                    return Ok(Typed::new(self.library.call("(joined)", vec![bags], &input.span)?, field.ty));
+                }
+                let Typed { expr: body, field } = inside.generate_one(generated)?.into_tuple();
+                return Ok(bag.over(
+                    ArrayOp::Each(Lambda { local, body }),
+                    Type::Bag(field.ty.schema().cloned(), None),
+                ));
             }
         };
         let ty = bag.ty().clone();
