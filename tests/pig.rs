@@ -139,6 +139,10 @@ fn functions_follow_java() {
             "1BD / 4, 2.0BD / 3, 1.0BD * 1.00BD, -7BI % 3, -7BI / 2, (bigdecimal)1.0, (int)4294967297BI, AVG({1BI, 0BI, 1BI})",
             "(0.250000,0.666667,1.000,2,-3,1.0,1,0.6666666666666666666666666666666667)",
         ),
+        (
+            "SPRINTF('%tF %<tb %c %#x %,d %.2f', 0L, 65, 255, 1234BI, 1.005BD), DIFF(1, 2), DIFF(1, 1)",
+            "(1970-01-01 Jan A 0xff 1,234 1.01,{(1),(2)},{})",
+        ),
         ("DIFF({1, 2}, {2, 3}), SUBTRACT({1, 1, 2}, {2}), KEYSET(['k'#1])", "({(1),(3)},{(1)},{(k)})"),
         (
             "EqualsIgnoreCase('É', 'é'), ROUND(-2.5), ROUND(0.49999999999999994), -2147483648 - 1",
@@ -237,4 +241,29 @@ fn display_and_explain_print() {
         printed.starts_with("%table\ns\t$1\nw\t1\nx y\t1\nz\t1\n") && printed.contains("'b.tsv'"),
         "{printed}"
     );
+}
+
+#[test]
+fn a_key_may_be_random() {
+    dumps(
+        "j = JOIN a BY k + (int)RANDOM(), b BY k + (int)RANDOM(); o = FOREACH j GENERATE s, n;",
+        "(x y,0) (x y,5)",
+    );
+}
+
+#[test]
+fn a_bloom_filter_is_stored_and_used() {
+    dumps(
+        "DEFINE build BuildBloom('jenkins', '100', '0.1'); STORE (FOREACH (GROUP b ALL) GENERATE build(b.k)) INTO 'f';
+         DEFINE may_join Bloom('f'); o = FILTER a BY may_join(k);",
+        "(1,x y)",
+    );
+}
+
+#[test]
+fn describe_looks_into_a_block() {
+    let block = "o = FOREACH (GROUP a ALL) { d = DISTINCT a.s; GENERATE COUNT(d); };";
+    dumps(&format!("{block} DESCRIBE o::d;"), "o::d: {s: chararray} (3)");
+    fails(&format!("{block} DESCRIBE o::e;"), &["no nested alias `e`"]);
+    fails("EXPLAIN -dot a;", &["without options"]);
 }

@@ -43,6 +43,7 @@ pub enum Statement {
     Store(Heading, Input, Word, Option<Using>),
     Dump(Heading, Input),
     Describe(Heading, Input),
+    DescribeNested(Word, Word),
     Display(Heading, Input),
     Explain(Heading, Input),
     Split(Heading, Input, Vec<(Word, Branch)>),

@@ -49,6 +49,9 @@ pub fn functions() -> Vec<Function> {
             |it| Ok(Value::array(distinct(it[0]).difference(&distinct(it[1])).copied().cloned())),
         ),
         strict("DIFF", 2..=2, "The distinct tuples that only one of two bags has", |it| {
+            if it[0].as_array().is_none() {
+                return Ok(Value::array(it.iter().filter(|_| it[0] != it[1]).map(|it| as_tuple(it))));
+            }
             Ok(Value::array(distinct(it[0]).symmetric_difference(&distinct(it[1])).copied().cloned()))
         }),
         strict("KEYSET", 1..=1, "A bag of a map's keys", |it| {

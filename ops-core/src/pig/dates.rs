@@ -112,6 +112,12 @@ pub fn to_datetime(value: &Value) -> Outcome {
     datetime.map_or_else(|| unconverted(value, "datetime"), Ok)
 }
 
+/// A datetime, or milliseconds, in a format.
+pub fn formatted(value: &Value, format: &str) -> Option<String> {
+    let value = &to_datetime(value).ok()?;
+    Some(Pattern::new(format).ok()?.print(millis(value), local(value).ok()?, &zone(value)))
+}
+
 /// A function whose second argument, if it has one, is a pattern. A constant one is compiled once.
 fn with_pattern(
     name: &str,

@@ -5,6 +5,7 @@
 
 mod bags;
 mod big;
+mod bloom;
 mod casts;
 mod complex;
 mod date_patterns;
@@ -29,6 +30,7 @@ pub fn pig_package() -> Package {
     let groups = [
         bags::functions(),
         big::functions(),
+        bloom::functions(),
         casts::functions(),
         dates::functions(),
         formats::functions(),

@@ -1,16 +1,44 @@
-//! SPRINTF: Java's format strings, with the conversions `s`, `b`, `d`, `x`, `o`, `f`, `e`, `n` and `%`.
+//! SPRINTF: Java's format strings, with the conversions `s`, `b`, `c`, `d`, `x`, `o`, `f`, `e`, `t`, `n` and `%`.
 
 use std::num::NonZeroU64;
 
-use bigdecimal::RoundingMode;
+use bigdecimal::{BigDecimal, RoundingMode, Signed, Zero};
 use freshet_plan::{Fault, Function, Value};
 
+use super::dates;
 use super::math::decimal;
 use super::operators::real;
 use super::{items, printed, strict, text};
 
 /// A larger width or precision is a slip, and would take memory in every row.
 const MAX_WIDTH: usize = 10_000;
+
+/// What may follow `%t`, and the date format that means the same.
+const TIME_PARTS: [(char, &str); 23] = [
+    ('H', "HH"),
+    ('I', "hh"),
+    ('k', "H"),
+    ('l', "h"),
+    ('M', "mm"),
+    ('S', "ss"),
+    ('L', "SSS"),
+    ('z', "Z"),
+    ('B', "MMMM"),
+    ('b', "MMM"),
+    ('A', "EEEE"),
+    ('a', "EEE"),
+    ('Y', "yyyy"),
+    ('y', "yy"),
+    ('j', "DDD"),
+    ('m', "MM"),
+    ('d', "dd"),
+    ('e', "d"),
+    ('R', "HH:mm"),
+    ('T', "HH:mm:ss"),
+    ('r', "hh:mm:ss a"),
+    ('D', "MM/dd/yy"),
+    ('F', "yyyy-MM-dd"),
+];
 
 /// Its last argument is a tuple that tells for each other one whether it is an int, which has 32 bits to print.
 pub fn function() -> Function {
@@ -41,6 +69,8 @@ struct Specifier<'a> {
     width: usize,
     precision: Option<usize>,
     conversion: char,
+    /// For `t`.
+    date_format: &'static str,
 }
 
 /// The number that the text starts with, if any, and the rest.
@@ -59,11 +89,23 @@ impl<'a> Specifier<'a> {
             (Some(position), rest) if rest.starts_with('$') => (Some(position.checked_sub(1)?), &rest[1..]),
             _ => (None, text),
         };
-        let (flags, text) = text.split_at(text.find(|it| !"-+ 0,(".contains(it))?);
+        let (flags, text) = text.split_at(text.find(|it| !"-+ 0,(#<".contains(it))?);
         let (width, text) = leading_number(text);
         let (precision, text) = text.strip_prefix('.').map_or((None, text), leading_number);
-        let conversion = text.chars().next().filter(|it| "sSbBdxXofeEn%".contains(*it))?;
-        Some((Specifier { position, flags, width: width.unwrap_or(0), precision, conversion }, &text[1..]))
+        let mut rest = text.chars();
+        let conversion = rest.next().filter(|it| "sSbBcCdxXofeEtTn%".contains(*it))?;
+        let mut date_format = "";
+        if matches!(conversion, 't' | 'T') {
+            let part = rest.next()?;
+            date_format = TIME_PARTS.iter().find(|(known, _)| *known == part)?.1;
+        }
+        if flags.contains('#') && !"xXo".contains(conversion) {
+            return None;
+        }
+        Some((
+            Specifier { position, flags, width: width.unwrap_or(0), precision, conversion, date_format },
+            rest.as_str(),
+        ))
     }
 
     /// None if the conversion does not take such a value.
@@ -75,27 +117,37 @@ impl<'a> Specifier<'a> {
             ('s', _) => clipped(printed(value)),
             ('b', _) => clipped(value.holds().to_string()),
             ('d', Value::Int(long)) => self.signed(*long < 0, &long.unsigned_abs().to_string()),
+            ('d', Value::Decimal(big)) if big.fractional_digit_count() == 0 => {
+                self.signed(big.is_negative(), &big.abs().to_plain_string())
+            }
+            ('c', Value::Int(code)) => self.padded(char::from_u32((*code).try_into().ok()?)?.into()),
+            ('t', Value::Int(_) | Value::Date(_) | Value::Zoned(..)) => {
+                self.padded(dates::formatted(value, self.date_format)?)
+            }
+            ('f' | 'e', Value::Decimal(big)) => self.signed(big.is_negative(), &self.digits(big.abs())?),
             ('x', Value::Int(long)) => self.signed(false, &format!("{:x}", bits(*long))),
             ('o', Value::Int(long)) => self.signed(false, &format!("{:o}", bits(*long))),
-            ('f' | 'e', Value::Float(_) | Value::Double(_)) => match self.digits(real(value).abs()) {
-                Some(digits) => self.signed(real(value).is_sign_negative(), &digits),
-                None => self.padded(printed(value)),
-            },
+            ('f' | 'e', Value::Float(_) | Value::Double(_)) => {
+                match decimal(real(value).abs()).and_then(|size| self.digits(size)) {
+                    Some(digits) => self.signed(real(value).is_sign_negative(), &digits),
+                    None => self.padded(printed(value)),
+                }
+            }
             _ => return None,
         };
         Some(if self.conversion.is_uppercase() { formatted.to_uppercase() } else { formatted })
     }
 
-    /// The shortest digits of a finite number, rounded half up.
-    fn digits(&self, size: f64) -> Option<String> {
-        let (exact, precision) = (decimal(size)?, self.precision.unwrap_or(6));
+    /// The digits of a number, rounded half up.
+    fn digits(&self, exact: BigDecimal) -> Option<String> {
+        let precision = self.precision.unwrap_or(6);
         let (rounded, exponent) = if self.conversion == 'f' {
             (exact.with_scale_round(precision as i64, RoundingMode::HalfUp), None)
         } else {
             let rounded =
                 exact.with_precision_round(NonZeroU64::new(precision as u64 + 1)?, RoundingMode::HalfUp);
             let exponent = rounded.digits() as i64 - rounded.fractional_digit_count() - 1;
-            (rounded, Some(if size == 0.0 { 0 } else { exponent }))
+            (rounded, Some(if exact.is_zero() { 0 } else { exponent }))
         };
         let mut digits = format!("{:0>1$}", rounded.as_bigint_and_scale().0.to_string(), precision + 1);
         if exponent.is_some() {
@@ -116,6 +168,7 @@ impl<'a> Specifier<'a> {
         let (before, after) = match negative {
             true if self.flags.contains('(') => ("(", ")"),
             true => ("-", ""),
+            false if self.flags.contains('#') => (if self.conversion == 'o' { "0" } else { "0x" }, ""),
             false => (["+", " "].into_iter().find(|sign| self.flags.contains(sign)).unwrap_or(""), ""),
         };
         let zeros_to =
@@ -133,7 +186,7 @@ impl<'a> Specifier<'a> {
 }
 
 fn fill(mut format: &str, values: &[&Value], are_ints: &[Value]) -> Result<String, &'static str> {
-    let (mut out, mut in_turn) = (String::new(), 0..);
+    let (mut out, mut in_turn, mut last) = (String::new(), 0.., None);
     while let Some((before, after)) = format.split_once('%') {
         let (specifier, rest) = Specifier::read(after).ok_or("is given a format that is not supported")?;
         out += before;
@@ -141,8 +194,10 @@ fn fill(mut format: &str, values: &[&Value], are_ints: &[Value]) -> Result<Strin
             'n' => "\n".to_owned(),
             '%' => specifier.padded("%".to_owned()),
             _ => {
-                let position =
-                    specifier.position.or_else(|| in_turn.next()).filter(|position| *position < values.len());
+                if !specifier.flags.contains('<') {
+                    last = specifier.position.or_else(|| in_turn.next());
+                }
+                let position = last.filter(|position| *position < values.len());
                 let position = position.ok_or("is given too few values for its format")?;
                 let formatted = specifier.format(values[position], are_ints[position].holds());
                 formatted.ok_or("is given a value of another type than its format asks for")?

@@ -112,7 +112,7 @@ impl Compiler<'_> {
         let mut conditions = Vec::new();
         let mut offset = 0;
         for (keys, before) in all_keys[1..].iter().zip(inputs) {
-            offset += before.width();
+            offset += self.paired(before).width();
             for (first, own) in all_keys[0].iter().zip(keys) {
                 conditions.push(builtins::equal(
                     first.clone(),
@@ -135,6 +135,11 @@ impl Compiler<'_> {
 
     pub(super) fn cross(&self, names: &[Input], inputs: &[Relation], span: &Span) -> Result<Relation> {
         self.pair_up(&names.iter().collect::<Vec<_>>(), inputs, &[], Expr::TRUE, span)
+    }
+
+    /// The columns that an input brings to a join: its fields, and its identity if a key is random.
+    fn paired(&self, input: &Relation) -> Node {
+        if self.definitions.randomness.is_given { input.node.clone() } else { input.rows() }
     }
 
     /// The fields of all inputs side by side, where the condition on them holds.
@@ -165,9 +170,9 @@ impl Compiler<'_> {
                 }
                 None => Fields::Unknown(Expr::Column(offset)),
             });
-            offset += input.width();
+            offset += self.paired(input).width();
         }
-        let nodes: Vec<_> = inputs.iter().map(Relation::rows).collect();
+        let nodes: Vec<_> = inputs.iter().map(|input| self.paired(input)).collect();
         let joined = Relation::unordered(Node::outer_join(&nodes, preserved, condition, Value::Null), None);
         Ok(self.library().concatenate(parts, span)?.of_each(&joined))
     }

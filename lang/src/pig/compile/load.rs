@@ -9,7 +9,7 @@ use crate::pig::Result;
 use crate::pig::relation::Relation;
 use crate::pig::syntax::{Using, Word};
 use crate::pig::types::{Field, Schema, Type};
-use crate::pig::typing::{Fields, Typed, pattern};
+use crate::pig::typing::{Fields, Typed, pattern, short_name};
 
 impl Compiler<'_> {
     pub(super) fn load(
@@ -54,7 +54,7 @@ impl Compiler<'_> {
                 let node = self.source(path, ReadFormat::Lines)?.project(vec![tuple]);
                 (node, Fields::of_tuple(Expr::Column(0), ty.schema(), false))
             }
-            Storage::JsonStorer | Storage::Split(_) => {
+            Storage::JsonStorer | Storage::Tuples | Storage::Split(_) => {
                 let name = using.map_or(path, |using| &using.name);
                 return Err(ScriptFault::new(&name.span, format!("`{}` cannot load", name.text))
                     .with_help("use JsonLoader or PigStorage"));
@@ -65,6 +65,17 @@ impl Compiler<'_> {
             None => fields,
         };
         Ok(fields.of_each(&Relation::unordered(node, None)))
+    }
+
+    /// If the function is `Bloom`, loads its filter.
+    pub(super) fn load_bloom_filter(&mut self, Using { name, arguments }: &Using) -> Result<()> {
+        if let ("Bloom", [path]) = (short_name(&name.text), &arguments[..]) {
+            let location = Word { text: self.paths.resolve(&path.text), span: path.span.clone() };
+            let schema = Some([Field::unnamed(Type::Chararray)].into());
+            let lines = Relation::unordered(self.source(&location, ReadFormat::Lines)?, schema);
+            self.definitions.bloom_filters.insert(path.text.clone(), lines);
+        }
+        Ok(())
     }
 
     fn source(&mut self, path: &Word, format: ReadFormat) -> Result<Node> {

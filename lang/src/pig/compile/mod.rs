@@ -28,6 +28,7 @@ use super::parameters::Parameters;
 use super::relation::Relation;
 use super::source::Source;
 use super::syntax::{Branch, Expression, Heading, Input, Operation, Statement, Word};
+use super::types::Field;
 use super::typing::{Definitions, Library, Randomness, Scope, balanced};
 use super::user_code::UserCode;
 use super::{Result, parse, too_deep, unsupported};
@@ -63,6 +64,9 @@ struct Compiler<'a> {
     schemas: schema_files::Schemas,
     plan: Plan,
     faults: Vec<ScriptFault>,
+    /// The aliases within the block of each relation that has one, and within the last block.
+    blocks: HashMap<String, Vec<Field>>,
+    last_block: Vec<Field>,
 }
 
 pub fn script(
@@ -83,6 +87,7 @@ pub fn script(
         definitions: Definitions {
             library: Library(package),
             now: host.now(),
+            bloom_filters: HashMap::new(),
             randomness: Randomness { seed: host.seed(), ..Randomness::default() },
             relations: HashMap::new(),
             functions: HashMap::new(),
@@ -95,6 +100,8 @@ pub fn script(
         schemas: schema_files::Schemas::default(),
         plan: Plan::default(),
         faults: Vec::new(),
+        blocks: HashMap::new(),
+        last_block: Vec::new(),
     };
     let source = compiler.parameters.expand(&Source::of(script), host)?;
     compiler.statements(&source)?;
@@ -130,6 +137,7 @@ impl<'a> Compiler<'a> {
                 let relation = self.consume(heading, input)?;
                 self.describe(&input.name(), &relation, &heading.keyword.span)?;
             }
+            Statement::DescribeNested(alias, nested) => self.describe_nested(alias, nested)?,
             Statement::Display(heading, input) => {
                 let relation = self.consume(heading, input)?;
                 self.display(&relation, &heading.keyword.span)?;
@@ -164,6 +172,7 @@ impl<'a> Compiler<'a> {
             }
             Statement::Set(..) => {}
             Statement::DefineFunction(alias, using) => {
+                self.load_bloom_filter(using)?;
                 self.definitions.functions.insert(alias.text.clone(), using.clone());
             }
             Statement::DefineMacro(definition) => self.macros.define(definition)?,
@@ -236,6 +245,7 @@ impl<'a> Compiler<'a> {
                 Ok(vec![this.operation(operation, inputs, &heading.keyword.span)?])
             })?
             .remove(0);
+        self.blocks.insert(name.to_owned(), std::mem::take(&mut self.last_block));
         if relation.schema.iter().flat_map(|fields| fields.iter()).any(|field| field.ty.depth() > MAX_NESTING)
         {
             return Err(too_deep(&heading.keyword.span));
@@ -253,7 +263,9 @@ impl<'a> Compiler<'a> {
             Operation::Foreach(_, block, generated) => {
                 let mut scope = self.scope(&inputs[0]);
                 block.iter().try_for_each(|(alias, nested)| scope.define(alias, nested))?;
-                scope.generate(&inputs[0], generated)
+                let relation = scope.generate(&inputs[0], generated);
+                self.last_block = scope.into_aliases();
+                relation
             }
             Operation::Group(keyed) => self.group(keyed, inputs, span),
             Operation::Join(keyed, preserved) => self.join(keyed, inputs, preserved, span),

@@ -8,10 +8,18 @@ use crate::pig::types::Schema;
 use crate::pig::typing::short_name;
 use crate::pig::{Result, parse, unsupported};
 
-const KNOWN: [&str; 7] =
-    ["PigStorage", "TextLoader", "JsonLoader", "JsonStorage", "CSVExcelStorage", "CSVLoader", "MultiStorage"];
-const BINARY: [&str; 7] =
-    ["BinStorage", "PigDump", "AvroStorage", "OrcStorage", "TrevniStorage", "ParquetLoader", "ParquetStorer"];
+const KNOWN: [&str; 8] = [
+    "PigStorage",
+    "TextLoader",
+    "JsonLoader",
+    "JsonStorage",
+    "CSVExcelStorage",
+    "CSVLoader",
+    "MultiStorage",
+    "PigDump",
+];
+const BINARY: [&str; 6] =
+    ["BinStorage", "AvroStorage", "OrcStorage", "TrevniStorage", "ParquetLoader", "ParquetStorer"];
 const OPTIONS: [&str; 6] = ["-schema", "-noschema", "-tagFile", "-tagPath", "-tagsource", "-overwrite"];
 
 pub(super) enum Storage {
@@ -21,6 +29,8 @@ pub(super) enum Storage {
     Lines,
     JsonLoader(Option<Schema>),
     JsonStorer,
+    /// `PigDump`.
+    Tuples,
     /// `CSVExcelStorage` and `CSVLoader`.
     Csv(Csv),
     /// `MultiStorage`.
@@ -151,6 +161,7 @@ impl Compiler<'_> {
             ("JsonLoader", 0..=1) => {
                 Storage::JsonLoader(arguments.first().map(parse::schema_in).transpose()?)
             }
+            ("PigDump", 0) => Storage::Tuples,
             ("JsonStorage", 0) => Storage::JsonStorer,
             ("CSVExcelStorage", 0..=4) | ("CSVLoader", 0) => Storage::Csv(csv(arguments)?),
             ("MultiStorage", 2..=5) => Storage::Split(split(arguments)?),

@@ -58,6 +58,7 @@ impl Compiler<'_> {
                 (parts.delimiter, parts.overwrite) = (storage.delimiter, storage.overwrite);
                 self.printable(relation, storage.delimiter, span)?
             }
+            Storage::Tuples => with_lines(relation, vec![relation.tuple()]),
             Storage::JsonStorer => {
                 schema = Some(needs_schema()?);
                 let arguments = vec![relation.tuple(), Expr::Const(names(schema.as_ref()))];
@@ -138,6 +139,26 @@ impl Compiler<'_> {
             None => format!("Schema for {name} unknown."),
         };
         self.print(line, span)
+    }
+
+    pub(super) fn describe_nested(&mut self, alias: &Word, nested: &Word) -> Result<()> {
+        let relation = self.relation(alias)?;
+        let block = self.blocks.get(&alias.text).map_or(&[][..], Vec::as_slice);
+        let field =
+            block.iter().find(|field| field.name.as_ref() == Some(&nested.text)).ok_or_else(|| {
+                ScriptFault::new(
+                    &nested.span,
+                    format!("`{}` has no nested alias `{}`", alias.text, nested.text),
+                )
+                .suggesting(&nested.text, block.iter().filter_map(|field| field.name.as_ref()))
+            })?;
+        let schema =
+            if let Type::Bag(schema, _) = &field.ty { schema.clone() } else { Some([field.clone()].into()) };
+        self.describe(
+            &format!("{}::{}", alias.text, nested.text),
+            &Relation { schema, ..relation },
+            &nested.span,
+        )
     }
 
     /// A table as notebooks read it.

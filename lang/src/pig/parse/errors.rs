@@ -136,7 +136,7 @@ fn phrase(rule: Rule) -> Option<String> {
         Rule::open_brace => "`{`",
         Rule::close_brace => "`}`",
         Rule::close_bracket => "`]`",
-        Rule::PARALLEL | Rule::PARTITION | Rule::refusal => return None,
+        Rule::PARALLEL | Rule::PARTITION | Rule::refusal | Rule::nested_name => return None,
         _ => return keyword(rule).filter(|keyword| !is_among(keyword, CONTINUATIONS)),
     };
     Some(phrase.to_owned())

@@ -26,6 +26,9 @@ pub(super) fn statement(tree: &Tree) -> Result<Statement> {
             Statement::Store(heading(tree), the_input()?, string()?, tree.optional(Rule::using, using)?)
         }
         Rule::dump => Statement::Dump(heading(tree), the_input()?),
+        Rule::describe if let Some(nested) = tree.all(Rule::alias).nth(1) => {
+            Statement::DescribeNested(alias(), nested.word())
+        }
         Rule::describe => Statement::Describe(heading(tree), the_input()?),
         Rule::display => Statement::Display(heading(tree), the_input()?),
         Rule::explain => Statement::Explain(heading(tree), the_input()?),
@@ -34,6 +37,9 @@ pub(super) fn statement(tree: &Tree) -> Result<Statement> {
             return Err(unsupported(&word.span(), format!("`{}`", word.text())).with_help(
                 match word.text().to_lowercase().as_str() {
                     "illustrate" => "DUMP a LIMIT or a SAMPLE of the relation",
+                    "explain" => {
+                        "write `EXPLAIN alias;` without options, or run `freshet explain script.pig`"
+                    }
                     "kill" => "leave it out: there are no Hadoop jobs",
                     _ => "run the program with STREAM or `sh`",
                 },

@@ -10,7 +10,7 @@ use crate::pig::types::{Field, Type};
 use crate::pig::{Result, unsupported};
 
 /// Functions of Pig that cannot run here.
-const UNSUPPORTED: [&str; 5] = ["Bloom", "BuildBloom", "HiveUDF", "HiveUDAF", "HiveUDTF"];
+const UNSUPPORTED: [&str; 3] = ["HiveUDF", "HiveUDAF", "HiveUDTF"];
 
 /// The types of a function's parameters, of which the last repeats, and of its result. An unstated parameter
 /// takes anything.
@@ -87,6 +87,9 @@ fn signature(name: &str, arguments: &[Typed]) -> Option<(Vec<Type>, Type)> {
         "BagToTuple" => (vec![any_bag], Type::Tuple(None)),
         "TOP" => (vec![Int, Int, any_bag], like_bag(2)),
         "SUBTRACT" => (vec![any_bag], like_bag(0)),
+        "DIFF" if [0, 1].map(argument).iter().all(|ty| !ty.is_open() && !matches!(ty, Type::Bag(..))) => {
+            (vec![Unstated], any_bag)
+        }
         "DIFF" if argument(0).is_like(&argument(1)) => (vec![any_bag], like_bag(0)),
         "DIFF" => (vec![any_bag.clone()], any_bag),
         "KEYSET" => (vec![any_map], bag_of(Chararray)),
@@ -226,10 +229,9 @@ impl Scope<'_> {
 
     fn unknown_function(&self, name: &str, span: &Span) -> ScriptFault {
         if name.contains('.') || UNSUPPORTED.contains(&name) {
-            return unsupported(span, format!("the function `{name}`")).with_help(match name.ends_with("Bloom") {
-                true => "JOIN the two relations, which needs no filter before it",
-                false => "use a built-in function, or REGISTER one written in Python or as a static Java method",
-            });
+            return unsupported(span, format!("the function `{name}`")).with_help(
+                "use a built-in function, or REGISTER one written in Python or as a static Java method",
+            );
         }
         let users = self.definitions.user_code.names();
         let built_in = self.library.0.function_names().filter(|name| signature(name, &[]).is_some());

@@ -114,6 +114,8 @@ pub struct Definitions<'a> {
     /// The run's one instant.
     pub now: i64,
     pub randomness: Randomness,
+    /// The lines at each path that `Bloom` is defined with.
+    pub bloom_filters: HashMap<String, Relation>,
     pub relations: HashMap<String, Relation>,
     pub functions: HashMap<String, Using>,
     pub user_code: UserCode<'a>,
@@ -151,6 +153,11 @@ impl<'a> Scope<'a> {
             Expr::NULL
         };
         Scope { identity, ..Scope::new(definitions, Fields::of_relation(relation)) }
+    }
+
+    /// The aliases of the block, with their types.
+    pub fn into_aliases(self) -> Vec<Field> {
+        self.aliases.into_values().map(|value| value.field).collect()
     }
 
     /// The scope of one of a bag's tuples.

@@ -205,7 +205,7 @@ impl Scope<'_> {
     }
 
     /// Fields of the one row of a relation.
-    fn scalar(
+    pub(super) fn scalar(
         &self,
         name: &str,
         relation: &Relation,

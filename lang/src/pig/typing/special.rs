@@ -5,11 +5,12 @@ use std::cell::{Cell, RefCell};
 use freshet_plan::{Expr, ScriptFault, Span, Value};
 
 use super::{Fields, Scope, Typed, unzip};
-use crate::pig::syntax::Word;
+use crate::pig::syntax::{Column, Word};
 use crate::pig::types::{Field, Type};
 use crate::pig::{Result, parse};
 
-pub(super) const SPECIAL: [&str; 5] = ["RANDOM", "UniqueID", "PluckTuple", "Over", "Stitch"];
+pub(super) const SPECIAL: [&str; 7] =
+    ["BuildBloom", "Bloom", "RANDOM", "UniqueID", "PluckTuple", "Over", "Stitch"];
 
 /// What tells a row from the others of its relation.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -90,6 +91,17 @@ impl Scope<'_> {
                 self.pluck(pattern, keeps.text.eq_ignore_ascii_case("true"), arguments)
             }
             ("Over", [] | [_], 2..) => self.over(options.first(), arguments, span),
+            // The options tune Hadoop's filter. This one takes its size from the keys.
+            ("BuildBloom", _, 1) => {
+                let bags = arguments.into_iter().map(|bag| Ok(self.as_bag(bag, name, span)?.expr));
+                Ok(Typed::new(self.library.call(name, bags.collect::<Result<_>>()?, span)?, Type::Bytearray))
+            }
+            ("Bloom", [path], 1..) => {
+                let lines = &self.definitions.bloom_filters[&path.text];
+                let filter = self.scalar(&path.text, lines, &[Column::At(0, span.clone())], None, span)?;
+                let arguments = vec![filter.expr, Typed::tuple(arguments).expr];
+                Ok(Typed::new(self.library.call(name, arguments, span)?, Type::Boolean))
+            }
             ("Stitch", [], 1..) => {
                 let bags = arguments.into_iter().map(|bag| self.as_bag(bag, name, span));
                 let (bags, fields) = unzip(bags.collect::<Result<_>>()?);
@@ -106,6 +118,7 @@ impl Scope<'_> {
             )
             .with_help(match name {
                 "PluckTuple" => "after `DEFINE pluck PluckTuple('a::');`, write `FLATTEN(pluck(*))`",
+                "Bloom" | "BuildBloom" => "STORE `BuildBloom(bag)` INTO 'path', then `DEFINE b Bloom('path');` and FILTER BY `b(key)`",
                 "Over" | "Stitch" => "write it as in `FLATTEN(Stitch(sorted, Over(sorted.x, 'sum(int)')))`",
                 _ => "it takes no arguments",
             })),

@@ -77,7 +77,6 @@ fn to_meteor(value: &Value, shape: &Shape) -> Outcome {
         (Value::Missing, _) => Value::Null,
         (Value::Zoned(millis, _), _) => Value::Date(*millis),
         (Value::Bytes(bytes), _) => Value::Text(Text::from_utf8_lossy(bytes.clone())),
-        (Value::Zoned(millis, _), _) => Value::Date(*millis),
         // By its digits, so that the float 0.1 equals the 0.1 that Meteor code writes.
         (Value::Float(float), _) => {
             return to_meteor(&Value::Double(float.to_string().parse().unwrap_or(f64::NAN)), shape);
