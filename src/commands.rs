@@ -17,8 +17,8 @@ use crate::{Error, stages, watch};
 pub fn execute(command: Command) -> Result<(), Error> {
     match command {
         Command::Run(run) => self::run(&run),
-        Command::Check(scripts) => plan_of(&scripts, &LocalHost::new(&scripts), false).map(drop),
-        Command::Explain(scripts) => explain(&plan_of(&scripts, &LocalHost::new(&scripts), false)?),
+        Command::Check(scripts) => plan_of(&scripts, &LocalHost::looking_at(&scripts), false).map(drop),
+        Command::Explain(scripts) => explain(&plan_of(&scripts, &LocalHost::looking_at(&scripts), false)?),
         Command::State(State::Show { dir }) => show_state(&Folder::open(&dir)?),
         Command::State(State::Clean { dir }) => clean_state(Folder::open(&dir)?),
     }

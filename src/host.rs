@@ -19,11 +19,17 @@ pub struct LocalHost {
     seed: u64,
     max_pairs: u64,
     overwrite: bool,
+    runs_commands: bool,
     /// The scripts and resource files that were asked for, readable or not.
     pub files_read: RefCell<Vec<PathBuf>>,
 }
 
 impl LocalHost {
+    /// For looking at a script without running any of its commands.
+    pub fn looking_at(scripts: &Scripts) -> Self {
+        LocalHost { runs_commands: false, ..LocalHost::new(scripts) }
+    }
+
     pub fn new(scripts: &Scripts) -> Self {
         let now = scripts.now.unwrap_or_else(Timestamp::now).as_millisecond();
         LocalHost {
@@ -31,6 +37,7 @@ impl LocalHost {
             seed: scripts.seed,
             max_pairs: scripts.max_pairs,
             overwrite: scripts.overwrite,
+            runs_commands: true,
             files_read: RefCell::default(),
         }
     }
@@ -51,6 +58,12 @@ impl Host for LocalHost {
     }
 
     fn command_output(&self, line: &str) -> Result<String, String> {
+        if !self.runs_commands {
+            crate::messages::tell(&format!(
+                "warning: the command `{line}` is not run; 0 stands for what it prints"
+            ));
+            return Ok("0".to_owned());
+        }
         let output = freshet_connectors::shell(line, Stdio::piped()).map_err(|error| error.message)?;
         String::from_utf8(output).map_err(|_| format!("the output of `{line}` is not UTF-8"))
     }

@@ -23,7 +23,7 @@ fn a_load_waits_for_the_store_before_it() {
 #[test]
 fn commands_run_in_their_turn_and_only_in_a_run() {
     let sandbox = sandbox(
-        "%declare to `echo kept`\nrmf old none/* $to -- neither need exist\nSTORE a INTO 'old';\nfs -mkdir -p $to; \
+        "%declare to `touch ran; echo kept`\nrmf old none/* $to -- neither need exist\nSTORE a INTO 'old';\nfs -mkdir -p $to; \
          mv old $to\nfs -getmerge $to/old all.txt\nsh echo 'a;b' | tr a c\ncat all.txt; cd $to\n\
          DUMP (LOAD 'old'); /* done */ quit\nrmf old",
     );
