@@ -1,10 +1,13 @@
 //! The command line.
 
+use std::net::IpAddr;
 use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand};
+use freshet_lowering::cluster::MEMBER_COMMAND;
 use jiff::tz::Offset;
 use jiff::{Timestamp, civil};
+use serde::{Deserialize, Serialize};
 
 /// Runs Meteor and Pig Latin scripts on differential dataflow.
 #[derive(Parser)]
@@ -29,6 +32,22 @@ pub enum Command {
     /// Look at saved state, or remove it
     #[command(subcommand)]
     State(State),
+    /// Serve jobs that `freshet run --cluster` submits, until stopped
+    Worker(Worker),
+    /// One of a job's processes
+    #[command(name = MEMBER_COMMAND, hide = true)]
+    Member { address: IpAddr },
+}
+
+#[derive(Args)]
+pub struct Worker {
+    /// Where to take jobs
+    #[arg(long, value_name = "HOST:PORT", default_value = "127.0.0.1:7117", value_parser = address)]
+    pub listen: String,
+
+    /// The file that holds the cluster's secret [default: the variable FRESHET_SECRET]
+    #[arg(long, value_name = "FILE")]
+    pub secret_file: Option<PathBuf>,
 }
 
 #[derive(Subcommand)]
@@ -44,9 +63,25 @@ pub struct Run {
     #[command(flatten)]
     pub scripts: Scripts,
 
-    /// The number of worker threads [default: all cores]
+    /// The number of worker threads in each process [default: enough for all cores]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=256))]
     pub workers: Option<u16>,
+
+    /// Run the workers in this many processes on this machine
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=64))]
+    pub processes: Option<u16>,
+
+    /// Run the workers on these hosts, each of which runs `freshet worker`
+    #[arg(long, value_name = "HOST:PORT,...", value_delimiter = ',', value_parser = address, conflicts_with = "processes")]
+    pub cluster: Vec<String>,
+
+    /// The file that holds the cluster's secret [default: the variable FRESHET_SECRET]
+    #[arg(long, value_name = "FILE", requires = "cluster")]
+    pub secret_file: Option<PathBuf>,
+
+    /// How long a process may be silent before the run fails
+    #[arg(long, value_name = "SECONDS", default_value_t = 10, value_parser = clap::value_parser!(u32).range(1..))]
+    pub timeout: u32,
 
     /// Keep state in this folder, so that a later run costs only what changed
     #[arg(long, value_name = "DIR")]
@@ -61,7 +96,14 @@ pub struct Run {
     pub changes: Option<String>,
 }
 
-#[derive(Args)]
+impl Run {
+    /// Whether the plan will be fed changes.
+    pub fn is_incremental(&self) -> bool {
+        self.watch || self.state.is_some()
+    }
+}
+
+#[derive(Args, Serialize, Deserialize)]
 pub struct Scripts {
     /// Files that end in .meteor or .pig
     #[arg(value_name = "SCRIPT", required_unless_present = "execute")]
@@ -85,6 +127,7 @@ pub struct Scripts {
 
     /// The time that the script sees, such as 2012-06-01 or 2012-06-01T08:30:00+02:00 [default: the start of the run]
     #[arg(long, value_name = "TIME", value_parser = instant)]
+    #[serde(skip)]
     pub now: Option<Timestamp>,
 
     /// What all randomness derives from
@@ -114,6 +157,12 @@ fn parameter(text: &str) -> Result<(String, String), String> {
         ));
     }
     Ok((name.to_owned(), value.to_owned()))
+}
+
+fn address(text: &str) -> Result<String, String> {
+    let is_address =
+        text.rsplit_once(':').is_some_and(|(host, port)| !host.is_empty() && port.parse::<u16>().is_ok());
+    if is_address { Ok(text.to_owned()) } else { Err("write it as HOST:PORT".to_owned()) }
 }
 
 /// A time without an offset is in UTC, as in scripts.

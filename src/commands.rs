@@ -1,7 +1,6 @@
 //! What each subcommand does.
 
 use std::fmt::Write;
-use std::num::NonZero;
 use std::path::Path;
 
 use freshet_lowering::{Folder, SavedJob};
@@ -12,19 +11,22 @@ use crate::cli::{Command, Run, Scripts, State};
 use crate::compile::{compile, overlap};
 use crate::host::LocalHost;
 use crate::messages::{counted, print, size, tell};
-use crate::{Error, stages, watch};
+use crate::{Error, processes, stages, watch};
 
 pub fn execute(command: Command) -> Result<(), Error> {
     match command {
         Command::Run(run) => self::run(&run),
         Command::Check(scripts) => plan_of(&scripts, &LocalHost::looking_at(&scripts), false).map(drop),
         Command::Explain(scripts) => explain(&plan_of(&scripts, &LocalHost::looking_at(&scripts), false)?),
+        Command::Worker(worker) => processes::serve(&worker),
+        Command::Member { address } => processes::take_part(address),
         Command::State(State::Show { dir }) => show_state(&Folder::open(&dir)?),
         Command::State(State::Clean { dir }) => clean_state(Folder::open(&dir)?),
     }
 }
 
 fn plan_of(scripts: &Scripts, host: &LocalHost, incremental: bool) -> Result<Plan, Error> {
+    host.forget_texts();
     let plan = compile(scripts, host, incremental)?;
     if plan.outputs.is_empty() && plan.earlier_stages.is_empty() {
         tell("warning: the script has no write, STORE or DUMP, so it does nothing");
@@ -33,9 +35,9 @@ fn plan_of(scripts: &Scripts, host: &LocalHost, incremental: bool) -> Result<Pla
 }
 
 fn run(run: &Run) -> Result<(), Error> {
-    let host = LocalHost::new(&run.scripts);
+    let (host, members) = (LocalHost::new(&run.scripts), processes::members(run)?);
     let plan_of_run = || {
-        let plan = plan_of(&run.scripts, &host, run.watch || run.state.is_some())?;
+        let plan = plan_of(&run.scripts, &host, run.is_incremental())?;
         if let Some(first) = plan.earlier_stages.first().filter(|_| run.watch) {
             let span = first.commands.first().map_or_else(|| &first.outputs[0].span, |command| &command.span);
             let message =
@@ -48,13 +50,12 @@ fn run(run: &Run) -> Result<(), Error> {
     };
     let plan = plan_of_run()?;
     let changes = ChangeList::new(run.changes.as_deref())?;
-    let workers =
-        run.workers.map_or_else(|| std::thread::available_parallelism().map_or(1, NonZero::get), usize::from);
+    let placement = |stage| processes::placement(run, members.as_ref(), &host, stage);
     let saved_job = |folder: &Path, stage: usize, outputs: &[Output]| -> Result<SavedJob, RunError> {
         let name =
             run.scripts.paths.iter().map(|path| path.display().to_string()).collect::<Vec<_>>().join(", ");
         let name = if stage == 0 { name } else { format!("{name}, stage {}", stage + 1) };
-        Ok(SavedJob::new(Folder::open_or_create(folder)?, name, outputs.to_vec(), workers))
+        Ok(SavedJob::new(Folder::open_or_create(folder)?, name, outputs.to_vec(), placement(stage)))
     };
     if run.watch {
         let temporary =
@@ -64,10 +65,11 @@ fn run(run: &Run) -> Result<(), Error> {
             .map_err(|error| RunError::new(format!("cannot make a temporary folder: {error}")))?;
         let folder =
             run.state.as_deref().or(temporary.as_ref().map(|it| it.path())).expect("one of them is there");
-        return watch::watch(saved_job(folder, 0, &plan.outputs)?, &plan, &host, &plan_of_run, changes);
+        let compile = || plan_of_run().map(|plan| (plan, placement(0)));
+        return watch::watch(saved_job(folder, 0, &plan.outputs)?, &plan, &host, &compile, changes);
     }
     Ok(stages::run(&plan, changes, |stage, outputs, changes| match &run.state {
-        None => freshet_lowering::run(outputs, workers, changes.start()?),
+        None => freshet_lowering::run(outputs, &placement(stage), changes.start()?),
         Some(folder) => saved_job(folder, stage, outputs)?.update(&|| changes.start()),
     })?)
 }

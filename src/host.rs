@@ -1,6 +1,7 @@
 //! The files and the clock of this machine, as plans see them.
 
 use std::cell::RefCell;
+use std::collections::{BTreeMap, VecDeque};
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
 use std::sync::Arc;
@@ -11,17 +12,27 @@ use freshet_plan::source::Source;
 use freshet_plan::user_code::{Code, Program, UserFunction};
 use freshet_plan::{Function, Host, ScriptFault, Span};
 use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
 
 use crate::cli::Scripts;
 
 pub struct LocalHost {
-    now: i64,
     seed: u64,
     max_pairs: u64,
     overwrite: bool,
     runs_commands: bool,
     /// The scripts and resource files that were asked for, readable or not.
     pub files_read: RefCell<Vec<PathBuf>>,
+    pub answers: RefCell<Answers>,
+    repeats_answers: bool,
+}
+
+/// What a plan was built from besides its arguments, so that another process can build the same.
+#[derive(Default, Serialize, Deserialize)]
+pub struct Answers {
+    now: i64,
+    /// The texts of files and the outputs of commands, by question, in the order in which they were asked.
+    texts: BTreeMap<String, VecDeque<Result<String, String>>>,
 }
 
 impl LocalHost {
@@ -33,13 +44,41 @@ impl LocalHost {
     pub fn new(scripts: &Scripts) -> Self {
         let now = scripts.now.unwrap_or_else(Timestamp::now).as_millisecond();
         LocalHost {
-            now,
+            repeats_answers: false,
+            ..LocalHost::repeating(scripts, Answers { now, ..Answers::default() })
+        }
+    }
+
+    pub fn repeating(scripts: &Scripts, answers: Answers) -> Self {
+        let (files_read, answers) = (RefCell::default(), RefCell::new(answers));
+        LocalHost {
             seed: scripts.seed,
             max_pairs: scripts.max_pairs,
             overwrite: scripts.overwrite,
             runs_commands: true,
-            files_read: RefCell::default(),
+            files_read,
+            answers,
+            repeats_answers: true,
         }
+    }
+
+    /// Before the scripts are compiled again.
+    pub fn forget_texts(&self) {
+        self.answers.borrow_mut().texts.clear();
+    }
+
+    fn answer(
+        &self,
+        question: String,
+        find: impl FnOnce() -> Result<String, String>,
+    ) -> Result<String, String> {
+        let mut answers = self.answers.borrow_mut();
+        let known = answers.texts.entry(question).or_default();
+        if self.repeats_answers {
+            return known.pop_front().unwrap_or_else(find);
+        }
+        known.push_back(find());
+        known[known.len() - 1].clone()
     }
 }
 
@@ -54,7 +93,7 @@ impl Host for LocalHost {
 
     fn read_text(&self, path: &Path) -> Result<String, String> {
         self.files_read.borrow_mut().push(path.to_owned());
-        freshet_connectors::read_text(path)
+        self.answer(format!("file {}", path.display()), || freshet_connectors::read_text(path))
     }
 
     fn command_output(&self, line: &str) -> Result<String, String> {
@@ -64,8 +103,10 @@ impl Host for LocalHost {
             ));
             return Ok("0".to_owned());
         }
-        let output = freshet_connectors::shell(line, Stdio::piped()).map_err(|error| error.message)?;
-        String::from_utf8(output).map_err(|_| format!("the output of `{line}` is not UTF-8"))
+        self.answer(format!("command {line}"), || {
+            let output = freshet_connectors::shell(line, Stdio::piped()).map_err(|error| error.message)?;
+            String::from_utf8(output).map_err(|_| format!("the output of `{line}` is not UTF-8"))
+        })
     }
 
     fn functions(&self, code: Code, at: &Span) -> Result<Vec<UserFunction>, ScriptFault> {
@@ -77,7 +118,7 @@ impl Host for LocalHost {
     }
 
     fn now(&self) -> i64 {
-        self.now
+        self.answers.borrow().now
     }
 
     fn seed(&self) -> u64 {

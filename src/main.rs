@@ -7,6 +7,7 @@ mod compile;
 mod host;
 mod messages;
 mod pig_command;
+mod processes;
 mod stages;
 mod watch;
 

@@ -2,14 +2,35 @@
 
 use std::collections::BTreeSet;
 use std::fmt::Display;
-use std::io::{self, Write};
+use std::io::{self, IsTerminal, Write};
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use freshet_lowering::{Report, Reuse};
 use freshet_plan::{RunError, Tally};
 
 use crate::Error;
 
+/// Whether the last line of the terminal shows progress, and must be wiped before anything else is said.
+static SHOWS_PROGRESS: AtomicBool = AtomicBool::new(false);
+
+/// Goes to a terminal only, on a line that is wiped again.
+pub fn progress(taken: usize, all: usize) {
+    if io::stderr().is_terminal() && all > 0 {
+        let state =
+            if taken < all { format!("reading: {}%", 100 * taken / all) } else { "computing".to_owned() };
+        SHOWS_PROGRESS.store(true, Ordering::Relaxed);
+        let _ = write!(io::stderr(), "\r{state:<16}\r");
+    }
+}
+
+fn wipe_progress() {
+    if SHOWS_PROGRESS.swap(false, Ordering::Relaxed) {
+        let _ = write!(io::stderr(), "{:16}\r", "");
+    }
+}
+
 pub fn report(report: Report) {
+    wipe_progress();
     if let Some(damage) = report.reuse.as_ref().and_then(|reuse| reuse.damage.as_ref()) {
         tell(&format!("warning: the saved state was damaged ({damage}) and has been rebuilt"));
     }
@@ -73,6 +94,7 @@ pub fn print(text: &str) -> Result<(), Error> {
 
 /// Messages quote users' files, so control characters are shown as escapes and never reach the terminal.
 pub fn tell(message: &str) {
+    wipe_progress();
     let shown = |it: char| {
         if it.is_control() && it != '\n' { it.escape_default().to_string() } else { it.to_string() }
     };

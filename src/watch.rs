@@ -9,7 +9,7 @@ use std::path::PathBuf;
 use std::sync::{Arc, mpsc};
 use std::time::{Duration, Instant, SystemTime};
 
-use freshet_lowering::SavedJob;
+use freshet_lowering::{Placement, SavedJob};
 use freshet_plan::source::Source;
 use freshet_plan::{Fingerprint, Plan, RunError};
 
@@ -25,7 +25,7 @@ pub fn watch(
     mut job: SavedJob,
     plan: &Plan,
     host: &LocalHost,
-    compile: &dyn Fn() -> Result<Plan, Error>,
+    compile: &dyn Fn() -> Result<(Plan, Placement), Error>,
     mut changes: ChangeList,
 ) -> Result<(), Error> {
     let interrupts = interrupts()?;
@@ -46,9 +46,9 @@ pub fn watch(
             }
             (compiled, script_is_good, updated) = (texts, outcome.is_ok(), None);
             match outcome {
-                Ok(plan) => {
+                Ok((plan, placement)) => {
                     sources = plan.sources();
-                    job.replace_outputs(plan.outputs);
+                    job.replace_outputs(plan.outputs, placement);
                 }
                 Err(error) => complain(&error),
             }
@@ -71,6 +71,7 @@ pub fn watch(
                     }
                 }
                 Err(error) => {
+                    job.check_processes()?;
                     if last_error.replace(error.message.clone()).is_none_or(|last| last != error.message)
                         || is_new
                     {
@@ -80,6 +81,7 @@ pub fn watch(
             }
             (updated, pause) = (Some(inputs), SHORTEST_PAUSE);
         }
+        job.check_processes()?;
         if interrupts.recv_timeout(pause).is_ok() {
             return Ok(());
         }

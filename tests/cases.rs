@@ -24,11 +24,16 @@ fn on_three_workers() {
 }
 
 #[test]
+fn in_two_processes() {
+    run_all(|case, sandbox| case.run(sandbox, &["--processes", "2"]));
+}
+
+#[test]
 fn without_the_optimiser() {
     run_all(|case, sandbox| case.run(sandbox, &["--no-optimize", "--workers", "1"]));
 }
 
-/// The state comes from a run on other workers, whose inputs lacked every third line and had one twice.
+/// The state comes from a run in other processes, whose inputs lacked every third line and had one twice.
 #[test]
 fn from_the_state_of_older_inputs() {
     run_all(|case, sandbox| {
@@ -49,7 +54,7 @@ fn from_the_state_of_older_inputs() {
             );
         }
         let state = state.path().to_str().unwrap();
-        case.run(&older, &["--state", state, "--workers", "3"]);
+        case.run(&older, &["--state", state, "--processes", "3"]);
         case.run(sandbox, &["--state", state, "--workers", "2"])
     });
 }

@@ -93,7 +93,7 @@ fn data_goes_to_standard_output_and_warnings_do_not() {
 fn explain_shows_what_the_optimiser_did() {
     let sandbox = with_script(
         "$p = read from 'people.csv'; $d = read from 'depts.json';
-        $pairs = join $p, $d into { $p.*, $d.code, $d.floor };
+        $pairs = join $p, $d into { $p.dept, $p.pay, $d.code, $d.floor };
         $pairs = filter $pairs where dept == code and floor > 1;
         $sums = group $g in $pairs by $g.floor into { $g.floor, n: count($g), pay: sum($g[*].pay) };
         write $sums to 'out.json';",
@@ -101,10 +101,13 @@ fn explain_shows_what_the_optimiser_did() {
     let plan = |flags: &[&str]| sandbox.succeed(&[&["explain", "job.meteor"], flags].concat()).stdout;
     let (optimised, written) = (plan(&[]), plan(&["--no-optimize"]));
     assert!(
-        optimised.starts_with("Operator plan\n") && optimised.contains("$sums = group($pairs)"),
+        optimised.starts_with("Operator plan\n") && optimised.contains("$sums = group($pairs by"),
         "{optimised}"
     );
-    assert!(optimised.contains("Source csv 'people.csv', reading code, dept, floor, pay"), "{optimised}");
-    assert!(optimised.contains("Accumulate") && !optimised.contains("bag"), "{optimised}");
+    assert!(optimised.contains("Source csv 'people.csv', reading dept, pay"), "{optimised}");
+    assert!(
+        optimised.contains("Accumulate") && !optimised.contains("bag") && !optimised.contains("grid_cells"),
+        "{optimised}"
+    );
     assert!(written.contains("bag") && written.contains("grid_cells"), "{written}");
 }

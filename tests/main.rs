@@ -11,6 +11,9 @@ mod pig_command;
 mod pig_stages;
 mod pig_storage;
 mod runtimes;
+// These look at other processes through `/proc`.
+#[cfg(target_os = "linux")]
+mod processes;
 mod sandbox;
 mod state;
 mod user_code;

@@ -6,44 +6,85 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use freshet_plan::primitive::Primitive;
 use freshet_plan::source::{Chunk, Cut, InputFile, Receiver, Source};
-use freshet_plan::{BatchBuilder, Fingerprint, Node, Output, RunError, Value};
+use freshet_plan::{BatchBuilder, Fingerprint, Node, Output, RunError, Value, row};
 
 use crate::graph::View;
 use crate::output::OrderedWriter;
-use crate::parallel;
 use crate::parcel::Origin;
+use crate::state::Logbook;
+use crate::store::{Extent, Store};
+use crate::{parallel, varint};
 
 /// Rows for one source.
 pub struct Task {
     pub origin: Origin,
+    pub work: Work,
+}
+
+pub enum Work {
+    Parse(FileChunk),
+    /// Rows that were parsed before, each with these copies.
+    Logged(Extent, i64),
+    /// Rows as in a block of a log, and the copies of each.
+    Packed(Vec<u8>, Vec<i64>),
+}
+
+pub struct FileChunk {
+    /// The file's place among those of the feed, and the chunk's in the file.
+    pub file: usize,
+    pub number: usize,
     pub chunk: Box<dyn Chunk>,
+}
+
+impl Work {
+    fn packed<'a>(rows: impl Iterator<Item = (&'a [Value], i64)>) -> Work {
+        let mut block = Vec::new();
+        let mut pack = |values: &[Value]| {
+            varint::put_with_length(&mut block, |out| values.iter().for_each(|it| row::pack(it, out)))
+        };
+        let copies = rows.inspect(|(values, _)| pack(values)).map(|(_, copies)| copies).collect();
+        Work::Packed(block, copies)
+    }
+}
+
+/// The packed rows in a block of a log.
+pub fn rows_in(mut block: &[u8]) -> impl Iterator<Item = &[u8]> {
+    std::iter::from_fn(move || (!block.is_empty()).then(|| varint::take_bytes(&mut block)))
 }
 
 pub struct SourceFeed {
     pub node: Node,
     /// Which of the source's collections take these rows.
-    pub views: &'static [View],
+    pub views: Vec<View>,
     pub tasks: Vec<Task>,
+    /// The source's files, if any is to be parsed.
+    pub files: Vec<InputFile>,
+    /// With saved state, where parsed rows go too.
+    pub logbook: Option<Arc<Logbook>>,
     /// The streamed outputs whose parts are these tasks.
     pub writers: Vec<Arc<OrderedWriter>>,
     next: AtomicUsize,
 }
 
 impl SourceFeed {
-    /// Takes each chunk with its id.
+    /// Takes each piece of work with the id of its chunk.
     pub fn new(
         node: &Node,
-        views: &'static [View],
-        chunks: Vec<(Fingerprint, Box<dyn Chunk>)>,
+        views: &[View],
+        work: impl IntoIterator<Item = (Fingerprint, Work)>,
     ) -> SourceFeed {
-        let tasks = chunks
+        let tasks = work
             .into_iter()
             .enumerate()
-            .map(|(place, (id, chunk))| Task { origin: Origin { place, id }, chunk });
+            .map(|(place, (id, work))| Task { origin: Origin { place, id }, work })
+            .collect();
+        let (node, views) = (node.clone(), views.to_vec());
         SourceFeed {
-            node: node.clone(),
+            node,
             views,
-            tasks: tasks.collect(),
+            tasks,
+            files: Vec::new(),
+            logbook: None,
             writers: Vec::new(),
             next: AtomicUsize::new(0),
         }
@@ -51,37 +92,77 @@ impl SourceFeed {
 
     /// All rows of a source. The id of each chunk is its place.
     pub fn whole(node: &Node, outputs: &[Output], threads: usize) -> Result<SourceFeed, RunError> {
-        let chunks: Vec<Box<dyn Chunk>> = match node.primitive() {
-            Primitive::Source(source, span) => {
-                let cut = |files: Vec<_>| {
-                    parallel::map(threads, &files, |_, file, _| source.cut(file, Cut::ByRange))
-                };
-                let chunks =
-                    files_of(&**source, outputs, None).and_then(cut).map_err(|error| error.at(span))?;
-                chunks.into_iter().flatten().collect()
+        let feed = |work: Vec<Work>| SourceFeed::new(node, &[View::Whole], (0..).map(Fingerprint).zip(work));
+        match node.primitive() {
+            Primitive::Rows { rows, .. } => {
+                Ok(feed(vec![Work::packed(rows.iter().map(|row| (&row[..], 1)))]))
             }
-            Primitive::Rows { width, rows } => {
-                vec![Box::new(Literal { width: *width, rows: Arc::clone(rows), copies: 1 })]
+            Primitive::Source(source, span) => {
+                let files = files_of(&**source, outputs, None).map_err(|error| error.at(span))?;
+                let cuts = parallel::map(threads, &files, |file, input, _| {
+                    let chunks = source
+                        .cut(input, Cut::ByRange)
+                        .map_err(|error| error.at(span))?
+                        .into_iter()
+                        .enumerate();
+                    Ok(Vec::from_iter(
+                        chunks.map(|(number, chunk)| Work::Parse(FileChunk { file, number, chunk })),
+                    ))
+                })?;
+                Ok(SourceFeed { files, ..feed(cuts.into_iter().flatten().collect()) })
             }
             _ => unreachable!("only sources are fed"),
-        };
-        Ok(SourceFeed::new(node, &[View::Whole], (0..).map(Fingerprint).zip(chunks).collect()))
+        }
     }
 
     /// For a node that lists chunks, the change from one sequence of ids to another.
-    pub fn of_chunk_list(
-        node: &Node,
-        views: &'static [View],
-        old: &[Fingerprint],
-        new: &[Fingerprint],
-    ) -> SourceFeed {
-        let changed = |ids: &[Fingerprint], others: &[Fingerprint], copies: i64| {
+    pub fn of_chunk_list(node: &Node, view: View, old: &[Fingerprint], new: &[Fingerprint]) -> SourceFeed {
+        let mut rows = Vec::new();
+        for (ids, others, copies) in [(old, new, -1), (new, old, 1)] {
             let moved = ids.iter().enumerate().filter(|(place, id)| others.get(*place) != Some(id));
-            let rows =
-                moved.map(|(place, id)| vec![Origin::id_value(*id), Value::Int(place as i64)]).collect();
-            (Fingerprint::default(), Box::new(Literal { width: 2, rows: Arc::new(rows), copies }) as _)
+            rows.extend(moved.map(|(place, id)| ([Origin::id_value(*id), Value::Int(place as i64)], copies)));
+        }
+        let work = Work::packed(rows.iter().map(|(row, copies)| (&row[..], *copies)));
+        SourceFeed::new(node, &[view], [(Fingerprint::default(), work)])
+    }
+
+    pub fn with_files(self, files: Vec<InputFile>, logbook: Option<Arc<Logbook>>) -> SourceFeed {
+        SourceFeed { files, logbook, ..self }
+    }
+
+    /// Gives the rows of a task, in order.
+    pub fn read(
+        &self,
+        work: &Work,
+        store: Option<&Store>,
+        receiver: &mut dyn Receiver,
+    ) -> Result<(), RunError> {
+        let mut builder = BatchBuilder::new(self.node.width());
+        let mut give = |mut bytes: &[u8], copies: i64, receiver: &mut dyn Receiver| {
+            (0..self.node.width()).for_each(|column| builder.set(column, row::unpack(&mut bytes)));
+            builder.end_row(copies);
+            if builder.is_full() { receiver.rows(builder.take()) } else { Ok(()) }
         };
-        SourceFeed::new(node, views, vec![changed(old, new, -1), changed(new, old, 1)])
+        match (work, &self.logbook) {
+            (Work::Parse(part), None) => part.chunk.read(receiver)?,
+            (Work::Parse(part), Some(logbook)) => logbook.parse(&*part.chunk, Some(receiver))?,
+            (Work::Logged(extent, copies), _) => extent
+                .read(store.expect("logs are part of saved state"), |block| {
+                    rows_in(block).try_for_each(|row| give(row, *copies, receiver))
+                })?,
+            (Work::Packed(block, copies), _) => {
+                rows_in(block).zip(copies).try_for_each(|(row, copies)| give(row, *copies, receiver))?
+            }
+        }
+        if builder.is_empty() { Ok(()) } else { receiver.rows(builder.take()) }
+    }
+
+    /// How many of the tasks that parse files have been taken, and how many there are.
+    pub fn progress(feeds: &[SourceFeed]) -> (usize, usize) {
+        let parsing = feeds.iter().filter(|feed| !feed.files.is_empty());
+        parsing.fold((0, 0), |(taken, all), feed| {
+            (taken + feed.next.load(Ordering::Relaxed).min(feed.tasks.len()), all + feed.tasks.len())
+        })
     }
 
     pub fn ids(&self) -> Vec<Fingerprint> {
@@ -144,27 +225,4 @@ pub fn chunk_lists(outputs: &[Output], source: &Node) -> Vec<Node> {
             && node.source_in_order().fingerprint() == source.fingerprint()
     };
     Node::all_under(outputs.iter().map(|output| &output.node)).into_iter().filter(lists).collect()
-}
-
-struct Literal {
-    width: usize,
-    rows: Arc<Vec<Vec<Value>>>,
-    copies: i64,
-}
-
-impl Chunk for Literal {
-    fn name(&self) -> Option<Fingerprint> {
-        None
-    }
-
-    fn read(&self, receiver: &mut dyn Receiver) -> Result<(), RunError> {
-        let mut builder = BatchBuilder::new(self.width);
-        for row in self.rows.iter() {
-            builder.push(row.iter().cloned(), self.copies);
-            if builder.is_full() {
-                receiver.rows(builder.take())?;
-            }
-        }
-        receiver.rows(builder.take())
-    }
 }

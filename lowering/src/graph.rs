@@ -10,6 +10,7 @@ use std::sync::Arc;
 
 use freshet_plan::primitive::{Primitive, Reduce, Step};
 use freshet_plan::{Faults, Fingerprint, Node, Output, Row};
+use serde::{Deserialize, Serialize};
 use timely::container::CapacityContainerBuilder;
 use timely::dataflow::operators::core::input::Handle;
 use timely::dataflow::operators::generic::source;
@@ -28,7 +29,7 @@ pub type Input<C> = Handle<Epoch, CapacityContainerBuilder<C>>;
 type Packed<'scope> = Stream<'scope, Epoch, Updates>;
 
 /// What the first epoch of a collection holds. The later ones hold changes either way.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum View {
     /// The change since the saved state.
     Change,

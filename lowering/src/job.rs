@@ -1,6 +1,6 @@
 //! Runs a plan once, from nothing: reads, computes, judges the faults, and replaces the outputs.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use freshet_plan::sink::Draft;
@@ -10,9 +10,9 @@ use crate::feed::{self, SourceFeed};
 use crate::graph::{Blueprint, View};
 use crate::output::{self, Gathered, Layout, OrderedWriter};
 use crate::parallel;
+use crate::pool::{Placement, Pool};
 use crate::state::Reuse;
 use crate::store::Base;
-use crate::workers::Workers;
 
 #[derive(Debug, Default)]
 pub struct Report {
@@ -53,13 +53,15 @@ impl Destination {
 /// Lists every row as gained in `changes`, if given. If this fails, the outputs are as they were.
 pub fn run(
     outputs: &[Output],
-    workers: usize,
+    placement: &Placement,
     mut changes: Option<Box<dyn Draft>>,
 ) -> Result<Report, RunError> {
+    let workers = placement.local_threads();
     let feeds = feed::sources(outputs).into_iter().map(|node| SourceFeed::whole(&node, outputs, workers));
     let mut feeds = feeds.collect::<Result<Vec<_>, _>>()?;
     let open = |output: &Output| {
-        Destination::open(output, changes.is_none()).map_err(|error| error.at(&output.span))
+        Destination::open(output, changes.is_none() && placement.cluster.is_none())
+            .map_err(|error| error.at(&output.span))
     };
     let destinations = outputs.iter().map(open).collect::<Result<Vec<_>, _>>()?;
     let writers: Vec<_> = destinations.iter().map(Destination::writer).collect();
@@ -72,13 +74,13 @@ pub fn run(
     }
 
     let lists_of = |feed: &SourceFeed| {
-        let list = |node: Node| SourceFeed::of_chunk_list(&node, &[View::Whole], &[], &feed.ids());
+        let list = |node: Node| SourceFeed::of_chunk_list(&node, View::Whole, &[], &feed.ids());
         Vec::from_iter(feed::chunk_lists(outputs, &feed.node).into_iter().map(list))
     };
     let lists: Vec<_> = feeds.iter().flat_map(lists_of).collect();
     let feeds = Arc::new(Vec::from_iter(feeds.into_iter().chain(lists)));
-    let pool = Workers::start(workers, Blueprint { outputs: outputs.to_vec(), writers, state: None })?;
-    let mut yields = pool.run_epoch(&feeds)?;
+    let pool = Pool::start(placement, Blueprint { outputs: outputs.to_vec(), writers, state: None })?;
+    let mut yields = pool.run_epoch(&feeds, &BTreeMap::new())?;
     drop(pool);
     let warnings = judge(yields.iter_mut().flat_map(|it| it.faults.drain(..)).map(|(_, tally)| tally))?;
 

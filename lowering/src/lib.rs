@@ -2,6 +2,7 @@
 //!
 //! This crate is internal to freshet and makes no promise of stability.
 
+pub mod cluster;
 mod failure;
 mod feed;
 mod graph;
@@ -11,6 +12,7 @@ mod operators;
 mod output;
 mod parallel;
 mod parcel;
+mod pool;
 mod state;
 mod store;
 mod varint;
@@ -19,6 +21,7 @@ mod workers;
 pub use failure::guarded;
 pub use job::{Report, run};
 pub use parallel::deep_thread;
+pub use pool::Placement;
 pub use state::{Folder, JobSummary, Reuse, SavedJob};
 
 #[cfg(test)]

@@ -17,10 +17,12 @@ use crate::index::{Share, Updates};
 use crate::output::SortedRows;
 use crate::parallel::deep_thread;
 use crate::parcel::{Epoch, Origin, Parcel};
-use crate::store::RunFile;
+use crate::store::{RunFile, Store};
 
 /// How long a waiting worker sleeps before it looks whether another has failed.
 const NAP: Duration = Duration::from_millis(10);
+
+const PROGRESS_INTERVAL: Duration = Duration::from_millis(500);
 
 /// What one worker did in one epoch.
 #[derive(Default)]
@@ -42,25 +44,21 @@ pub struct Workers {
 
 impl Workers {
     pub fn start(count: usize, blueprint: Blueprint) -> Result<Workers, RunError> {
-        let cannot_start = |cause: String| RunError::new(format!("cannot start {count} workers: {cause}"));
         let (allocators, _) = CommunicationConfig::Process(count).try_build().map_err(cannot_start)?;
+        Workers::start_on(allocators, blueprint)
+    }
+
+    pub fn start_on(allocators: Vec<AllocatorBuilder>, blueprint: Blueprint) -> Result<Workers, RunError> {
         let mut workers = Workers { feeds: Vec::new(), yields: Vec::new(), failure: Arc::default() };
         let blueprint = Arc::new(blueprint);
         // Timely would start the threads itself, but with small stacks and no way to outlive a panic.
         for allocator in allocators {
-            let AllocatorBuilder::Process(allocator) = allocator else {
-                unreachable!("one process was asked for")
-            };
             let ((feed_sender, feeds), (yields, yield_receiver)) = (mpsc::channel(), mpsc::channel());
             let (blueprint, failure) = (Arc::clone(&blueprint), Arc::clone(&workers.failure));
             let thread = move || {
                 let mut worker = None;
                 let outcome = guarded(|| {
-                    let worker = worker.insert(Worker::new(
-                        WorkerConfig::default(),
-                        Allocator::Process(allocator.build()),
-                        None,
-                    ));
+                    let worker = worker.insert(Worker::new(WorkerConfig::default(), build(allocator), None));
                     serve(worker, &blueprint, &failure, &feeds, &yields)
                 });
                 if let Err(error) = outcome {
@@ -73,19 +71,48 @@ impl Workers {
                     Ok(())
                 });
             };
-            deep_thread().spawn(thread).map_err(|error| cannot_start(error.to_string()))?;
+            deep_thread()
+                .name("worker".to_owned())
+                .spawn(thread)
+                .map_err(|error| cannot_start(error.to_string()))?;
             workers.feeds.push(feed_sender);
             workers.yields.push(yield_receiver);
         }
         Ok(workers)
     }
 
-    /// Runs one epoch. After an error the workers are of no further use.
-    pub fn run_epoch(&self, feeds: &Arc<Vec<SourceFeed>>) -> Result<Vec<Yield>, RunError> {
+    /// Runs one epoch, and tells `progress` now and then how far the reading is. After an error the workers are of
+    /// no further use.
+    pub fn run_epoch(
+        &self,
+        feeds: &Arc<Vec<SourceFeed>>,
+        progress: &dyn Fn(usize, usize),
+    ) -> Result<Vec<Yield>, RunError> {
         // A worker that is gone has recorded why.
         self.feeds.iter().for_each(|worker| _ = worker.send(Arc::clone(feeds)));
-        let yields = self.yields.iter().filter_map(|worker| worker.recv().ok()).collect();
+        let wait_for = |worker: &mpsc::Receiver<Yield>| loop {
+            match worker.recv_timeout(PROGRESS_INTERVAL) {
+                Err(mpsc::RecvTimeoutError::Timeout) => {
+                    let (taken, all) = SourceFeed::progress(feeds);
+                    progress(taken, all);
+                }
+                outcome => return outcome.ok(),
+            }
+        };
+        let yields = self.yields.iter().filter_map(wait_for).collect();
         self.failure.check().map(|()| yields)
+    }
+}
+
+fn cannot_start(cause: String) -> RunError {
+    RunError::new(format!("cannot start the workers: {cause}"))
+}
+
+fn build(allocator: AllocatorBuilder) -> Allocator {
+    match allocator {
+        AllocatorBuilder::Process(threads) => Allocator::Process(threads.build()),
+        AllocatorBuilder::Tcp(processes) => Allocator::Tcp(processes.build()),
+        AllocatorBuilder::Thread(_) => unreachable!("even one worker is set up as a process"),
     }
 }
 
@@ -97,7 +124,8 @@ fn serve(
     yields: &mpsc::Sender<Yield>,
 ) -> Result<(), RunError> {
     let graph = worker.dataflow(|scope| Graph::build(scope, blueprint));
-    let mut driver = Driver { worker, graph, failure };
+    let mut driver =
+        Driver { worker, graph, failure, store: blueprint.state.as_ref().map(|state| &*state.store) };
     driver.scan_bases()?;
     for (epoch, feeds) in (0..).zip(epochs) {
         let _ = yields.send(driver.run_epoch(epoch, &feeds)?);
@@ -109,6 +137,7 @@ struct Driver<'a> {
     worker: &'a mut Worker,
     graph: Graph,
     failure: &'a Failure,
+    store: Option<&'a Store>,
 }
 
 impl Driver<'_> {
@@ -166,9 +195,9 @@ impl Driver<'_> {
     /// `rank` is the task's place among those of all feeds.
     fn read(&mut self, feed: &SourceFeed, number: usize, rank: usize) -> Result<(), RunError> {
         self.failure.check_for(rank)?;
-        let Task { origin, chunk } = &feed.tasks[number];
+        let (Task { origin, work }, store) = (&feed.tasks[number], self.store);
         let mut intake = Intake { driver: self, feed, origin: *origin, rank };
-        let Err(error) = chunk.read(&mut intake) else {
+        let Err(error) = feed.read(work, store, &mut intake) else {
             intake.send(Parcel { ends_origin: true, origin: *origin, ..Parcel::default() });
             return Ok(());
         };

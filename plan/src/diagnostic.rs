@@ -48,6 +48,11 @@ impl Span {
         Span::new(&self.script, self.bytes.start..last.bytes.end)
     }
 
+    /// What [`Span::new`] was given.
+    pub fn parts(&self) -> (&Script, Range<usize>) {
+        (&self.script, self.bytes.clone())
+    }
+
     pub fn file(&self) -> &str {
         &self.script.name
     }

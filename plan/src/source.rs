@@ -29,6 +29,20 @@ pub trait Source: Send + Sync {
 
     /// Cuts a file into chunks that can be read independently. In order, they give the file's rows in order.
     fn cut(&self, file: &InputFile, cut: Cut) -> Result<Vec<Box<dyn Chunk>>, RunError>;
+
+    /// Chunks that another process cut, each by its number in the file and its [`Chunk::address`].
+    fn find_chunks(
+        &self,
+        file: &InputFile,
+        cut: Cut,
+        wanted: &[(usize, Vec<u64>)],
+    ) -> Result<Vec<Box<dyn Chunk>>, RunError> {
+        let all = self.cut(file, cut)?.into_iter().enumerate();
+        Ok(all
+            .filter(|(number, _)| wanted.iter().any(|it| it.0 == *number))
+            .map(|(_, chunk)| chunk)
+            .collect())
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -63,6 +77,11 @@ pub trait Chunk: Send + Sync {
     /// Under [`Cut::ByContent`], a hash of the bytes and of all else that their reading depends on (header,
     /// dialect, encoding), but not of their file or place. Chunks of one source with equal names give equal rows.
     fn name(&self) -> Option<Fingerprint>;
+
+    /// What lets [`Source::find_chunks`] find it without going through the whole file.
+    fn address(&self) -> Vec<u64> {
+        Vec::new()
+    }
 
     /// Gives the rows, in order. A chunk with a name fails if its bytes no longer have that name.
     fn read(&self, reader: &mut dyn Receiver) -> Result<(), RunError>;

@@ -5,6 +5,7 @@ mod random;
 mod reference;
 mod reruns;
 
+use freshet_lowering::Placement;
 use freshet_plan::primitive::explain;
 use freshet_plan::rules::{self, Preparation};
 use freshet_plan::{ArrayOp, Expr, Grouped, Node, Output, RunError, SortKey, Span, Summary, Value};
@@ -39,7 +40,7 @@ fn random_plans_give_what_the_plain_evaluator_gives() {
         with_rows += u64::from(!want.is_empty());
         for (optimize, workers) in [(false, 1), (false, 3), (true, 1), (true, 3)] {
             let outputs = prepared(&output, optimize, false);
-            let outcome = freshet_lowering::run(&outputs, workers, None)
+            let outcome = freshet_lowering::run(&outputs, &Placement::threads(workers), None)
                 .map(|_| page.text())
                 .map_err(|error| error.message);
             let plans =
@@ -63,7 +64,8 @@ fn int(name: &str, argument: Expr, body: fn(i64) -> i64) -> Expr {
 
 fn run(node: Node, order: Vec<SortKey>) -> Result<String, RunError> {
     let page = Page::default();
-    freshet_lowering::run(&prepared(&page.output(node, order), true, false), 3, None).map(|_| page.text())
+    freshet_lowering::run(&prepared(&page.output(node, order), true, false), &Placement::threads(3), None)
+        .map(|_| page.text())
 }
 
 fn lines(rows: impl Iterator<Item = Vec<i64>>) -> String {

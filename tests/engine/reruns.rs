@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 
-use freshet_lowering::{Folder, Report, SavedJob};
+use freshet_lowering::{Folder, Placement, Report, SavedJob};
 use freshet_plan::primitive::explain;
 use freshet_plan::rules::{self, Preparation};
 use freshet_plan::{Expr, Function, Node, Output, Span, Value};
@@ -15,7 +15,12 @@ use super::random::{Random, call};
 use super::{expected, prepared, seeds};
 
 fn start(folder: &Path, name: &str, outputs: &[Output], workers: usize) -> SavedJob {
-    SavedJob::new(Folder::open_or_create(folder).unwrap(), name.to_owned(), outputs.to_vec(), workers)
+    SavedJob::new(
+        Folder::open_or_create(folder).unwrap(),
+        name.to_owned(),
+        outputs.to_vec(),
+        Placement::threads(workers),
+    )
 }
 
 fn warnings(report: Report) -> Vec<(String, i64)> {
@@ -95,7 +100,7 @@ fn every_step_of_a_random_history_equals_a_fresh_run() {
             }
             updates += 1;
             resumed += report.reuse.iter().filter(|it| it.steps_resumed > 2).count();
-            let fresh = freshet_lowering::run(&running, 1, None).unwrap();
+            let fresh = freshet_lowering::run(&running, &Placement::threads(1), None).unwrap();
             assert_eq!(warnings(report), warnings(fresh), "{context}");
         }
     }

@@ -53,6 +53,23 @@ pub fn cut(layout: Arc<Layout>, cut: Cut) -> Result<Vec<Box<dyn Chunk>>, RunErro
     Ok(chunks.map(chunk).collect())
 }
 
+/// The reverse of [`Chunk::address`].
+pub fn at_address(layout: &Arc<Layout>, number: usize, address: &[u64]) -> Box<dyn Chunk> {
+    let (extent, hash) = match *address {
+        [0, start, end, len, ref hash @ ..] => (Extent::Lines { range: start..end, len }, hash),
+        [1, start, end, is_last, ref hash @ ..] => {
+            (Extent::Records { range: start..end, is_last: is_last == 1 }, hash)
+        }
+        _ => (Extent::Whole, address.get(4..).unwrap_or_default()),
+    };
+    let hash = if let [high, low] = *hash {
+        Some(Fingerprint(u128::from(high) << 64 | u128::from(low)))
+    } else {
+        None
+    };
+    Box::new(FileChunk { layout: layout.clone(), extent, is_first: number == 0, hash })
+}
+
 fn scan(layout: &Layout, rule: Rule) -> Result<Vec<(Extent, Option<Fingerprint>)>, Stop> {
     let mut pieces = layout.pieces(layout.records()?, rule);
     let (mut extents, mut start) = (Vec::new(), layout.start);
@@ -86,6 +103,18 @@ impl Chunk for FileChunk {
         let must_close = self.layout.framing == Framing::JsonElements
             && matches!(self.extent, Extent::Records { is_last: true, .. });
         Some(self.hash?.then(self.layout.context).then_number(warnings as u64).then_number(must_close.into()))
+    }
+
+    fn address(&self) -> Vec<u64> {
+        let extent = match &self.extent {
+            Extent::Lines { range, len } => [0, range.start, range.end, *len],
+            Extent::Records { range, is_last } => [1, range.start, range.end, (*is_last).into()],
+            Extent::Whole => [2, 0, 0, 0],
+        };
+        extent
+            .into_iter()
+            .chain(self.hash.into_iter().flat_map(|hash| [(hash.0 >> 64) as u64, hash.0 as u64]))
+            .collect()
     }
 
     fn read(&self, receiver: &mut dyn Receiver) -> Result<(), RunError> {

@@ -139,4 +139,14 @@ impl Source for Files {
     fn cut(&self, file: &InputFile, cut: Cut) -> Result<Vec<Box<dyn Chunk>>, RunError> {
         chunk::cut(Arc::new(layout::Layout::of(&file.path, self.0.clone())?), cut)
     }
+
+    fn find_chunks(
+        &self,
+        file: &InputFile,
+        _: Cut,
+        wanted: &[(usize, Vec<u64>)],
+    ) -> Result<Vec<Box<dyn Chunk>>, RunError> {
+        let layout = Arc::new(layout::Layout::of(&file.path, self.0.clone())?);
+        Ok(wanted.iter().map(|(number, address)| chunk::at_address(&layout, *number, address)).collect())
+    }
 }

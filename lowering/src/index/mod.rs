@@ -3,6 +3,7 @@
 mod reader;
 mod sorter;
 mod updates;
+mod wire;
 
 use std::rc::Rc;
 use std::sync::Arc;

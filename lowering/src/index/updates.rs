@@ -4,12 +4,10 @@ use freshet_plan::Row;
 use serde::{Deserialize, Serialize};
 use timely::Accountable;
 use timely::communication::Push;
+use timely::dataflow::channels::Message;
 use timely::dataflow::channels::pact::{DistributorPact, ParallelizationContract};
 use timely::dataflow::channels::pushers::exchange::Distributor;
-use timely::dataflow::channels::{ContainerBytes, Message};
 use timely::progress::{Stamp, Timestamp};
-
-use crate::varint;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Update {
@@ -101,55 +99,4 @@ impl Distributor<Updates> for Route {
     }
 
     fn flush<T: Clone, P: Push<Message<T, Updates>>>(&mut self, _: &Stamp<T>, _: &mut [P]) {}
-}
-
-impl Updates {
-    fn encode(&self) -> Vec<u8> {
-        let mut bytes = Vec::new();
-        varint::put(self.0.len() as u64, &mut bytes);
-        for update in &self.0 {
-            varint::put_bytes(&update.key, &mut bytes);
-            varint::put_bytes(&update.value, &mut bytes);
-            varint::put_signed(update.copies, &mut bytes);
-        }
-        bytes.resize(bytes.len().next_multiple_of(8), 0);
-        bytes
-    }
-
-    fn decode(mut bytes: &[u8]) -> Updates {
-        let updates = (0..varint::take(&mut bytes)).map(|_| Update {
-            key: Row::new(varint::take_bytes(&mut bytes)),
-            value: Row::new(varint::take_bytes(&mut bytes)),
-            copies: varint::take_signed(&mut bytes),
-        });
-        Updates(updates.collect())
-    }
-}
-
-/// Timely asks this of whatever is exchanged. Threads hand the updates over as they are.
-impl ContainerBytes for Updates {
-    fn from_bytes(bytes: timely::bytes::arc::Bytes) -> Self {
-        Updates::decode(&bytes)
-    }
-
-    fn length_in_bytes(&self) -> usize {
-        self.encode().len()
-    }
-
-    fn into_bytes<W: std::io::Write>(&self, writer: &mut W) {
-        writer.write_all(&self.encode()).expect("timely reserves the length that it was told");
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn updates_survive_encoding() {
-        let mut updates = Updates::default();
-        updates.push(Row::new(b"key"), Row::new(&[7; 300]), i64::MIN);
-        updates.push(Row::default(), Row::default(), 1);
-        assert_eq!(Updates::decode(&updates.encode()), updates);
-    }
 }

@@ -5,7 +5,7 @@ use freshet_plan::RunError;
 use hashbrown::HashTable;
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::chunks::{Replayed, rows_in};
+use crate::feed::{Work, rows_in};
 use crate::store::{Extent, Store};
 use crate::{parallel, varint};
 
@@ -14,7 +14,7 @@ const PART_BYTES: u64 = 1 << 18;
 const MOST_PARTS: u64 = 1024;
 
 /// What is left of the extents, each with the copies of its rows.
-pub fn cancel(store: &Store, extents: &[(Extent, i64)], threads: usize) -> Result<Vec<Replayed>, RunError> {
+pub fn cancel(store: &Store, extents: &[(Extent, i64)], threads: usize) -> Result<Vec<Work>, RunError> {
     let bytes: u64 = extents.iter().map(|(extent, _)| extent.bytes()).sum();
     let parts = (bytes / PART_BYTES).clamp(1, MOST_PARTS) as usize;
     let groups: Vec<_> = extents.chunks(extents.len().div_ceil(4 * threads).max(1)).collect();
@@ -24,7 +24,7 @@ pub fn cancel(store: &Store, extents: &[(Extent, i64)], threads: usize) -> Resul
         for (extent, copies) in *group {
             extent.read(store, |block| {
                 for row in rows_in(block) {
-                    let part = ((xxh3_64(row) >> 24) & 0xffff) as usize * parts >> 16;
+                    let part = (((xxh3_64(row) >> 24) & 0xffff) as usize * parts) >> 16;
                     varint::put_bytes(row, &mut blocks[part][usize::from(*copies > 0)]);
                 }
                 Ok(())
@@ -45,6 +45,6 @@ pub fn cancel(store: &Store, extents: &[(Extent, i64)], threads: usize) -> Resul
             varint::put_bytes(row, &mut block);
             counts.push(copies);
         }
-        Ok(Replayed::Counted(block, counts))
+        Ok(Work::Packed(block, counts))
     })
 }

@@ -20,7 +20,8 @@ use crate::graph::{Blueprint, View};
 use crate::job::{Report, commit, judge};
 use crate::output::Layout;
 use crate::parallel;
-use crate::workers::{Workers, Yield};
+use crate::pool::{Placement, Pool};
+use crate::workers::Yield;
 
 /// A dataflow holds every change since it started. After so many epochs or rows it is built anew on the last commit.
 const MOST_EPOCHS: usize = 256;
@@ -45,13 +46,13 @@ pub struct SavedJob {
     folder: Folder,
     name: String,
     outputs: Vec<Output>,
-    workers: usize,
+    placement: Placement,
     /// The dataflow of the last update, if that succeeded.
     running: Option<Running>,
 }
 
 struct Running {
-    pool: Workers,
+    pool: Pool,
     start: Arc<Resumption>,
     /// The data files of its bases, which must outlast any merging.
     files: HashSet<u64>,
@@ -63,13 +64,18 @@ struct Running {
 
 impl SavedJob {
     /// `name` tells this job from others in the folder. The outputs must be prepared for changing inputs.
-    pub fn new(folder: Folder, name: String, outputs: Vec<Output>, workers: usize) -> Self {
-        SavedJob { folder, name, outputs, workers, running: None }
+    pub fn new(folder: Folder, name: String, outputs: Vec<Output>, placement: Placement) -> Self {
+        SavedJob { folder, name, outputs, placement, running: None }
     }
 
     /// For a script that was edited.
-    pub fn replace_outputs(&mut self, outputs: Vec<Output>) {
-        (self.outputs, self.running) = (outputs, None);
+    pub fn replace_outputs(&mut self, outputs: Vec<Output>, placement: Placement) {
+        (self.outputs, self.placement, self.running) = (outputs, placement, None);
+    }
+
+    /// An error if one of the job's processes is gone, which no change of a file can mend.
+    pub fn check_processes(&self) -> Result<(), RunError> {
+        self.placement.cluster.as_ref().and_then(|cluster| cluster.loss()).map_or(Ok(()), Err)
     }
 
     /// Leaves the outputs as a run from nothing would. If it fails, the state is as it was.
@@ -93,7 +99,7 @@ impl SavedJob {
         let start = Arc::new(Resumption::new(&self.folder.store, &record, &self.outputs));
         let (outputs, writers) = (self.outputs.clone(), vec![None; self.outputs.len()]);
         let pool =
-            Workers::start(self.workers, Blueprint { outputs, writers, state: Some(Arc::clone(&start)) })?;
+            Pool::start(&self.placement, Blueprint { outputs, writers, state: Some(Arc::clone(&start)) })?;
         Ok(Running {
             pool,
             start,
@@ -135,7 +141,7 @@ impl SavedJob {
                 parts: &parts,
                 folder: &self.folder,
                 old: &running.record,
-                threads: self.workers,
+                threads: self.placement.local_threads(),
             };
             changes.iter_mut().try_for_each(|list| update.list_changes(&mut **list))?;
             let is_first_epoch = running.epochs == 0;
@@ -193,19 +199,25 @@ impl SavedJob {
                     &listing,
                     old.unwrap_or(&no_record),
                     &self.folder.store,
-                    self.workers,
+                    self.placement.local_threads(),
                     reuse,
                 )?;
                 let whole_chunks = numbered.contains(&node.fingerprint());
-                let tasks: Vec<(&[View], _)> = match old {
-                    None => vec![(&[View::Whole], update.first_reading())],
-                    Some(_) if is_first_epoch => vec![
-                        (&[View::Change], update.change(whole_chunks)?),
-                        (&[View::Whole], update.everything()),
-                    ],
-                    Some(_) => vec![(&[View::Change, View::Whole], update.change(whole_chunks)?)],
-                };
-                feeds.extend(tasks.into_iter().map(|(views, chunks)| SourceFeed::new(&node, views, chunks)));
+                match old {
+                    None => {
+                        let feed = SourceFeed::new(&node, &[View::Whole], update.first_reading());
+                        feeds.push(feed.with_files(listing.files, Some(Arc::clone(&update.logbook))));
+                    }
+                    Some(_) if is_first_epoch => {
+                        feeds.push(SourceFeed::new(&node, &[View::Change], update.change(whole_chunks)?));
+                        feeds.push(SourceFeed::new(&node, &[View::Whole], update.everything()));
+                    }
+                    Some(_) => feeds.push(SourceFeed::new(
+                        &node,
+                        &[View::Change, View::Whole],
+                        update.change(whole_chunks)?,
+                    )),
+                }
                 feeds.extend(self.chunk_list_feeds(
                     &node,
                     &sources::ids(Some(old.unwrap_or(&no_record))),
@@ -216,7 +228,7 @@ impl SavedJob {
             };
             updates.push((node.fingerprint(), find().map_err(|error: RunError| error.at(span))?));
         }
-        let yields = running.pool.run_epoch(&Arc::new(feeds))?;
+        let yields = running.pool.run_epoch(&Arc::new(feeds), &running.record.memos)?;
 
         let (parts, memos) = (running.record.parts.clone(), running.record.memos.clone());
         let mut record = JobRecord { name: self.name.clone(), parts, memos, ..JobRecord::default() };
@@ -239,8 +251,8 @@ impl SavedJob {
     ) -> Vec<SourceFeed> {
         let feeds = |node: Node| {
             let whole =
-                SourceFeed::of_chunk_list(&node, &[View::Whole], if is_first_epoch { &[] } else { old }, new);
-            [SourceFeed::of_chunk_list(&node, &[View::Change], old, new), whole]
+                SourceFeed::of_chunk_list(&node, View::Whole, if is_first_epoch { &[] } else { old }, new);
+            [SourceFeed::of_chunk_list(&node, View::Change, old, new), whole]
         };
         feed::chunk_lists(&self.outputs, source).into_iter().flat_map(feeds).collect()
     }
@@ -252,10 +264,11 @@ impl SavedJob {
             .flat_map(|it| &it.runs)
             .for_each(|(index, run)| runs.entry(*index).or_default().push(*run));
         let store = &self.folder.store;
-        let merged = parallel::map(self.workers, &Vec::from_iter(runs), |_, (index, runs), _| {
-            let mut base = record.parts[&index.0].base.clone();
-            base.add(runs.clone(), store).map(|()| (*index, base))
-        })?;
+        let merged =
+            parallel::map(self.placement.local_threads(), &Vec::from_iter(runs), |_, (index, runs), _| {
+                let mut base = record.parts[&index.0].base.clone();
+                base.add(runs.clone(), store).map(|()| (*index, base))
+            })?;
         merged.into_iter().for_each(|(index, base)| record.parts.entry(index.0).or_default().base = base);
         Ok(())
     }

@@ -15,6 +15,7 @@ use freshet_plan::{
 use crate::failure::lock;
 use crate::index::{Reader, Share};
 use crate::store::{Base, Generations, RunWriter, Store};
+use crate::varint;
 
 /// A look-up costs a few microseconds, so a call must cost well more to be worth remembering.
 const SLOW_CALL: Duration = Duration::from_micros(20);
@@ -44,7 +45,7 @@ enum Fate {
 
 /// One call's experience on one worker, in one epoch.
 #[derive(Default)]
-struct Diary {
+pub struct Diary {
     base: Base,
     results: Vec<(Row, Fate, Row)>,
     calls: u64,
@@ -54,6 +55,29 @@ struct Diary {
 }
 
 impl Diary {
+    pub fn encode(&self) -> Vec<u8> {
+        let mut bytes = Vec::new();
+        varint::put(self.calls, &mut bytes);
+        varint::put(self.time.as_nanos() as u64, &mut bytes);
+        for (key, fate, result) in &self.results {
+            varint::put_bytes(key, &mut bytes);
+            varint::put(*fate as u64, &mut bytes);
+            varint::put_bytes(result, &mut bytes);
+        }
+        bytes
+    }
+
+    pub fn decode(mut bytes: &[u8]) -> Diary {
+        let (calls, time) = (varint::take(&mut bytes), Duration::from_nanos(varint::take(&mut bytes)));
+        let mut results = Vec::new();
+        while !bytes.is_empty() {
+            let key = Row::new(varint::take_bytes(&mut bytes));
+            let fate = [Fate::Computed, Fate::Used, Fate::Retracted][varint::take(&mut bytes) as usize];
+            results.push((key, fate, Row::new(varint::take_bytes(&mut bytes))));
+        }
+        Diary { results, calls, time, ..Diary::default() }
+    }
+
     fn is_worth_keeping(&self) -> bool {
         self.insisted
             || !self.base.is_empty()
@@ -72,6 +96,28 @@ impl Memo {
         Memo { base, diaries: Mutex::default() }
     }
 
+    /// What all calls in this process have experienced since this was last asked.
+    pub fn take_diary(&self) -> Diary {
+        let mut all = Diary::default();
+        for diary in lock(&self.diaries).iter() {
+            let diary = &mut *lock(diary);
+            all.results.append(&mut diary.results);
+            all.calls += std::mem::take(&mut diary.calls);
+            all.time += std::mem::take(&mut diary.time);
+        }
+        // Those from other processes have no call to refer to them.
+        lock(&self.diaries).retain(|diary| Arc::strong_count(diary) > 1);
+        all
+    }
+
+    pub fn add_diary(&self, diary: Diary) {
+        lock(&self.diaries).push(Arc::new(Mutex::new(diary)));
+    }
+
+    pub fn move_to(&self, base: &Base) {
+        lock(&self.diaries).iter().for_each(|diary| lock(diary).base = base.clone());
+    }
+
     /// Adds the epoch's results to `saved`. If `saw_all_rows`, results that went unused may be dropped.
     pub fn save(
         &self,
@@ -79,14 +125,7 @@ impl Memo {
         saw_all_rows: bool,
         store: &Arc<Store>,
     ) -> Result<(), RunError> {
-        let diaries = lock(&self.diaries);
-        let mut all = Diary { base: Base::open(store, saved), ..Diary::default() };
-        for mut diary in diaries.iter().map(|diary| std::mem::take(&mut *lock(diary))) {
-            all.results.append(&mut diary.results);
-            all.calls += diary.calls;
-            all.time += diary.time;
-            all.insisted |= diary.insisted;
-        }
+        let mut all = Diary { base: Base::open(store, saved), ..self.take_diary() };
         if all.is_worth_keeping() {
             all.results.sort_unstable();
             all.results.dedup_by(|later, first| later.0 == first.0);
@@ -105,8 +144,7 @@ impl Memo {
             }
             saved.add(Vec::from_iter(writer.finish(Share::ALL)?), store)?;
         }
-        let base = Base::open(store, saved);
-        diaries.iter().for_each(|diary| lock(diary).base = base.clone());
+        self.move_to(&Base::open(store, saved));
         Ok(())
     }
 }

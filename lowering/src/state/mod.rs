@@ -4,10 +4,10 @@
 //! change since then. A commit adds new files and then switches the manifest by one rename.
 
 mod cancel;
-mod chunks;
 mod faults;
 mod folder;
 mod job;
+mod logbook;
 mod manifest;
 mod memo;
 mod outputs;
@@ -16,5 +16,8 @@ mod sources;
 
 pub use folder::{Folder, JobSummary};
 pub use job::{Reuse, SavedJob};
-pub use memo::MemoUser;
+pub use logbook::{LogEntries, Logbook};
+pub use manifest::JobRecord;
+pub use memo::{Diary, MemoUser};
+pub use outputs::names as output_names;
 pub use resume::{Resumption, join_index_name, own_index_name};

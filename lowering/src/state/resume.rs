@@ -18,6 +18,8 @@ use crate::store::{Base, Store};
 /// What a dataflow starts from.
 pub struct Resumption {
     pub store: Arc<Store>,
+    /// Without the sources, which no worker needs.
+    pub adopted: JobRecord,
     /// For each node, index and output that is resumed.
     pub bases: HashMap<Fingerprint, Base>,
     pub output_names: Vec<Fingerprint>,
@@ -110,6 +112,11 @@ impl Resumption {
         });
         Resumption {
             store: Arc::clone(store),
+            adopted: JobRecord {
+                parts: adopted.parts.clone(),
+                memos: adopted.memos.clone(),
+                ..JobRecord::default()
+            },
             bases: bases.collect(),
             output_names: outputs::names(outputs),
             memos: memos.collect(),

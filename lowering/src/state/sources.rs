@@ -1,22 +1,23 @@
 //! Finds what changed in a source's files since they were recorded, and turns that into tasks.
 
+use std::collections::hash_map::Entry;
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 use std::time::SystemTime;
 
-use freshet_plan::source::{Chunk, Cut, InputFile, Source};
+use freshet_plan::source::{Cut, InputFile, Source};
 use freshet_plan::{Fingerprint, Node, RunError, Span};
 
 use super::Reuse;
 use super::cancel::cancel;
-use super::chunks::{Logbook, Logged, Replay, Replayed, name_of};
+use super::logbook::{LogEntries, Logbook, name_of};
 use super::manifest::{ChunkRecord, FileRecord, Name, SourceRecord};
-use crate::failure::lock;
+use crate::feed::{FileChunk, Work};
 use crate::parallel;
 use crate::store::{LogWriter, Store};
 
-/// Chunks to read, each with its id.
-pub type Chunks = Vec<(Fingerprint, Box<dyn Chunk>)>;
+/// What to read, each with the id of its chunk.
+pub type Chunks = Vec<(Fingerprint, Work)>;
 
 /// Each chunk with its id: its name, and how many equal chunks come before it.
 fn with_ids(record: &SourceRecord) -> impl Iterator<Item = (Fingerprint, &ChunkRecord)> {
@@ -40,14 +41,14 @@ pub fn version(record: &SourceRecord) -> Fingerprint {
 /// One source on its way from one record to the next.
 pub struct SourceUpdate<'a> {
     store: Arc<Store>,
-    width: usize,
     threads: usize,
     old: &'a SourceRecord,
     /// The chunks in `unparsed` have only their names here, until they are parsed.
     new: SourceRecord,
     /// By place among all chunks.
-    unparsed: Vec<(usize, Box<dyn Chunk>)>,
-    logbook: Arc<Logbook>,
+    unparsed: Vec<(usize, FileChunk)>,
+    pub logbook: Arc<Logbook>,
+    parsed: HashSet<Name>,
 }
 
 /// The files of a source, and when they were listed.
@@ -85,15 +86,15 @@ impl<'a> SourceUpdate<'a> {
             logs: old.logs.clone(),
         };
         let (mut unparsed, mut place) = (Vec::new(), 0);
-        for file in &listing.files {
+        for (file_number, file) in listing.files.iter().enumerate() {
             let chunks = match recorded(file).filter(|_| is_untouched(file)) {
                 Some(record) => record.chunks.clone(),
                 None => (place..)
-                    .zip(cuts.next().expect("each touched file was cut"))
-                    .map(|(place, chunk)| {
+                    .zip(cuts.next().expect("each touched file was cut").into_iter().enumerate())
+                    .map(|(place, (number, chunk))| {
                         let name = name_of(&*chunk);
                         known.get(&name).copied().cloned().unwrap_or_else(|| {
-                            unparsed.push((place, chunk));
+                            unparsed.push((place, FileChunk { file: file_number, number, chunk }));
                             ChunkRecord { name, ..ChunkRecord::default() }
                         })
                     })
@@ -124,7 +125,7 @@ impl<'a> SourceUpdate<'a> {
         let logbook = Logbook::new(store, listing.node, listing.span);
         Ok(SourceUpdate {
             store: Arc::clone(store),
-            width: listing.node.width(),
+            parsed: HashSet::new(),
             threads,
             old,
             new,
@@ -140,15 +141,14 @@ impl<'a> SourceUpdate<'a> {
     /// All chunks of a source that has no record. They are parsed as the dataflow takes them.
     pub fn first_reading(&mut self) -> Chunks {
         let ids = self.ids();
-        self.unparsed
-            .drain(..)
-            .map(|(place, chunk)| (ids[place], Box::new(Logged(chunk, Arc::clone(&self.logbook))) as _))
-            .collect()
+        self.unparsed.drain(..).map(|(place, chunk)| (ids[place], Work::Parse(chunk))).collect()
     }
 
     /// The change since the record. Unless `whole_chunks` are needed, rows that only moved are left out.
     pub fn change(&mut self, whole_chunks: bool) -> Result<Chunks, RunError> {
-        parallel::map(self.threads, &self.unparsed, |_, (_, chunk), _| self.logbook.parse(&**chunk, None))?;
+        parallel::map(self.threads, &self.unparsed, |_, (_, chunk), _| {
+            self.logbook.parse(&*chunk.chunk, None)
+        })?;
         self.fill_in_parsed()?;
         let [old, new] = [self.old, &self.new].map(|record| with_ids(record).collect::<Vec<_>>());
         let only_in =
@@ -161,27 +161,21 @@ impl<'a> SourceUpdate<'a> {
         let can_cancel = !whole_chunks && !vanished.is_empty() && !came.is_empty();
         let changed = vanished.into_iter().chain(came);
         if !can_cancel {
-            let logged =
-                |(extent, copies)| self.replay(Replayed::Logged(Arc::clone(&self.store), extent, copies));
-            return Ok(changed.map(|(id, change)| (id, logged(change))).collect());
+            return Ok(changed.map(|(id, (extent, copies))| (id, Work::Logged(extent, copies))).collect());
         }
         let left = cancel(&self.store, &changed.map(|(_, change)| change).collect::<Vec<_>>(), self.threads)?;
-        Ok(left.into_iter().map(|rows| (Fingerprint::default(), self.replay(rows))).collect())
+        Ok(left.into_iter().map(|rows| (Fingerprint::default(), rows)).collect())
     }
 
     /// After [`SourceUpdate::change`], all present rows, without parsing any.
     pub fn everything(&self) -> Chunks {
-        let logged = |chunk: &ChunkRecord| Replayed::Logged(Arc::clone(&self.store), chunk.extent.clone(), 1);
-        with_ids(&self.new).map(|(id, chunk)| (id, self.replay(logged(chunk)))).collect()
-    }
-
-    fn replay(&self, rows: Replayed) -> Box<dyn Chunk> {
-        Box::new(Replay { width: self.width, rows })
+        with_ids(&self.new).map(|(id, chunk)| (id, Work::Logged(chunk.extent.clone(), 1))).collect()
     }
 
     fn fill_in_parsed(&mut self) -> Result<(), RunError> {
-        self.new.logs.extend(self.logbook.finish_logs()?);
-        let parsed = lock(&self.logbook.records);
+        let LogEntries { chunks: parsed, logs } = self.logbook.take()?;
+        self.new.logs.extend(logs);
+        self.parsed.extend(parsed.keys());
         for chunk in self.new.files.iter_mut().flat_map(|file| &mut file.chunks) {
             if let Some(record) = parsed.get(&chunk.name) {
                 chunk.clone_from(record);
@@ -193,9 +187,8 @@ impl<'a> SourceUpdate<'a> {
     /// The new record, once the epoch is over.
     pub fn finish(mut self, reuse: &mut Reuse) -> Result<SourceRecord, RunError> {
         self.fill_in_parsed()?;
-        let parsed = lock(&self.logbook.records);
         for chunk in self.new.chunks() {
-            *if parsed.contains_key(&chunk.name) {
+            *if self.parsed.contains(&chunk.name) {
                 &mut reuse.rows_parsed
             } else {
                 &mut reuse.rows_reused
@@ -228,10 +221,10 @@ fn compact_logs(record: &mut SourceRecord, store: &Store) -> Result<(), RunError
         .flat_map(|file| &mut file.chunks)
         .filter(|it| emptied.contains(&it.extent.file))
     {
-        if !moved.contains_key(&chunk.name) {
+        if let Entry::Vacant(entry) = moved.entry(chunk.name) {
             let mut extent = log.start_extent();
             chunk.extent.read(store, |block| log.append(&mut extent, block))?;
-            moved.insert(chunk.name, extent);
+            entry.insert(extent);
         }
         chunk.extent = moved[&chunk.name].clone();
     }

@@ -47,6 +47,24 @@ impl Store {
         self.next_file.load(Ordering::Relaxed)
     }
 
+    pub fn folder(&self) -> &Path {
+        &self.folder
+    }
+
+    /// Sets numbers aside for the files that another process writes in one epoch, and gives the first.
+    pub fn reserve_numbers(&self) -> u64 {
+        self.next_file.fetch_add(1 << 20, Ordering::Relaxed)
+    }
+
+    pub fn number_from(&self, first: u64) {
+        self.next_file.store(first, Ordering::Relaxed);
+    }
+
+    /// For what another process found.
+    pub fn note_damage(&self, damage: String) {
+        self.damage.get_or_init(|| damage);
+    }
+
     pub fn damage(&self) -> Option<&str> {
         self.damage.get().map(String::as_str)
     }

@@ -1,15 +1,16 @@
-//! Chunks that write their rows to a log as they are parsed, and chunks that read them back.
+//! Writes the rows of chunks to a log as they are parsed.
 
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
 
 use freshet_plan::source::{Chunk, Receiver};
-use freshet_plan::{Batch, BatchBuilder, Fault, Faults, Fingerprint, Node, RunError, Span, row};
+use freshet_plan::{Batch, Fault, Faults, Node, RunError, Span, row};
+use serde::{Deserialize, Serialize};
 
 use super::faults;
 use super::manifest::{ChunkRecord, Name};
 use crate::failure::lock;
-use crate::store::{Extent, LogWriter, Store};
+use crate::store::{LogWriter, Store};
 use crate::varint;
 
 /// A log's block ends with the first batch that takes it past this.
@@ -22,13 +23,20 @@ pub struct Logbook {
     span: Span,
     /// The logs that no thread is writing.
     idle: Mutex<Vec<LogWriter>>,
-    pub records: Mutex<HashMap<Name, ChunkRecord>>,
+    entries: Mutex<LogEntries>,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+pub struct LogEntries {
+    pub chunks: HashMap<Name, ChunkRecord>,
+    /// The number and size of each finished log.
+    pub logs: Vec<(u64, u64)>,
 }
 
 impl Logbook {
     pub fn new(store: &Arc<Store>, node: &Node, span: &Span) -> Arc<Logbook> {
         let (store, node, span) = (Arc::clone(store), node.clone(), span.clone());
-        Arc::new(Logbook { store, node, span, idle: Mutex::default(), records: Mutex::default() })
+        Arc::new(Logbook { store, node, span, idle: Mutex::default(), entries: Mutex::default() })
     }
 
     /// Parses the chunk into a log, and into `onward` if there is one.
@@ -43,14 +51,23 @@ impl Logbook {
         let Tee { mut log, mut record, block, faults, .. } = tee;
         log.append(&mut record.extent, &block)?;
         record.faults = faults::save(&self.node, &Vec::from_iter(faults.into_tallies()));
-        lock(&self.records).insert(record.name, record);
+        lock(&self.entries).chunks.insert(record.name, record);
         lock(&self.idle).push(log);
         Ok(())
     }
 
-    /// The number and size of each log written so far.
-    pub fn finish_logs(&self) -> Result<Vec<(u64, u64)>, RunError> {
-        lock(&self.idle).drain(..).map(LogWriter::finish).collect()
+    /// Adds what another process logged.
+    pub fn add(&self, more: LogEntries) {
+        let mut entries = lock(&self.entries);
+        entries.chunks.extend(more.chunks);
+        entries.logs.extend(more.logs);
+    }
+
+    /// Finishes the logs, and gives all that is new since the last call.
+    pub fn take(&self) -> Result<LogEntries, RunError> {
+        let logs = lock(&self.idle).drain(..).map(LogWriter::finish).collect::<Result<_, _>>()?;
+        self.add(LogEntries { logs, ..LogEntries::default() });
+        Ok(std::mem::take(&mut *lock(&self.entries)))
     }
 }
 
@@ -84,60 +101,5 @@ impl Receiver for Tee<'_, '_> {
 
     fn warn(&mut self, fault: Fault) {
         self.faults.raise(self.span, fault, 1);
-    }
-}
-
-/// A chunk of a file, logged as it is read.
-pub struct Logged(pub Box<dyn Chunk>, pub Arc<Logbook>);
-
-impl Chunk for Logged {
-    fn name(&self) -> Option<Fingerprint> {
-        self.0.name()
-    }
-
-    fn read(&self, receiver: &mut dyn Receiver) -> Result<(), RunError> {
-        self.1.parse(&*self.0, Some(receiver))
-    }
-}
-
-/// The packed rows in a block of a log.
-pub fn rows_in(mut block: &[u8]) -> impl Iterator<Item = &[u8]> {
-    std::iter::from_fn(move || (!block.is_empty()).then(|| varint::take_bytes(&mut block)))
-}
-
-/// Rows that were parsed before.
-pub struct Replay {
-    pub width: usize,
-    pub rows: Replayed,
-}
-
-pub enum Replayed {
-    /// Each row with these copies.
-    Logged(Arc<Store>, Extent, i64),
-    /// A block, and the copies of each of its rows.
-    Counted(Vec<u8>, Vec<i64>),
-}
-
-impl Chunk for Replay {
-    fn name(&self) -> Option<Fingerprint> {
-        None
-    }
-
-    fn read(&self, receiver: &mut dyn Receiver) -> Result<(), RunError> {
-        let mut builder = BatchBuilder::new(self.width);
-        let mut give = |mut bytes: &[u8], copies: i64| {
-            (0..self.width).for_each(|column| builder.set(column, row::unpack(&mut bytes)));
-            builder.end_row(copies);
-            if builder.is_full() { receiver.rows(builder.take()) } else { Ok(()) }
-        };
-        match &self.rows {
-            Replayed::Logged(store, extent, copies) => {
-                extent.read(store, |block| rows_in(block).try_for_each(|row| give(row, *copies)))?;
-            }
-            Replayed::Counted(block, copies) => {
-                rows_in(block).zip(copies).try_for_each(|(row, copies)| give(row, *copies))?
-            }
-        }
-        receiver.rows(builder.take())
     }
 }

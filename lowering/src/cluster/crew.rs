@@ -1,0 +1,271 @@
+//! The submitter's side: gives the members their orders, and gathers what they hand in.
+
+use std::collections::BTreeMap;
+use std::net::SocketAddr;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, mpsc};
+use std::time::Duration;
+
+use freshet_plan::{Fingerprint, Row, RunError, Span};
+
+use super::handshake::{Secret, random_token};
+use super::link::Receiver;
+use super::protocol::{FeedOrder, FileFacts, Order, Reply, WorkOrder, plan_fingerprint};
+use super::summon::Member;
+use super::{Cluster, Members, heartbeat, silence};
+use crate::feed::{SourceFeed, Work};
+use crate::graph::Blueprint;
+use crate::output::SortedRows;
+use crate::state::{Diary, Resumption};
+use crate::store::Generations;
+use crate::workers::Yield;
+use crate::{parallel, varint};
+
+/// When one member is lost, the others soon say so. This is how long the submitter waits to learn it at first hand.
+const GRACE: Duration = Duration::from_millis(300);
+
+/// Dropping this ends the members.
+pub struct Crew {
+    cluster: Arc<Cluster>,
+    members: Vec<Member>,
+    /// None stands for a loss, of which the cluster knows the reason.
+    replies: mpsc::Receiver<Option<(usize, Reply, Vec<u8>)>>,
+    is_dismissed: Arc<AtomicBool>,
+    outputs: usize,
+    state: Option<Arc<Resumption>>,
+}
+
+impl Crew {
+    pub fn start(
+        cluster: &Arc<Cluster>,
+        workers: Option<usize>,
+        blueprint: Blueprint,
+    ) -> Result<Crew, RunError> {
+        let (members, receivers): (Vec<_>, Vec<_>) =
+            summon(cluster).map_err(|error| cluster.lose(error.message))?.into_iter().unzip();
+        let (forward, replies) = mpsc::channel();
+        let (outputs, state) = (blueprint.outputs.len(), blueprint.state);
+        let crew = Crew {
+            cluster: Arc::clone(cluster),
+            members,
+            replies,
+            is_dismissed: Arc::default(),
+            outputs,
+            state,
+        };
+        receivers
+            .into_iter()
+            .enumerate()
+            .for_each(|(number, receiver)| crew.listen(number, receiver, forward.clone()));
+
+        let folder = std::env::current_dir()
+            .map_err(|error| RunError::new(format!("there is no working directory: {error}")))?;
+        let is_remote = matches!(cluster.members, Members::Hosts(..));
+        let join = Order::Join {
+            folder: folder.into(),
+            recipe: cluster.recipe.clone(),
+            timeout: cluster.timeout,
+            is_remote,
+        };
+        crew.members.iter().for_each(|member| member.orders.keep_alive(heartbeat(cluster.timeout)));
+        (0..crew.members.len()).for_each(|member| crew.order(member, &join, &[]));
+        let mut addresses: Vec<_> =
+            crew.members.iter().map(|member| SocketAddr::new(member.address, 0)).collect();
+        let mut fewest_cores = usize::MAX;
+        crew.hear_from_all(|member, reply, _| {
+            let Reply::Joined { plan, port, cores } = reply else { return Ok(false) };
+            if plan != plan_fingerprint(&blueprint.outputs) {
+                let name = &crew.members[member].name;
+                return Err(RunError::new(format!(
+                    "{name} gets another plan from the script: a file that it names differs there"
+                )));
+            }
+            addresses[member].set_port(port);
+            fewest_cores = fewest_cores.min(cores);
+            Ok(true)
+        })?;
+
+        let workers =
+            workers.unwrap_or(if is_remote { fewest_cores } else { (fewest_cores / addresses.len()).max(1) });
+        for index in 0..addresses.len() {
+            let state = crew.state.as_ref().map(|state| (state.store.folder().into(), state.adopted.clone()));
+            crew.order(index, &Order::Connect { index, addresses: addresses.clone(), workers, state }, &[]);
+        }
+        crew.hear_from_all(|_, reply, _| Ok(matches!(reply, Reply::Ready)))?;
+        Ok(crew)
+    }
+
+    /// Hears one member on a thread of its own, so that a loss is noticed between epochs too.
+    fn listen(
+        &self,
+        number: usize,
+        mut receiver: Receiver,
+        forward: mpsc::Sender<Option<(usize, Reply, Vec<u8>)>>,
+    ) {
+        let names: Vec<_> = self.members.iter().map(|member| member.name.clone()).collect();
+        let (cluster, is_dismissed) = (Arc::clone(&self.cluster), Arc::clone(&self.is_dismissed));
+        std::thread::spawn(move || {
+            let loss = loop {
+                match receiver.receive() {
+                    Err(error) => break format!("{} {}", names[number], silence(&error, cluster.timeout)),
+                    Ok((Reply::LostPeer { peer, how }, _)) => {
+                        std::thread::sleep(GRACE);
+                        break format!("{} {how}, says {}", names[peer], names[number]);
+                    }
+                    Ok((reply, attachment)) => _ = forward.send(Some((number, reply, attachment))),
+                }
+            };
+            if !is_dismissed.load(Ordering::SeqCst) {
+                cluster.lose(loss);
+                let _ = forward.send(None);
+            }
+        });
+    }
+
+    /// If the link is broken, the thread that listens on it finds that too.
+    fn order(&self, member: usize, order: &Order, attachment: &[u8]) {
+        let _ = self.members[member].orders.send(order, attachment);
+    }
+
+    /// Hands replies to `take` until it has said of each member that it is through.
+    fn hear_from_all(
+        &self,
+        mut take: impl FnMut(usize, Reply, Vec<u8>) -> Result<bool, RunError>,
+    ) -> Result<(), RunError> {
+        let mut awaited = self.members.len();
+        while awaited > 0 {
+            match self.replies.recv().ok().flatten() {
+                None => return Err(self.cluster.lose("a process of the job has gone away".to_owned())),
+                Some((member, Reply::Failed { message, span, is_about_member, damage }, _)) => {
+                    self.state.iter().zip(damage).for_each(|(state, damage)| state.store.note_damage(damage));
+                    let message = if is_about_member {
+                        format!("{}: {message}", self.members[member].name)
+                    } else {
+                        message
+                    };
+                    return Err(RunError { message, span: span.map(Span::from) });
+                }
+                Some((member, reply, attachment)) => awaited -= usize::from(take(member, reply, attachment)?),
+            }
+        }
+        Ok(())
+    }
+
+    pub fn run_epoch(
+        &self,
+        feeds: &[SourceFeed],
+        memos: &BTreeMap<u128, Generations>,
+        progress: &dyn Fn(usize, usize),
+    ) -> Result<Vec<Yield>, RunError> {
+        let count = self.members.len();
+        for member in 0..count {
+            let (mut packed, mut earlier_tasks) = (Vec::new(), 0);
+            let shares = feeds.iter().map(|feed| {
+                let first = (member + count - earlier_tasks % count) % count;
+                earlier_tasks += feed.tasks.len();
+                share_of(feed, first, count, &mut packed)
+            });
+            let first_file = self.state.as_ref().map_or(0, |state| state.store.reserve_numbers());
+            self.order(
+                member,
+                &Order::Prepare { feeds: shares.collect(), first_file, memos: memos.clone() },
+                &packed,
+            );
+        }
+        self.hear_from_all(|_, reply, _| Ok(matches!(reply, Reply::Ready)))?;
+        (0..count).for_each(|member| self.order(member, &Order::Run, &[]));
+
+        let (mut yields, mut taken) = (BTreeMap::<_, Yield>::new(), vec![0; count]);
+        let no_rows = || Yield { gathered: vec![SortedRows::new(); self.outputs], ..Yield::default() };
+        self.hear_from_all(|member, reply, attachment| {
+            match reply {
+                Reply::Progress(tasks) => {
+                    taken[member] = tasks;
+                    progress(taken.iter().sum(), SourceFeed::progress(feeds).1);
+                }
+                Reply::Rows { worker, output } => {
+                    let (rows, mut rest) = (
+                        &mut yields.entry((member, worker)).or_insert_with(no_rows).gathered[output],
+                        &attachment[..],
+                    );
+                    while !rest.is_empty() {
+                        rows.push((Row::new(varint::take_bytes(&mut rest)), varint::take_signed(&mut rest)));
+                    }
+                }
+                Reply::Diary(function) => {
+                    self.state.iter().for_each(|state| {
+                        state.memos[&Fingerprint(function)].add_diary(Diary::decode(&attachment))
+                    });
+                }
+                Reply::Done { faults, runs, logged } => {
+                    let result = yields.entry((member, 0)).or_insert_with(no_rows);
+                    result.faults =
+                        faults.into_iter().map(|(node, tally)| (Fingerprint(node), tally.into())).collect();
+                    result.runs = runs.into_iter().map(|(index, run)| (Fingerprint(index), run)).collect();
+                    let logbooks = feeds
+                        .iter()
+                        .filter(|feed| !feed.files.is_empty())
+                        .filter_map(|feed| feed.logbook.as_ref());
+                    logbooks.zip(logged).for_each(|(logbook, entries)| logbook.add(entries));
+                    return Ok(true);
+                }
+                _ => {}
+            }
+            Ok(false)
+        })?;
+        Ok(yields.into_values().collect())
+    }
+}
+
+impl Drop for Crew {
+    fn drop(&mut self) {
+        self.is_dismissed.store(true, Ordering::SeqCst);
+        self.members.iter_mut().for_each(Member::dismiss);
+    }
+}
+
+fn summon(cluster: &Cluster) -> Result<Vec<(Member, Receiver)>, RunError> {
+    let job = random_token().map_err(|error| RunError::new(error.to_string()))?;
+    match &cluster.members {
+        Members::Local(count) => {
+            let key = Secret::new(job.to_vec()).job_key(job);
+            let start = |number| Member::local(number, &key, cluster.timeout);
+            (0..*count)
+                .map(start)
+                .collect::<Result<_, _>>()
+                .map_err(|error| RunError::new(format!("cannot start a process: {error}")))
+        }
+        Members::Hosts(hosts, secret) => parallel::map(hosts.len(), hosts, |_, host, _| {
+            Member::remote(host, secret, job, cluster.timeout).map_err(|error| match error.kind() {
+                std::io::ErrorKind::PermissionDenied if error.raw_os_error().is_none() => {
+                    RunError::new(format!("worker {host} {error}"))
+                }
+                _ => RunError::new(format!("worker {host} {}", silence(&error, cluster.timeout))),
+            })
+        }),
+    }
+}
+
+/// Every `step`th task from the `first` on. Their packed rows are added to `packed`.
+fn share_of(feed: &SourceFeed, first: usize, step: usize, packed: &mut Vec<u8>) -> FeedOrder {
+    let tasks = feed.tasks.iter().skip(first).step_by(step).map(|task| {
+        let work = match &task.work {
+            Work::Parse(part) => {
+                WorkOrder::Parse { file: part.file, number: part.number, address: part.chunk.address() }
+            }
+            Work::Logged(extent, copies) => WorkOrder::Logged(extent.clone(), *copies),
+            Work::Packed(block, copies) => {
+                packed.extend_from_slice(block);
+                WorkOrder::Packed(packed.len() - block.len()..packed.len(), copies.clone())
+            }
+        };
+        (task.origin.place, task.origin.id.0, work)
+    });
+    FeedOrder {
+        node: feed.node.fingerprint().0,
+        views: feed.views.clone(),
+        files: feed.files.iter().map(FileFacts::from).collect(),
+        is_logged: feed.logbook.is_some(),
+        tasks: tasks.collect(),
+    }
+}

@@ -1,0 +1,251 @@
+//! A member: runs its share of one dataflow's workers, on the orders of the submitter.
+
+use std::collections::HashMap;
+use std::io;
+use std::net::{IpAddr, SocketAddr};
+use std::os::fd::AsFd;
+use std::os::unix::net::UnixStream;
+use std::path::Path;
+use std::sync::{Arc, mpsc};
+
+use freshet_plan::primitive::Primitive;
+use freshet_plan::source::{Cut, InputFile, Source};
+use freshet_plan::{Fingerprint, Node, Output, RunError};
+
+use super::handshake::Secret;
+use super::link::{Receiver, Sender};
+use super::mesh::{Door, OnLoss};
+use super::protocol::{FeedOrder, FileFacts, Order, Reply, WorkOrder, plan_fingerprint};
+use super::summon::JOB_KEY_VARIABLE;
+use super::{heartbeat, silence};
+use crate::failure::guarded;
+use crate::feed::{FileChunk, SourceFeed, Task, Work};
+use crate::graph::Blueprint;
+use crate::output::SortedRows;
+use crate::parcel::Origin;
+use crate::state::{Logbook, Resumption};
+use crate::store::{Base, Store};
+use crate::workers::{Workers, Yield};
+use crate::{pool, varint};
+
+/// Serves the control link on standard input, and ends the process when that ends. Other members connect at
+/// `address`. `plan` makes the outputs from the submitter's recipe, in the submitter's working directory.
+pub fn take_part(
+    address: IpAddr,
+    plan: &dyn Fn(&str) -> Result<Vec<Output>, RunError>,
+) -> Result<(), RunError> {
+    let not_summoned = |_| RunError::new("a member is started by `freshet run` or `freshet worker`");
+    let key = std::env::var(JOB_KEY_VARIABLE).map_err(io::Error::other).map_err(not_summoned)?;
+    let link = io::stdin().as_fd().try_clone_to_owned().map(UnixStream::from).map_err(not_summoned)?;
+    let (replies, mut receiver) = (
+        Sender::new(link.try_clone().map_err(not_summoned)?),
+        Receiver::new(link.try_clone().map_err(not_summoned)?),
+    );
+    let (forward, orders) = mpsc::channel();
+    std::thread::spawn(move || {
+        while receiver.receive().is_ok_and(|order| forward.send(order).is_ok()) {}
+        // Nobody is left to take a result, whatever the workers are in the middle of.
+        std::process::exit(0);
+    });
+
+    let mut member = Member { link, orders, replies, state: None, is_at_work: false };
+    if let Err(error) = guarded(|| member.serve(address, Secret::new(key.into_bytes()), plan)) {
+        member.reply(
+            &Reply::failed(
+                &error,
+                !member.is_at_work,
+                member.state.as_ref().and_then(|state| state.store.damage()),
+            ),
+            &[],
+        );
+    }
+    // Leaving now would look like a loss.
+    member.orders.iter().for_each(drop);
+    Ok(())
+}
+
+struct Member {
+    link: UnixStream,
+    orders: mpsc::Receiver<(Order, Vec<u8>)>,
+    replies: Sender,
+    state: Option<Arc<Resumption>>,
+    /// An error while at work is the job's. Any other is this process's own.
+    is_at_work: bool,
+}
+
+fn out_of_turn() -> RunError {
+    RunError::new("internal error: an order out of turn")
+}
+
+impl Member {
+    /// If the link is broken, the process is ending anyway.
+    fn reply(&self, reply: &Reply, attachment: &[u8]) {
+        let _ = self.replies.send(reply, attachment);
+    }
+
+    fn serve(
+        &mut self,
+        address: IpAddr,
+        key: Secret,
+        plan: &dyn Fn(&str) -> Result<Vec<Output>, RunError>,
+    ) -> Result<(), RunError> {
+        let Ok((Order::Join { folder, recipe, timeout, is_remote }, _)) = self.orders.recv() else {
+            return Err(out_of_turn());
+        };
+        self.replies.keep_alive(heartbeat(timeout));
+        let failed = |what: String| move |error| RunError::new(format!("cannot {what}: {error}"));
+        // On one machine the link itself tells when the submitter is gone.
+        self.link.set_read_timeout(is_remote.then_some(timeout)).map_err(failed("set a time-out".into()))?;
+        std::env::set_current_dir(&folder)
+            .map_err(failed(format!("enter {}, which all hosts must share", folder.display())))?;
+        let outputs = plan(&recipe)?;
+        let door = Door::open(SocketAddr::new(address, 0), key, timeout)
+            .map_err(failed(format!("listen on {address}")))?;
+        self.reply(
+            &Reply::Joined { plan: plan_fingerprint(&outputs), port: door.port, cores: pool::cores() },
+            &[],
+        );
+
+        let Ok((Order::Connect { index, addresses, workers, state }, _)) = self.orders.recv() else {
+            return Err(out_of_turn());
+        };
+        let replies = self.replies.clone();
+        let on_loss: OnLoss = Arc::new(move |peer, error| {
+            _ = replies.send(&Reply::LostPeer { peer, how: silence(error, timeout) }, &[])
+        });
+        let Ok(allocators) =
+            door.connect(index, &addresses, workers, &on_loss).map_err(|(peer, error)| on_loss(peer, &error))
+        else {
+            return Ok(());
+        };
+        if let Some((folder, adopted)) = state {
+            let store = Arc::new(Store::new(Path::new(&folder), 0));
+            adopted.files().try_for_each(|(file, bytes)| store.check_size(file, bytes))?;
+            self.state = Some(Arc::new(Resumption::new(&store, &adopted, &outputs)));
+        }
+        let nodes = Node::all_under(outputs.iter().map(|output| &output.node));
+        let nodes: HashMap<_, _> = nodes.into_iter().map(|node| (node.fingerprint().0, node)).collect();
+        let mut start = Some((
+            allocators,
+            Blueprint { writers: vec![None; outputs.len()], outputs, state: self.state.clone() },
+        ));
+        self.reply(&Reply::Ready, &[]);
+
+        let mut running = None;
+        while let Ok((Order::Prepare { feeds, first_file, memos }, packed)) = self.orders.recv() {
+            let feeds = feeds.into_iter().map(|order| self.feed(&nodes[&order.node], order, &packed));
+            let feeds = Arc::new(feeds.collect::<Result<Vec<_>, _>>()?);
+            if let Some(state) = &self.state {
+                state.store.number_from(first_file);
+                let saved =
+                    state.memos.iter().filter_map(|(function, memo)| Some((memo, memos.get(&function.0)?)));
+                saved.for_each(|(memo, saved)| memo.move_to(&Base::open(&state.store, saved)));
+            }
+            self.reply(&Reply::Ready, &[]);
+            let Ok((Order::Run, _)) = self.orders.recv() else { break };
+            self.is_at_work = true;
+            if let Some((allocators, blueprint)) = start.take() {
+                running = Some(Workers::start_on(allocators, blueprint)?);
+            }
+            let progress = |taken, _| self.reply(&Reply::Progress(taken), &[]);
+            let yields = running.as_ref().expect("the workers were started").run_epoch(&feeds, &progress)?;
+            self.hand_in(&yields, &feeds)?;
+            crate::parallel::drop_in_background(yields);
+            self.is_at_work = false;
+        }
+        Err(out_of_turn())
+    }
+
+    fn feed(&self, node: &Node, order: FeedOrder, packed: &[u8]) -> Result<SourceFeed, RunError> {
+        let mut feed = SourceFeed::new(node, &order.views, []);
+        let mut chunks = Vec::new();
+        if let Primitive::Source(source, span) = node.primitive()
+            && !order.files.is_empty()
+        {
+            let logbook = self
+                .state
+                .as_ref()
+                .filter(|_| order.is_logged)
+                .map(|state| Logbook::new(&state.store, node, span));
+            feed = feed
+                .with_files(same_files(&**source, &order.files).map_err(|error| error.at(span))?, logbook);
+            let wanted = order.tasks.iter().filter_map(|(.., work)| match work {
+                WorkOrder::Parse { file, number, address } => Some((*file, (*number, address.clone()))),
+                _ => None,
+            });
+            let cut = if order.is_logged { Cut::ByContent } else { Cut::ByRange };
+            for of_one_file in Vec::from_iter(wanted).chunk_by(|a, b| a.0 == b.0) {
+                let wanted: Vec<_> = of_one_file.iter().map(|(_, chunk)| chunk.clone()).collect();
+                chunks.extend(
+                    source
+                        .find_chunks(&feed.files[of_one_file[0].0], cut, &wanted)
+                        .map_err(|error| error.at(span))?,
+                );
+            }
+        }
+        let mut chunks = chunks.into_iter();
+        for (place, id, work) in order.tasks {
+            let work = match work {
+                WorkOrder::Parse { file, number, .. } => {
+                    let chunk = chunks.next().ok_or_else(|| RunError::new("finds an input changed"))?;
+                    Work::Parse(FileChunk { file, number, chunk })
+                }
+                WorkOrder::Logged(extent, copies) => Work::Logged(extent, copies),
+                WorkOrder::Packed(range, copies) => Work::Packed(packed[range].to_vec(), copies),
+            };
+            feed.tasks.push(Task { origin: Origin { place, id: Fingerprint(id) }, work });
+        }
+        Ok(feed)
+    }
+
+    fn hand_in(&self, yields: &[Yield], feeds: &[SourceFeed]) -> Result<(), RunError> {
+        for (worker, result) in yields.iter().enumerate() {
+            result
+                .gathered
+                .iter()
+                .enumerate()
+                .for_each(|(output, rows)| self.send_rows(worker, output, rows));
+        }
+        for (function, memo) in self.state.iter().flat_map(|state| &state.memos) {
+            self.reply(&Reply::Diary(function.0), &memo.take_diary().encode());
+        }
+        let faults = yields
+            .iter()
+            .flat_map(|it| &it.faults)
+            .map(|(node, tally)| (node.0, tally.clone().into()))
+            .collect();
+        let runs = yields.iter().flat_map(|it| &it.runs).map(|(index, run)| (index.0, *run)).collect();
+        let logged =
+            feeds.iter().filter_map(|feed| Some(feed.logbook.as_ref()?.take())).collect::<Result<_, _>>()?;
+        self.reply(&Reply::Done { faults, runs, logged }, &[]);
+        Ok(())
+    }
+
+    fn send_rows(&self, worker: usize, output: usize, rows: &SortedRows) {
+        let mut bytes = Vec::new();
+        for rows in rows.chunks(2048) {
+            crate::output::prefetch(rows);
+            bytes.clear();
+            for (row, copies) in rows {
+                varint::put_bytes(row, &mut bytes);
+                varint::put_signed(*copies, &mut bytes);
+            }
+            self.reply(&Reply::Rows { worker, output }, &bytes);
+        }
+    }
+}
+
+/// The source's files, if they are here as the submitter saw them.
+fn same_files(source: &dyn Source, expected: &[FileFacts]) -> Result<Vec<InputFile>, RunError> {
+    let files = source.files()?;
+    let found: Vec<_> = files.iter().map(FileFacts::from).collect();
+    if found == expected {
+        return Ok(files);
+    }
+    let differing =
+        found.iter().find(|it| !expected.contains(it)).or(expected.iter().find(|it| !found.contains(it)));
+    let path = differing.map_or("their order", |file| &file.path);
+    Err(RunError::new(format!(
+        "sees a different input ({path}): all hosts must share it, and it must not change during a run"
+    )))
+}

@@ -1,0 +1,142 @@
+//! What the submitter and a member say to each other. Both are the same build, so none of it is versioned.
+
+use std::collections::BTreeMap;
+use std::ffi::OsString;
+use std::net::SocketAddr;
+use std::ops::Range;
+use std::sync::Arc;
+use std::time::{Duration, SystemTime};
+
+use freshet_plan::source::InputFile;
+use freshet_plan::{Fingerprint, Output, RunError, Script, Span, Tally};
+use serde::{Deserialize, Serialize};
+
+use crate::graph::View;
+use crate::state::{JobRecord, LogEntries};
+use crate::store::{Extent, Generations, RunFile};
+
+#[derive(Serialize, Deserialize)]
+pub enum Order {
+    /// Answered by [`Reply::Joined`].
+    Join { folder: OsString, recipe: String, timeout: Duration, is_remote: bool },
+    /// Answered by [`Reply::Ready`].
+    Connect { index: usize, addresses: Vec<SocketAddr>, workers: usize, state: Option<(OsString, JobRecord)> },
+    /// Answered by [`Reply::Ready`] once the member has found the inputs as they are described. Packed rows are
+    /// attached.
+    Prepare { feeds: Vec<FeedOrder>, first_file: u64, memos: BTreeMap<u128, Generations> },
+    /// Answered by [`Reply::Done`], after all rows.
+    Run,
+}
+
+#[derive(Serialize, Deserialize)]
+pub enum Reply {
+    Joined {
+        plan: u128,
+        port: u16,
+        cores: usize,
+    },
+    Ready,
+    Progress(usize),
+    /// More of one worker's sorted rows for one output are attached.
+    Rows {
+        worker: usize,
+        output: usize,
+    },
+    /// What a function's calls computed is attached.
+    Diary(u128),
+    Done {
+        faults: Vec<(u128, SentTally)>,
+        runs: Vec<(u128, RunFile)>,
+        logged: Vec<LogEntries>,
+    },
+    Failed {
+        message: String,
+        span: Option<SentSpan>,
+        is_about_member: bool,
+        damage: Option<String>,
+    },
+    LostPeer {
+        peer: usize,
+        how: String,
+    },
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct FeedOrder {
+    pub node: u128,
+    pub views: Vec<View>,
+    pub files: Vec<FileFacts>,
+    pub is_logged: bool,
+    /// Each with the place and the id of its chunk.
+    pub tasks: Vec<(usize, u128, WorkOrder)>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub enum WorkOrder {
+    Parse {
+        file: usize,
+        number: usize,
+        address: Vec<u64>,
+    },
+    Logged(Extent, i64),
+    /// Where the rows are in the attachment, and their copies.
+    Packed(Range<usize>, Vec<i64>),
+}
+
+/// What every host that shares a file sees alike.
+#[derive(PartialEq, Serialize, Deserialize)]
+pub struct FileFacts {
+    pub path: String,
+    size: u64,
+    changed: SystemTime,
+}
+
+impl From<&InputFile> for FileFacts {
+    fn from(file: &InputFile) -> Self {
+        FileFacts { path: file.path.display().to_string(), size: file.size, changed: file.changed }
+    }
+}
+
+/// Equal only if two processes would build the same dataflow.
+pub fn plan_fingerprint(outputs: &[Output]) -> u128 {
+    crate::state::output_names(outputs).into_iter().fold(Fingerprint::default(), Fingerprint::then).0
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct SentSpan(String, String, Range<usize>);
+
+impl From<&Span> for SentSpan {
+    fn from(span: &Span) -> Self {
+        let (script, bytes) = span.parts();
+        SentSpan(script.name.clone(), script.text.clone(), bytes)
+    }
+}
+
+impl From<SentSpan> for Span {
+    fn from(SentSpan(name, text, bytes): SentSpan) -> Self {
+        Span::new(&Arc::new(Script { name, text }), bytes)
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct SentTally(SentSpan, String, bool, i64, Option<String>, bool);
+
+impl From<Tally> for SentTally {
+    fn from(Tally { span, cause, fatal, count, example, has_retractions }: Tally) -> Self {
+        SentTally((&span).into(), cause, fatal, count, example, has_retractions)
+    }
+}
+
+impl From<SentTally> for Tally {
+    fn from(SentTally(span, cause, fatal, count, example, has_retractions): SentTally) -> Self {
+        Tally { span: span.into(), cause, fatal, count, example, has_retractions }
+    }
+}
+
+impl Reply {
+    /// `is_about_member` says that the error is that process's own, so that the message must name it.
+    pub fn failed(error: &RunError, is_about_member: bool, damage: Option<&str>) -> Reply {
+        let (message, span) = (error.message.clone(), error.span.as_ref().map(SentSpan::from));
+        Reply::Failed { message, span, is_about_member, damage: damage.map(str::to_owned) }
+    }
+}

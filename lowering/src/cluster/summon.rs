@@ -1,0 +1,118 @@
+//! Starts a member, on this machine or through a host's daemon.
+
+use std::io;
+use std::net::{IpAddr, Ipv4Addr, Shutdown, TcpStream, ToSocketAddrs};
+use std::os::fd::OwnedFd;
+use std::os::unix::net::UnixStream;
+use std::os::unix::process::CommandExt;
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command, Stdio};
+use std::time::{Duration, Instant};
+
+use super::handshake::{Handshake, Secret, this_build};
+use super::link::{Receiver, Sender};
+
+/// The subcommand that must call [`super::take_part`] with its one argument.
+pub const MEMBER_COMMAND: &str = "member";
+pub const JOB_KEY_VARIABLE: &str = "FRESHET_JOB_KEY";
+
+/// Where it can be told, the file that is running, even if another has been installed in its place.
+pub fn executable() -> io::Result<PathBuf> {
+    let running = Path::new("/proc/self/exe");
+    if running.exists() { Ok(running.to_owned()) } else { std::env::current_exe() }
+}
+
+/// Dropping it ends the process.
+pub struct Process(Child);
+
+impl Process {
+    /// Gives the process and the control link. It takes rows from other members at `address`.
+    pub fn start(address: IpAddr, job_key: &str) -> io::Result<(Process, UnixStream)> {
+        let (ours, theirs) = UnixStream::pair()?;
+        let mut command = Command::new(executable()?);
+        command.arg0("freshet").args([MEMBER_COMMAND, &address.to_string()]);
+        command.env(JOB_KEY_VARIABLE, job_key).env_remove(Secret::VARIABLE);
+        // In a group of its own, so that Ctrl-C reaches only the submitter, which decides when it ends.
+        let child = command.stdin(OwnedFd::from(theirs)).stdout(Stdio::null()).process_group(0).spawn()?;
+        Ok((Process(child), ours))
+    }
+}
+
+impl Drop for Process {
+    fn drop(&mut self) {
+        let _ = self.0.kill();
+        let _ = self.0.wait();
+    }
+}
+
+/// The submitter's hold on a member. Dropping it ends the member.
+pub struct Member {
+    pub name: String,
+    /// Where the other members reach it.
+    pub address: IpAddr,
+    pub orders: Sender,
+    hold: Hold,
+}
+
+enum Hold {
+    Local(Process),
+    Remote(TcpStream),
+}
+
+impl Member {
+    pub fn local(number: usize, job_key: &str, timeout: Duration) -> io::Result<(Member, Receiver)> {
+        let address = Ipv4Addr::LOCALHOST.into();
+        let (process, link) = Process::start(address, job_key)?;
+        link.set_read_timeout(Some(timeout))?;
+        link.set_write_timeout(Some(timeout))?;
+        let name = format!("process {} (pid {})", number + 1, process.0.id());
+        let orders = Sender::new(link.try_clone()?);
+        Ok((Member { name, address, orders, hold: Hold::Local(process) }, Receiver::new(link)))
+    }
+
+    pub fn remote(
+        host: &str,
+        secret: &Secret,
+        job: [u8; 32],
+        timeout: Duration,
+    ) -> io::Result<(Member, Receiver)> {
+        let (build, deadline) = (this_build()?, Instant::now() + timeout);
+        let link = connect(host, deadline)?;
+        Handshake { secret, build, deadline }.call(&link, job)?;
+        link.set_read_timeout(Some(timeout))?;
+        link.set_write_timeout(Some(timeout))?;
+        let (address, orders, replies) =
+            (link.peer_addr()?.ip(), Sender::new(link.try_clone()?), Receiver::new(link.try_clone()?));
+        Ok((Member { name: format!("worker {host}"), address, orders, hold: Hold::Remote(link) }, replies))
+    }
+
+    /// Ends it without waiting, so that many can end at once.
+    pub fn dismiss(&mut self) {
+        let _ = match &mut self.hold {
+            Hold::Local(process) => process.0.kill(),
+            Hold::Remote(link) => link.shutdown(Shutdown::Both),
+        };
+    }
+}
+
+impl Drop for Member {
+    fn drop(&mut self) {
+        self.dismiss();
+    }
+}
+
+/// Tries until the deadline, since a daemon may be just starting.
+fn connect(host: &str, deadline: Instant) -> io::Result<TcpStream> {
+    const PAUSE: Duration = Duration::from_millis(50);
+    let addresses: Vec<_> = host.to_socket_addrs()?.collect();
+    let mut last_error = io::Error::from(io::ErrorKind::TimedOut);
+    for address in addresses.iter().cycle() {
+        let Some(left) = deadline.checked_duration_since(Instant::now() + PAUSE) else { break };
+        match TcpStream::connect_timeout(address, left / addresses.len() as u32 + PAUSE) {
+            Ok(stream) => return Ok(stream),
+            Err(error) => last_error = error,
+        }
+        std::thread::sleep(PAUSE);
+    }
+    Err(last_error)
+}
