@@ -191,8 +191,8 @@ fn a_failed_run_leaves_outputs_and_state_as_they_were() {
 #[test]
 fn damage_to_any_file_is_named_and_rebuilt() {
     let sandbox = shop(100);
-    let flip = |bytes: &mut Vec<u8>| bytes[40] ^= 1;
-    let harms: [Option<&dyn Fn(&mut Vec<u8>)>; 3] = [Some(&flip), Some(&|bytes| bytes.truncate(30)), None];
+    let flip: fn(&mut Vec<u8>) = |bytes| bytes[40] ^= 1;
+    let harms = [Some(flip), Some(|bytes| bytes.truncate(30)), None];
     let arguments = [&RUN[..], &["--workers", "1"]].concat();
     sandbox.succeed(&arguments);
     let mut round = 0;
