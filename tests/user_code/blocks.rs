@@ -33,7 +33,7 @@ fn a_meteor_block_has_its_own_lexical_rules() {
                  } AS (m: long, t: chararray, absent: int);
                  DUMP b;";
     assert_eq!(dumped(block), "(4,b}'$p,) (6,é}'$p,)");
-    assert_eq!(dumped("meteor = LIMIT a 1; b = FOREACH meteor { GENERATE n; }; DUMP b;"), "(1)");
+    assert_eq!(dumped("meteor = FILTER a BY n < 2; b = FOREACH meteor { GENERATE n; }; DUMP b;"), "(1)");
 }
 
 #[test]

@@ -65,3 +65,14 @@ fn no_runtime_is_needed_until_it_is_called() {
         assert!(status == Some(code) && stderr.contains(&format!("cannot start `{program}`")), "{stderr}");
     }
 }
+
+#[test]
+fn check_lists_all_user_code_that_cannot_run() {
+    let script = "REGISTER x.jar; b = FOREACH a GENERATE org.acme.Up(s);
+                  c = FOREACH b GENERATE org.acme.Down($0); REGISTER 'f.rb' USING jruby AS r;";
+    let stderr = with_script(script).freshet(&["check", "s.pig"]).stderr;
+    assert!(
+        ["`org.acme.Up` is", "`org.acme.Down` is", "`jruby` is"].iter().all(|it| stderr.contains(it)),
+        "{stderr}"
+    );
+}

@@ -9,12 +9,19 @@ use super::Compiler;
 use crate::pig::Result;
 use crate::pig::syntax::{Parsed, Statement, Use};
 use crate::pig::typing::{Fields, Scope};
+use crate::pig::user_code::UserStatement;
 
 const MOST_FAULTS: usize = 100;
 
 impl Compiler<'_> {
     pub(super) fn statement_or_faults(&mut self, Parsed { statement, uses }: Parsed) {
-        let needs_no_alias = matches!(statement, Err(_) | Ok(Statement::Command(_) | Statement::Set(..)));
+        let needs_no_alias = matches!(
+            statement,
+            Err(_)
+                | Ok(Statement::Command(_)
+                    | Statement::Set(..)
+                    | Statement::User(UserStatement::Register { .. }))
+        );
         let Err(fault) = statement.and_then(|statement| self.statement(&statement)) else { return };
         if self.faults.is_empty() || needs_no_alias {
             self.note_fault(fault);
