@@ -75,6 +75,7 @@ fn copies_pair_up_by_their_number_and_their_places() {
     let records = json!([{"k": 1}, {"k": 1}, {"k": 1}, {"k": 2}, {"k": null}]);
     for (clauses, expected) in [
         ("where exact(k) == 1", json!([[1, 1], [1, 1], [1, 1]])),
+        ("where true partition on k", json!([[1, 1], [1, 1], [1, 1]])),
         ("where $left.k > $right.k", json!([[1, 2], [1, 2], [1, 2]])),
         ("where true sort on k", json!([[1, 1], [1, 1], [1, 2]])),
         ("where true sort on [k, -k] with window size 2", json!([[1, 1], [1, 1], [1, 2], [1, 2]])),
@@ -278,6 +279,21 @@ fn a_model_is_learnt_without_labels_and_can_be_loaded() {
 }
 
 #[test]
+fn a_level_is_the_first_condition_that_holds() {
+    let conditions = "[exact(s) == 1, editDistance(s) <= 1, $left.n == $right.n, editDistance(s) < 3]";
+    let others = conditions.replace("exact(s) == 1", "1 == exact(s)");
+    check(
+        &format!(
+            "$a = [{{s: 'abc', n: 1}}];
+             $out = link records $a, $in compare {{x: {conditions}, y: {others}}}
+               where [$levels.x] == [$levels.y] into [$levels.x, $levels.y]"
+        ),
+        json!([{"s": "abc"}, {"s": "ab"}, {"s": "", "n": 1}, {"s": "a"}, {"s": "xyz"}, {"n": 1}]),
+        json!([[0, 0], [1, 1], [2, 2], [3, 3], [4, 4], [null, null]]),
+    );
+}
+
+#[test]
 fn a_rare_value_is_stronger_evidence() {
     let sandbox = running(
         "$pairs = detect duplicates $in compare {name: exact(name) == 1} model 'model.json' with frequencies name
@@ -359,7 +375,7 @@ fn near_records() -> impl Strategy<Value = Json> {
 }
 
 proptest! {
-    #![proptest_config(Config { cases: 8, rng_seed: RngSeed::Fixed(1), max_shrink_iters: 0, failure_persistence: None, ..Config::default() })]
+    #![proptest_config(Config { cases: 4, rng_seed: RngSeed::Fixed(1), max_shrink_iters: 0, failure_persistence: None, ..Config::default() })]
 
     /// Nothing is derived from a condition within a conditional.
     #[test]

@@ -44,7 +44,7 @@ fn as_arrays((matched, unmatched): (Node, Node)) -> Node {
 }
 
 fn cluster_records(context: &mut dyn Context, application: &Application) -> Expansion {
-    let graph = Graph::of(context, application)?;
+    let graph = Graph::of(context, application, false)?;
     let Some(into) = application.settings.get("into") else {
         return Ok(vec![DataSet::new(as_arrays(clusters(graph, Expr::Column(RECORD))))]);
     };
@@ -63,7 +63,7 @@ fn cluster_records(context: &mut dyn Context, application: &Application) -> Expa
 }
 
 fn remove_duplicates(context: &mut dyn Context, application: &Application) -> Expansion {
-    let (matched, unmatched) = clusters(Graph::of(context, application)?, Expr::Column(RECORD));
+    let (matched, unmatched) = clusters(Graph::of(context, application, false)?, Expr::Column(RECORD));
     let (scope, span) = (Scope::of(&application.inputs[0]), &application.span);
     let fusion = Fusion::resolve(context, &application.settings, &scope, span)?.or_most_complete();
     Ok(vec![DataSet::new(if fusion.keeps_members_whole() {

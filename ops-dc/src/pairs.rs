@@ -3,7 +3,7 @@
 use freshet_plan::operator::{Application, Context, DataSet, Expansion, Operator, Property};
 use freshet_plan::{Expr, Grouped, Node, Span, Value, builtins};
 
-use crate::matching::records::{ID, RECORD, has_id};
+use crate::matching::records::{ID, Ids, RECORD, unpacked};
 use crate::matching::{self, Graph};
 use crate::steps::{call, int, items, step};
 
@@ -18,8 +18,10 @@ pub fn operators() -> Vec<Operator> {
 }
 
 fn expand(context: &mut dyn Context, application: &Application) -> Expansion {
-    let Graph { records, edges, scope } = Graph::of(context, application)?;
-    let pairs = if application.inputs.len() > 1 {
+    let Graph { records, ids, edges, scope } = Graph::of(context, application, true)?;
+    let pairs = if ids == Ids::Packed {
+        edges.project(edges.columns().into_iter().map(|id| unpacked(id, &application.span)).collect())
+    } else if application.inputs.len() > 1 {
         with_records(&records, &edges)
     } else {
         let (span, is_loop) = (&application.span, builtins::equal(Expr::Column(0), Expr::Column(1)));
@@ -36,18 +38,19 @@ fn expand(context: &mut dyn Context, application: &Application) -> Expansion {
 
 /// The two records of each edge, for each copy of either.
 fn with_records(records: &Node, edges: &Node) -> Node {
-    let by_id = records.project(Expr::columns([ID, RECORD]));
-    let with_end = |rows: &Node| {
-        let same_id = builtins::equal(Expr::Column(0), Expr::Column(2));
-        Node::join(&[by_id.clone(), rows.clone()], same_id).project(Expr::columns([3, 1]))
-    };
-    with_end(&with_end(edges))
+    with_record(records, &with_record(records, edges))
+}
+
+/// From rows of an id and a value, that value and the id's record.
+fn with_record(records: &Node, rows: &Node) -> Node {
+    let same_id = builtins::equal(Expr::Column(0), Expr::Column(2));
+    Node::join(&[records.project(Expr::columns([ID, RECORD])), rows.clone()], same_id)
+        .project(Expr::columns([3, 1]))
 }
 
 fn pairs_of_copies(records: &Node, loops: &Node, span: &Span) -> Node {
-    let node = Node::join(&[records.clone(), loops.clone()], has_id(0));
-    let copies =
-        Node::group(vec![Grouped { node, keys: vec![Expr::Column(ID)], item: Expr::Column(RECORD) }]);
+    let node = with_record(records, loops);
+    let copies = Node::group(vec![Grouped { node, keys: vec![Expr::Column(0)], item: Expr::Column(1) }]);
     let earlier =
         step("earlier_copies", |it| Ok(Value::array(items(it[0])[..int(it[1]) as usize].iter().cloned())));
     copies

@@ -26,8 +26,15 @@ pub enum Pairing {
     Across,
 }
 
-pub struct Blocks<'a> {
+#[derive(Clone, Copy, Debug)]
+pub struct Rule {
     pub pairing: Pairing,
+    /// Whether items with one id count as one.
+    pub merges_copies: bool,
+}
+
+pub struct Blocks<'a> {
+    pub rule: Rule,
     pub max_pairs: u64,
     pub span: &'a Span,
 }
@@ -35,7 +42,7 @@ pub struct Blocks<'a> {
 impl Blocks<'_> {
     /// Rows of a left and a right item. `sides` gives the rows for either side: an item, then the columns of its key.
     pub fn pairs(&self, sides: impl Fn(usize) -> Node, budgets: &[Budget]) -> Node {
-        let (pairing, span) = (self.pairing, self.span);
+        let (pairing, span) = (self.rule.pairing, self.span);
         let sides: Vec<_> = (0..if pairing == Pairing::Unordered { 1 } else { 2 }).map(sides).collect();
         let keys = sides[0].width() - 1;
         let grouped = |node| Grouped { node, keys: Expr::columns(1..=keys), item: Expr::Column(0) };
@@ -61,26 +68,26 @@ impl Blocks<'_> {
     }
 
     fn is_small(&self, bags: Vec<Expr>) -> Expr {
-        let (pairing, max_pairs) = (self.pairing, self.max_pairs);
+        let (rule, max_pairs) = (self.rule, self.max_pairs);
         let test = step("is_small_block", move |bags| {
-            Ok((bags.iter().all(|bag| items(bag).len() <= SMALL) && pair_count(pairing, bags) <= max_pairs)
+            Ok((bags.iter().all(|bag| items(bag).len() <= SMALL) && pair_count(rule, bags) <= max_pairs)
                 .into())
         });
-        call(test.depending_on(format!("{pairing:?} {max_pairs}")), bags, self.span)
+        call(test.depending_on(format!("{rule:?} {max_pairs}")), bags, self.span)
     }
 
     fn cells(&self, key: Expr, bags: Vec<Expr>) -> Expr {
-        let (pairing, max_pairs) = (self.pairing, self.max_pairs);
+        let (rule, max_pairs) = (self.rule, self.max_pairs);
         let cut = step("cells", move |it| {
             let (key, bags) = (it[0], &it[1..]);
-            if pair_count(pairing, bags) > max_pairs {
-                refuse(key, bags, pairing, max_pairs)
+            if pair_count(rule, bags) > max_pairs {
+                refuse(key, bags, rule.pairing, max_pairs)
             } else {
                 Ok(cells(bags))
             }
         });
         call(
-            cut.may_fail().depending_on(format!("{pairing:?} {max_pairs}")),
+            cut.may_fail().depending_on(format!("{rule:?} {max_pairs}")),
             [vec![key], bags].concat(),
             self.span,
         )
@@ -89,26 +96,26 @@ impl Blocks<'_> {
     /// For each left item with partners, a tuple of it, all right items, and a bit for each that is a partner.
     /// Without a second bag, or with null for it, the pairs are those within the first.
     fn screened(&self, bags: Vec<Expr>, budgets: &[Budget]) -> Expr {
-        let (pairing, budgets) = (self.pairing, budgets.to_vec());
+        let (rule, budgets) = (self.rule, budgets.to_vec());
         let (name, settings) = (
             if budgets.is_empty() { "all_pairs" } else { "screened_pairs" },
-            format!("{pairing:?} {budgets:?}"),
+            format!("{rule:?} {budgets:?}"),
         );
         let pairs = step(name, move |bags| {
-            Ok(screened(bags[0], bags.get(1).copied().filter(|it| !it.is_null()), pairing, &budgets))
+            Ok(screened(bags[0], bags.get(1).copied().filter(|it| !it.is_null()), rule, &budgets))
         });
         call(pairs.depending_on(settings), bags, self.span)
     }
 }
 
 /// The runs of copies in a sorted bag.
-fn copies(bag: &Value) -> impl Iterator<Item = &[Value]> {
-    items(bag).chunk_by(|a, b| a.element(ITEM_ID) == b.element(ITEM_ID))
+fn copies(rule: Rule, bag: &Value) -> impl Iterator<Item = &[Value]> {
+    items(bag).chunk_by(move |a, b| rule.merges_copies && a.element(ITEM_ID) == b.element(ITEM_ID))
 }
 
-fn pair_count(pairing: Pairing, bags: &[&Value]) -> u64 {
-    let [left, right] = [bags[0], bags[bags.len() - 1]].map(|bag| copies(bag).count() as u64);
-    if pairing == Pairing::Across { left * right } else { left * right.saturating_sub(1) / 2 }
+fn pair_count(rule: Rule, bags: &[&Value]) -> u64 {
+    let [left, right] = [bags[0], bags[bags.len() - 1]].map(|bag| copies(rule, bag).count() as u64);
+    if rule.pairing == Pairing::Across { left * right } else { left * right.saturating_sub(1) / 2 }
 }
 
 fn refuse(key: &Value, bags: &[&Value], pairing: Pairing, max_pairs: u64) -> Outcome {
@@ -145,12 +152,12 @@ fn cells(bags: &[&Value]) -> Value {
     Value::array(cells)
 }
 
-fn screened(left: &Value, right: Option<&Value>, pairing: Pairing, budgets: &[Budget]) -> Value {
+fn screened(left: &Value, right: Option<&Value>, rule: Rule, budgets: &[Budget]) -> Value {
     if right.map_or(items(left).len() < 2, |right| items(left).is_empty() || items(right).is_empty()) {
         return Value::Null;
     }
     let summed_up = |bag, side| {
-        let runs: Vec<&[Value]> = copies(bag).collect();
+        let runs: Vec<&[Value]> = copies(rule, bag).collect();
         let summaries: Vec<_> =
             runs.iter().flat_map(|run| screen::summaries(budgets, &run[0], side)).collect();
         (runs, summaries)
@@ -169,7 +176,7 @@ fn screened(left: &Value, right: Option<&Value>, pairing: Pairing, budgets: &[Bu
         let first = if right.is_some() { 0 } else { i + usize::from(run.len() == 1) };
         let mut any = false;
         for j in first..rights.len() {
-            let pairs_up = || match pairing {
+            let pairs_up = || match rule.pairing {
                 Pairing::Unordered => true,
                 Pairing::Ordered => run.len() > 1 || run[0].element(ITEM_ID) != rights[j][0].element(ITEM_ID),
                 Pairing::Across => int(run[0].element(ITEM_INPUT)) < int(rights[j][0].element(ITEM_INPUT)),

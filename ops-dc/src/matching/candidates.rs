@@ -4,10 +4,11 @@ use freshet_ops_core::meteor::date;
 use freshet_plan::operator::{Application, Context};
 use freshet_plan::{Expr, Node, ScriptFault, Span, Value, builtins};
 
-use super::blocks::{Blocks, Pairing};
+use super::blocks::{Blocks, Pairing, Rule};
 use super::bounds::{self, Budget, Loss};
 use super::items::Items;
 use super::keys::{self, Key};
+use super::records::Ids;
 use super::{check_needs, neighbourhood, signatures};
 use crate::steps::{call, step};
 
@@ -32,6 +33,10 @@ impl Passes {
         Ok(Passes { partitions, neighbourhoods: keys::listed(context, application, "sort on")?, window })
     }
 
+    pub fn is_one_partition(&self) -> bool {
+        self.partitions.len() == 1 && !self.has_neighbourhoods()
+    }
+
     pub fn has_neighbourhoods(&self) -> bool {
         !self.neighbourhoods.is_empty()
     }
@@ -46,6 +51,7 @@ impl Passes {
 pub struct Candidates<'a> {
     /// The records of each input.
     pub records: &'a [Node],
+    pub ids: Ids,
     pub items: &'a Items,
     pub pairing: Pairing,
     pub max_pairs: u64,
@@ -124,7 +130,8 @@ impl Candidates<'_> {
             }
             rows.extend(vec![signatures::of_item(&near, item, side, self.span)]).unnest(rows.width(), false)
         };
-        Blocks { pairing: self.pairing, max_pairs: self.max_pairs, span: self.span }.pairs(keyed, budgets)
+        let rule = Rule { pairing: self.pairing, merges_copies: self.ids == Ids::Shared };
+        Blocks { rule, max_pairs: self.max_pairs, span: self.span }.pairs(keyed, budgets)
     }
 }
 

@@ -22,6 +22,7 @@ pub use blocks::Pairing;
 use candidates::{Candidates, Passes};
 use items::{ITEM_ID, Items};
 use pair_scope::{PairScope, is_symmetric};
+use records::Ids;
 
 use crate::probabilistic::{self, Comparisons};
 use crate::steps::{call, step};
@@ -29,6 +30,7 @@ use crate::steps::{call, step};
 pub struct Graph<'a> {
     /// Each copy of each record, in the columns of [`records`].
     pub records: Node,
+    pub ids: Ids,
     /// The ids of two records that match, once: the smaller id first, or that of the earlier input. Copies that
     /// share an id and match each other have an edge from it to itself.
     pub edges: Node,
@@ -54,12 +56,17 @@ pub fn check_needs(application: &Application, property: &str, needed: &str) -> R
 }
 
 impl<'a> Graph<'a> {
-    pub fn of(context: &mut dyn Context, application: &'a Application) -> Result<Graph<'a>, ScriptFault> {
+    /// If the operator `wants_pairs` of records and one pass meets each pair once, the records go through their blocks
+    /// packed. That is cheaper than looking both up afterwards.
+    pub fn of(
+        context: &mut dyn Context,
+        application: &'a Application,
+        wants_pairs: bool,
+    ) -> Result<Graph<'a>, ScriptFault> {
         let (inputs, span) = (&application.inputs[..], &application.span);
         let passes = Passes::resolve(context, application)?;
         let comparisons = Comparisons::resolve(context, application)?;
         let learns = comparisons.as_ref().is_some_and(Comparisons::needs_training);
-        let of_each_input = records::of_each_input(application, learns || passes.has_neighbourhoods());
 
         // Until there is a model, further columns stand for what it will give.
         let [levels, weight] = [2, 3].map(Expr::Column);
@@ -86,31 +93,42 @@ impl<'a> Graph<'a> {
             _ => Pairing::Across,
         };
 
+        let meets_once = passes.is_one_partition() && pairing != Pairing::Ordered;
+        let ids = if learns || passes.has_neighbourhoods() {
+            Ids::OfCopies
+        } else if wants_pairs && meets_once && application.settings.get("verdicts").is_none() {
+            Ids::Packed
+        } else {
+            Ids::Shared
+        };
+        let of_each_input = records::of_each_input(application, ids);
+
         let mut items = Items::default();
         let condition = items.rewrite(condition);
-        let evidence = comparisons.as_ref().map(|it| [it.levels.clone(), it.shares(&of_each_input)]);
-        let on_items = evidence.clone().map(|it| it.map(|expr| items.rewrite(expr)));
+        let evidence = comparisons.as_ref().map(|it| {
+            let shares = it.shares(&of_each_input);
+            (it, it.levels_of_items(&mut items), items.rewrite(shares.clone()), shares)
+        });
         let max_pairs = context.host().max_pairs();
-        let candidates = Candidates { records: &of_each_input, items: &items, pairing, max_pairs, span };
+        let candidates = Candidates { records: &of_each_input, ids, items: &items, pairing, max_pairs, span };
         // Training sees all candidates, also those that the condition rules out.
         let mut pairs = candidates.of_each_pass(&passes, if learns { &Expr::TRUE } else { &condition });
 
         let mut scope = PairScope::new(inputs);
-        if let (Some(comparisons), Some([levels, shares]), Some(on_items)) =
-            (&comparisons, evidence, on_items)
-        {
-            let [item_levels, item_shares] = on_items;
+        if let Some((comparisons, item_levels, item_shares, shares)) = evidence {
+            let levels = &comparisons.levels;
             pairs = pairs.iter().map(|it| it.extend(vec![item_levels.clone()])).collect();
             let model = comparisons.model(context, &candidates, &passes, &pairs, &item_levels)?;
             let weight = model.weight(Expr::Column(2), item_shares);
             pairs = vec![Node::concat(pairs).extend(vec![weight])];
-            scope = comparisons.bind(scope, &levels, &model.weight(levels.clone(), shares));
+            scope = comparisons.bind(scope, levels, &model.weight(levels.clone(), shares));
         }
-        let ids = [0, 1].map(|side| Expr::Column(side).index(ITEM_ID));
-        let matched = edges(&Node::concat(pairs).filter(condition), ids, pairing, span).distinct().barrier();
+        let ends = [0, 1].map(|side| Expr::Column(side).index(ITEM_ID));
+        let matched = edges(&Node::concat(pairs).filter(condition), ends, pairing, span);
+        let matched = if ids == Ids::Packed { matched } else { matched.distinct() }.barrier();
         let records = Node::concat(of_each_input);
         let edges = verdicts::apply(context, application, &records, matched, pairing)?;
-        Ok(Graph { records, edges, scope })
+        Ok(Graph { records, ids, edges, scope })
     }
 }
 

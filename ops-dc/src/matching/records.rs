@@ -1,7 +1,7 @@
-//! The records of all inputs, each with an id: a hash of the record, its spelling and its input.
+//! The records of all inputs, each with an id, which tells spellings and inputs apart.
 
 use freshet_plan::operator::Application;
-use freshet_plan::{Expr, Fingerprint, Grouped, Node, Row, Span, Value, builtins};
+use freshet_plan::{Expr, Fingerprint, Grouped, Node, Row, Span, Value, builtins, row};
 
 use crate::steps::{call, int, step};
 
@@ -16,10 +16,21 @@ pub const WIDTH: usize = 4;
 /// Short enough to be packed inline, and long enough for billions of records.
 const ID_BYTES: usize = 12;
 
-pub fn of_each_input(application: &Application, tell_copies_apart: bool) -> Vec<Node> {
+/// What the id of a record is.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Ids {
+    /// A hash that its copies share.
+    Shared,
+    /// A hash of the record and the number of the copy.
+    OfCopies,
+    /// The packed record. Such ids are in the order of their records, and each copy makes pairs of its own.
+    Packed,
+}
+
+pub fn of_each_input(application: &Application, ids: Ids) -> Vec<Node> {
     let record = Expr::Column(0);
     let with_id = |(input, records): (i64, Node)| {
-        let (rows, copy) = if tell_copies_apart {
+        let (rows, copy) = if ids == Ids::OfCopies {
             let keys = vec![builtins::identity(vec![record.clone()])];
             let copies = Node::group(vec![Grouped { node: records, keys, item: record.clone() }]);
             (copies.project(vec![Expr::Column(1)]).unnest(0, true), Expr::Column(1))
@@ -27,7 +38,10 @@ pub fn of_each_input(application: &Application, tell_copies_apart: bool) -> Vec<
             (records, Expr::constant(0))
         };
         let input = Expr::constant(input);
-        let id = id_of([record.clone(), input.clone(), copy.clone()], &application.span);
+        let id = match ids {
+            Ids::Packed => builtins::identity(vec![record.clone()]),
+            _ => id_of([record.clone(), input.clone(), copy.clone()], &application.span),
+        };
         rows.project(vec![record.clone(), id, input, copy])
     };
     (0..).zip(application.inputs.iter().map(|input| input.data.records())).map(with_id).collect()
@@ -40,6 +54,14 @@ fn id_of(record_input_and_copy: [Expr; 3], span: &Span) -> Expr {
         Ok(Value::Bytes(Row::new(&hash.0.to_be_bytes()[..ID_BYTES])))
     });
     call(id, record_input_and_copy, span)
+}
+
+/// The record of an id that is [`Ids::Packed`].
+pub fn unpacked(id: Expr, span: &Span) -> Expr {
+    let unpack = |it: &[&Value]| {
+        Ok(if let Value::Bytes(id) = it[0] { row::unpack(&mut &id[..]) } else { Value::Null })
+    };
+    call(step("unpacked", unpack), [id], span)
 }
 
 /// An id as a number that is spread evenly.

@@ -73,9 +73,7 @@ pub fn takes_tokens(measure: &str) -> bool {
 /// Sorted, with repeats. A value that [`tokenised`] has made is used as it is.
 pub fn tokens(value: &Value) -> Cow<'_, [Value]> {
     let mut tokens: Vec<Value> = match value {
-        Value::Array(items) if items.is_sorted() && !items.first().is_some_and(Value::is_null) => {
-            return Cow::Borrowed(items);
-        }
+        Value::Tuple(tokens) => return Cow::Borrowed(tokens),
         Value::Array(items) => items.iter().filter(|item| !item.is_null()).cloned().collect(),
         other => cast::to_text(other).split_whitespace().map(Value::from).collect(),
     };
@@ -83,10 +81,10 @@ pub fn tokens(value: &Value) -> Cow<'_, [Value]> {
     Cow::Owned(tokens)
 }
 
-/// The array of a value's tokens; null for null.
+/// A value's tokens as a tuple, which no script can make; null for null.
 pub fn tokenised(value: Expr, span: &Span) -> Expr {
     let tokenise =
-        |it: &[&Value]| Ok(if it[0].is_null() { Value::Null } else { Value::Array(tokens(it[0]).into()) });
+        |it: &[&Value]| Ok(if it[0].is_null() { Value::Null } else { Value::Tuple(tokens(it[0]).into()) });
     call(step("tokens", tokenise), [value], span)
 }
 
@@ -163,7 +161,10 @@ pub fn monge_elkan_call(arguments: &mut dyn Arguments, span: &Span) -> Result<Ex
     if count == 2 {
         return Ok(call(monge_elkan().depending_on(crate::NAME), values, span));
     }
-    let values = values.map(|value| tokenised(value, span));
+    let listed = step("token_array", |it| {
+        Ok(if it[0].is_null() { Value::Null } else { Value::Array(tokens(it[0]).into()) })
+    });
+    let values = values.map(|value| call(listed.clone(), [value], span));
     let mut scores = |from: usize| {
         let [x, y] = [(); 2].map(|()| freshet_plan::Local::fresh());
         let each = |list: &Expr, local, body| {

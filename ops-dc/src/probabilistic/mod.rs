@@ -1,6 +1,7 @@
 //! `compare`: scores pairs by the model of Fellegi and Sunter.
 
 mod learning;
+mod levels;
 mod model;
 mod training;
 
@@ -14,9 +15,9 @@ use freshet_plan::{
 
 use crate::matching::candidates::{Candidates, Passes};
 use crate::matching::check_needs;
-use crate::matching::items::side_of;
+use crate::matching::items::{Items, side_of};
 use crate::matching::pair_scope::PairScope;
-use crate::measures::{self, call_of_measure, tokens};
+use crate::measures::{self, call_of_measure};
 use crate::steps::{self, call, call_of, int, items, named_entries, step};
 use model::{Model, Shape};
 
@@ -71,12 +72,22 @@ impl<'a> Comparisons<'a> {
             adjusted.push((index, agreeing_values(&conditions[index][0]).ok_or_else(|| not_exact(&word))?));
         }
         let loaded = settings.get("model").map(|path| Model::load(context, path, &shape)).transpose()?;
-        let levels = Expr::Tuple(conditions.iter().map(|it| level(it)).collect());
+        let levels = Expr::Tuple(conditions.iter().map(|it| levels::level(it)).collect());
         Ok(Some(Comparisons { application, shape, conditions, levels, adjusted, loaded }))
     }
 
     pub fn needs_training(&self) -> bool {
         self.loaded.is_none()
+    }
+
+    /// [`Comparisons::levels`], on two items.
+    pub fn levels_of_items(&self, items: &mut Items) -> Expr {
+        let level = |conditions: &Vec<Expr>| {
+            let conditions: Vec<_> = conditions.iter().map(|it| items.rewrite(it.clone())).collect();
+            levels::of_thresholds(&conditions, &self.application.span)
+                .unwrap_or_else(|| levels::level(&conditions))
+        };
+        Expr::Tuple(self.conditions.iter().map(level).collect())
     }
 
     /// Adds `$levels`, `$weight` and `$probability`.
@@ -186,35 +197,6 @@ pub fn probability(weight: Expr, span: &Span) -> Expr {
             .map_or(Value::Null, |weight| measures::score(1.0 / (1.0 + (-weight).exp2()))))
     });
     call(probability, [weight], span)
-}
-
-/// The index of the first condition that holds. Each measure is computed once, however many conditions test it.
-fn level(conditions: &[Expr]) -> Expr {
-    let mut measures: Vec<Expr> = Vec::new();
-    conditions.iter().for_each(|condition| find_measures(condition, &mut measures));
-    let none = Expr::constant(conditions.len() as i64);
-    let choose = |rest, (at, condition): (usize, &Expr)| {
-        Expr::choose(condition.clone(), Expr::constant(at as i64), rest)
-    };
-    let level = conditions.iter().enumerate().rfold(none, choose);
-    let Some(unknown) = measures.iter().cloned().map(builtins::is_null).reduce(Expr::and) else {
-        return level;
-    };
-    measures.into_iter().fold(Expr::choose(unknown, Expr::NULL, level), |body, measure| {
-        let print = measure.fingerprint();
-        measure.bind(|value| body.replace(&mut |part| (part.fingerprint() == print).then(|| value.clone())))
-    })
-}
-
-/// The distinct measures in the expression, but for those that use a variable of a function around them.
-fn find_measures(expr: &Expr, found: &mut Vec<Expr>) {
-    let is_measure = call_of_measure(expr).is_some()
-        || matches!(call_of(crate::NAME, expr), Some((tokens::MEAN_OF_BEST, _)));
-    if !is_measure || !expr.clone().map_columns(|_| Expr::NULL).is_row_independent() {
-        expr.for_each_part(|part, _| find_measures(part, found));
-    } else if found.iter().all(|known| known.fingerprint() != expr.fingerprint()) {
-        found.push(expr.clone());
-    }
 }
 
 fn fields_read<'e>(exprs: impl IntoIterator<Item = &'e Expr>) -> Vec<Vec<Key>> {

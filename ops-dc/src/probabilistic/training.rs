@@ -59,7 +59,8 @@ pub fn model(
         Ok(learning::learn(&shape, &biased, &any, &candidates, all_pairs).to_value(&shape))
     });
     let gathered = Node::group_all([of_any, of_candidates, sizes].map(|it| (it, Expr::Column(0))).into());
-    gathered.project(vec![call(learn.depending_on(settings), gathered.columns(), span)])
+    // The model is read on both sides of the barrier on the matches, and would else be learnt once for each.
+    gathered.project(vec![call(learn.depending_on(settings), gathered.columns(), span)]).barrier()
 }
 
 /// A tuple for each key: its count, then its parts.
