@@ -90,6 +90,19 @@ fn data_goes_to_standard_output_and_warnings_do_not() {
 }
 
 #[test]
+fn a_record_without_any_of_the_columns_is_not_written_in_silence() {
+    let sandbox =
+        with_script("$rows = [{a: 1}, [2, 3], {c: 4}];\nwrite $rows to 'out.csv' columns ['a', 'b'];");
+    assert!(
+        sandbox
+            .succeed(&["run", "job.meteor"])
+            .stderr
+            .contains("none of the `columns`, so its row is empty (2 times)")
+    );
+    assert_eq!(sandbox.read("out.csv"), "a,b\n1,\n,\n,\n");
+}
+
+#[test]
 fn explain_shows_what_the_optimiser_did() {
     let sandbox = with_script(
         "$p = read from 'people.csv'; $d = read from 'depts.json';

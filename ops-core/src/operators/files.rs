@@ -5,7 +5,9 @@ use freshet_plan::operator::syntax::Entry;
 use freshet_plan::operator::{
     Application, Context, DataSet, Expansion, Form, Operator, Property, Settings, Syntax, Word,
 };
-use freshet_plan::{Expr, Member, Node, Output, ScriptFault, SortKey, Text, Value, builtins};
+use freshet_plan::{
+    Expr, Fault, Function, Member, Node, Output, ScriptFault, SortKey, Span, Text, Value, builtins,
+};
 
 #[derive(Clone, Copy)]
 enum Format {
@@ -203,6 +205,7 @@ fn write(context: &mut dyn Context, application: &Application, named: Option<For
     let (settings, span, data) = (&application.settings, &application.span, &application.inputs[0].data);
     let to = settings.required("to");
     let path = context.text(to)?;
+    let mut data = data.clone();
     let (format, columns) = match format_of(named, &path, settings)? {
         Format::Json => (WriteFormat::Json, None),
         Format::JsonLines => (WriteFormat::JsonLines, None),
@@ -212,6 +215,9 @@ fn write(context: &mut dyn Context, application: &Application, named: Option<For
         Format::Csv(usual) => {
             let options = csv_options(context, settings, usual, true)?;
             let field = |name: &Text| Expr::Column(0).field(name.clone()).or_else(Expr::NULL);
+            if let Some(names) = &options.columns {
+                data = warn_of_empty_rows(&data, names, span)?;
+            }
             let fields = options.columns.as_ref().map(|names| names.iter().map(field).collect());
             (WriteFormat::Csv(options), fields)
         }
@@ -224,4 +230,17 @@ fn write(context: &mut dyn Context, application: &Application, named: Option<For
     let order = data.order.iter().map(|key| SortKey { column: key.column + width - 1, ..*key }).collect();
     context.write(Output { node, width, order, sink, span: span.clone() })?;
     Ok(Vec::new())
+}
+
+/// A record that is no object, or has other fields, would become a row of nulls without a word.
+fn warn_of_empty_rows(data: &DataSet, columns: &[Text], span: &Span) -> Result<DataSet, ScriptFault> {
+    let check = Function::new("has_a_column", .., "True, with a warning if all are missing", |fields| {
+        if fields.iter().all(|field| field.is_missing()) {
+            return Err(Fault::new("a record has none of the `columns`, so its row is empty")
+                .with_result(true.into()));
+        }
+        Ok(true.into())
+    });
+    let fields = columns.iter().map(|name| Expr::Column(0).field(name.clone())).collect();
+    Ok(data.filter(Expr::call(&check, fields, span)?))
 }
