@@ -25,9 +25,7 @@ impl ChangeList {
                 "--changes {location}: the list of changes cannot be compressed"
             )));
         }
-        let sink = location.map(|location| {
-            freshet_connectors::sink(Some(location).filter(|it| *it != "-"), WriteFormat::Lines)
-        });
+        let sink = location.map(|location| freshet_connectors::sink(Some(location), WriteFormat::Lines));
         Ok(ChangeList { sink: sink.transpose().map_err(Error::Usage)?, appends: false })
     }
 

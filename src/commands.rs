@@ -31,6 +31,25 @@ fn plan_of(scripts: &Scripts, host: &LocalHost, incremental: bool) -> Result<Pla
     if plan.outputs.is_empty() && plan.earlier_stages.is_empty() {
         tell("warning: the script has no write, STORE or DUMP, so it does nothing");
     }
+    for (outputs, _) in plan.stages() {
+        let sources = Plan::sources_of(outputs);
+        for (path, span) in outputs.iter().filter_map(|output| Some((output.sink.path()?, &output.span))) {
+            if path.is_file() && host.files_read.borrow().iter().any(|read| overlap(read, path)) {
+                let fault = ScriptFault::new(
+                    span,
+                    format!("`{}` is a script or a resource of this job", path.display()),
+                );
+                return Err(fault.with_help("write to another path").into());
+            }
+            // Apache Pig allows it, so it is refused only once it would be read.
+            if !path.exists() && sources.iter().any(|source| source.would_read(path)) {
+                tell(&format!(
+                    "warning: {span}: `{}` lies among the inputs, so the next run will be refused",
+                    path.display()
+                ));
+            }
+        }
+    }
     Ok(plan)
 }
 

@@ -20,6 +20,7 @@ use crate::messages::{self, tell};
 
 const SHORTEST_PAUSE: Duration = Duration::from_millis(1);
 const LONGEST_PAUSE: Duration = Duration::from_millis(250);
+const RETRY_PAUSE: Duration = Duration::from_secs(2);
 
 pub fn watch(
     mut job: SavedJob,
@@ -32,7 +33,7 @@ pub fn watch(
     let (mut sources, mut scripts) = (plan.sources(), BTreeSet::from_iter(host.files_read.take()));
     // The scripts may have changed since they were compiled, so the first round compiles them again.
     let (mut compiled, mut script_is_good) = (None, true);
-    let (mut updated, mut last_error) = (None::<Inputs>, None);
+    let (mut updated, mut last_error, mut retry) = (None::<Inputs>, None, None::<Instant>);
     let mut pause = SHORTEST_PAUSE;
     loop {
         let start = Instant::now();
@@ -58,7 +59,10 @@ pub fn watch(
         pause = (pause * 3 / 2).min(LONGEST_PAUSE).max(start.elapsed() * 10).min(LONGEST_PAUSE * 8);
 
         let is_new = updated.is_none_or(|known| known.stamps != inputs.stamps);
-        if script_is_good && (is_new || updated.is_some_and(|known| !known.are_settled && inputs.are_settled))
+        // What failed may have been the disk or an output's folder, which no input tells of.
+        let is_due = retry.map_or_else(|| !job.are_outputs_as_written(), |time| time <= start);
+        if script_is_good
+            && (is_new || is_due || updated.is_some_and(|known| !known.are_settled && inputs.are_settled))
         {
             match job.update(&|| changes.start()) {
                 Ok(report) => {
@@ -79,6 +83,7 @@ pub fn watch(
                     }
                 }
             }
+            retry = last_error.is_some().then(|| Instant::now() + RETRY_PAUSE.max(start.elapsed() * 10));
             (updated, pause) = (Some(inputs), SHORTEST_PAUSE);
         }
         job.check_processes()?;

@@ -102,6 +102,46 @@ fn a_record_without_any_of_the_columns_is_not_written_in_silence() {
     assert_eq!(sandbox.read("out.csv"), "a,b\n1,\n,\n,\n");
 }
 
+#[cfg(target_os = "linux")]
+#[test]
+fn a_stream_that_cannot_be_written_keeps_files_from_being_replaced() {
+    let sandbox = with_script("$a = [1]; write $a to 'out.json'; write $a to '-';");
+    let status = sandbox
+        .command(&["run", "job.meteor"])
+        .stdout(std::fs::File::create("/dev/full").unwrap())
+        .output()
+        .unwrap()
+        .status;
+    assert_eq!((status.code(), sandbox.path("out.json").exists()), (Some(1), false));
+}
+
+#[test]
+fn an_output_is_kept_off_the_script_and_warned_of_among_the_inputs() {
+    let sandbox = with_script("$a = [1]; write $a to 'job.meteor';");
+    assert_eq!(sandbox.freshet(&["run", "job.meteor"]).code, Some(2));
+    for (input, output, warns) in [
+        ("*.csv", "./out.csv", true),
+        (".", "in/out.json", true),
+        ("*.csv", "in/out.csv", false),
+        (".", "_out.json", false),
+    ] {
+        sandbox.write("job.meteor", format!("$a = read csv from '{input}'; write $a to '{output}';"));
+        assert_eq!(
+            sandbox.succeed(&["check", "job.meteor"]).stderr.contains("among the inputs"),
+            warns,
+            "{input} {output}"
+        );
+    }
+}
+
+#[test]
+fn the_files_of_a_folder_decide_its_format_and_a_mean_outlasts_its_sum() {
+    let sandbox =
+        with_script("$a = read from 'in'; $m = group $a into mean($a[*].at); write jsonl $m to '-';");
+    ["in/a.csv", "in/b.CSV"].iter().for_each(|name| sandbox.write(name, "at\n9000000000000000000\n"));
+    assert_eq!(sandbox.succeed(&["run", "job.meteor"]).stdout, "9e18\n");
+}
+
 #[test]
 fn explain_shows_what_the_optimiser_did() {
     let sandbox = with_script(

@@ -108,6 +108,22 @@ fn a_warning_lasts_until_its_row_is_mended_and_follows_its_line() {
 }
 
 #[test]
+fn warnings_of_calls_that_were_inlined_stay_apart() {
+    let script = |into: &str| {
+        format!(
+            "g = fn(x) {{ (int) x }}; $a = read from 'a.jsonl'; $b = transform $a into {into}; write $b to 'b.json';"
+        )
+    };
+    let sandbox =
+        Sandbox::with(&[("job.meteor", &script("[g(v), g(w)]")), ("a.jsonl", r#"{"v": 1, "w": "x"}"#)]);
+    sandbox.succeed(&RUN);
+    sandbox.write("job.meteor", script("[(int) v,\n(int) w]"));
+    assert!(sandbox.succeed(&RUN).stderr.starts_with("warning: job.meteor:2:"));
+    sandbox.write("a.jsonl", r#"{"v": 1, "w": 2}"#);
+    assert!(sandbox.succeed(&RUN).stderr.starts_with("state: "));
+}
+
+#[test]
 fn changes_list_the_rows_gained_and_lost() {
     let script = "a = LOAD 'a.tsv' AS (k:chararray, v:int);\nb = FILTER a BY v > 1;\nSTORE b INTO 'out';";
     let sandbox = Sandbox::with(&[("job.pig", script), ("a.tsv", "x\t2\nx\t2\ny\t3\nz\t1\n")]);

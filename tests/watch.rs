@@ -85,6 +85,9 @@ fn a_watch_follows_inputs_and_scripts_through_bad_edits() {
     watch.after("job.meteor", &SCRIPT.replace("sum", "max"), 600);
     fs::remove_file(watch.sandbox.path("rows/b")).unwrap();
     watch.sees("total.txt", |text| text == "2\n");
+    watch.sees("log", |log| log.contains("rows/b removed"));
+    fs::remove_file(watch.sandbox.path("total.txt")).unwrap();
+    watch.sees("total.txt", |text| text == "2\n");
 
     assert!(
         Command::new("sh")

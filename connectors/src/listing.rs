@@ -37,6 +37,30 @@ pub fn files(location: &str) -> Result<Vec<InputFile>, RunError> {
     Ok(files)
 }
 
+/// Whether [`files`] would list a file at `path`, going by how both are spelled.
+pub fn covers(location: &str, path: &Path) -> bool {
+    let plain =
+        |path: &Path| path.components().filter(|part| *part != Component::CurDir).collect::<PathBuf>();
+    let path = plain(path);
+    let options = glob::MatchOptions { require_literal_separator: true, ..glob::MatchOptions::new() };
+    let mut patterns =
+        split_at_commas(location).into_iter().flat_map(|part| without_braces(part).unwrap_or_default());
+    patterns.any(|pattern| {
+        let pattern = plain(Path::new(&pattern));
+        let glob = glob::Pattern::new(&pattern.to_string_lossy());
+        let is_match = |folder: &Path| {
+            folder == pattern || glob.as_ref().is_ok_and(|it| it.matches_path_with(folder, options))
+        };
+        hidden_parts(&path) <= hidden_parts(&pattern)
+            && path.starts_with("..") == pattern.starts_with("..")
+            && path.ancestors().any(is_match)
+    })
+}
+
+fn hidden_parts(path: &Path) -> usize {
+    path.components().filter(|part| matches!(part, Component::Normal(name) if is_hidden(name))).count()
+}
+
 /// The files and folders that a path or glob names.
 pub fn entries(location: &str) -> Result<Vec<PathBuf>, RunError> {
     if is_glob(location) {
@@ -106,9 +130,6 @@ fn input_file(path: PathBuf, metadata: &Metadata) -> InputFile {
 
 fn matches(glob: &str) -> Result<Vec<PathBuf>, RunError> {
     let refused = |why: &str| RunError::new(format!("cannot read `{glob}`: {why}"));
-    let hidden_parts = |path: &Path| {
-        path.components().filter(|part| matches!(part, Component::Normal(name) if is_hidden(name))).count()
-    };
     let mut paths = Vec::new();
     for pattern in without_braces(glob).ok_or_else(|| refused("its braces give too many patterns"))? {
         for path in glob::glob(&pattern).map_err(|error| refused(error.msg))? {

@@ -119,10 +119,12 @@ pub(crate) fn judge(tallies: impl Iterator<Item = Tally>) -> Result<Vec<Tally>, 
 
 /// Puts finished drafts in place, and then the list of changes.
 pub(crate) fn commit(
-    drafts: Vec<(Box<dyn Draft>, &Output)>,
+    mut drafts: Vec<(Box<dyn Draft>, &Output)>,
     mut changes: Option<Box<dyn Draft>>,
 ) -> Result<(), RunError> {
     changes.iter_mut().try_for_each(|list| list.finish())?;
+    // Writing to a stream can still fail, so it comes before the first rename.
+    drafts.sort_by_key(|(_, output)| output::replaced_path(&*output.sink).is_some());
     drafts
         .into_iter()
         .try_for_each(|(draft, output)| draft.commit().map_err(|error| error.at(&output.span)))?;

@@ -16,13 +16,15 @@ pub struct Script {
 pub struct Span {
     script: Arc<Script>,
     bytes: Range<usize>,
+    /// In a node, which of its places that can raise faults this is. Calls that were inlined share their bytes.
+    pub site: usize,
 }
 
 impl Span {
     pub fn new(script: &Arc<Script>, bytes: Range<usize>) -> Self {
         let start = script.text.floor_char_boundary(bytes.start);
         let end = script.text.ceil_char_boundary(bytes.end).max(start);
-        Span { script: Arc::clone(script), bytes: start..end }
+        Span { script: Arc::clone(script), bytes: start..end, site: 0 }
     }
 
     /// The place of something that no script wrote.
@@ -31,7 +33,7 @@ impl Span {
     }
 
     pub fn whole(script: Script) -> Self {
-        Span { bytes: 0..script.text.len(), script: Arc::new(script) }
+        Span { bytes: 0..script.text.len(), script: Arc::new(script), site: 0 }
     }
 
     /// A stretch of this span's text.
@@ -65,9 +67,8 @@ impl Span {
         self.bytes.start
     }
 
-    /// Whether both begin at the same place.
-    pub fn starts_with(&self, other: &Span) -> bool {
-        self.start() == other.start() && self.file() == other.file()
+    pub fn is_same_site(&self, other: &Span) -> bool {
+        (self.site, self.start()) == (other.site, other.start()) && self.file() == other.file()
     }
 
     /// The first line, from 1.

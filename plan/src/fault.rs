@@ -124,7 +124,7 @@ impl Faults {
 
     fn entry(&mut self, span: &Span, cause: &str, fatal: bool) -> &mut Entry {
         let here = self.0.entry(span.start()).or_default();
-        let known = here.iter().position(|it| it.tally.cause == cause && it.tally.span.starts_with(span));
+        let known = here.iter().position(|it| it.tally.cause == cause && it.tally.span.is_same_site(span));
         let index = known.unwrap_or_else(|| {
             let (span, cause) = (span.clone(), cause.to_owned());
             let tally = Tally { span, cause, fatal, count: 0, example: None, has_retractions: false };

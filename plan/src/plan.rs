@@ -73,7 +73,11 @@ impl Plan {
     }
 
     pub fn sources(&self) -> Vec<Arc<dyn Source>> {
-        let nodes = Node::all_under(self.all_outputs().map(|output| &output.node));
+        Plan::sources_of(self.all_outputs())
+    }
+
+    pub fn sources_of<'a>(outputs: impl IntoIterator<Item = &'a Output>) -> Vec<Arc<dyn Source>> {
+        let nodes = Node::all_under(outputs.into_iter().map(|output| &output.node));
         let source = |node: &Node| {
             if let Primitive::Source(source, _) = node.primitive() { Some(Arc::clone(source)) } else { None }
         };

@@ -1,6 +1,6 @@
 //! Where rows come from.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
@@ -26,6 +26,11 @@ pub trait Source: Send + Sync {
 
     /// The files that are there now, in reading order.
     fn files(&self) -> Result<Vec<InputFile>, RunError>;
+
+    /// Whether a file at this path would be among them, as far as its spelling tells.
+    fn would_read(&self, _path: &Path) -> bool {
+        false
+    }
 
     /// Cuts a file into chunks that can be read independently. In order, they give the file's rows in order.
     fn cut(&self, file: &InputFile, cut: Cut) -> Result<Vec<Box<dyn Chunk>>, RunError>;

@@ -9,6 +9,7 @@ use bigdecimal::num_bigint::{BigInt, Sign};
 use bigdecimal::{ToPrimitive, Zero};
 use smallvec::SmallVec;
 
+use crate::expr::Summary;
 use crate::fault::Fault;
 use crate::function::Outcome;
 use crate::value::number::nearest_double;
@@ -141,9 +142,10 @@ impl ExactSum {
         digits.chain([doubles]).chain(rare).filter(|(_, amount)| *amount != 0)
     }
 
-    /// The total, as [`crate::Summary::Sum`] or, if `wrapping`, [`crate::Summary::WrappingSum`] defines it.
-    pub fn total(&self, wrapping: bool) -> Outcome {
-        let has = |kind| self.rare.iter().any(|(term, amount)| term.kind == kind && *amount != 0);
+    /// The total, as that kind of sum defines it.
+    pub fn total(&self, kind: Summary) -> Outcome {
+        let wrapping = kind == Summary::WrappingSum;
+        let has = |wanted| self.rare.iter().any(|(term, amount)| term.kind == wanted && *amount != 0);
         if has(NOT_NUMBERS) {
             return Err(Fault::new("a sum over values that are not numbers"));
         }
@@ -161,11 +163,10 @@ impl ExactSum {
             let digits = self.terms().filter(|(term, _)| term.kind == BINARY_DIGIT);
             let total: i128 =
                 digits.map(|(term, digit)| i128::from(digit) << (DIGIT_BITS * term.position)).sum();
-            let fits = wrapping || total.to_i64().is_some();
-            return if fits {
-                Ok(Value::Int(total as i64))
-            } else {
-                Err(Fault::new("a sum overflows the ints"))
+            return match total.to_i64() {
+                None if kind == Summary::WideSum => Ok(BigDecimal::from(total).into()),
+                None if !wrapping => Err(Fault::new("a sum overflows the ints")),
+                _ => Ok(Value::Int(total as i64)),
             };
         };
         if wrapping || double.is_finite() {
@@ -224,7 +225,7 @@ mod tests {
     }
 
     fn shown(sum: &ExactSum) -> String {
-        sum.total(false).map_or_else(|fault| fault.cause().to_owned(), |total| total.to_string())
+        sum.total(Summary::Sum).map_or_else(|fault| fault.cause().to_owned(), |total| total.to_string())
     }
 
     #[test]
@@ -243,7 +244,7 @@ mod tests {
         #[test]
         fn two_doubles_add_as_the_processor_adds_them(a in prop::num::f64::NORMAL, b: f64, near in -9.0..9.0) {
             for b in [b, a * near] {
-                prop_assert_eq!(sum_of(&[a.into(), b.into()]).total(true).unwrap(), Value::Double(a + b));
+                prop_assert_eq!(sum_of(&[a.into(), b.into()]).total(Summary::WrappingSum).unwrap(), Value::Double(a + b));
             }
         }
 

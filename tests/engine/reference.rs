@@ -153,9 +153,7 @@ fn measured(measure: &Measure, mut rows: Vec<Row>) -> Value {
     };
     match measure {
         Measure::Count(column) => summary(Summary::Count, *column),
-        Measure::Sum { column, wrapping, .. } => {
-            summary(if *wrapping { Summary::WrappingSum } else { Summary::Sum }, *column)
-        }
+        Measure::Sum { column, kind, .. } => summary(*kind, *column),
         Measure::Best(key) => summary(if key.descending { Summary::Max } else { Summary::Min }, key.column),
         Measure::Bag(column) => {
             rows.sort_by(|a, b| a[*column].cmp_spelled(&b[*column]));

@@ -136,6 +136,10 @@ impl Source for Files {
         listing::files(&self.0.location)
     }
 
+    fn would_read(&self, path: &Path) -> bool {
+        listing::covers(&self.0.location, path)
+    }
+
     fn cut(&self, file: &InputFile, cut: Cut) -> Result<Vec<Box<dyn Chunk>>, RunError> {
         chunk::cut(Arc::new(layout::Layout::of(&file.path, self.0.clone())?), cut)
     }

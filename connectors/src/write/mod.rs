@@ -32,7 +32,8 @@ pub fn overwriting_sink(
     overwrite: bool,
 ) -> Result<Arc<dyn Sink>, String> {
     let path = location.map(location::path_of).transpose()?.map(PathBuf::from);
-    let path = path.filter(|path| !["/dev/stdout", "/dev/fd/1"].iter().any(|name| path == Path::new(name)));
+    let path =
+        path.filter(|path| !["-", "/dev/stdout", "/dev/fd/1"].iter().any(|name| path == Path::new(name)));
     path.as_deref().map(location::check_ending).transpose()?;
     let mut encoding = UTF_8;
     if let WriteFormat::Csv(csv) = &format {

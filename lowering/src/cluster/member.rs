@@ -162,11 +162,8 @@ impl Member {
         if let Primitive::Source(source, span) = node.primitive()
             && !order.files.is_empty()
         {
-            let logbook = self
-                .state
-                .as_ref()
-                .filter(|_| order.is_logged)
-                .map(|state| Logbook::new(&state.store, node, span));
+            let logbook =
+                self.state.as_ref().filter(|_| order.is_logged).map(|state| Logbook::new(&state.store, span));
             feed = feed
                 .with_files(same_files(&**source, &order.files).map_err(|error| error.at(span))?, logbook);
             let wanted = order.tasks.iter().filter_map(|(.., work)| match work {

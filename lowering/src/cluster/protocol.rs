@@ -103,18 +103,20 @@ pub fn plan_fingerprint(outputs: &[Output]) -> u128 {
 }
 
 #[derive(Serialize, Deserialize)]
-pub struct SentSpan(String, String, Range<usize>);
+pub struct SentSpan(String, String, Range<usize>, usize);
 
 impl From<&Span> for SentSpan {
     fn from(span: &Span) -> Self {
         let (script, bytes) = span.parts();
-        SentSpan(script.name.clone(), script.text.clone(), bytes)
+        SentSpan(script.name.clone(), script.text.clone(), bytes, span.site)
     }
 }
 
 impl From<SentSpan> for Span {
-    fn from(SentSpan(name, text, bytes): SentSpan) -> Self {
-        Span::new(&Arc::new(Script { name, text }), bytes)
+    fn from(SentSpan(name, text, bytes, site): SentSpan) -> Self {
+        let mut span = Span::new(&Arc::new(Script { name, text }), bytes);
+        span.site = site;
+        span
     }
 }
 

@@ -187,12 +187,12 @@ impl Evaluator {
                 Measure::Count(_) => Value::Int(std::mem::take(&mut slot.count)),
                 Measure::Best(_) => slot.first_rows.pop().unwrap_or_default(),
                 Measure::Top { .. } | Measure::Bag(_) => Value::array(slot.first_rows.drain(..)),
-                Measure::Sum { wrapping, span, .. } => {
+                Measure::Sum { kind, span, .. } => {
                     let total = match std::mem::take(&mut slot.sum) {
                         _ if rows > MAX_SUMMANDS => {
                             Err(Fault::new("one sum has more than 2^35 rows").fatal())
                         }
-                        sum => sum.total(*wrapping),
+                        sum => sum.total(*kind),
                     };
                     total.unwrap_or_else(|fault| {
                         self.faults.borrow_mut().raise(span, fault, if side == 0 { -1 } else { 1 });

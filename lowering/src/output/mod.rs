@@ -10,9 +10,17 @@ mod render;
 mod stream;
 mod writer;
 
+use std::path::Path;
+
 pub use changes::{label, list_changes};
+use freshet_plan::sink::Sink;
 pub use gather::{Gathered, SortedRows, gather, prefetch};
 pub use layout::{Layout, Packer};
 pub use render::render;
 pub use stream::stream;
 pub use writer::OrderedWriter;
+
+/// The sink's file or folder; none if it writes to a pipe or a device.
+pub fn replaced_path(sink: &dyn Sink) -> Option<&Path> {
+    sink.path().filter(|path| path.is_file() || path.is_dir() || !path.exists())
+}

@@ -8,9 +8,9 @@ use freshet_plan::primitive::Primitive;
 use freshet_plan::sink::Draft;
 use freshet_plan::{Faults, Fingerprint, Node, Output, RunError, Tally};
 
-use super::manifest::{JobRecord, SourceRecord};
+use super::manifest::{JobRecord, OutputRecord, SourceRecord};
 use super::memo::costly_functions;
-use super::outputs::OutputUpdate;
+use super::outputs::{self, OutputUpdate};
 use super::resume::{self, Resumption};
 use super::sources::{self, Listing, SourceUpdate};
 use super::{Folder, faults};
@@ -18,7 +18,7 @@ use crate::failure::guarded;
 use crate::feed::{self, SourceFeed};
 use crate::graph::{Blueprint, View};
 use crate::job::{Report, commit, judge};
-use crate::output::Layout;
+use crate::output::{self, Layout};
 use crate::parallel;
 use crate::pool::{Placement, Pool};
 use crate::workers::Yield;
@@ -49,6 +49,8 @@ pub struct SavedJob {
     placement: Placement,
     /// The dataflow of the last update, if that succeeded.
     running: Option<Running>,
+    /// The stamp of each output after the last update.
+    written: Vec<Option<Fingerprint>>,
 }
 
 struct Running {
@@ -65,12 +67,17 @@ struct Running {
 impl SavedJob {
     /// `name` tells this job from others in the folder. The outputs must be prepared for changing inputs.
     pub fn new(folder: Folder, name: String, outputs: Vec<Output>, placement: Placement) -> Self {
-        SavedJob { folder, name, outputs, placement, running: None }
+        SavedJob { folder, name, outputs, placement, running: None, written: Vec::new() }
     }
 
     /// For a script that was edited.
     pub fn replace_outputs(&mut self, outputs: Vec<Output>, placement: Placement) {
         (self.outputs, self.placement, self.running) = (outputs, placement, None);
+    }
+
+    /// False if an output has been deleted or edited since the last update.
+    pub fn are_outputs_as_written(&self) -> bool {
+        self.outputs.iter().map(outputs::stamp_of).eq(self.written.iter().copied())
     }
 
     /// An error if one of the job's processes is gone, which no change of a file can mend.
@@ -153,10 +160,12 @@ impl SavedJob {
         reuse.outputs_written = finished.len();
         // If the run dies between these two, the next finds that the outputs are not as recorded, and writes them.
         commit(finished, changes)?;
-        self.outputs
-            .iter()
-            .zip(names)
-            .for_each(|(output, name)| super::outputs::record_written(output, *name, &mut record));
+        self.written = self.outputs.iter().map(outputs::stamp_of).collect();
+        for ((output, name), stamp) in self.outputs.iter().zip(names).zip(&self.written) {
+            let (label, layout) = (output::label(&*output.sink), Layout::of(output));
+            let written = OutputRecord { label, layout, stamp: stamp.map(|stamp| stamp.0) };
+            record.parts.entry(name.0).or_default().output = Some(written);
+        }
         self.folder.commit(&record)?;
 
         reuse.damage = self.folder.damage.take();
@@ -194,7 +203,7 @@ impl SavedJob {
             let (old, time) = (running.record.sources.get(&node.fingerprint().0), SystemTime::now());
             let mut find = || {
                 let files = feed::files_of(&**source, &self.outputs, Some(self.folder.path()))?;
-                let listing = Listing { node: &node, source: &**source, span, files, time };
+                let listing = Listing { source: &**source, span, files, time };
                 let mut update = SourceUpdate::find(
                     &listing,
                     old.unwrap_or(&no_record),
@@ -296,7 +305,7 @@ fn add_faults(record: &mut JobRecord, nodes: &[Node], yields: &mut [Yield]) -> V
         }
         raised.into_iter().for_each(|tally| sum.add(tally));
         let tallies = Vec::from_iter(sum.into_tallies());
-        part.faults = faults::save(node, &tallies);
+        part.faults = faults::save(&tallies);
         all.extend(tallies);
     }
     all

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
 
 use freshet_plan::source::{Chunk, Receiver};
-use freshet_plan::{Batch, Fault, Faults, Node, RunError, Span, row};
+use freshet_plan::{Batch, Fault, Faults, RunError, Span, row};
 use serde::{Deserialize, Serialize};
 
 use super::faults;
@@ -19,7 +19,6 @@ const BLOCK_BYTES: usize = 1 << 18;
 /// Logs the chunks of one source that are parsed in one epoch.
 pub struct Logbook {
     store: Arc<Store>,
-    node: Node,
     span: Span,
     /// The logs that no thread is writing.
     idle: Mutex<Vec<LogWriter>>,
@@ -34,9 +33,9 @@ pub struct LogEntries {
 }
 
 impl Logbook {
-    pub fn new(store: &Arc<Store>, node: &Node, span: &Span) -> Arc<Logbook> {
-        let (store, node, span) = (Arc::clone(store), node.clone(), span.clone());
-        Arc::new(Logbook { store, node, span, idle: Mutex::default(), entries: Mutex::default() })
+    pub fn new(store: &Arc<Store>, span: &Span) -> Arc<Logbook> {
+        let (store, span) = (Arc::clone(store), span.clone());
+        Arc::new(Logbook { store, span, idle: Mutex::default(), entries: Mutex::default() })
     }
 
     /// Parses the chunk into a log, and into `onward` if there is one.
@@ -50,7 +49,7 @@ impl Logbook {
         chunk.read(&mut tee)?;
         let Tee { mut log, mut record, block, faults, .. } = tee;
         log.append(&mut record.extent, &block)?;
-        record.faults = faults::save(&self.node, &Vec::from_iter(faults.into_tallies()));
+        record.faults = faults::save(&Vec::from_iter(faults.into_tallies()));
         lock(&self.entries).chunks.insert(record.name, record);
         lock(&self.idle).push(log);
         Ok(())

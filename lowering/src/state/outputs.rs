@@ -8,7 +8,7 @@ use std::path::Path;
 use freshet_plan::sink::Draft;
 use freshet_plan::{Fingerprint, Output, RunError};
 
-use super::manifest::{JobRecord, OutputRecord, Part};
+use super::manifest::{JobRecord, Part};
 use super::{Folder, sources};
 use crate::index::Share;
 use crate::output::{self, Gathered, Layout, SortedRows};
@@ -78,12 +78,7 @@ impl OutputUpdate<'_> {
         let has_changes = !Gathered { layout, base: &Base::default(), parts: self.parts }.is_empty();
         let still_holds = old.is_some_and(|old| {
             let written = old.output.as_ref().and_then(|it| it.stamp).map(Fingerprint);
-            let is_there = match self
-                .output
-                .sink
-                .path()
-                .filter(|path| path.is_file() || path.is_dir() || !path.exists())
-            {
+            let is_there = match output::replaced_path(&*self.output.sink) {
                 Some(path) => written.is_some() && stamp(path) == written,
                 None => !is_first_epoch,
             };
@@ -107,10 +102,8 @@ impl OutputUpdate<'_> {
     }
 }
 
-pub fn record_written(output: &Output, name: Fingerprint, record: &mut JobRecord) {
-    let stamp = output.sink.path().and_then(stamp).map(|stamp| stamp.0);
-    let written = OutputRecord { label: output::label(&*output.sink), layout: Layout::of(output), stamp };
-    record.parts.entry(name.0).or_default().output = Some(written);
+pub fn stamp_of(output: &Output) -> Option<Fingerprint> {
+    output.sink.path().and_then(stamp)
 }
 
 /// Changes when the file, or a file in the folder, is changed or replaced.

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::time::SystemTime;
 
 use freshet_plan::source::{Cut, InputFile, Source};
-use freshet_plan::{Fingerprint, Node, RunError, Span};
+use freshet_plan::{Fingerprint, RunError, Span};
 
 use super::Reuse;
 use super::cancel::cancel;
@@ -53,7 +53,6 @@ pub struct SourceUpdate<'a> {
 
 /// The files of a source, and when they were listed.
 pub struct Listing<'a> {
-    pub node: &'a Node,
     pub source: &'a dyn Source,
     pub span: &'a Span,
     pub files: Vec<InputFile>,
@@ -122,7 +121,7 @@ impl<'a> SourceUpdate<'a> {
             .files_removed
             .extend(old_files.keys().filter(|path| !paths.contains(*path)).map(|path| path.to_string()));
 
-        let logbook = Logbook::new(store, listing.node, listing.span);
+        let logbook = Logbook::new(store, listing.span);
         Ok(SourceUpdate {
             store: Arc::clone(store),
             parsed: HashSet::new(),

@@ -9,7 +9,7 @@ use freshet_plan::{
     Expr, Fault, Function, Member, Node, Output, ScriptFault, SortKey, Span, Text, Value, builtins,
 };
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 enum Format {
     Json,
     JsonLines,
@@ -65,17 +65,30 @@ pub(super) fn operators() -> Vec<Operator> {
     [(String::new(), None)].into_iter().chain(worded).flat_map(pair).collect()
 }
 
-/// The format that the script names, else that of the path's extension. Only CSV has properties.
-fn format_of(named: Option<Format>, path: &str, settings: &Settings) -> Result<Format, ScriptFault> {
+fn format_of_name(path: &str) -> Option<Format> {
     let path = path.to_ascii_lowercase();
     let plain = [".gz", ".zst", ".bz2"].iter().find_map(|packed| path.strip_suffix(packed)).unwrap_or(&path);
-    let format = named.unwrap_or(match plain.rsplit_once('.').map(|(_, extension)| extension) {
-        Some("jsonl" | "ndjson") => Format::JsonLines,
-        Some("csv") => Format::Csv(b','),
-        Some("tsv") => Format::Csv(b'\t'),
-        Some("txt") => Format::Lines,
-        _ => Format::Json,
-    });
+    match plain.rsplit_once('.')?.1 {
+        "json" => Some(Format::Json),
+        "jsonl" | "ndjson" => Some(Format::JsonLines),
+        "csv" => Some(Format::Csv(b',')),
+        "tsv" => Some(Format::Csv(b'\t')),
+        "txt" => Some(Format::Lines),
+        _ => None,
+    }
+}
+
+/// For a folder or glob whose own name tells nothing: the format that the names of all its files agree on.
+fn format_of_files(context: &dyn Context, path: &str) -> Option<Format> {
+    let files = context.host().source(path, ReadFormat::Json).ok()?.files().ok()?;
+    let mut formats = files.iter().map(|file| format_of_name(&file.path.to_string_lossy()));
+    let first = formats.next()?;
+    first.filter(|_| formats.all(|other| other == first))
+}
+
+/// The format that the script names, else that of the path's extension. Only CSV has properties.
+fn format_of(named: Option<Format>, path: &str, settings: &Settings) -> Result<Format, ScriptFault> {
+    let format = named.or_else(|| format_of_name(path)).unwrap_or(Format::Json);
     match settings.0.iter().find(|(name, _)| !matches!(name.text.as_str(), "from" | "to")) {
         Some((name, _)) if !matches!(format, Format::Csv(_)) => {
             let fault = ScriptFault::new(
@@ -165,6 +178,7 @@ fn read(context: &mut dyn Context, application: &Application, named: Option<Form
     let from = settings.required("from");
     let path = context.text(from)?;
     let casts = settings.get("types").map(casts).transpose()?.unwrap_or_default();
+    let named = named.or_else(|| format_of_name(&path)).or_else(|| format_of_files(context, &path));
     let format = match format_of(named, &path, settings)? {
         Format::Json => ReadFormat::Json,
         Format::JsonLines => ReadFormat::JsonLines,

@@ -149,8 +149,8 @@ fn sums(
         match function {
             "count" => Ok(Value::Int(count)),
             _ if count == 0 => Ok(Value::Null),
-            "sum" => sum.total(true),
-            _ => Ok((real(&sum.total(true)?) / count as f64).into()),
+            "sum" => sum.total(freshet_plan::Summary::WrappingSum),
+            _ => Ok((real(&sum.total(freshet_plan::Summary::WrappingSum)?) / count as f64).into()),
         }
     };
     frames.map(result).collect()

@@ -11,6 +11,7 @@ impl Summary {
             Summary::Count => "count",
             Summary::Sum => "sum",
             Summary::WrappingSum => "wrapping_sum",
+            Summary::WideSum => "wide_sum",
             Summary::Min => "min",
             Summary::Max => "max",
         }

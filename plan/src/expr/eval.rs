@@ -179,10 +179,10 @@ impl Summary {
         let present = items.iter().filter(|item| !item.is_null());
         match self {
             Summary::Count => Ok(Value::Int(present.count() as i64)),
-            Summary::Sum | Summary::WrappingSum => {
+            Summary::Sum | Summary::WrappingSum | Summary::WideSum => {
                 let mut sum = ExactSum::default();
                 present.for_each(|item| sum.add(item, 1));
-                sum.total(self == Summary::WrappingSum)
+                sum.total(self)
             }
             Summary::Min | Summary::Max => {
                 let first =

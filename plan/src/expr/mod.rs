@@ -74,6 +74,8 @@ pub enum Summary {
     Sum,
     /// As `Sum`, but ints wrap around, and NaN and the infinities are results.
     WrappingSum,
+    /// As `Sum`, but a decimal where ints overflow.
+    WideSum,
     /// Null for no elements.
     Min,
     Max,

@@ -1,6 +1,7 @@
 //! Looking through expressions and rewriting their parts.
 
 use super::{ArrayOp, ColumnPath, Expr, Local, Member};
+use crate::diagnostic::Span;
 use crate::fingerprint::Fingerprint;
 use crate::function::Traits;
 
@@ -58,6 +59,19 @@ impl Expr {
     pub fn walk<'a>(&'a self, visit: &mut dyn FnMut(&'a Expr)) {
         visit(self);
         self.for_each_part(|part, _| part.walk(visit));
+    }
+
+    pub(crate) fn for_each_site(&mut self, visit: &mut dyn FnMut(&mut Span)) {
+        match self {
+            Expr::Call(.., span) => visit(span),
+            Expr::Over(_, operation) => {
+                if let ArrayOp::Summarise(_, span) = &mut **operation {
+                    visit(span);
+                }
+            }
+            _ => {}
+        }
+        self.for_each_part_mut(|part, _| part.for_each_site(visit));
     }
 
     pub fn count(&self, test: impl Fn(&Expr) -> bool) -> usize {

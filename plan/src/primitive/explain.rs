@@ -96,9 +96,7 @@ impl fmt::Display for Measure {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Measure::Count(column) => write!(f, "count #{column}"),
-            Measure::Sum { column, wrapping, .. } => {
-                write!(f, "{}sum #{column}", if *wrapping { "wrapping " } else { "" })
-            }
+            Measure::Sum { column, kind, .. } => write!(f, "{} #{column}", kind.name().replace('_', " ")),
             Measure::Best(key) => write!(f, "{} #{}", if key.descending { "max" } else { "min" }, key.column),
             Measure::Top { order, limit } => write!(f, "first {limit} by {}", list(order)),
             Measure::Bag(column) => write!(f, "bag #{column}"),

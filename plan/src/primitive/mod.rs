@@ -52,6 +52,24 @@ pub enum Primitive {
     Chunks,
 }
 
+impl Primitive {
+    /// Visits the places where it can raise faults, in an order that its fingerprint fixes.
+    pub fn for_each_site(&mut self, visit: &mut dyn FnMut(&mut Span)) {
+        match self {
+            Primitive::Source(_, span) => visit(span),
+            Primitive::Map(steps) => {
+                steps.iter_mut().flat_map(Step::exprs_mut).for_each(|expr| expr.for_each_site(visit))
+            }
+            Primitive::Reduce(reduce) => reduce.aggregates.iter_mut().for_each(|aggregate| {
+                if let Measure::Sum { span, .. } = &mut aggregate.measure {
+                    visit(span);
+                }
+            }),
+            _ => {}
+        }
+    }
+}
+
 /// A column to order by.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct SortKey {
@@ -96,7 +114,9 @@ struct Inner {
 }
 
 impl Node {
-    pub fn new(primitive: Primitive, inputs: Vec<Node>) -> Node {
+    pub fn new(mut primitive: Primitive, inputs: Vec<Node>) -> Node {
+        let mut sites = 0..;
+        primitive.for_each_site(&mut |span| span.site = sites.next().unwrap_or_default());
         let all_columns = inputs.iter().map(Node::width).sum::<usize>();
         let (width, fingerprint) = match &primitive {
             Primitive::Source(source, _) => {

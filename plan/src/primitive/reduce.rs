@@ -2,6 +2,7 @@
 
 use super::SortKey;
 use crate::diagnostic::Span;
+use crate::expr::Summary;
 use crate::fingerprint::Fingerprint;
 
 /// One row for each key that any input has: the key, each column in its first spelling, then the aggregates.
@@ -25,8 +26,8 @@ pub struct Aggregate {
 pub enum Measure {
     /// The values in the column that are not null.
     Count(usize),
-    /// As [`crate::Summary::Sum`], or [`crate::Summary::WrappingSum`].
-    Sum { column: usize, wrapping: bool, span: Span },
+    /// `kind` is one of the sums.
+    Sum { column: usize, kind: Summary, span: Span },
     /// The first value in this order that is not null, else null.
     Best(SortKey),
     /// The first rows in this order, as an array of tuples of the order's columns.

@@ -34,6 +34,14 @@ impl Step {
         }
     }
 
+    pub(super) fn exprs_mut(&mut self) -> &mut [Expr] {
+        match self {
+            Step::Filter(condition) => std::slice::from_mut(condition),
+            Step::Project(exprs) => exprs,
+            Step::Unnest { .. } => &mut [],
+        }
+    }
+
     pub fn map_exprs(self, mut change: impl FnMut(Expr) -> Expr) -> Step {
         match self {
             Step::Filter(condition) => Step::Filter(change(condition)),

@@ -151,11 +151,9 @@ impl<'a> Lifting<'a> {
                 );
                 let measure = match summary {
                     Summary::Count => Measure::Count(column),
-                    Summary::Sum | Summary::WrappingSum => Measure::Sum {
-                        column,
-                        wrapping: *summary == Summary::WrappingSum,
-                        span: span.clone(),
-                    },
+                    Summary::Sum | Summary::WrappingSum | Summary::WideSum => {
+                        Measure::Sum { column, kind: *summary, span: span.clone() }
+                    }
                     Summary::Min | Summary::Max => {
                         Measure::Best(SortKey { column, descending: *summary == Summary::Max })
                     }

@@ -100,7 +100,8 @@ impl<'a> Resolver<'_, 'a> {
             "max" => value.summarise(Summary::Max, span),
             "mean" | "avg" => self.on_elements(value, span, |this, array| {
                 let count = array.clone().summarise(Summary::Count, span);
-                let mean = this.core("/", vec![array.summarise(Summary::Sum, span), count.clone()], span)?;
+                let mean =
+                    this.core("/", vec![array.summarise(Summary::WideSum, span), count.clone()], span)?;
                 Ok(Expr::choose(is_zero(count), Expr::NULL, mean))
             })?,
             "first" => self.on_elements(value, span, |_, array| Ok(first(array.keep(builtins::not_null))))?,

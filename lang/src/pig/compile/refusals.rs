@@ -33,7 +33,7 @@ impl Compiler<'_> {
 
     fn note_fault(&mut self, fault: ScriptFault) {
         let is_known = |known: &ScriptFault| {
-            known.span.starts_with(&fault.span)
+            known.span.is_same_site(&fault.span)
                 || (known.message == fault.message && known.span.line() == fault.span.line())
         };
         if self.faults.len() < MOST_FAULTS && !self.faults.iter().any(is_known) {
