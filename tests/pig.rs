@@ -267,3 +267,12 @@ fn describe_looks_into_a_block() {
     fails(&format!("{block} DESCRIBE o::e;"), &["no nested alias `e`"]);
     fails("EXPLAIN -dot a;", &["without options"]);
 }
+
+#[test]
+fn a_date_that_cannot_be_fails_the_run() {
+    let calls =
+        ["'999999999999999999', 'CCCCCCCCCCCCCCCCCC'", "'2021-03-14 02', 'y-M-d H', 'America/New_York'"];
+    for arguments in calls {
+        fails(&format!("DUMP (FOREACH a GENERATE ToDate({arguments}));"), &["does not fit its format"]);
+    }
+}

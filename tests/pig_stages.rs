@@ -66,3 +66,9 @@ fn a_failing_command_stops_the_run_and_loses_nothing() {
         assert_eq!(sandbox.files(), ["a.tsv", "old/x", "s.pig"]);
     }
 }
+
+#[test]
+fn a_comment_after_a_command_names_no_path() {
+    let sandbox = sandbox("cat a.tsv /* or $other */\ncat a.tsv --and old $x\nsh echo --all -- none");
+    assert_eq!(sandbox.succeed(&["run", "s.pig"]).stdout, "1\n2\n1\n2\n--all\n");
+}

@@ -86,7 +86,8 @@ pub fn quoted_length(text: &str) -> Option<usize> {
     Some(at + 1)
 }
 
-/// If the text starts with a command of Pig's shell that takes paths: its length. `/*` opens no comment there.
+/// If the text starts with a command of Pig's shell that takes paths: its length. Within a path, `/*` opens no
+/// comment.
 pub fn command_length(text: &str) -> Option<usize> {
     let mut at = word_length(text);
     let takes_paths = ["fs", "sh", "rm", "rmf", "cp", "mv", "cat", "ls"]
@@ -98,9 +99,12 @@ pub fn command_length(text: &str) -> Option<usize> {
     {
         return None;
     }
-    let line = &text[..line_length(text)];
+    let (line, comment) =
+        (&text[..line_length(text)], if text[..at].eq_ignore_ascii_case("sh") { "-- " } else { "--" });
     while let Some(sign) = line[at..].chars().next() {
-        if sign == ';' || line[at..].starts_with(" -- ") {
+        if sign == ';'
+            || (matches!(sign, ' ' | '\t') && [comment, "/*"].iter().any(|it| line[at + 1..].starts_with(it)))
+        {
             break;
         }
         let quoted = matches!(sign, '\'' | '"').then(|| quoted_length(&line[at..])).flatten();

@@ -112,7 +112,7 @@ impl Pattern {
                 b'S' => cursor.fraction(count, 1000)?,
                 b'e' => cursor.number(1)?,
                 b'D' => cursor.number(3)?,
-                _ => cursor.number(count.max(2))?,
+                _ => cursor.number(count.clamp(2, 9))?,
             };
             fields.0[usize::from(letter - b'A')] = Some(number);
         }
