@@ -23,11 +23,20 @@ const MOST_JOBS: usize = 16;
 /// A state folder that this process holds.
 pub struct Folder {
     path: PathBuf,
-    _lock: File,
+    _lock: Lock,
     pub(super) manifest: Manifest,
     pub(super) store: Arc<Store>,
     /// What was wrong with state that has been dropped, until it is reported.
     pub(super) damage: Option<String>,
+}
+
+struct Lock(File);
+
+impl Drop for Lock {
+    /// Closing is not enough: a child that another thread is just starting shares the file for a moment.
+    fn drop(&mut self) {
+        let _ = self.0.unlock();
+    }
 }
 
 /// One job's share of a folder.
@@ -93,7 +102,7 @@ impl Folder {
         let unused =
             names_in(path)?.iter().filter_map(|name| Store::number_of(name)).max().map_or(0, |last| last + 1);
         let store = Arc::new(Store::new(path, unused.max(manifest.next_file)));
-        let mut folder = Folder { path: path.to_owned(), _lock: lock, manifest, store, damage };
+        let mut folder = Folder { path: path.to_owned(), _lock: Lock(lock), manifest, store, damage };
         let sizes =
             folder.files().into_iter().try_for_each(|(file, bytes)| folder.store.check_size(file, bytes));
         match sizes {
