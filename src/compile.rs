@@ -8,6 +8,8 @@ use freshet_plan::{Host, Output, Plan, Registry, Script, ScriptFault};
 
 use crate::Error;
 use crate::cli::Scripts;
+use crate::host::LocalHost;
+use crate::messages::tell;
 
 type FrontEnd = fn(&Arc<Script>, &[(String, String)], &Registry, &dyn Host) -> Result<Plan, ScriptFault>;
 
@@ -22,6 +24,35 @@ fn packages() -> Registry {
     registry.add(freshet_ops_dc::package());
     registry.add(freshet_ops_ie::package());
     registry
+}
+
+/// Compiles, and tells the user of what is odd about the outputs.
+pub fn plan_of(scripts: &Scripts, host: &LocalHost, incremental: bool) -> Result<Plan, Error> {
+    host.forget_texts();
+    let plan = compile(scripts, host, incremental)?;
+    if plan.outputs.is_empty() && plan.earlier_stages.is_empty() {
+        tell("warning: the script has no write, STORE or DUMP, so it does nothing");
+    }
+    for (outputs, _) in plan.stages() {
+        let sources = Plan::sources_of(outputs);
+        for (path, span) in outputs.iter().filter_map(|output| Some((output.sink.path()?, &output.span))) {
+            if path.is_file() && host.files_read.borrow().iter().any(|read| overlap(read, path)) {
+                let fault = ScriptFault::new(
+                    span,
+                    format!("`{}` is a script or a resource of this job", path.display()),
+                );
+                return Err(fault.with_help("write to another path").into());
+            }
+            // Apache Pig allows it, so it is refused only once it would be read.
+            if !path.exists() && sources.iter().any(|source| source.would_read(path)) {
+                tell(&format!(
+                    "warning: {span}: `{}` lies among the inputs, so the next run will be refused",
+                    path.display()
+                ));
+            }
+        }
+    }
+    Ok(plan)
 }
 
 /// `incremental` says whether the plan will be fed changes.

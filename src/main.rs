@@ -8,6 +8,7 @@ mod host;
 mod messages;
 mod pig_command;
 mod processes;
+mod run;
 mod stages;
 mod watch;
 

@@ -187,6 +187,16 @@ fn a_deleted_or_edited_output_is_written_again() {
 }
 
 #[test]
+fn a_stored_folder_is_written_again_only_if_it_must_be() {
+    let sandbox = Sandbox::with(&[("job.pig", "a = LOAD 'a.tsv'; STORE a INTO 'out';"), ("a.tsv", "x\n")]);
+    let run = || sandbox.succeed(&["run", "job.pig", "--state", "state"]).stderr;
+    assert!(run().contains("wrote 1 output") && run().contains("wrote 0 outputs"));
+    sandbox.write("out/part-00000", "y\n");
+    assert!(run().contains("wrote 1 output"));
+    assert_eq!(sandbox.read("out"), "x\n");
+}
+
+#[test]
 fn a_failed_run_leaves_outputs_and_state_as_they_were() {
     let sandbox = shop(100);
     sandbox.succeed(&RUN);

@@ -113,6 +113,9 @@ fn stamp(path: &Path) -> Option<Fingerprint> {
     if file.is_dir() {
         let mut entries =
             fs::read_dir(path).ok()?.map(|entry| Some(entry.ok()?.path())).collect::<Option<Vec<_>>>()?;
+        // The draft of the next version is among the hidden ones.
+        entries
+            .retain(|entry| entry.file_name().is_some_and(|name| !name.as_encoded_bytes().starts_with(b".")));
         entries.sort();
         return entries
             .iter()
