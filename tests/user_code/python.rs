@@ -82,6 +82,10 @@ fn a_rerun_calls_it_on_changed_rows_only_until_its_code_changes() {
     if !has("python3", "reruns of Python") {
         return;
     }
+    ["--workers=2", "--processes=2"].into_iter().for_each(count_calls_of_reruns);
+}
+
+fn count_calls_of_reruns(placement: &str) {
     let sandbox = with_script(
         "REGISTER 'f.py' USING python AS p; b = FOREACH a GENERATE p.f(n) AS m;
          g = GROUP b ALL; c = FOREACH g GENERATE SUM(b.m); DUMP c;",
@@ -93,7 +97,7 @@ fn a_rerun_calls_it_on_changed_rows_only_until_its_code_changes() {
     let rerun = |rows: &[i64]| {
         sandbox.write("in.tsv", rows.iter().map(|n| format!("{n}\tsome text\n")).collect::<String>());
         sandbox.write("calls", "");
-        let outcome = sandbox.succeed(&["run", "s.pig", "--state", "state", "--workers", "2"]);
+        let outcome = sandbox.succeed(&["run", "s.pig", "--state", "state", placement]);
         (outcome.stdout.trim_matches(['(', ')', '\n']).parse::<i64>().unwrap(), sandbox.read("calls").len())
     };
     let mut rows: Vec<i64> = (1..=20_000).collect();

@@ -57,6 +57,7 @@ pub struct Diary {
 impl Diary {
     pub fn encode(&self) -> Vec<u8> {
         let mut bytes = Vec::new();
+        varint::put(self.insisted.into(), &mut bytes);
         varint::put(self.calls, &mut bytes);
         varint::put(self.time.as_nanos() as u64, &mut bytes);
         for (key, fate, result) in &self.results {
@@ -68,6 +69,7 @@ impl Diary {
     }
 
     pub fn decode(mut bytes: &[u8]) -> Diary {
+        let insisted = varint::take(&mut bytes) == 1;
         let (calls, time) = (varint::take(&mut bytes), Duration::from_nanos(varint::take(&mut bytes)));
         let mut results = Vec::new();
         while !bytes.is_empty() {
@@ -75,7 +77,7 @@ impl Diary {
             let fate = [Fate::Computed, Fate::Used, Fate::Retracted][varint::take(&mut bytes) as usize];
             results.push((key, fate, Row::new(varint::take_bytes(&mut bytes))));
         }
-        Diary { results, calls, time, ..Diary::default() }
+        Diary { results, calls, time, insisted, ..Diary::default() }
     }
 
     fn is_worth_keeping(&self) -> bool {
@@ -102,6 +104,7 @@ impl Memo {
         for diary in lock(&self.diaries).iter() {
             let diary = &mut *lock(diary);
             all.results.append(&mut diary.results);
+            all.insisted |= diary.insisted;
             all.calls += std::mem::take(&mut diary.calls);
             all.time += std::mem::take(&mut diary.time);
         }
