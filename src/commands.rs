@@ -3,12 +3,12 @@
 use std::fmt::Write;
 
 use freshet_lowering::Folder;
-use freshet_plan::{Plan, RunError, primitive};
+use freshet_plan::{Plan, RunError, counted, primitive};
 
 use crate::cli::{Command, State};
 use crate::compile::plan_of;
 use crate::host::LocalHost;
-use crate::messages::{counted, print, size, tell};
+use crate::messages::{print, size, tell};
 use crate::{Error, processes, run};
 
 pub fn execute(command: Command) -> Result<(), Error> {

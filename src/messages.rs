@@ -1,12 +1,11 @@
 //! What the command says. Data goes to standard output, all else to standard error.
 
 use std::collections::BTreeSet;
-use std::fmt::Display;
 use std::io::{self, IsTerminal, Write};
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use freshet_lowering::{Report, Reuse};
-use freshet_plan::{RunError, Tally};
+use freshet_plan::{RunError, Tally, counted};
 
 use crate::Error;
 
@@ -66,11 +65,6 @@ fn summary(reuse: &Reuse) -> String {
         counted(reuse.steps, "step"),
         counted(reuse.outputs_written, "output"),
     )
-}
-
-pub fn counted(count: impl Display, noun: &str) -> String {
-    let count = count.to_string();
-    format!("{count} {noun}{}", if count == "1" { "" } else { "s" })
 }
 
 pub fn size(bytes: u64) -> String {

@@ -8,3 +8,18 @@ mod pig;
 
 pub use operators::core_package;
 pub use pig::pig_package;
+
+const MONTHS: [&str; 12] = [
+    "January",
+    "February",
+    "March",
+    "April",
+    "May",
+    "June",
+    "July",
+    "August",
+    "September",
+    "October",
+    "November",
+    "December",
+];

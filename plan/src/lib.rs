@@ -31,7 +31,7 @@ pub mod value;
 
 pub use batch::{BATCH_ROWS, Batch, BatchBuilder, Column};
 pub use build::Grouped;
-pub use diagnostic::{RunError, Script, ScriptFault, Span, nearest};
+pub use diagnostic::{RunError, Script, ScriptFault, Span, counted, nearest};
 pub use expr::{ArrayOp, ColumnPath, Expr, Key, Lambda, Local, Member, Summary};
 pub use fault::{Fault, Faults, Tally};
 pub use fingerprint::Fingerprint;

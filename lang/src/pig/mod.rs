@@ -54,8 +54,3 @@ fn too_deep(span: &Span) -> ScriptFault {
     ScriptFault::new(span, format!("this is nested more than {MAX_NESTING} levels deep"))
         .with_help("compute parts of it in statements of their own")
 }
-
-/// A count with its noun: `1 key`, `2 keys`.
-fn counted(count: usize, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
-}

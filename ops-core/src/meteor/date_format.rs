@@ -3,9 +3,10 @@
 use freshet_plan::{Function, Outcome, Value};
 
 use super::argument::needs;
-use super::date_text::{Cursor, MONTHS, time_of_day};
+use super::date_text::{Cursor, time_of_day};
 use super::pattern::Pattern;
 use super::{cast, date};
+use crate::MONTHS;
 
 enum Part {
     Literal(char),

@@ -1,21 +1,7 @@
 //! Reads the spellings of a date that need no format.
 
 use super::date::{self, HOUR, MINUTE, SECOND};
-
-pub(super) const MONTHS: [&str; 12] = [
-    "January",
-    "February",
-    "March",
-    "April",
-    "May",
-    "June",
-    "July",
-    "August",
-    "September",
-    "October",
-    "November",
-    "December",
-];
+use crate::MONTHS;
 
 /// The date in `2012-06-01`, `2012/06/01`, `01.06.2012`, `1 Jun 2012` or `June 1, 2012`. A time and an offset from
 /// UTC may follow.

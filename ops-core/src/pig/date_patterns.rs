@@ -7,21 +7,8 @@ use jiff::civil::{DateTime, Time};
 use jiff::tz::TimeZone;
 
 use super::date_text::{self, Cursor, calendar_date, ordinal_date, week_date};
+use crate::MONTHS;
 
-const MONTHS: [&str; 12] = [
-    "January",
-    "February",
-    "March",
-    "April",
-    "May",
-    "June",
-    "July",
-    "August",
-    "September",
-    "October",
-    "November",
-    "December",
-];
 const DAYS: [&str; 7] = ["Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday"];
 
 /// The abbreviations that Joda reads, and the zones that it takes them for.

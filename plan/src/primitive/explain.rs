@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::fmt::{self, Write};
 
 use super::{Measure, Node, Primitive, SortKey, Step};
+use crate::counted;
 use crate::plan::Output;
 
 /// One numbered line for each node, after those of its inputs, then one for each output.
@@ -43,10 +44,6 @@ pub fn explain(outputs: &[Output]) -> String {
 
 fn list(items: impl IntoIterator<Item = impl fmt::Display>) -> String {
     items.into_iter().map(|item| item.to_string()).collect::<Vec<_>>().join(", ")
-}
-
-fn counted(count: usize, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 
 impl fmt::Display for Primitive {

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use freshet_plan::command::{Action, Command};
 use freshet_plan::format::ReadFormat;
-use freshet_plan::{ScriptFault, Span};
+use freshet_plan::{ScriptFault, Span, counted};
 
 use super::Compiler;
 use super::paths::normalised;
@@ -117,7 +117,7 @@ impl Compiler<'_> {
             ("LS" | "-ls", 0) => Action::List(vec![self.paths.resolve(".")]),
             ("LS" | "-ls", _) => Action::List(paths),
             (_, count) => {
-                let given = crate::pig::counted(count, "argument");
+                let given = counted(count, "argument");
                 return Err(ScriptFault::new(span, format!("`{}` cannot be given {given}", span.text()))
                     .with_help("a command ends at `;` or at the end of its line"));
             }

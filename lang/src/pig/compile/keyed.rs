@@ -1,13 +1,13 @@
 //! GROUP, COGROUP, JOIN and CROSS.
 
-use freshet_plan::{Expr, Grouped, Node, ScriptFault, Span, Summary, Value, builtins};
+use freshet_plan::{Expr, Grouped, Node, ScriptFault, Span, Summary, Value, builtins, counted};
 
 use super::Compiler;
+use crate::pig::Result;
 use crate::pig::relation::Relation;
 use crate::pig::syntax::{Input, Keyed};
 use crate::pig::types::{Field, Type};
 use crate::pig::typing::{Fields, Typed, balanced, unzip};
-use crate::pig::{Result, counted};
 
 /// Their fields are told apart by the names of the inputs, so those must differ.
 fn check_distinct(inputs: &[&Input]) -> Result<()> {

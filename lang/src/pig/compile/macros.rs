@@ -7,12 +7,12 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use freshet_plan::value::MAX_NESTING;
-use freshet_plan::{OperatorUse, Script, ScriptFault, Span};
+use freshet_plan::{OperatorUse, Script, ScriptFault, Span, counted};
 
 use super::Compiler;
 use crate::pig::source::Source;
 use crate::pig::syntax::{Macro, Word};
-use crate::pig::{Result, counted, parse, too_deep};
+use crate::pig::{Result, parse, too_deep};
 
 /// Macros that each call another twice multiply, so a short script could take for ever.
 const MAX_CALLS: usize = 10_000;

@@ -1,6 +1,7 @@
 //! What follows USING in LOAD and STORE.
 
 use freshet_plan::ScriptFault;
+use freshet_plan::counted;
 
 use super::Compiler;
 use crate::pig::syntax::{Using, Word};
@@ -166,7 +167,7 @@ impl Compiler<'_> {
             ("CSVExcelStorage", 0..=4) | ("CSVLoader", 0) => Storage::Csv(csv(arguments)?),
             ("MultiStorage", 2..=5) => Storage::Split(split(arguments)?),
             (_, count) if KNOWN.contains(&name) => {
-                let given = crate::pig::counted(count, "argument");
+                let given = counted(count, "argument");
                 return Err(ScriptFault::new(span, format!("`{name}` cannot be given {given}")));
             }
             _ if name.contains('.')

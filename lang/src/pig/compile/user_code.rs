@@ -4,16 +4,16 @@ use std::collections::BTreeMap;
 
 use freshet_plan::operator::{self, DataSet};
 use freshet_plan::user_code::Program;
-use freshet_plan::{ArrayOp, Expr, Local, Node, OperatorUse, ScriptFault, SortKey, Span};
+use freshet_plan::{ArrayOp, Expr, Local, Node, OperatorUse, ScriptFault, SortKey, Span, counted};
 
 use super::Compiler;
 use crate::meteor;
+use crate::pig::Result;
 use crate::pig::relation::Relation;
 use crate::pig::syntax::Word;
 use crate::pig::types::{Field, Schema, Type};
 use crate::pig::typing::{Fields, Typed};
 use crate::pig::user_code::{Through, UserStatement, records};
-use crate::pig::{Result, counted};
 
 impl Compiler<'_> {
     pub(super) fn user_statement(&mut self, statement: &UserStatement) -> Result<()> {

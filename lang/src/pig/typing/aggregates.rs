@@ -1,12 +1,12 @@
 //! Functions of a whole bag, in the forms that let the optimiser do without the bag.
 
-use freshet_plan::{ArrayOp, Expr, Lambda, Local, ScriptFault, Span, Summary, builtins};
+use freshet_plan::{ArrayOp, Expr, Lambda, Local, ScriptFault, Span, Summary, builtins, counted};
 
 use super::operators::{bind, unless_null};
 use super::{Scope, Typed};
+use crate::pig::Result;
 use crate::pig::syntax::Word;
 use crate::pig::types::Type;
-use crate::pig::{Result, counted};
 
 pub(super) const AGGREGATES: [&str; 7] = ["COUNT", "COUNT_STAR", "SUM", "AVG", "MIN", "MAX", "IsEmpty"];
 

@@ -135,16 +135,7 @@ impl Scope<'_> {
         if name == "TOTUPLE" {
             return self.tuple(items, span);
         }
-        let mut arguments = Vec::new();
-        for item in items {
-            let Fields::Known(values) = self.item(item)? else {
-                return Err(unsupported(
-                    item.span(),
-                    format!("passing `{name}` an unknown number of fields"),
-                ));
-            };
-            arguments.extend(values);
-        }
+        let arguments = self.arguments(name, items, None)?;
         if SPECIAL.contains(&name) {
             return self.special(name, options, arguments, span);
         }
@@ -153,6 +144,20 @@ impl Scope<'_> {
             Some((parameters, result)) => self.apply(name, arguments, &parameters, result, span),
             None => self.aggregate(&Word { text: name.to_owned(), span: span.clone() }, arguments),
         }
+    }
+
+    /// The values that a call passes to `name`, with `*` and ranges spread out. `help` goes with the refusal of an
+    /// unknown number of them.
+    pub(super) fn arguments(&self, name: &str, items: &[Item], help: Option<&str>) -> Result<Vec<Typed>> {
+        let mut arguments = Vec::new();
+        for item in items {
+            let Fields::Known(values) = self.item(item)? else {
+                let fault = unsupported(item.span(), format!("passing `{name}` an unknown number of fields"));
+                return Err(help.into_iter().fold(fault, ScriptFault::with_help));
+            };
+            arguments.extend(values);
+        }
+        Ok(arguments)
     }
 
     fn apply(

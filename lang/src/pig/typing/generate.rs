@@ -2,13 +2,13 @@
 
 use std::collections::HashSet;
 
-use freshet_plan::{Expr, ScriptFault, SortKey, Span};
+use freshet_plan::{Expr, ScriptFault, SortKey, Span, counted};
 
 use super::{Fields, Scope, Typed, unzip};
+use crate::pig::Result;
 use crate::pig::relation::{Relation, sort_key};
 use crate::pig::syntax::Generated;
 use crate::pig::types::{Field, Type};
-use crate::pig::{Result, counted};
 
 /// The columns that are computed before FLATTEN, and those among them whose elements each make a row.
 #[derive(Default)]

@@ -1,12 +1,12 @@
 //! Resolves references: fields, ranges of them, parts of tuples, bags and maps, and relations used as scalars.
 
-use freshet_plan::{ArrayOp, Expr, Lambda, Local, Node, ScriptFault, Span, Summary};
+use freshet_plan::{ArrayOp, Expr, Lambda, Local, Node, ScriptFault, Span, Summary, counted};
 
 use super::{Fields, Scope, Typed, or_null, unzip};
+use crate::pig::Result;
 use crate::pig::relation::Relation;
 use crate::pig::syntax::{Column, Expression, Item, Kind, Word};
 use crate::pig::types::{self, Type};
-use crate::pig::{Result, counted};
 
 impl Fields {
     fn known(&self) -> &[Typed] {

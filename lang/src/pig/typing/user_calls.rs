@@ -3,12 +3,12 @@
 use freshet_plan::user_code::{Returns, UserFunction};
 use freshet_plan::{Expr, Fault, Function, ScriptFault, Span, Value};
 
-use super::{Fields, Scope, Typed, short_name};
+use super::{Scope, Typed, short_name};
+use crate::pig::Result;
 use crate::pig::parse::result_schema;
 use crate::pig::syntax::{Item, Using, Word};
 use crate::pig::types::{self, Field, Type};
 use crate::pig::user_code::{Callable, Language};
-use crate::pig::{Result, unsupported};
 
 impl Scope<'_> {
     /// The call, if the name is that of a user's function.
@@ -28,17 +28,7 @@ impl Scope<'_> {
                 callable
             }
         };
-        let mut arguments = Vec::new();
-        for item in items {
-            let Fields::Known(values) = self.item(item)? else {
-                return Err(unsupported(
-                    item.span(),
-                    format!("passing `{name}` an unknown number of fields"),
-                )
-                .with_help("pass them as one tuple: `TOTUPLE(*)`"));
-            };
-            arguments.extend(values);
-        }
+        let arguments = self.arguments(name, items, Some("pass them as one tuple: `TOTUPLE(*)`"))?;
         let chosen = choose(&callable, &arguments, span)?;
         let result = result_of(chosen, &arguments, span)?;
         let mut exprs = Vec::new();
