@@ -23,6 +23,8 @@ fn packages() -> Registry {
     registry.add(freshet_ops_core::core_package());
     registry.add(freshet_ops_dc::package());
     registry.add(freshet_ops_ie::package());
+    registry.add(freshet_ops_rdf::package());
+    registry.add(freshet_ops_stream::package());
     registry
 }
 
