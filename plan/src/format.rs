@@ -1,5 +1,8 @@
 //! The file formats that a script can ask its [`crate::Host`] for.
 
+use std::sync::Arc;
+
+use crate::records::RecordFormat;
 use crate::value::Text;
 
 #[derive(Clone, Debug)]
@@ -21,6 +24,8 @@ pub enum ReadFormat {
     Quoted { delimiter: u8, multiline: bool, skips_header: bool },
     /// The columns of another format, after one with the name or the URL of their file, as bytes.
     Tagged { format: Box<ReadFormat>, whole_path: bool },
+    /// The columns of a format that a package supplies.
+    Supplied(Arc<dyn RecordFormat>),
 }
 
 #[derive(Clone, Debug)]

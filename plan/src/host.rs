@@ -4,6 +4,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use crate::diagnostic::{ScriptFault, Span};
+use crate::fingerprint::Fingerprint;
 use crate::format::{ReadFormat, WriteFormat};
 use crate::function::Function;
 use crate::sink::Sink;
@@ -35,6 +36,12 @@ pub trait Host {
     /// A function from the array of all tuples that a program reads to the array of those that it writes.
     fn program(&self, _program: Program, at: &Span) -> Result<Function, ScriptFault> {
         Err(ScriptFault::new(at, "programs cannot be run here"))
+    }
+
+    /// A choice that is made from statistics, and so must change no result. `choose` is not called if saved state
+    /// or another process of the run has an answer to the question, so the caller must check that it is valid.
+    fn choice(&self, _question: Fingerprint, choose: &dyn Fn() -> String) -> String {
+        choose()
     }
 
     /// The run's one instant, in milliseconds since the epoch.

@@ -19,11 +19,13 @@ mod package;
 pub mod pig_text;
 mod plan;
 pub mod primitive;
+pub mod records;
 pub mod row;
 pub mod rules;
 pub mod sink;
 pub mod source;
 pub mod sum;
+pub mod table;
 #[cfg(test)]
 mod testing;
 pub mod user_code;

@@ -4,12 +4,14 @@ use std::collections::BTreeMap;
 
 use crate::function::Function;
 use crate::operator::{Operator, SecondOrder};
+use crate::table::TableOperation;
 
 pub struct Package {
     name: &'static str,
     functions: BTreeMap<String, Function>,
     second_order: BTreeMap<&'static str, SecondOrder>,
     operators: Vec<Operator>,
+    table_operations: BTreeMap<&'static str, TableOperation>,
 }
 
 impl Package {
@@ -19,7 +21,8 @@ impl Package {
     pub const PIG: &str = "pig";
 
     pub fn new(name: &'static str) -> Self {
-        Package { name, functions: BTreeMap::new(), second_order: BTreeMap::new(), operators: Vec::new() }
+        let (functions, second_order, operators, table_operations) = Default::default();
+        Package { name, functions, second_order, operators, table_operations }
     }
 
     pub fn add_function(&mut self, function: Function) {
@@ -38,6 +41,14 @@ impl Package {
 
     pub fn add_operator(&mut self, operator: Operator) {
         self.operators.push(operator);
+    }
+
+    pub fn add_table_operation(&mut self, name: &'static str, operation: TableOperation) {
+        self.table_operations.insert(name, operation);
+    }
+
+    pub fn table_operation(&self, name: &str) -> Option<TableOperation> {
+        self.table_operations.get(name).copied()
     }
 
     pub fn operators(&self) -> &[Operator] {

@@ -1,5 +1,6 @@
 //! Where rows come from.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
@@ -9,6 +10,10 @@ use crate::diagnostic::RunError;
 use crate::expr::ColumnPath;
 use crate::fault::Fault;
 use crate::fingerprint::Fingerprint;
+use crate::value::Text;
+
+/// The texts that some columns of a row must hold.
+pub type Template = BTreeMap<usize, Text>;
 
 /// A set of files and the way to read them. Making one touches no file.
 pub trait Source: Send + Sync {
@@ -23,6 +28,12 @@ pub trait Source: Send + Sync {
     /// The source with exactly these parts of this one's rows as its columns, if it can save work by that.
     /// No path is a prefix of another. It must fail on the same inputs as this one.
     fn select(&self, paths: &[ColumnPath]) -> Option<Arc<dyn Source>>;
+
+    /// A source that gives at least the rows which fit one of the templates, if it can save work by leaving out
+    /// others. It must fail on the same inputs as this one.
+    fn keeping(&self, _templates: &[Template]) -> Option<Arc<dyn Source>> {
+        None
+    }
 
     /// The files that are there now, in reading order.
     fn files(&self) -> Result<Vec<InputFile>, RunError>;

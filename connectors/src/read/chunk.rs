@@ -35,7 +35,7 @@ enum Extent {
 
 pub fn cut(layout: Arc<Layout>, cut: Cut) -> Result<Vec<Box<dyn Chunk>>, RunError> {
     let sizes = layout.reading.sizes;
-    let extents = match (layout.stream.seekable_len(), cut) {
+    let extents = match (layout.stream.seekable_len().filter(|_| !layout.is_one_piece()), cut) {
         (None, Cut::ByRange) => Ok(vec![(Extent::Whole, None)]),
         (None, Cut::ByContent) => Ok(vec![(Extent::Whole, Some(hash_of_file(&layout)?))]),
         (Some(len), Cut::ByRange) if layout.framing == Framing::Lines => {

@@ -5,6 +5,7 @@ use std::path::Path;
 use std::sync::{Arc, OnceLock};
 
 use freshet_plan::format::{CsvOptions, ReadFormat};
+use freshet_plan::records::RecordParser;
 use freshet_plan::source::Receiver;
 use freshet_plan::{Batch, Fault, Fingerprint, RunError};
 
@@ -27,6 +28,8 @@ pub struct Layout {
     pub header_warnings: Vec<Fault>,
     /// The columns of CSV.
     table: Table,
+    /// For a format that a package supplies.
+    parser: Option<Box<dyn RecordParser>>,
     /// Covers all but its bytes that a piece's rows depend on, within one source.
     pub context: Fingerprint,
     first_error: OnceLock<RunError>,
@@ -53,6 +56,7 @@ impl Layout {
             header_lines: 0,
             header_warnings: Vec::new(),
             table: Table::default(),
+            parser: None,
             context: Fingerprint::default(),
             first_error: OnceLock::new(),
         };
@@ -64,7 +68,16 @@ impl Layout {
         }
         layout.context =
             Fingerprint::of(format!("{:?}", (layout.stream.recipe(), framing, &layout.table.names)));
+        if let ReadFormat::Supplied(format) = &reading.format {
+            let parser = layout.parser.insert(format.parser(path));
+            layout.context = layout.context.then(parser.context());
+        }
         Ok(layout)
+    }
+
+    /// Whether the file has no place at which it can be cut.
+    pub fn is_one_piece(&self) -> bool {
+        self.parser.as_ref().is_some_and(|parser| !parser.is_by_line())
     }
 
     fn read_header(&mut self, options: &CsvOptions) -> Result<(), Stop> {
@@ -111,12 +124,17 @@ impl Layout {
     /// Gives the rows of whole records, a piece at a time.
     pub fn read_all(
         &self,
-        input: impl Read,
+        mut input: impl Read,
         receiver: &mut dyn Receiver,
         mut after_piece: impl FnMut(&[u8]),
     ) -> Result<(), Stop> {
-        let mut pieces = self.pieces(input, Rule::AtLeast(self.reading.sizes.piece));
         let mut grid = Grid::default();
+        if self.is_one_piece() {
+            let mut bytes = Vec::new();
+            input.read_to_end(&mut bytes).map_err(|error| super::flaw::Flaw::unreadable(&bytes, &error))?;
+            return self.read_piece(&Piece { bytes: &bytes, is_last: true }, &mut grid, receiver);
+        }
+        let mut pieces = self.pieces(input, Rule::AtLeast(self.reading.sizes.piece));
         while let Some(piece) = pieces.next()? {
             self.read_piece(&piece, &mut grid, receiver)?;
             after_piece(piece.bytes);
@@ -142,6 +160,9 @@ impl Layout {
             return quoted::read(piece.bytes, delimiter, multiline, paths.len(), receiver);
         }
         let text = self.stream.decoding.text(piece.bytes, &mut |fault| receiver.warn(fault))?;
+        if let Some(parser) = &self.parser {
+            return super::supplied::read(&text, &**parser, receiver);
+        }
         match (format, self.framing) {
             (ReadFormat::Csv(options), _) => self.table.read(&text, options, paths, grid, receiver),
             (ReadFormat::JsonLines, _) => json::read_lines(&text, &self.reading, receiver),

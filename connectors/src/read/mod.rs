@@ -13,6 +13,7 @@ mod masks;
 mod pieces;
 mod quoted;
 mod stream;
+mod supplied;
 mod tagged;
 
 use std::path::Path;
@@ -21,7 +22,7 @@ use std::sync::Arc;
 use encoding_rs::Encoding;
 use freshet_plan::format::ReadFormat;
 use freshet_plan::json::Selection;
-use freshet_plan::source::{Chunk, Cut, InputFile, Source};
+use freshet_plan::source::{Chunk, Cut, InputFile, Source, Template};
 use freshet_plan::{ColumnPath, Fingerprint, Key, RunError};
 
 pub use pieces::Sizes;
@@ -55,6 +56,7 @@ pub fn source_with_sizes(
         ReadFormat::Csv(csv) => encoding = options::check_csv(csv)?,
         ReadFormat::Delimited { width: Some(declared), .. }
         | ReadFormat::TabsOrCommas { width: declared } => width = *declared,
+        ReadFormat::Supplied(supplied) => width = supplied.width(),
         _ => {}
     }
     let paths = (0..width).map(ColumnPath::whole).collect();
@@ -96,6 +98,9 @@ impl Source for Files {
             ReadFormat::Csv(csv) if csv.delimiter == b'\t' => "tsv",
             ReadFormat::Csv(_) | ReadFormat::Quoted { .. } => "csv",
             ReadFormat::Lines => "lines",
+            ReadFormat::Supplied(supplied) => {
+                return format!("'{}' as {}", self.0.location, supplied.describe());
+            }
             _ => "delimited",
         };
         let name = |path: &ColumnPath| path.to_string().trim_start_matches("#0.").replace("#0?", "presence");
@@ -118,6 +123,9 @@ impl Source for Files {
 
     fn select(&self, paths: &[ColumnPath]) -> Option<Arc<dyn Source>> {
         let Reading { location, format, encoding, sizes, .. } = &*self.0;
+        if matches!(format, ReadFormat::Supplied(_)) {
+            return None;
+        }
         let within_format = |path: &ColumnPath| {
             let mut whole = self.0.paths.get(path.column)?.clone();
             whole.keys.extend_from_slice(&path.keys);
@@ -130,6 +138,12 @@ impl Source for Files {
         };
         let paths = paths.iter().map(within_format).collect::<Option<_>>()?;
         Some(Arc::new(Files::new(location.clone(), format.clone(), *encoding, paths, *sizes)))
+    }
+
+    fn keeping(&self, templates: &[Template]) -> Option<Arc<dyn Source>> {
+        let ReadFormat::Supplied(supplied) = &self.0.format else { return None };
+        let format = ReadFormat::Supplied(supplied.keeping(templates)?);
+        source_with_sizes(&self.0.location, format, self.0.sizes).ok()
     }
 
     fn files(&self) -> Result<Vec<InputFile>, RunError> {

@@ -31,6 +31,8 @@ pub(super) struct Compiler<'a> {
     depth: usize,
     statements_run: usize,
     written: HashMap<PathBuf, Span>,
+    /// See [`Context::is_first`].
+    firsts: HashMap<&'static str, String>,
     plan: Plan,
 }
 
@@ -40,7 +42,7 @@ impl<'a> Compiler<'a> {
         for (name, text) in parameters {
             names.define(name, Definition::Value(Expr::Const(json::scalar_of_text(text))));
         }
-        let (data_sets, written, plan) = Default::default();
+        let (data_sets, written, firsts, plan) = Default::default();
         Compiler {
             host,
             registry,
@@ -51,6 +53,7 @@ impl<'a> Compiler<'a> {
             depth: 0,
             statements_run: 0,
             written,
+            firsts,
             plan,
         }
     }
@@ -310,6 +313,10 @@ impl Context for Compiler<'_> {
             )
         })?;
         self.expand(operator, application, "")
+    }
+
+    fn is_first(&mut self, topic: &'static str, text: &str) -> bool {
+        self.firsts.entry(topic).or_insert_with(|| text.to_owned()) == text
     }
 
     fn write(&mut self, output: Output) -> Checked<()> {

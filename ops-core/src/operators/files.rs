@@ -16,6 +16,9 @@ enum Format {
     /// With its usual delimiter.
     Csv(u8),
     Lines,
+    /// These two belong to the package `rdf`, which writes only the first.
+    Triples,
+    OtherRdf,
 }
 
 const FORMAT_WORDS: [(&str, Format); 5] = [
@@ -74,6 +77,8 @@ fn format_of_name(path: &str) -> Option<Format> {
         "csv" => Some(Format::Csv(b',')),
         "tsv" => Some(Format::Csv(b'\t')),
         "txt" => Some(Format::Lines),
+        "nt" => Some(Format::Triples),
+        "ttl" | "nq" => Some(Format::OtherRdf),
         _ => None,
     }
 }
@@ -83,7 +88,8 @@ fn format_of_files(context: &dyn Context, path: &str) -> Option<Format> {
     let files = context.host().source(path, ReadFormat::Json).ok()?.files().ok()?;
     let mut formats = files.iter().map(|file| format_of_name(&file.path.to_string_lossy()));
     let first = formats.next()?;
-    first.filter(|_| formats.all(|other| other == first))
+    let is_rdf = |format| matches!(format, Some(Format::Triples | Format::OtherRdf));
+    first.filter(|_| formats.all(|other| other == first || (is_rdf(other) && is_rdf(first))))
 }
 
 /// The format that the script names, else that of the path's extension. Only CSV has properties.
@@ -183,6 +189,7 @@ fn read(context: &mut dyn Context, application: &Application, named: Option<Form
         Format::Json => ReadFormat::Json,
         Format::JsonLines => ReadFormat::JsonLines,
         Format::Lines => ReadFormat::Lines,
+        Format::Triples | Format::OtherRdf => return context.apply("rdf", "read rdf", application),
         Format::Csv(usual) => {
             let mut options = csv_options(context, settings, usual, settings.get("columns").is_none())?;
             for (column, _) in &casts {
@@ -221,7 +228,8 @@ fn write(context: &mut dyn Context, application: &Application, named: Option<For
     let path = context.text(to)?;
     let mut data = data.clone();
     let (format, columns) = match format_of(named, &path, settings)? {
-        Format::Json => (WriteFormat::Json, None),
+        Format::Json | Format::OtherRdf => (WriteFormat::Json, None),
+        Format::Triples => return context.apply("rdf", "write rdf", application),
         Format::JsonLines => (WriteFormat::JsonLines, None),
         Format::Lines => {
             (WriteFormat::Lines, Some(vec![context.call("(string)", vec![Expr::Column(0)], span)?]))

@@ -38,6 +38,9 @@ pub trait Context {
 
     fn write(&mut self, output: Output) -> Result<(), ScriptFault>;
 
+    /// Whether the text is the first that the script's operators have given under this topic.
+    fn is_first(&mut self, topic: &'static str, text: &str) -> bool;
+
     /// A constant string.
     fn text(&mut self, syntax: &Syntax) -> Result<String, ScriptFault> {
         self.constant(syntax)?.as_str().map(str::to_owned).ok_or_else(|| syntax.expected("a string"))

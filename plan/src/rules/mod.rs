@@ -6,6 +6,7 @@ mod bags;
 mod filters;
 mod fuse;
 mod narrow;
+mod scans;
 
 use std::collections::HashMap;
 
@@ -50,7 +51,7 @@ fn optimize(mut roots: Vec<Node>) -> Vec<Node> {
         });
         roots = narrow::narrow_all(&roots);
     }
-    push_filters_and_fuse(roots)
+    scans::push_constants(push_filters_and_fuse(roots))
 }
 
 fn push_filters_and_fuse(mut roots: Vec<Node>) -> Vec<Node> {

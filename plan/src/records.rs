@@ -1,0 +1,46 @@
+//! Text formats that a package supplies. The host lists, unpacks, decodes and cuts their files.
+
+use std::fmt::Debug;
+use std::ops::Range;
+use std::path::Path;
+use std::sync::Arc;
+
+use crate::diagnostic::RunError;
+use crate::fingerprint::Fingerprint;
+use crate::source::{Receiver, Template};
+
+/// Its `Debug` text is part of the source's fingerprint, so it must show all that the rows depend on.
+pub trait RecordFormat: Debug + Send + Sync {
+    /// For `explain`.
+    fn describe(&self) -> String;
+
+    fn width(&self) -> usize;
+
+    /// See [`crate::source::Source::keeping`].
+    fn keeping(&self, _templates: &[Template]) -> Option<Arc<dyn RecordFormat>> {
+        None
+    }
+
+    fn parser(&self, file: &Path) -> Box<dyn RecordParser>;
+}
+
+/// Reads one file.
+pub trait RecordParser: Send + Sync {
+    /// Whether any run of lines can be parsed by itself. If not, the file is given whole.
+    fn is_by_line(&self) -> bool;
+
+    /// Covers what the rows take from the file's name.
+    fn context(&self) -> Fingerprint;
+
+    /// Gives the rows of the good records, and returns the bad ones in their order.
+    fn parse(&self, text: &str, receiver: &mut dyn Receiver) -> Result<Vec<BadRecord>, RunError>;
+}
+
+/// A record that gave no row. Its places are offsets in the text that was parsed.
+#[derive(Debug)]
+pub struct BadRecord {
+    pub record: Range<usize>,
+    /// Where in the record it goes wrong.
+    pub at: usize,
+    pub cause: String,
+}
