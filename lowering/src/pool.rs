@@ -18,12 +18,12 @@ pub struct Placement {
     pub workers: Option<usize>,
     pub cluster: Option<Arc<Cluster>>,
     /// Is told now and then how many chunks of the input have been taken up, and how many there are.
-    pub progress: fn(usize, usize),
+    pub progress: Arc<dyn Fn(usize, usize) + Send + Sync>,
 }
 
 impl Placement {
     pub fn threads(workers: usize) -> Self {
-        Placement { workers: Some(workers), cluster: None, progress: |_, _| {} }
+        Placement { workers: Some(workers), cluster: None, progress: Arc::new(|_, _| {}) }
     }
 
     /// For the work that this process does before and after an epoch.
@@ -39,7 +39,7 @@ pub fn cores() -> usize {
 /// A dataflow that is ready for its next epoch.
 pub struct Pool {
     workers: Place,
-    progress: fn(usize, usize),
+    progress: Arc<dyn Fn(usize, usize) + Send + Sync>,
 }
 
 enum Place {
@@ -53,7 +53,7 @@ impl Pool {
             None => Place::Here(Workers::start(placement.local_threads(), blueprint)?),
             Some(cluster) => Place::Elsewhere(Crew::start(cluster, placement.workers, blueprint)?),
         };
-        Ok(Pool { workers, progress: placement.progress })
+        Ok(Pool { workers, progress: Arc::clone(&placement.progress) })
     }
 
     /// `memos` are those of the last commit. After an error the pool is of no further use.
@@ -63,8 +63,8 @@ impl Pool {
         memos: &BTreeMap<u128, Generations>,
     ) -> Result<Vec<Yield>, RunError> {
         match &self.workers {
-            Place::Here(workers) => workers.run_epoch(feeds, &self.progress),
-            Place::Elsewhere(crew) => crew.run_epoch(feeds, memos, &self.progress),
+            Place::Here(workers) => workers.run_epoch(feeds, &*self.progress),
+            Place::Elsewhere(crew) => crew.run_epoch(feeds, memos, &*self.progress),
         }
     }
 }

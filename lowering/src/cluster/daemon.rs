@@ -13,7 +13,11 @@ use super::summon::Process;
 const HANDSHAKE_TIME: Duration = Duration::from_secs(10);
 
 /// Tells `log` of each job, and of each connection that it turns away.
-pub fn serve(listener: &TcpListener, secret: &Secret, log: fn(&str)) -> io::Result<Infallible> {
+pub fn serve(
+    listener: &TcpListener,
+    secret: &Secret,
+    log: impl Fn(&str) + Clone + Send + 'static,
+) -> io::Result<Infallible> {
     let build = this_build()?;
     let secret = secret.clone();
     accept_each(listener, move |link| {

@@ -3,12 +3,13 @@
 use freshet_lowering::Report;
 use freshet_plan::{Output, Plan, RunError};
 
-use crate::changes::ChangeList;
-use crate::messages;
+use super::changes::ChangeList;
+use super::event::Listener;
 
 /// `dataflow` runs the outputs of the stage that has that number in [`Plan::stages`].
 pub fn run(
     plan: &Plan,
+    listener: &Listener,
     mut changes: ChangeList,
     mut dataflow: impl FnMut(usize, &[Output], &ChangeList) -> Result<Report, RunError>,
 ) -> Result<(), RunError> {
@@ -16,7 +17,7 @@ pub fn run(
     for (number, (outputs, commands)) in plan.stages().enumerate() {
         let is_only_stage = plan.earlier_stages.is_empty();
         if is_only_stage || !outputs.is_empty() {
-            messages::report(dataflow(number, outputs, &changes)?);
+            listener.report(dataflow(number, outputs, &changes)?);
             changes.appends = true;
         }
         commands.iter().try_for_each(freshet_connectors::perform)?;

@@ -9,7 +9,7 @@ use freshet_plan::RunError;
 use freshet_plan::format::WriteFormat;
 use freshet_plan::sink::{Draft, Sink};
 
-use crate::Error;
+use super::Error;
 
 pub struct ChangeList {
     sink: Option<Arc<dyn Sink>>,
@@ -21,12 +21,12 @@ impl ChangeList {
         if let Some(location) = location.filter(|it| {
             [".gz", ".bz", ".bz2"].iter().any(|ending| it.to_ascii_lowercase().ends_with(ending))
         }) {
-            return Err(Error::Usage(format!(
+            return Err(Error::usage(format!(
                 "--changes {location}: the list of changes cannot be compressed"
             )));
         }
         let sink = location.map(|location| freshet_connectors::sink(Some(location), WriteFormat::Lines));
-        Ok(ChangeList { sink: sink.transpose().map_err(Error::Usage)?, appends: false })
+        Ok(ChangeList { sink: sink.transpose().map_err(Error::usage)?, appends: false })
     }
 
     pub fn start(&self) -> Result<Option<Box<dyn Draft>>, RunError> {

@@ -1,21 +1,21 @@
-//! `freshet run`: once, from saved state, or as a watch.
+//! Runs a job: once, from saved state, or as a watch.
 
 use std::path::Path;
 
 use freshet_lowering::{Folder, SavedJob};
 use freshet_plan::{Output, Plan, RunError, ScriptFault};
 
-use crate::changes::ChangeList;
-use crate::cli::Run;
-use crate::compile::{overlap, plan_of};
-use crate::host::LocalHost;
-use crate::{Error, processes, stages, watch};
+use super::changes::ChangeList;
+use super::compile::{overlap, plan_of};
+use super::host::LocalHost;
+use super::{Error, Job, Stop, processes, stages, watch};
 
-pub fn run(run: &Run) -> Result<(), Error> {
-    let (host, members) = (LocalHost::new(&run.scripts), processes::members(run)?);
+/// With `watch`, it goes on until that is requested.
+pub fn run(job: &Job, watch: Option<&Stop>) -> Result<(), Error> {
+    let (host, incremental) = (LocalHost::new(job), watch.is_some() || job.state.is_some());
     let plan_of_run = || {
-        let plan = plan_of(&run.scripts, &host, run.is_incremental())?;
-        if let Some(first) = plan.earlier_stages.first().filter(|_| run.watch) {
+        let plan = plan_of(job, &host, incremental)?;
+        if let Some(first) = plan.earlier_stages.first().filter(|_| watch.is_some()) {
             let span = first.commands.first().map_or_else(|| &first.outputs[0].span, |command| &command.span);
             let message =
                 format!("--watch keeps one dataflow running, but the script must wait for `{}`", span.text());
@@ -23,51 +23,51 @@ pub fn run(run: &Run) -> Result<(), Error> {
                         stored paths; or rerun with --state";
             return Err(ScriptFault::new(span, message).with_help(help).into());
         }
-        refuse_clashes(run, &plan, &host).map(|()| plan)
+        refuse_clashes(job, &plan, &host).map(|()| plan)
     };
     let plan = plan_of_run()?;
-    let changes = ChangeList::new(run.changes.as_deref())?;
-    let placement = |stage| processes::placement(run, members.as_ref(), &host, stage);
+    let changes = ChangeList::new(job.changes.as_deref())?;
+    let placement = |stage| processes::placement(job, &host, incremental, stage);
     let saved_job = |folder: &Path, stage: usize, outputs: &[Output]| -> Result<SavedJob, RunError> {
-        let name =
-            run.scripts.paths.iter().map(|path| path.display().to_string()).collect::<Vec<_>>().join(", ");
+        let files = job.settings.scripts.iter().filter(|script| script.text.is_none());
+        let name = Vec::from_iter(files.map(|script| script.name.display().to_string())).join(", ");
         let name = if stage == 0 { name } else { format!("{name}, stage {}", stage + 1) };
         Ok(SavedJob::new(Folder::open_or_create(folder)?, name, outputs.to_vec(), placement(stage)))
     };
-    if run.watch {
+    if let Some(stop) = watch {
         let temporary =
-            run.state.is_none().then(|| tempfile::Builder::new().prefix("freshet-watch-").tempdir());
+            job.state.is_none().then(|| tempfile::Builder::new().prefix("freshet-watch-").tempdir());
         let temporary = temporary
             .transpose()
             .map_err(|error| RunError::new(format!("cannot make a temporary folder: {error}")))?;
         let folder =
-            run.state.as_deref().or(temporary.as_ref().map(|it| it.path())).expect("one of them is there");
+            job.state.as_deref().or(temporary.as_ref().map(|it| it.path())).expect("one of them is there");
         let compile = || plan_of_run().map(|plan| (plan, placement(0)));
-        return watch::watch(saved_job(folder, 0, &plan.outputs)?, &plan, &host, &compile, changes);
+        return watch::watch(saved_job(folder, 0, &plan.outputs)?, &plan, &host, &compile, changes, stop);
     }
-    Ok(stages::run(&plan, changes, |stage, outputs, changes| match &run.state {
+    Ok(stages::run(&plan, &job.listener, changes, |stage, outputs, changes| match &job.state {
         None => freshet_lowering::run(outputs, &placement(stage), changes.start()?),
         Some(folder) => saved_job(folder, stage, outputs)?.update(&|| changes.start()),
     })?)
 }
 
 /// The paths that the flags write to must be free of what the scripts read and write.
-fn refuse_clashes(run: &Run, plan: &Plan, host: &LocalHost) -> Result<(), Error> {
+fn refuse_clashes(job: &Job, plan: &Plan, host: &LocalHost) -> Result<(), Error> {
     let mut taken: Vec<_> =
         plan.all_outputs().filter_map(|output| Some(output.sink.path()?.to_owned())).collect();
     let refuse = |flag: &str, path: &Path, taken: &[std::path::PathBuf]| match taken
         .iter()
         .find(|it| overlap(path, it))
     {
-        Some(other) => Err(Error::Usage(format!(
+        Some(other) => Err(Error::usage(format!(
             "{flag} {} clashes with {}, which the job uses",
             path.display(),
             other.display()
         ))),
         None => Ok(()),
     };
-    run.state.iter().try_for_each(|folder| refuse("--state", folder, &taken))?;
-    let Some(changes) = &run.changes else { return Ok(()) };
+    job.state.iter().try_for_each(|folder| refuse("--state", folder, &taken))?;
+    let Some(changes) = &job.changes else { return Ok(()) };
     taken.extend(host.files_read.borrow().iter().cloned());
     taken.extend(plan.sources().iter().flat_map(|source| source.files()).flatten().map(|file| file.path));
     refuse("--changes", Path::new(changes), &taken)

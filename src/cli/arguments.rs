@@ -1,13 +1,11 @@
 //! The command line.
 
-use std::net::IpAddr;
 use std::path::PathBuf;
+use std::time::SystemTime;
 
 use clap::{Args, Parser, Subcommand};
-use freshet_lowering::cluster::MEMBER_COMMAND;
 use jiff::tz::Offset;
 use jiff::{Timestamp, civil};
-use serde::{Deserialize, Serialize};
 
 /// Runs Meteor and Pig Latin scripts on differential dataflow.
 #[derive(Parser)]
@@ -34,9 +32,6 @@ pub enum Command {
     State(State),
     /// Serve jobs that `freshet run --cluster` submits, until stopped
     Worker(Worker),
-    /// One of a job's processes
-    #[command(name = MEMBER_COMMAND, hide = true)]
-    Member { address: IpAddr },
 }
 
 #[derive(Args)]
@@ -96,14 +91,7 @@ pub struct Run {
     pub changes: Option<String>,
 }
 
-impl Run {
-    /// Whether the plan will be fed changes.
-    pub fn is_incremental(&self) -> bool {
-        self.watch || self.state.is_some()
-    }
-}
-
-#[derive(Args, Serialize, Deserialize)]
+#[derive(Args)]
 pub struct Scripts {
     /// Files that end in .meteor or .pig
     #[arg(value_name = "SCRIPT", required_unless_present = "execute")]
@@ -127,8 +115,7 @@ pub struct Scripts {
 
     /// The time that the script sees, such as 2012-06-01 or 2012-06-01T08:30:00+02:00 [default: the start of the run]
     #[arg(long, value_name = "TIME", value_parser = instant)]
-    #[serde(skip)]
-    pub now: Option<Timestamp>,
+    pub now: Option<SystemTime>,
 
     /// What all randomness derives from
     #[arg(long, value_name = "N", default_value_t = 0)]
@@ -166,7 +153,10 @@ fn address(text: &str) -> Result<String, String> {
 }
 
 /// A time without an offset is in UTC, as in scripts.
-fn instant(text: &str) -> Result<Timestamp, String> {
+fn instant(text: &str) -> Result<SystemTime, String> {
     let in_utc = |_| text.parse::<civil::DateTime>().and_then(|time| Offset::UTC.to_timestamp(time));
-    text.parse().or_else(in_utc).map_err(|_| "write it as 2012-06-01 or 2012-06-01T08:30:00Z".to_owned())
+    text.parse::<Timestamp>()
+        .or_else(in_utc)
+        .and_then(SystemTime::try_from)
+        .map_err(|_| "write it as 2012-06-01 or 2012-06-01T08:30:00Z".to_owned())
 }

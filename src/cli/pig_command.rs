@@ -2,6 +2,8 @@
 
 use std::ffi::OsString;
 
+use crate::Engine;
+
 /// These tune Hadoop or Pig's log, and change no result.
 const IDLE_FLAGS: &str = "b brief v verbose w warning F stop_on_failure M no_multiquery N no_fetch";
 const IDLE_OPTIONS: &str = "4 log4jconf d debug l logfile t optimizer_off";
@@ -42,7 +44,7 @@ pub fn translate(mut arguments: Vec<OsString>) -> Result<Vec<OsString>, String> 
             _ if let Some(setting) = text.strip_prefix("-D") => {
                 let (name, value) =
                     setting.split_once('=').ok_or_else(|| format!("{text}: write it as -Dname=value"))?;
-                if !freshet_lang::pig::is_idle_setting(name, value) {
+                if !Engine::accepts_pig_setting(name, value) {
                     return Err(format!("{text}: the setting `{name}` is not supported"));
                 }
             }

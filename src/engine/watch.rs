@@ -1,4 +1,4 @@
-//! `--watch`: updates the outputs whenever an input or a script changes, until it is interrupted.
+//! `--watch`: updates the outputs whenever an input or a script changes, until it is stopped.
 //!
 //! It polls the files' stamps, which also works on network file systems and for files that do not exist yet. It
 //! looks often just after a change and ever less often while nothing happens.
@@ -6,17 +6,16 @@
 use std::collections::BTreeSet;
 use std::os::unix::fs::MetadataExt;
 use std::path::PathBuf;
-use std::sync::{Arc, mpsc};
+use std::sync::Arc;
 use std::time::{Duration, Instant, SystemTime};
 
 use freshet_lowering::{Placement, SavedJob};
 use freshet_plan::source::Source;
-use freshet_plan::{Fingerprint, Plan, RunError};
+use freshet_plan::{Fingerprint, Plan};
 
-use crate::Error;
-use crate::changes::ChangeList;
-use crate::host::LocalHost;
-use crate::messages::{self, tell};
+use super::changes::ChangeList;
+use super::host::LocalHost;
+use super::{Error, Event, Stop};
 
 const SHORTEST_PAUSE: Duration = Duration::from_millis(1);
 const LONGEST_PAUSE: Duration = Duration::from_millis(250);
@@ -28,8 +27,8 @@ pub fn watch(
     host: &LocalHost,
     compile: &dyn Fn() -> Result<(Plan, Placement), Error>,
     mut changes: ChangeList,
+    stop: &Stop,
 ) -> Result<(), Error> {
-    let interrupts = interrupts()?;
     let (mut sources, mut scripts) = (plan.sources(), BTreeSet::from_iter(host.files_read.take()));
     // The scripts may have changed since they were compiled, so the first round compiles them again.
     let (mut compiled, mut script_is_good) = (None, true);
@@ -51,7 +50,7 @@ pub fn watch(
                     sources = plan.sources();
                     job.replace_outputs(plan.outputs, placement);
                 }
-                Err(error) => complain(&error),
+                Err(error) => host.listener.tell(Event::Failure(error)),
             }
         }
         let inputs = Inputs::look_at(&sources);
@@ -71,7 +70,7 @@ pub fn watch(
                         || is_new
                         || report.reuse.as_ref().is_some_and(|it| it.outputs_written > 0)
                     {
-                        messages::report(report);
+                        host.listener.report(report);
                     }
                 }
                 Err(error) => {
@@ -79,7 +78,7 @@ pub fn watch(
                     if last_error.replace(error.message.clone()).is_none_or(|last| last != error.message)
                         || is_new
                     {
-                        complain(&error.into());
+                        host.listener.tell(Event::Failure(error.into()));
                     }
                 }
             }
@@ -87,29 +86,10 @@ pub fn watch(
             (updated, pause) = (Some(inputs), SHORTEST_PAUSE);
         }
         job.check_processes()?;
-        if interrupts.recv_timeout(pause).is_ok() {
+        if stop.comes_within(pause) {
             return Ok(());
         }
     }
-}
-
-fn complain(error: &Error) {
-    tell(&format!("{error}\nThe outputs stay as they were; still watching."));
-}
-
-/// The first interrupt lets the current update finish. A second one ends the process at once.
-fn interrupts() -> Result<mpsc::Receiver<()>, RunError> {
-    let (sender, receiver) = mpsc::channel();
-    let mut was_interrupted = false;
-    let handler = move || {
-        if std::mem::replace(&mut was_interrupted, true) {
-            std::process::exit(130);
-        }
-        let _ = sender.send(());
-    };
-    ctrlc::set_handler(handler)
-        .map_err(|error| RunError::new(format!("cannot catch interrupts: {error}")))?;
-    Ok(receiver)
 }
 
 /// Changes when a script or resource file does. Small files are read, since an edit can keep their times.

@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, VecDeque};
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
 use std::sync::Arc;
+use std::time::SystemTime;
 
 use freshet_plan::format::{ReadFormat, WriteFormat};
 use freshet_plan::sink::Sink;
@@ -14,12 +15,13 @@ use freshet_plan::{Function, Host, ScriptFault, Span};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::cli::Scripts;
+use super::Job;
+use super::event::Listener;
+use super::job::Settings;
 
 pub struct LocalHost {
-    seed: u64,
-    max_pairs: u64,
-    overwrite: bool,
+    settings: Settings,
+    pub listener: Listener,
     runs_commands: bool,
     /// The scripts and resource files that were asked for, readable or not.
     pub files_read: RefCell<Vec<PathBuf>>,
@@ -37,24 +39,24 @@ pub struct Answers {
 
 impl LocalHost {
     /// For looking at a script without running any of its commands.
-    pub fn looking_at(scripts: &Scripts) -> Self {
-        LocalHost { runs_commands: false, ..LocalHost::new(scripts) }
+    pub fn looking_at(job: &Job) -> Self {
+        LocalHost { runs_commands: false, ..LocalHost::new(job) }
     }
 
-    pub fn new(scripts: &Scripts) -> Self {
-        let now = scripts.now.unwrap_or_else(Timestamp::now).as_millisecond();
+    pub fn new(job: &Job) -> Self {
+        let now = job.now.unwrap_or_else(SystemTime::now);
+        let now = Timestamp::try_from(now).unwrap_or(Timestamp::MAX).as_millisecond();
         LocalHost {
             repeats_answers: false,
-            ..LocalHost::repeating(scripts, Answers { now, ..Answers::default() })
+            ..LocalHost::repeating(job, Answers { now, ..Answers::default() })
         }
     }
 
-    pub fn repeating(scripts: &Scripts, answers: Answers) -> Self {
+    pub fn repeating(job: &Job, answers: Answers) -> Self {
         let (files_read, answers) = (RefCell::default(), RefCell::new(answers));
         LocalHost {
-            seed: scripts.seed,
-            max_pairs: scripts.max_pairs,
-            overwrite: scripts.overwrite,
+            settings: job.settings.clone(),
+            listener: job.listener.clone(),
             runs_commands: true,
             files_read,
             answers,
@@ -88,7 +90,7 @@ impl Host for LocalHost {
     }
 
     fn sink(&self, location: Option<&str>, format: WriteFormat) -> Result<Arc<dyn Sink>, String> {
-        freshet_connectors::overwriting_sink(location, format, self.overwrite)
+        freshet_connectors::overwriting_sink(location, format, self.settings.overwrite)
     }
 
     fn read_text(&self, path: &Path) -> Result<String, String> {
@@ -98,9 +100,7 @@ impl Host for LocalHost {
 
     fn command_output(&self, line: &str) -> Result<String, String> {
         if !self.runs_commands {
-            crate::messages::tell(&format!(
-                "warning: the command `{line}` is not run; 0 stands for what it prints"
-            ));
+            self.listener.warn(format!("the command `{line}` is not run; 0 stands for what it prints"));
             return Ok("0".to_owned());
         }
         self.answer(format!("command {line}"), || {
@@ -122,10 +122,10 @@ impl Host for LocalHost {
     }
 
     fn seed(&self) -> u64 {
-        self.seed
+        self.settings.seed
     }
 
     fn max_pairs(&self) -> u64 {
-        self.max_pairs
+        self.settings.max_pairs
     }
 }

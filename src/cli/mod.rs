@@ -1,0 +1,56 @@
+//! The `freshet` command. It uses only what the library makes public.
+
+mod arguments;
+mod commands;
+mod messages;
+mod pig_command;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+
+use crate::{Engine, Error, ErrorKind};
+
+/// Why a command did not succeed.
+struct Failure {
+    message: String,
+    exit_code: u8,
+}
+
+impl Failure {
+    /// A fault in the script or the arguments. Nothing was read or written.
+    fn usage(message: impl Into<String>) -> Self {
+        Failure { message: message.into(), exit_code: 2 }
+    }
+
+    fn run(message: impl Into<String>) -> Self {
+        Failure { message: message.into(), exit_code: 1 }
+    }
+}
+
+impl From<Error> for Failure {
+    fn from(error: Error) -> Self {
+        let message = error.to_string();
+        if error.kind() == ErrorKind::Usage { Failure::usage(message) } else { Failure::run(message) }
+    }
+}
+
+/// The whole `freshet` command, with the engine's packages. Return it from `main`.
+pub fn command_line(engine: Engine) -> ExitCode {
+    // The engine turns its panics into errors, so the default report would only say it twice.
+    if std::env::var_os("FRESHET_BACKTRACE").is_none() {
+        std::panic::set_hook(Box::new(|_| {}));
+    }
+    engine.take_part_if_asked();
+    let arguments = pig_command::translate(std::env::args_os().collect()).unwrap_or_else(|message| {
+        clap::Error::raw(clap::error::ErrorKind::InvalidValue, message + "\n").exit()
+    });
+    let command = arguments::Cli::parse_from(arguments).command;
+    let outcome =
+        std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| commands::execute(&engine, command)))
+            .unwrap_or_else(|_| Err(Failure::run("internal error; set FRESHET_BACKTRACE=1 to see where")));
+    messages::wipe_progress();
+    let Err(failure) = outcome else { return ExitCode::SUCCESS };
+    messages::tell(&format!("error: {}", failure.message));
+    ExitCode::from(failure.exit_code)
+}

@@ -1,0 +1,86 @@
+//! From the scripts of a job to one plan that is ready to run.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use freshet_plan::rules::{self, Preparation};
+use freshet_plan::{Host, Output, Plan, Script, ScriptFault};
+
+use super::host::LocalHost;
+use super::{Error, Job, Language};
+
+/// Compiles, and tells the user of what is odd about the outputs.
+pub fn plan_of(job: &Job, host: &LocalHost, incremental: bool) -> Result<Plan, Error> {
+    host.forget_texts();
+    let plan = compile(job, host, incremental)?;
+    if plan.outputs.is_empty() && plan.earlier_stages.is_empty() {
+        job.listener.warn("the script has no write, STORE or DUMP, so it does nothing");
+    }
+    for (outputs, _) in plan.stages() {
+        let sources = Plan::sources_of(outputs);
+        for (path, span) in outputs.iter().filter_map(|output| Some((output.sink.path()?, &output.span))) {
+            if path.is_file() && host.files_read.borrow().iter().any(|read| overlap(read, path)) {
+                let fault = ScriptFault::new(
+                    span,
+                    format!("`{}` is a script or a resource of this job", path.display()),
+                );
+                return Err(fault.with_help("write to another path").into());
+            }
+            // Apache Pig allows it, so it is refused only once it would be read.
+            if !path.exists() && sources.iter().any(|source| source.would_read(path)) {
+                job.listener.warn(format!(
+                    "{span}: `{}` lies among the inputs, so the next run will be refused",
+                    path.display()
+                ));
+            }
+        }
+    }
+    Ok(plan)
+}
+
+/// `incremental` says whether the plan will be fed changes.
+pub fn compile(job: &Job, host: &dyn Host, incremental: bool) -> Result<Plan, Error> {
+    let (settings, registry, mut plan) = (&job.settings, job.engine.registry(), Plan::default());
+    let read = |path: &PathBuf| -> Result<_, Error> {
+        let text = host.read_text(path).map_err(Error::usage)?;
+        Ok(Arc::new(Script { name: path.display().to_string(), text }))
+    };
+    let files = settings.parameter_files.iter().map(read).collect::<Result<Vec<_>, _>>()?;
+    let parameters = freshet_lang::pig::parameters(&files, &settings.parameters, host)?;
+    for script in &settings.scripts {
+        let (language, script) = script.read(host)?;
+        let front_end = match language {
+            Language::Meteor => freshet_lang::meteor::compile,
+            Language::Pig => freshet_lang::pig::compile,
+        };
+        plan.merge(front_end(&script, &parameters, &registry, host)?);
+    }
+    for outputs in plan.earlier_stages.iter_mut().map(|stage| &mut stage.outputs).chain([&mut plan.outputs]) {
+        refuse_clashing_outputs(outputs)?;
+        rules::prepare(outputs, Preparation { optimize: settings.optimize, incremental });
+    }
+    Ok(plan)
+}
+
+/// Whether writing to one of the paths would replace the other, however they are spelled.
+pub fn overlap(a: &Path, b: &Path) -> bool {
+    let [a, b] = [a, b].map(|path| {
+        let path = std::path::absolute(path).unwrap_or_else(|_| path.to_owned());
+        let real = |known: &Path| Some(known.canonicalize().ok()?.join(path.strip_prefix(known).ok()?));
+        path.ancestors().find_map(real).unwrap_or(path)
+    });
+    a.starts_with(&b) || b.starts_with(&a)
+}
+
+fn refuse_clashing_outputs(outputs: &[Output]) -> Result<(), ScriptFault> {
+    let written: Vec<_> =
+        outputs.iter().filter_map(|output| Some((output.sink.path()?, &output.span))).collect();
+    for (number, (path, span)) in written.iter().enumerate() {
+        if let Some((_, earlier)) = written[..number].iter().find(|(other, _)| overlap(path, other)) {
+            let fault =
+                ScriptFault::new(span, format!("`{}` clashes with what {earlier} writes", path.display()));
+            return Err(fault.with_help("give each output a path of its own"));
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,179 @@
+//! A job and its settings.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::{Duration, SystemTime};
+
+use freshet_lowering::cluster::Members;
+use serde::{Deserialize, Serialize};
+
+use super::compile::plan_of;
+use super::error::sheltered;
+use super::event::Listener;
+use super::host::LocalHost;
+use super::script::Written;
+use super::{Engine, Error, Event, Script, Stop, processes, run};
+
+/// Scripts that run as one dataflow, and how they run. Each setting has the meaning of the flag of that name.
+#[derive(Clone)]
+pub struct Job {
+    pub(super) engine: Engine,
+    pub(super) settings: Settings,
+    pub(super) now: Option<SystemTime>,
+    pub(super) workers: Option<usize>,
+    pub(super) members: Option<Members>,
+    pub(super) timeout: Duration,
+    pub(super) state: Option<PathBuf>,
+    pub(super) changes: Option<String>,
+    pub(super) listener: Listener,
+}
+
+/// What the plan depends on. Every process of a job gets it, and compiles the same plan.
+#[derive(Clone, Serialize, Deserialize)]
+pub(super) struct Settings {
+    pub scripts: Vec<Written>,
+    pub parameters: Vec<(String, String)>,
+    pub parameter_files: Vec<PathBuf>,
+    pub seed: u64,
+    pub max_pairs: u64,
+    pub overwrite: bool,
+    pub optimize: bool,
+}
+
+impl Job {
+    pub(super) fn new(engine: Engine) -> Self {
+        let settings = Settings {
+            scripts: Vec::new(),
+            parameters: Vec::new(),
+            parameter_files: Vec::new(),
+            seed: 0,
+            max_pairs: 100_000_000,
+            overwrite: false,
+            optimize: true,
+        };
+        Job {
+            engine,
+            settings,
+            now: None,
+            workers: None,
+            members: None,
+            timeout: Duration::from_secs(10),
+            state: None,
+            changes: None,
+            listener: Listener::default(),
+        }
+    }
+
+    /// Adds a script. What the scripts of a job have in common is computed once.
+    pub fn script(&mut self, script: Script) -> &mut Self {
+        self.settings.scripts.push(script.0);
+        self
+    }
+
+    /// Sets a Meteor constant or a Pig parameter in every script.
+    pub fn parameter(&mut self, name: impl Into<String>, value: impl Into<String>) -> &mut Self {
+        self.settings.parameters.push((name.into(), value.into()));
+        self
+    }
+
+    /// Takes parameters from a file of `name = value` lines. [`Job::parameter`] wins over it.
+    pub fn parameter_file(&mut self, path: impl Into<PathBuf>) -> &mut Self {
+        self.settings.parameter_files.push(path.into());
+        self
+    }
+
+    /// The time that scripts see. By default, the start of the run.
+    pub fn now(&mut self, time: SystemTime) -> &mut Self {
+        self.now = Some(time);
+        self
+    }
+
+    /// What all randomness derives from. By default 0.
+    pub fn seed(&mut self, seed: u64) -> &mut Self {
+        self.settings.seed = seed;
+        self
+    }
+
+    /// The most pairs of records that matching may compare in one block. By default 100 million.
+    pub fn max_pairs(&mut self, pairs: u64) -> &mut Self {
+        self.settings.max_pairs = pairs;
+        self
+    }
+
+    /// Whether STORE may replace a folder that freshet did not write. By default not.
+    pub fn overwrite(&mut self, overwrite: bool) -> &mut Self {
+        self.settings.overwrite = overwrite;
+        self
+    }
+
+    /// Whether the plan is rewritten to cost less, as it is by default. The outputs are the same.
+    pub fn optimize(&mut self, optimize: bool) -> &mut Self {
+        self.settings.optimize = optimize;
+        self
+    }
+
+    /// The worker threads in each process, from 1 to 256. By default, enough for all cores.
+    pub fn workers(&mut self, count: usize) -> &mut Self {
+        self.workers = Some(count.clamp(1, 256));
+        self
+    }
+
+    /// Runs the workers in 1 to 64 copies of this program, which must call [`Engine::take_part_if_asked`].
+    pub fn processes(&mut self, count: usize) -> &mut Self {
+        self.members = Some(Members::Local(count.clamp(1, 64)));
+        self
+    }
+
+    /// Runs the workers on hosts, given as `HOST:PORT`, where this same program is in [`Engine::serve`].
+    pub fn cluster(
+        &mut self,
+        hosts: impl IntoIterator<Item = impl Into<String>>,
+        secret: &[u8],
+    ) -> Result<&mut Self, Error> {
+        let hosts = Vec::from_iter(hosts.into_iter().map(Into::into));
+        if hosts.is_empty() {
+            return Err(Error::usage("a cluster needs at least one host"));
+        }
+        self.members = Some(Members::Hosts(hosts, processes::secret(secret)?));
+        Ok(self)
+    }
+
+    /// How long a process may be silent before the run fails. By default 10 seconds; at least one.
+    pub fn timeout(&mut self, time: Duration) -> &mut Self {
+        self.timeout = time.max(Duration::from_secs(1));
+        self
+    }
+
+    /// Keeps state in this folder, so that a later run costs only what changed.
+    pub fn state(&mut self, folder: impl Into<PathBuf>) -> &mut Self {
+        self.state = Some(folder.into());
+        self
+    }
+
+    /// Lists the rows that each output gained and lost in this file, as JSON Lines.
+    pub fn changes(&mut self, location: impl Into<String>) -> &mut Self {
+        self.changes = Some(location.into());
+        self
+    }
+
+    /// Tells the listener of warnings and progress, which are otherwise dropped.
+    pub fn on_event(&mut self, listener: impl Fn(Event) + Send + Sync + 'static) -> &mut Self {
+        self.listener = Listener(Arc::new(listener));
+        self
+    }
+
+    /// Looks for faults in the scripts, without reading their data or running their commands.
+    pub fn check(&self) -> Result<(), Error> {
+        sheltered(|| plan_of(self, &LocalHost::looking_at(self), false).map(drop))
+    }
+
+    /// Runs the scripts and replaces their outputs.
+    pub fn run(&self) -> Result<(), Error> {
+        sheltered(|| run::run(self, None))
+    }
+
+    /// Runs the scripts, and updates the outputs whenever an input or a script changes, until it is stopped.
+    pub fn watch(&self, stop: &Stop) -> Result<(), Error> {
+        sheltered(|| run::run(self, Some(stop)))
+    }
+}

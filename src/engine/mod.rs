@@ -1,0 +1,59 @@
+//! The library. What is not public here stays within this module, so that the command line has no more than any
+//! other program.
+
+mod changes;
+mod compile;
+mod error;
+mod event;
+mod explain;
+mod host;
+mod job;
+mod processes;
+mod run;
+mod script;
+mod stages;
+mod state_folder;
+mod stop;
+mod watch;
+
+pub use error::{Error, ErrorKind};
+pub use event::Event;
+use freshet_plan::Registry;
+pub use job::Job;
+pub use script::{Language, Script};
+pub use state_folder::StateFolder;
+pub use stop::Stop;
+
+/// The packages that scripts can use.
+#[derive(Clone, Default)]
+pub struct Engine {
+    _private: (),
+}
+
+impl Engine {
+    /// An engine with freshet's own packages.
+    pub fn new() -> Self {
+        Engine::default()
+    }
+
+    /// A job that has no script yet.
+    pub fn job(&self) -> Job {
+        Job::new(self.clone())
+    }
+
+    /// Whether scripts can do without this setting of Apache Pig, because it changes no result.
+    pub fn accepts_pig_setting(name: &str, value: &str) -> bool {
+        freshet_lang::pig::is_idle_setting(name, value)
+    }
+
+    fn registry(&self) -> Registry {
+        let mut registry = Registry::default();
+        registry.add(freshet_ops_core::pig_package());
+        registry.add(freshet_ops_core::core_package());
+        registry.add(freshet_ops_dc::package());
+        registry.add(freshet_ops_ie::package());
+        registry.add(freshet_ops_rdf::package());
+        registry.add(freshet_ops_stream::package());
+        registry
+    }
+}

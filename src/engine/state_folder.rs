@@ -1,0 +1,49 @@
+//! Saved state, seen from outside a job.
+
+use std::fmt::Write;
+use std::path::Path;
+
+use freshet_lowering::Folder;
+use freshet_plan::counted;
+
+use super::Error;
+use super::event::size;
+
+/// A folder that [`super::Job::state`] has filled. No job can use it while this is open.
+pub struct StateFolder(Folder);
+
+impl StateFolder {
+    /// Fails if the folder holds no state, or if a job is using it.
+    pub fn open(path: impl AsRef<Path>) -> Result<Self, Error> {
+        Ok(StateFolder(Folder::open(path.as_ref())?))
+    }
+
+    /// Removes the state, and nothing else.
+    pub fn clean(self) -> Result<(), Error> {
+        Ok(self.0.clean()?)
+    }
+
+    /// Lists the jobs that have state here, with their inputs, outputs and sizes.
+    pub fn describe(&self) -> Result<String, Error> {
+        let folder = &self.0;
+        if let Some(damage) = folder.damage() {
+            return Err(Error::run(format!("the state is damaged ({damage}); the next run will rebuild it")));
+        }
+        let jobs = folder.jobs();
+        let (path, version) = (folder.path().display(), Folder::FORMAT_VERSION);
+        let mut text = format!(
+            "{path}: format version {version}, {}, {}\n",
+            size(folder.bytes()),
+            counted(jobs.len(), "job")
+        );
+        for job in jobs {
+            let _ = writeln!(text, "\n{} ({})", job.name, size(job.bytes));
+            for (source, files, rows) in job.sources {
+                let _ =
+                    writeln!(text, "  reads {source}: {}, {}", counted(files, "file"), counted(rows, "row"));
+            }
+            job.outputs.iter().for_each(|output| _ = writeln!(text, "  writes {output}"));
+        }
+        Ok(text)
+    }
+}
