@@ -8,4 +8,4 @@ mod cli;
 mod engine;
 
 pub use cli::command_line;
-pub use engine::{Engine, Error, ErrorKind, Event, Job, Language, Script, StateFolder, Stop};
+pub use engine::{Engine, Error, ErrorKind, Event, Job, Language, Progress, Script, StateFolder, Stop};

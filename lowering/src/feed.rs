@@ -3,6 +3,7 @@
 use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
+use std::time::Duration;
 
 use freshet_plan::primitive::Primitive;
 use freshet_plan::source::{Chunk, Cut, InputFile, Receiver, Source};
@@ -64,6 +65,18 @@ pub struct SourceFeed {
     /// The streamed outputs whose parts are these tasks.
     pub writers: Vec<Arc<OrderedWriter>>,
     next: AtomicUsize,
+    rows: AtomicUsize,
+}
+
+/// How far an epoch is with the files that it parses.
+#[derive(Clone, Copy, Default)]
+pub struct Progress {
+    pub bytes: u64,
+    pub all_bytes: u64,
+    pub rows: u64,
+    /// Since the epoch began.
+    pub time: Duration,
+    pub is_over: bool,
 }
 
 impl SourceFeed {
@@ -87,6 +100,7 @@ impl SourceFeed {
             logbook: None,
             writers: Vec::new(),
             next: AtomicUsize::new(0),
+            rows: AtomicUsize::new(0),
         }
     }
 
@@ -157,12 +171,22 @@ impl SourceFeed {
         if builder.is_empty() { Ok(()) } else { receiver.rows(builder.take()) }
     }
 
-    /// How many of the tasks that parse files have been taken, and how many there are.
-    pub fn progress(feeds: &[SourceFeed]) -> (usize, usize) {
-        let parsing = feeds.iter().filter(|feed| !feed.files.is_empty());
-        parsing.fold((0, 0), |(taken, all), feed| {
-            (taken + feed.next.load(Ordering::Relaxed).min(feed.tasks.len()), all + feed.tasks.len())
-        })
+    pub fn count_rows(&self, rows: usize) {
+        self.rows.fetch_add(rows, Ordering::Relaxed);
+    }
+
+    pub fn progress(feeds: &[SourceFeed]) -> Progress {
+        let mut progress = Progress::default();
+        for feed in feeds.iter().filter(|feed| !feed.files.is_empty()) {
+            progress.rows += feed.rows.load(Ordering::Relaxed) as u64;
+            for task in &feed.tasks {
+                let Work::Parse(part) = &task.work else { continue };
+                let (read, all) = part.chunk.progress();
+                progress.bytes += read;
+                progress.all_bytes += all;
+            }
+        }
+        progress
     }
 
     pub fn ids(&self) -> Vec<Fingerprint> {

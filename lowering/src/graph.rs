@@ -129,7 +129,13 @@ impl<'scope, 'a> Builder<'scope, 'a> {
             }
             Primitive::Map(steps) => {
                 let (steps, memos) = self.with_memos(steps);
-                operators::map(self.collection(&inputs[0], view), steps, memos, faults)
+                operators::map(
+                    self.collection(&inputs[0], view),
+                    steps,
+                    memos,
+                    faults,
+                    node.is_in_file_order(),
+                )
             }
             Primitive::Concat => {
                 let parts: Vec<_> = inputs.iter().map(|input| self.collection(input, view)).collect();

@@ -4,19 +4,21 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use freshet_plan::sink::Draft;
+use freshet_plan::source::Reject;
 use freshet_plan::{Faults, Node, Output, RunError, Tally};
 
 use crate::feed::{self, SourceFeed};
 use crate::graph::{Blueprint, View};
 use crate::output::{self, Gathered, Layout, OrderedWriter};
-use crate::parallel;
 use crate::pool::{Placement, Pool};
 use crate::state::Reuse;
 use crate::store::Base;
+use crate::{parallel, verdict};
 
 #[derive(Debug, Default)]
 pub struct Report {
     pub warnings: Vec<Tally>,
+    pub rejects: BTreeSet<Reject>,
     /// With saved state.
     pub reuse: Option<Reuse>,
 }
@@ -82,7 +84,13 @@ pub fn run(
     let pool = Pool::start(placement, Blueprint { outputs: outputs.to_vec(), writers, state: None })?;
     let mut yields = pool.run_epoch(&feeds, &BTreeMap::new())?;
     drop(pool);
-    let warnings = judge(yields.iter_mut().flat_map(|it| it.faults.drain(..)).map(|(_, tally)| tally))?;
+    let mut warnings = judge(yields.iter_mut().flat_map(|it| it.faults.drain(..)).map(|(_, tally)| tally))?;
+    let inputs = Vec::from_iter(feeds.iter().map(|feed| (feed.node.clone(), feed.files.clone())));
+    let rejects = verdict::rejects(&mut warnings, &inputs, &|_, _| true, workers)?;
+    warnings.extend(verdict::absent_fields(&inputs, &mut |source, file| source.survey(file)));
+    if placement.is_strict {
+        verdict::refuse_warnings(&warnings)?;
+    }
 
     let mut drafts = Vec::new();
     for (number, (output, destination)) in outputs.iter().zip(destinations).enumerate() {
@@ -103,14 +111,14 @@ pub fn run(
         parallel::drop_in_background(parts);
     }
     commit(drafts, changes)?;
-    Ok(Report { warnings, reuse: None })
+    Ok(Report { warnings, rejects, reuse: None })
 }
 
 /// The warnings, unless a fatal fault remains once all tallies are added up.
 pub(crate) fn judge(tallies: impl Iterator<Item = Tally>) -> Result<Vec<Tally>, RunError> {
     let mut faults = Faults::default();
     tallies.for_each(|tally| faults.add(tally));
-    let remaining: Vec<Tally> = faults.into_tallies().filter(|tally| tally.count != 0).collect();
+    let remaining: Vec<Tally> = faults.into_tallies().filter(|tally| tally.count > 0).collect();
     match remaining.iter().find(|tally| tally.fatal) {
         Some(fatal) => Err(RunError::new(fatal.message()).at(&fatal.span)),
         None => Ok(remaining),

@@ -16,9 +16,11 @@ mod pool;
 mod state;
 mod store;
 mod varint;
+mod verdict;
 mod workers;
 
 pub use failure::guarded;
+pub use feed::Progress;
 pub use job::{Report, run};
 pub use parallel::deep_thread;
 pub use pool::Placement;

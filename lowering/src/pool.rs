@@ -1,29 +1,33 @@
 //! Where a job's workers run: on threads of this process, or in other processes.
 
+use std::cell::Cell;
 use std::collections::BTreeMap;
 use std::num::NonZero;
 use std::sync::Arc;
+use std::time::Instant;
 
 use freshet_plan::RunError;
 
 use crate::cluster::{Cluster, Crew};
-use crate::feed::SourceFeed;
+use crate::feed::{Progress, SourceFeed};
 use crate::graph::Blueprint;
 use crate::store::Generations;
-use crate::workers::{Workers, Yield};
+use crate::workers::{PROGRESS_INTERVAL, Workers, Yield};
 
 #[derive(Clone)]
 pub struct Placement {
     /// In each process. By default, enough to fill the cores.
     pub workers: Option<usize>,
     pub cluster: Option<Arc<Cluster>>,
-    /// Is told now and then how many chunks of the input have been taken up, and how many there are.
-    pub progress: Arc<dyn Fn(usize, usize) + Send + Sync>,
+    /// Is told now and then how far the reading is, and once more when the epoch is over.
+    pub progress: Arc<dyn Fn(Progress) + Send + Sync>,
+    /// Whether a warning fails the run.
+    pub is_strict: bool,
 }
 
 impl Placement {
     pub fn threads(workers: usize) -> Self {
-        Placement { workers: Some(workers), cluster: None, progress: Arc::new(|_, _| {}) }
+        Placement { workers: Some(workers), cluster: None, progress: Arc::new(drop), is_strict: false }
     }
 
     /// For the work that this process does before and after an epoch.
@@ -39,7 +43,7 @@ pub fn cores() -> usize {
 /// A dataflow that is ready for its next epoch.
 pub struct Pool {
     workers: Place,
-    progress: Arc<dyn Fn(usize, usize) + Send + Sync>,
+    progress: Arc<dyn Fn(Progress) + Send + Sync>,
 }
 
 enum Place {
@@ -62,9 +66,18 @@ impl Pool {
         feeds: &Arc<Vec<SourceFeed>>,
         memos: &BTreeMap<u128, Generations>,
     ) -> Result<Vec<Yield>, RunError> {
-        match &self.workers {
-            Place::Here(workers) => workers.run_epoch(feeds, &*self.progress),
-            Place::Elsewhere(crew) => crew.run_epoch(feeds, memos, &*self.progress),
-        }
+        let (start, last) = (Instant::now(), Cell::new(Progress::default()));
+        let tell = |progress| {
+            last.set(progress);
+            if start.elapsed() >= PROGRESS_INTERVAL {
+                (self.progress)(Progress { time: start.elapsed(), ..progress });
+            }
+        };
+        let (yields, read) = match &self.workers {
+            Place::Here(workers) => (workers.run_epoch(feeds, &tell), SourceFeed::progress(feeds)),
+            Place::Elsewhere(crew) => (crew.run_epoch(feeds, memos, &tell), last.get()),
+        };
+        (self.progress)(Progress { time: start.elapsed(), is_over: true, ..read });
+        yields
     }
 }

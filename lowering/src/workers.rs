@@ -11,7 +11,7 @@ use timely::worker::Worker;
 use timely::{CommunicationConfig, WorkerConfig};
 
 use crate::failure::{Failure, guarded};
-use crate::feed::{SourceFeed, Task};
+use crate::feed::{Progress, SourceFeed, Task};
 use crate::graph::{Blueprint, Graph};
 use crate::index::{Share, Updates};
 use crate::output::SortedRows;
@@ -22,7 +22,7 @@ use crate::store::{RunFile, Store};
 /// How long a waiting worker sleeps before it looks whether another has failed.
 const NAP: Duration = Duration::from_millis(10);
 
-const PROGRESS_INTERVAL: Duration = Duration::from_millis(500);
+pub const PROGRESS_INTERVAL: Duration = Duration::from_millis(500);
 
 /// What one worker did in one epoch.
 #[derive(Default)]
@@ -86,16 +86,13 @@ impl Workers {
     pub fn run_epoch(
         &self,
         feeds: &Arc<Vec<SourceFeed>>,
-        progress: &dyn Fn(usize, usize),
+        progress: &dyn Fn(Progress),
     ) -> Result<Vec<Yield>, RunError> {
         // A worker that is gone has recorded why.
         self.feeds.iter().for_each(|worker| _ = worker.send(Arc::clone(feeds)));
         let wait_for = |worker: &mpsc::Receiver<Yield>| loop {
             match worker.recv_timeout(PROGRESS_INTERVAL) {
-                Err(mpsc::RecvTimeoutError::Timeout) => {
-                    let (taken, all) = SourceFeed::progress(feeds);
-                    progress(taken, all);
-                }
+                Err(mpsc::RecvTimeoutError::Timeout) => progress(SourceFeed::progress(feeds)),
                 outcome => return outcome.ok(),
             }
         };
@@ -228,6 +225,7 @@ impl Intake<'_, '_> {
 
 impl Receiver for Intake<'_, '_> {
     fn rows(&mut self, batch: Batch) -> Result<(), RunError> {
+        self.feed.count_rows(batch.len());
         self.send(Parcel { origin: self.origin, ..batch.into() });
         // Stepping after each batch keeps what is in flight small.
         let Driver { worker, failure, .. } = self.driver;
@@ -241,7 +239,9 @@ impl Receiver for Intake<'_, '_> {
 
     fn warn(&mut self, fault: Fault) {
         if let Primitive::Source(_, span) = self.feed.node.primitive() {
-            self.driver.graph.faults[&self.feed.node.fingerprint()].borrow_mut().raise(span, fault, 1);
+            let mut faults = self.driver.graph.faults[&self.feed.node.fingerprint()].borrow_mut();
+            faults.place = Some(self.origin.place);
+            faults.raise(span, fault, 1);
         }
     }
 }

@@ -17,13 +17,32 @@ struct Details {
     example: Option<Value>,
     fatal: bool,
     result: Value,
+    times: i64,
 }
 
+/// A note's cause starts with this, so that saved state and other processes keep it as they keep any fault.
+const NOTE: &str = "note: ";
+
 impl Fault {
+    /// The cause for a row that a reader has left out, as `--rejects` lets it.
+    pub const REJECTED: &str = "a row was rejected";
+
     /// Faults are counted by cause, so the cause must not quote the data: that is the example's job.
     #[cold]
     pub fn new(cause: impl Into<Cow<'static, str>>) -> Self {
-        Fault(Box::new(Details { cause: cause.into(), example: None, fatal: false, result: Value::Null }))
+        let cause = cause.into();
+        Fault(Box::new(Details { cause, example: None, fatal: false, result: Value::Null, times: 1 }))
+    }
+
+    /// Tells of what a reader did about something odd. Unlike a warning, it asks nothing of the user.
+    pub fn note(cause: &str) -> Self {
+        Fault::new(format!("{NOTE}{cause}"))
+    }
+
+    /// Makes it stand for so many values.
+    pub fn times(mut self, times: usize) -> Self {
+        self.0.times = times as i64;
+        self
     }
 
     pub fn with_example(mut self, example: &Value) -> Self {
@@ -63,43 +82,68 @@ pub struct Tally {
     pub example: Option<String>,
     /// Whether a row was taken back, which may have been the example of an earlier tally.
     pub has_retractions: bool,
+    /// The place of the example's chunk, if the rows are in file order. The first example is then the one to show,
+    /// and else the least, so that neither depends on the workers.
+    pub place: Option<usize>,
 }
 
 impl Tally {
+    pub fn once(span: &Span, cause: String) -> Self {
+        let span = span.clone();
+        Tally { span, cause, fatal: false, count: 1, example: None, has_retractions: false, place: None }
+    }
+
+    pub fn is_note(&self) -> bool {
+        self.cause.starts_with(NOTE)
+    }
+
     /// The cause, with how often it occurred and an example.
     pub fn message(&self) -> String {
+        let cause = self.cause.strip_prefix(NOTE).unwrap_or(&self.cause);
         match (self.count, &self.example) {
-            (1, None) => self.cause.clone(),
-            (1, Some(example)) => format!("{}: {example}", self.cause),
-            (count, None) => format!("{} ({count} times)", self.cause),
-            (count, Some(example)) => format!("{} ({count} times, such as {example})", self.cause),
+            (1, None) => cause.to_owned(),
+            (1, Some(example)) => format!("{cause}: {example}"),
+            (count, None) => format!("{cause} ({count} times)"),
+            (count, Some(example)) => format!("{cause} ({count} times, such as {example})"),
         }
     }
 }
 
 /// A collection of faults, to be judged once all changes are in.
 #[derive(Debug, Default)]
-pub struct Faults(BTreeMap<usize, Vec<Entry>>);
+pub struct Faults {
+    entries: BTreeMap<usize, Vec<Entry>>,
+    /// See [`Tally::place`]. It is that of the rows that raise faults from now on.
+    pub place: Option<usize>,
+}
 
 #[derive(Debug)]
 struct Entry {
     tally: Tally,
-    /// The value that is to be the example, and its copies.
-    candidate: Option<(Value, i64)>,
+    /// The value that is to be the example, its text, and its copies.
+    candidate: Option<(Value, String, i64)>,
 }
 
 impl Faults {
     /// Counts a fault in a row that has `copies` copies.
     #[cold]
     pub fn raise(&mut self, span: &Span, fault: Fault, copies: i64) {
-        let Details { cause, example, fatal, .. } = *fault.0;
+        let Details { cause, example, fatal, times, .. } = *fault.0;
+        let (place, copies) = (self.place, copies * times);
         let Entry { tally, candidate } = self.entry(span, &cause, fatal);
         tally.count += copies;
         tally.has_retractions |= copies < 0;
-        match (&mut *candidate, example) {
-            (Some((known, net)), Some(example)) if *known == example => *net += copies,
-            (None | Some((_, ..=0)), Some(example)) => *candidate = Some((example, copies)),
-            _ => {}
+        let Some(example) = example else { return };
+        let text = match candidate {
+            Some((known, _, net)) if known.cmp_spelled(&example).is_eq() => return *net += copies,
+            None | Some((_, _, ..=0)) => Some(example.excerpt()),
+            Some((_, known, _)) if place.is_none() && copies > 0 => {
+                Some(example.excerpt()).filter(|text| text < known)
+            }
+            Some(_) => None,
+        };
+        if let Some(text) = text {
+            (*candidate, tally.place) = (Some((example, text, copies)), place);
         }
     }
 
@@ -107,27 +151,32 @@ impl Faults {
         let tally = &mut self.entry(&other.span, &other.cause, other.fatal).tally;
         tally.count += other.count;
         tally.has_retractions |= other.has_retractions;
-        tally.example = tally.example.take().or(other.example);
+        let comes_first = match (other.place, tally.place) {
+            (Some(new), Some(known)) => new < known,
+            _ => other.example < tally.example,
+        };
+        if other.example.is_some() && (comes_first || tally.example.is_none()) {
+            (tally.example, tally.place) = (other.example, other.place);
+        }
     }
 
     pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
+        self.entries.is_empty()
     }
 
     /// In script order. Those that have cancelled have a count of zero.
     pub fn into_tallies(self) -> impl Iterator<Item = Tally> {
-        self.0.into_values().flatten().map(|Entry { tally, candidate }| {
-            let example = candidate.filter(|(_, copies)| *copies > 0).map(|(value, _)| value.excerpt());
+        self.entries.into_values().flatten().map(|Entry { tally, candidate }| {
+            let example = candidate.filter(|(.., copies)| *copies > 0).map(|(_, text, _)| text);
             Tally { example: tally.example.or(example), ..tally }
         })
     }
 
     fn entry(&mut self, span: &Span, cause: &str, fatal: bool) -> &mut Entry {
-        let here = self.0.entry(span.start()).or_default();
+        let here = self.entries.entry(span.start()).or_default();
         let known = here.iter().position(|it| it.tally.cause == cause && it.tally.span.is_same_site(span));
         let index = known.unwrap_or_else(|| {
-            let (span, cause) = (span.clone(), cause.to_owned());
-            let tally = Tally { span, cause, fatal, count: 0, example: None, has_retractions: false };
+            let tally = Tally { fatal, count: 0, ..Tally::once(span, cause.to_owned()) };
             here.push(Entry { tally, candidate: None });
             here.len() - 1
         });

@@ -44,6 +44,16 @@ pub trait Host {
         choose()
     }
 
+    /// The most bytes of one record.
+    fn max_record(&self) -> usize {
+        crate::limits::MAX_RECORD
+    }
+
+    /// The most bytes of a script, with its includes and macros.
+    fn max_script(&self) -> usize {
+        crate::limits::MAX_SCRIPT
+    }
+
     /// The run's one instant, in milliseconds since the epoch.
     fn now(&self) -> i64;
 

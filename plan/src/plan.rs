@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use crate::command::Command;
 use crate::diagnostic::Span;
+use crate::fields::FieldRead;
 use crate::primitive::{Node, Primitive, SortKey};
 use crate::sink::Sink;
 use crate::source::Source;
@@ -17,6 +18,7 @@ pub struct Plan {
     pub earlier_stages: Vec<Stage>,
     /// The primitive plan of the last stage, by its ends.
     pub outputs: Vec<Output>,
+    pub field_reads: Vec<FieldRead>,
 }
 
 /// One dataflow, and the commands that follow it.
@@ -63,6 +65,7 @@ impl Plan {
     /// Adds another script to the job. The stages of both are paired from the last.
     pub fn merge(&mut self, other: Plan) {
         self.operators.extend(other.operators);
+        self.field_reads.extend(other.field_reads);
         self.outputs.extend(other.outputs);
         let missing = other.earlier_stages.len().saturating_sub(self.earlier_stages.len());
         self.earlier_stages.splice(0..0, vec![Stage::default(); missing]);

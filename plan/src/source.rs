@@ -9,6 +9,7 @@ use crate::batch::Batch;
 use crate::diagnostic::RunError;
 use crate::expr::ColumnPath;
 use crate::fault::Fault;
+use crate::fields::{Expected, Survey};
 use crate::fingerprint::Fingerprint;
 use crate::value::Text;
 
@@ -33,6 +34,39 @@ pub trait Source: Send + Sync {
     /// others. It must fail on the same inputs as this one.
     fn keeping(&self, _templates: &[Template]) -> Option<Arc<dyn Source>> {
         None
+    }
+
+    /// The same source, with the same fingerprint, if it has a use for the fields that the script reads.
+    fn expecting(&self, _expected: Arc<Expected>) -> Option<Arc<dyn Source>> {
+        None
+    }
+
+    fn expected(&self) -> Option<&Expected> {
+        None
+    }
+
+    /// Looks for the expected fields in a file, no further than it must.
+    fn survey(&self, _file: &InputFile) -> Result<Survey, RunError> {
+        Ok(Survey::default())
+    }
+
+    /// The names and types of a file's fields, as far as its start tells.
+    fn columns(&self, _file: &InputFile) -> Result<Vec<(Text, FieldType)>, RunError> {
+        Ok(Vec::new())
+    }
+
+    /// For `explain`: what the reader finds out about a file by itself.
+    fn detected(&self, _file: &InputFile) -> Result<Vec<String>, RunError> {
+        Ok(Vec::new())
+    }
+
+    /// The rows for which the file's chunks raise [`Fault::REJECTED`].
+    fn rejects(&self, _file: &InputFile) -> Result<Vec<Reject>, RunError> {
+        Ok(Vec::new())
+    }
+
+    fn may_hold_dates(&self) -> bool {
+        false
     }
 
     /// The files that are there now, in reading order.
@@ -61,11 +95,40 @@ pub trait Source: Send + Sync {
     }
 }
 
+/// The type of a field in a file that has types.
+#[derive(Clone, Debug, PartialEq)]
+pub enum FieldType {
+    /// Each value has its own.
+    Any,
+    Bool,
+    Int,
+    Long,
+    Float,
+    Double,
+    Decimal,
+    Date,
+    Text,
+    List(Box<FieldType>),
+    Record(Vec<(Text, FieldType)>),
+    /// From strings to values of this type.
+    Map(Box<FieldType>),
+}
+
+/// A row that could not be read, and was left out.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Reject {
+    pub file: String,
+    pub line: usize,
+    pub reason: String,
+    pub text: String,
+}
+
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct InputFile {
     pub path: PathBuf,
     pub size: u64,
-    /// Covers size, inode, and the times of modification and of status change.
+    /// Covers size, inode, the times of modification and of status change, and whatever the file's reading depends
+    /// on that the source's fingerprint leaves out.
     pub stamp: Fingerprint,
     /// The later of those two times.
     pub changed: SystemTime,
@@ -93,6 +156,21 @@ pub trait Chunk: Send + Sync {
     /// Under [`Cut::ByContent`], a hash of the bytes and of all else that their reading depends on (header,
     /// dialect, encoding), but not of their file or place. Chunks of one source with equal names give equal rows.
     fn name(&self) -> Option<Fingerprint>;
+
+    /// The name that the first release gave it, if that was another.
+    fn former_name(&self) -> Option<Fingerprint> {
+        None
+    }
+
+    /// Whether that release got the same rows and faults from it. This costs a reading.
+    fn reads_as_formerly(&self) -> bool {
+        false
+    }
+
+    /// How many of its file's bytes have been read for it, and how many will be.
+    fn progress(&self) -> (u64, u64) {
+        (0, 0)
+    }
 
     /// What lets [`Source::find_chunks`] find it without going through the whole file.
     fn address(&self) -> Vec<u64> {

@@ -89,6 +89,10 @@ pub struct Run {
     /// List the rows that each output gained and lost, as JSON Lines
     #[arg(long, value_name = "FILE")]
     pub changes: Option<String>,
+
+    /// Show no progress, notes or summary; only warnings and errors
+    #[arg(short, long)]
+    pub quiet: bool,
 }
 
 #[derive(Args)]
@@ -128,6 +132,10 @@ pub struct Scripts {
     /// Let STORE replace a folder that freshet did not write
     #[arg(long)]
     pub overwrite: bool,
+
+    /// Fail on any warning, before an output is replaced
+    #[arg(long)]
+    pub strict: bool,
 
     /// Run the plan as written; the outputs are the same
     #[arg(long)]

@@ -1,11 +1,11 @@
 //! What each subcommand does.
 
 use std::path::Path;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
-use super::Failure;
 use super::arguments::{Command, Run, Scripts, State};
-use super::messages::{print, show, tell};
+use super::messages::{print, show, show_quietly, tell};
+use super::{Failure, progress};
 use crate::{Engine, Job, Language, Script, StateFolder, Stop};
 
 const SECRET_VARIABLE: &str = "FRESHET_SECRET";
@@ -45,6 +45,7 @@ fn job_of(engine: &Engine, scripts: &Scripts) -> Job {
         job.now(now);
     }
     job.seed(scripts.seed).max_pairs(scripts.max_pairs).overwrite(scripts.overwrite);
+    job.strict(scripts.strict);
     job.optimize(!scripts.no_optimize).on_event(show);
     job
 }
@@ -67,7 +68,16 @@ fn run(engine: &Engine, run: &Run) -> Result<(), Failure> {
     if let Some(location) = &run.changes {
         job.changes(location);
     }
-    Ok(if run.watch { job.watch(&stop_on_interrupt()?) } else { job.run() }?)
+    if run.quiet {
+        job.on_event(show_quietly);
+    }
+    if run.watch {
+        return Ok(job.watch(&stop_on_interrupt()?)?);
+    }
+    let start = Instant::now();
+    job.run()?;
+    progress::summary(start).filter(|_| !run.quiet).inspect(|summary| tell(summary));
+    Ok(())
 }
 
 /// The first interrupt lets the current update finish. A second one ends the process at once.

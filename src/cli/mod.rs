@@ -4,6 +4,7 @@ mod arguments;
 mod commands;
 mod messages;
 mod pig_command;
+mod progress;
 
 use std::process::ExitCode;
 
@@ -49,7 +50,7 @@ pub fn command_line(engine: Engine) -> ExitCode {
     let outcome =
         std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| commands::execute(&engine, command)))
             .unwrap_or_else(|_| Err(Failure::run("internal error; set FRESHET_BACKTRACE=1 to see where")));
-    messages::wipe_progress();
+    progress::wipe();
     let Err(failure) = outcome else { return ExitCode::SUCCESS };
     messages::tell(&format!("error: {}", failure.message));
     ExitCode::from(failure.exit_code)

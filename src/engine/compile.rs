@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use freshet_plan::rules::{self, Preparation};
-use freshet_plan::{Host, Output, Plan, Script, ScriptFault};
+use freshet_plan::{Host, Output, Plan, Script, ScriptFault, fields};
 
 use super::host::LocalHost;
 use super::{Error, Job, Language};
@@ -14,7 +14,10 @@ pub fn plan_of(job: &Job, host: &LocalHost, incremental: bool) -> Result<Plan, E
     host.forget_texts();
     let plan = compile(job, host, incremental)?;
     if plan.outputs.is_empty() && plan.earlier_stages.is_empty() {
-        job.listener.warn("the script has no write, STORE or DUMP, so it does nothing");
+        warn(job, "the script has no write, STORE or DUMP, so it does nothing".to_owned())?;
+    }
+    for read in plan.field_reads.iter().filter(|read| read.origins.is_empty()) {
+        read.span.iter().try_for_each(|span| warn(job, format!("{span}: {}", read.absence([]))))?;
     }
     for (outputs, _) in plan.stages() {
         let sources = Plan::sources_of(outputs);
@@ -28,14 +31,23 @@ pub fn plan_of(job: &Job, host: &LocalHost, incremental: bool) -> Result<Plan, E
             }
             // Apache Pig allows it, so it is refused only once it would be read.
             if !path.exists() && sources.iter().any(|source| source.would_read(path)) {
-                job.listener.warn(format!(
-                    "{span}: `{}` lies among the inputs, so the next run will be refused",
-                    path.display()
-                ));
+                let path = path.display();
+                warn(
+                    job,
+                    format!("{span}: `{path}` lies among the inputs, so the next run will be refused"),
+                )?;
             }
         }
     }
     Ok(plan)
+}
+
+fn warn(job: &Job, message: String) -> Result<(), Error> {
+    if job.is_strict {
+        return Err(Error::run(format!("{message} (--strict does not allow this warning)")));
+    }
+    job.listener.warn(message);
+    Ok(())
 }
 
 /// `incremental` says whether the plan will be fed changes.
@@ -57,6 +69,7 @@ pub fn compile(job: &Job, host: &dyn Host, incremental: bool) -> Result<Plan, Er
     }
     for outputs in plan.earlier_stages.iter_mut().map(|stage| &mut stage.outputs).chain([&mut plan.outputs]) {
         refuse_clashing_outputs(outputs)?;
+        fields::tell_sources(outputs, &plan.field_reads);
         rules::prepare(outputs, Preparation { optimize: settings.optimize, incremental });
     }
     Ok(plan)

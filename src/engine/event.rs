@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
+use std::time::Duration;
 
 use freshet_lowering::{Report, Reuse};
 use freshet_plan::{Tally, counted};
@@ -16,10 +17,26 @@ pub enum Event {
     Warning(String),
     /// What was done, such as how much saved state was reused.
     Note(String),
-    /// The share of the input that has been read, from 0 to 1.
-    Progress(f64),
+    /// How far the reading is. It comes now and then in a long run, and once when each dataflow is over.
+    Progress(Progress),
     /// An update of a watch failed. The outputs stay as they were, and the watch goes on.
     Failure(Error),
+}
+
+/// How far a dataflow is with the files that it parses.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct Progress {
+    /// The bytes that have been read.
+    pub bytes: u64,
+    /// The bytes that are to be read in all.
+    pub all_bytes: u64,
+    /// The rows that have been read.
+    pub rows: u64,
+    /// How long the dataflow has run.
+    pub time: Duration,
+    /// Whether it has ended.
+    pub is_over: bool,
 }
 
 #[derive(Clone)]
@@ -54,7 +71,12 @@ impl Listener {
         warnings.sort_by_cached_key(place);
         for alike in warnings.chunk_by(|a, b| place(a) == place(b)) {
             let total = Tally { count: alike.iter().map(|tally| tally.count).sum(), ..alike[0].clone() };
-            self.warn(format!("{}: {}", total.span, total.message()));
+            let message = format!("{}: {}", total.span, total.message());
+            self.tell(if total.is_note() {
+                Event::Note(format!("note: {message}"))
+            } else {
+                Event::Warning(message)
+            });
         }
     }
 }

@@ -25,6 +25,7 @@ pub struct Job {
     pub(super) timeout: Duration,
     pub(super) state: Option<PathBuf>,
     pub(super) changes: Option<String>,
+    pub(super) is_strict: bool,
     pub(super) listener: Listener,
 }
 
@@ -60,6 +61,7 @@ impl Job {
             timeout: Duration::from_secs(10),
             state: None,
             changes: None,
+            is_strict: false,
             listener: Listener::default(),
         }
     }
@@ -153,6 +155,12 @@ impl Job {
     /// Lists the rows that each output gained and lost in this file, as JSON Lines.
     pub fn changes(&mut self, location: impl Into<String>) -> &mut Self {
         self.changes = Some(location.into());
+        self
+    }
+
+    /// Whether a warning fails the run, before any output is replaced. By default not.
+    pub fn strict(&mut self, strict: bool) -> &mut Self {
+        self.is_strict = strict;
         self
     }
 

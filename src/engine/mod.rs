@@ -17,7 +17,7 @@ mod stop;
 mod watch;
 
 pub use error::{Error, ErrorKind};
-pub use event::Event;
+pub use event::{Event, Progress};
 use freshet_plan::Registry;
 pub use job::Job;
 pub use script::{Language, Script};

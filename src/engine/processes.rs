@@ -11,7 +11,7 @@ use super::compile::compile;
 use super::error::sheltered;
 use super::host::{Answers, LocalHost};
 use super::job::Settings;
-use super::{Engine, Error, Event, Job};
+use super::{Engine, Error, Event, Job, Progress};
 
 /// For one stage of the plan that `host` has just helped to build.
 pub fn placement(job: &Job, host: &LocalHost, incremental: bool, stage: usize) -> Placement {
@@ -21,12 +21,10 @@ pub fn placement(job: &Job, host: &LocalHost, incremental: bool, stage: usize) -
         Arc::new(Cluster::new(members.clone(), job.timeout, recipe.unwrap_or_default()))
     });
     let listener = job.listener.clone();
-    let progress = move |taken: usize, all: usize| {
-        if all > 0 {
-            listener.tell(Event::Progress(taken as f64 / all as f64));
-        }
+    let progress = move |freshet_lowering::Progress { bytes, all_bytes, rows, time, is_over }| {
+        listener.tell(Event::Progress(Progress { bytes, all_bytes, rows, time, is_over }));
     };
-    Placement { workers: job.workers, cluster, progress: Arc::new(progress) }
+    Placement { workers: job.workers, cluster, progress: Arc::new(progress), is_strict: job.is_strict }
 }
 
 impl Engine {

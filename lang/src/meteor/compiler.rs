@@ -4,11 +4,12 @@ use std::collections::HashMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use freshet_plan::fields::Lineage;
+use freshet_plan::limits::max_nesting;
 use freshet_plan::operator::syntax::FunctionName;
 use freshet_plan::operator::{
     Application, Context, DataSet, Expansion, Form, Input, Operator, Scope, Syntax, Word,
 };
-use freshet_plan::value::MAX_NESTING;
 use freshet_plan::{
     Expr, Function, Host, Node, OperatorUse, Output, Plan, Registry, ScriptFault, Span, Value, json,
 };
@@ -27,6 +28,9 @@ pub(super) struct Compiler<'a> {
     data_sets: DataSets,
     /// Whether the current statement has met anything that may be a date.
     dates: bool,
+    /// Where the current statement first spells the name of each field.
+    spelled: HashMap<String, Span>,
+    lineage: Lineage,
     /// How many calls and composite operators are being expanded.
     depth: usize,
     statements_run: usize,
@@ -50,6 +54,8 @@ impl<'a> Compiler<'a> {
             names,
             data_sets,
             dates: false,
+            spelled: HashMap::new(),
+            lineage: Lineage::default(),
             depth: 0,
             statements_run: 0,
             written,
@@ -60,6 +66,7 @@ impl<'a> Compiler<'a> {
 
     pub fn plan(mut self, statements: &[Statement<'a>]) -> Checked<Plan> {
         self.run(statements)?;
+        self.plan.field_reads = self.lineage.into_reads();
         Ok(self.plan)
     }
 
@@ -72,11 +79,12 @@ impl<'a> Compiler<'a> {
     ) -> Checked<(Vec<DataSet>, Plan)> {
         self.data_sets = given;
         self.run(statements)?;
+        self.plan.field_reads = std::mem::take(&mut self.lineage).into_reads();
         Ok((results.iter().map(|it| self.held_by(it)).collect::<Checked<_>>()?, self.plan))
     }
 
     fn resolver(&mut self) -> Resolver<'_, 'a> {
-        Resolver::new(self.registry, self.host, &self.data_sets, &mut self.dates)
+        Resolver::new(self.registry, self.host, &self.data_sets, &mut self.dates, &mut self.spelled)
     }
 
     fn names_within(&self, scope: &Scope) -> Names<'a> {
@@ -86,6 +94,7 @@ impl<'a> Compiler<'a> {
     fn run(&mut self, statements: &[Statement<'a>]) -> Checked<()> {
         for statement in statements {
             self.dates = false;
+            self.spelled.clear();
             self.statements_run += 1;
             match statement {
                 Statement::Using(visible) => self.names.visible = visible.clone(),
@@ -150,7 +159,14 @@ impl<'a> Compiler<'a> {
         self.dates = inputs.iter().any(|input| input.data.node.may_hold_dates());
         let (span, settings) = (written.name.clone(), written.settings.clone());
         let application = Application { span, inputs, outputs: targets.to_vec(), settings };
-        self.expand(written.operator, &application, &written.details)
+        let earlier_outputs = self.plan.outputs.len();
+        let results = self.expand(written.operator, &application, written.properties.text())?;
+        let outputs = self.plan.outputs[earlier_outputs..].iter().map(|output| &output.node);
+        // An operator may read fields of its own, which need not be there. Those that its properties name must be.
+        let spelled =
+            |name: &str| self.spelled.get(name).cloned().or_else(|| word_in(&written.properties, name));
+        results.iter().map(|it| &it.node).chain(outputs).for_each(|node| self.lineage.follow(node, &spelled));
+        Ok(results)
     }
 
     fn input(&self, input: &WrittenInput, all: &[WrittenInput]) -> Checked<Input> {
@@ -202,7 +218,7 @@ impl<'a> Compiler<'a> {
         details: &str,
         span: &Span,
     ) -> Checked<()> {
-        if self.depth >= MAX_NESTING {
+        if self.depth >= max_nesting() {
             return Err(too_deep(span));
         }
         if self.statements_run > MAX_STATEMENTS {
@@ -250,6 +266,16 @@ impl<'a> Compiler<'a> {
         (self.names, self.data_sets) = (outside, data_sets);
         results
     }
+}
+
+/// The first place at which the text has the name in quotes or before a colon.
+fn word_in(text: &Span, name: &str) -> Option<Span> {
+    let is_word = |(at, _): &(usize, &str)| {
+        let (before, after) = (&text.text()[..*at], &text.text()[at + name.len()..]);
+        let is_quoted = ['\'', '"'].iter().any(|&quote| before.ends_with(quote) && after.starts_with(quote));
+        is_quoted || (before.trim_end().ends_with(['{', ',']) && after.trim_start().starts_with(':'))
+    };
+    text.text().match_indices(name).find(is_word).map(|(at, _)| text.part(at..at + name.len()))
 }
 
 fn check_outputs(targets: &[Word], outputs: usize, source: &Span) -> Checked<()> {

@@ -14,7 +14,7 @@ use std::ops::RangeInclusive;
 use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
 
-use freshet_plan::value::MAX_NESTING;
+use freshet_plan::limits::max_nesting;
 use freshet_plan::{Host, Plan, Registry, Script, ScriptFault, Span};
 
 pub(crate) use block::Block;
@@ -37,8 +37,9 @@ pub fn compile(
 }
 
 fn too_deep(span: &Span) -> ScriptFault {
-    ScriptFault::new(span, format!("the script nests more than {MAX_NESTING} deep here"))
-        .with_help("split it into several steps; write a long run of `or` as `x in [...]`")
+    ScriptFault::new(span, format!("the script nests more than {} deep here", max_nesting())).with_help(
+        "split it into several steps; write a long run of `or` as `x in [...]`; or raise --max-nesting",
+    )
 }
 
 fn too_long(span: &Span) -> ScriptFault {

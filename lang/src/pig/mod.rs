@@ -16,7 +16,7 @@ mod user_code;
 
 use std::sync::Arc;
 
-use freshet_plan::value::MAX_NESTING;
+use freshet_plan::limits::max_nesting;
 use freshet_plan::{Host, Plan, Registry, Script, ScriptFault, Span};
 
 pub use compile::is_idle_setting;
@@ -51,6 +51,7 @@ fn unsupported(span: &Span, what: impl std::fmt::Display) -> ScriptFault {
 }
 
 fn too_deep(span: &Span) -> ScriptFault {
-    ScriptFault::new(span, format!("this is nested more than {MAX_NESTING} levels deep"))
+    ScriptFault::new(span, format!("this is nested more than {} levels deep", max_nesting()))
+        .with_help("split it into several steps, or raise --max-nesting")
         .with_help("compute parts of it in statements of their own")
 }

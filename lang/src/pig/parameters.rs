@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
+use freshet_plan::limits::size_text;
 use freshet_plan::{Host, ScriptFault};
 
 use super::Result;
@@ -10,9 +11,6 @@ use super::lexemes::{
     Class, Lexeme, command_length, lexemes, line_length, quoted_length, tokens, word_length,
 };
 use super::source::Source;
-
-/// Parameters can double each other's length, so a few lines could fill the memory.
-const MAX_TEXT_BYTES: usize = 8 << 20;
 
 const QUOTES: [char; 3] = ['\'', '"', '`'];
 
@@ -52,18 +50,18 @@ impl Parameters {
                 starts_statement = matches!(lexeme.text, ";" | "}") || lexeme.class == Class::Code;
             }
             if is_directive(text, lexeme) {
-                self.substitute(source, done..lexeme.start, &mut expanded)?;
+                self.substitute(source, done..lexeme.start, &mut expanded, host)?;
                 at = self.obey(source, lexeme.start, host)?;
                 done = at;
             } else if let Some(end) =
                 end_of_macro(text, lexeme).or(matches!(lexeme.class, Class::Gap | Class::Code).then_some(at))
             {
-                self.substitute(source, done..lexeme.start, &mut expanded)?;
+                self.substitute(source, done..lexeme.start, &mut expanded, host)?;
                 expanded.push_from(source, lexeme.start..end);
                 (done, at) = (end, end);
             }
         }
-        self.substitute(source, done..at, &mut expanded)?;
+        self.substitute(source, done..at, &mut expanded, host)?;
         Ok(expanded)
     }
 
@@ -121,7 +119,7 @@ impl Parameters {
         let written = &source.text()[value.clone()];
         let quote = &written[..usize::from(written.starts_with(QUOTES))];
         let mut expanded = source.slice(0..0);
-        self.substitute(source, value.start + quote.len()..value.end - quote.len(), &mut expanded)?;
+        self.substitute(source, value.start + quote.len()..value.end - quote.len(), &mut expanded, host)?;
         let text = match quote {
             "" => expanded.text().to_owned(),
             "`" => {
@@ -134,7 +132,13 @@ impl Parameters {
         Ok(())
     }
 
-    fn substitute(&self, source: &Source, range: Range<usize>, out: &mut Source) -> Result<()> {
+    fn substitute(
+        &self,
+        source: &Source,
+        range: Range<usize>,
+        out: &mut Source,
+        host: &dyn Host,
+    ) -> Result<()> {
         let text = &source.text()[..range.end];
         let mut done = range.start;
         for (offset, _) in text[range.start..].match_indices('$') {
@@ -152,9 +156,11 @@ impl Parameters {
                         ))
                         .suggesting(name, self.0.keys())
                 })?;
-                if out.text().len() + value.len() > MAX_TEXT_BYTES {
+                // Parameters can double each other's length, so a few lines could fill the memory.
+                if out.text().len() + value.len() > host.max_script() {
                     return Err(fault(format!(
-                        "`{name}` makes the script longer than {MAX_TEXT_BYTES} bytes"
+                        "`{name}` makes the script longer than {}; --max-script raises the limit",
+                        size_text(host.max_script())
                     )));
                 }
                 out.push_from(source, done..dollar);

@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use freshet_plan::value::MAX_NESTING;
+use freshet_plan::limits::max_nesting;
 use freshet_plan::{ScriptFault, Span, Value};
 
 use super::source::Source;
@@ -223,7 +223,7 @@ impl Kind {
 }
 
 pub fn check_size(depth: usize, parts: usize, span: &Span) -> Result<()> {
-    if depth > MAX_NESTING {
+    if depth > max_nesting() {
         return Err(too_deep(span));
     }
     if parts > MAX_EXPRESSION_PARTS {

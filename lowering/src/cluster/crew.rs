@@ -13,7 +13,7 @@ use super::link::Receiver;
 use super::protocol::{FeedOrder, FileFacts, Order, Reply, WorkOrder, plan_fingerprint};
 use super::summon::Member;
 use super::{Cluster, Members, heartbeat, silence};
-use crate::feed::{SourceFeed, Work};
+use crate::feed::{Progress, SourceFeed, Work};
 use crate::graph::Blueprint;
 use crate::output::SortedRows;
 use crate::state::{Diary, Resumption};
@@ -155,7 +155,7 @@ impl Crew {
         &self,
         feeds: &[SourceFeed],
         memos: &BTreeMap<u128, Generations>,
-        progress: &dyn Fn(usize, usize),
+        progress: &dyn Fn(Progress),
     ) -> Result<Vec<Yield>, RunError> {
         let count = self.members.len();
         for member in 0..count {
@@ -175,13 +175,14 @@ impl Crew {
         self.hear_from_all(|_, reply, _| Ok(matches!(reply, Reply::Ready)))?;
         (0..count).for_each(|member| self.order(member, &Order::Run, &[]));
 
-        let (mut yields, mut taken) = (BTreeMap::<_, Yield>::new(), vec![0; count]);
+        let (mut yields, mut read) = (BTreeMap::<_, Yield>::new(), vec![(0, 0); count]);
         let no_rows = || Yield { gathered: vec![SortedRows::new(); self.outputs], ..Yield::default() };
         self.hear_from_all(|member, reply, attachment| {
             match reply {
-                Reply::Progress(tasks) => {
-                    taken[member] = tasks;
-                    progress(taken.iter().sum(), SourceFeed::progress(feeds).1);
+                Reply::Progress(bytes, rows) => {
+                    read[member] = (bytes, rows);
+                    let (bytes, rows) = read.iter().fold((0, 0), |sum, it| (sum.0 + it.0, sum.1 + it.1));
+                    progress(Progress { bytes, rows, ..SourceFeed::progress(feeds) });
                 }
                 Reply::Rows { worker, output } => {
                     let (rows, mut rest) = (

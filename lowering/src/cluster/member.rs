@@ -19,7 +19,7 @@ use super::protocol::{FeedOrder, FileFacts, Order, Reply, WorkOrder, plan_finger
 use super::summon::JOB_KEY_VARIABLE;
 use super::{heartbeat, silence};
 use crate::failure::guarded;
-use crate::feed::{FileChunk, SourceFeed, Task, Work};
+use crate::feed::{FileChunk, Progress, SourceFeed, Task, Work};
 use crate::graph::Blueprint;
 use crate::output::SortedRows;
 use crate::parcel::Origin;
@@ -147,8 +147,9 @@ impl Member {
             if let Some((allocators, blueprint)) = start.take() {
                 running = Some(Workers::start_on(allocators, blueprint)?);
             }
-            let progress = |taken, _| self.reply(&Reply::Progress(taken), &[]);
+            let progress = |read: Progress| self.reply(&Reply::Progress(read.bytes, read.rows), &[]);
             let yields = running.as_ref().expect("the workers were started").run_epoch(&feeds, &progress)?;
+            progress(SourceFeed::progress(&feeds));
             self.hand_in(&yields, &feeds)?;
             crate::parallel::drop_in_background(yields);
             self.is_at_work = false;

@@ -36,7 +36,8 @@ pub enum Reply {
         cores: usize,
     },
     Ready,
-    Progress(usize),
+    /// The bytes and the rows that it has read in this epoch.
+    Progress(u64, u64),
     /// More of one worker's sorted rows for one output are attached.
     Rows {
         worker: usize,
@@ -121,17 +122,17 @@ impl From<SentSpan> for Span {
 }
 
 #[derive(Serialize, Deserialize)]
-pub struct SentTally(SentSpan, String, bool, i64, Option<String>, bool);
+pub struct SentTally(SentSpan, String, bool, i64, Option<String>, bool, Option<usize>);
 
 impl From<Tally> for SentTally {
-    fn from(Tally { span, cause, fatal, count, example, has_retractions }: Tally) -> Self {
-        SentTally((&span).into(), cause, fatal, count, example, has_retractions)
+    fn from(Tally { span, cause, fatal, count, example, has_retractions, place }: Tally) -> Self {
+        SentTally((&span).into(), cause, fatal, count, example, has_retractions, place)
     }
 }
 
 impl From<SentTally> for Tally {
-    fn from(SentTally(span, cause, fatal, count, example, has_retractions): SentTally) -> Self {
-        Tally { span: span.into(), cause, fatal, count, example, has_retractions }
+    fn from(SentTally(span, cause, fatal, count, example, has_retractions, place): SentTally) -> Self {
+        Tally { span: span.into(), cause, fatal, count, example, has_retractions, place }
     }
 }
 

@@ -37,11 +37,13 @@ pub fn map(
     steps: Vec<Step>,
     memos: MemoUser,
     faults: Rc<RefCell<Faults>>,
+    is_in_file_order: bool,
 ) -> Changes<'_> {
     let logic: Logic<Parcel> = Box::new(move |parcel, emit| {
         if parcel.ends_origin {
             return emit(parcel);
         }
+        faults.borrow_mut().place = is_in_file_order.then_some(parcel.origin.place);
         let mut emit = |batch: Batch| emit(Parcel { origin: parcel.origin, ..batch.into() });
         memos.run(parcel.batch, |batch| run_steps(&steps, batch, &mut faults.borrow_mut(), &mut emit));
     });

@@ -14,13 +14,14 @@ pub fn restore<'a>(
         if sites.is_empty() {
             node.primitive().clone().for_each_site(&mut |span| sites.push(span.clone()));
         }
-        let (span, cause, example) = (sites[fault.site].clone(), fault.cause.clone(), fault.example.clone());
-        Tally { span, cause, fatal: false, count: fault.count, example, has_retractions: false }
+        let (example, place) = (fault.example.clone(), node.is_in_file_order().then_some(0));
+        Tally { count: fault.count, example, place, ..Tally::once(&sites[fault.site], fault.cause.clone()) }
     })
 }
 
+/// A count is negative if rows are taken back that were saved before their fault was one.
 pub fn save(tallies: &[Tally]) -> Vec<SavedFault> {
-    let saved = tallies.iter().filter(|tally| tally.count != 0).map(|tally| SavedFault {
+    let saved = tallies.iter().filter(|tally| tally.count > 0).map(|tally| SavedFault {
         site: tally.span.site,
         cause: tally.cause.clone(),
         count: tally.count,

@@ -6,13 +6,14 @@ use std::time::SystemTime;
 
 use freshet_plan::primitive::Primitive;
 use freshet_plan::sink::Draft;
-use freshet_plan::{Faults, Fingerprint, Node, Output, RunError, Tally};
+use freshet_plan::{Fault, Faults, Fingerprint, Node, Output, RunError, Tally};
 
 use super::manifest::{JobRecord, OutputRecord, SourceRecord};
 use super::memo::costly_functions;
 use super::outputs::{self, OutputUpdate};
 use super::resume::{self, Resumption};
 use super::sources::{self, Listing, SourceUpdate};
+use super::surveys::Surveys;
 use super::{Folder, faults};
 use crate::failure::guarded;
 use crate::feed::{self, SourceFeed};
@@ -21,6 +22,7 @@ use crate::job::{Report, commit, judge};
 use crate::output::{self, Layout};
 use crate::parallel;
 use crate::pool::{Placement, Pool};
+use crate::verdict::{self, Input};
 use crate::workers::Yield;
 
 /// A dataflow holds every change since it started. After so many epochs or rows it is built anew on the last commit.
@@ -129,8 +131,19 @@ impl SavedJob {
 
         let create = |output: &Output| output.sink.create().map_err(|error| error.at(&output.span));
         let drafts = self.outputs.iter().map(create).collect::<Result<Vec<_>, _>>()?;
-        let (mut record, mut yields) = self.run_epoch(&running, &nodes, &mut reuse)?;
-        let warnings = judge(add_faults(&mut record, &nodes, &mut yields).into_iter())?;
+        let (mut inputs, time) = (Vec::new(), SystemTime::now());
+        let (mut record, mut yields) = self.run_epoch(&running, &nodes, &mut reuse, &mut inputs)?;
+        let mut warnings = judge(add_faults(&mut record, &nodes, &mut yields).into_iter())?;
+        let has_rejects = |source: &Node, file: usize| {
+            let chunks = &record.sources[&source.fingerprint().0].files[file].chunks;
+            chunks.iter().flat_map(|chunk| &chunk.faults).any(|fault| fault.cause == Fault::REJECTED)
+        };
+        let rejects = verdict::rejects(&mut warnings, &inputs, &has_rejects, self.placement.local_threads())?;
+        let mut surveys = Surveys { old: &self.folder.manifest, new: &mut record.surveys, time };
+        warnings.extend(verdict::absent_fields(&inputs, &mut |source, file| surveys.of(source, file)));
+        if self.placement.is_strict {
+            verdict::refuse_warnings(&warnings)?;
+        }
         self.save_indexes(&mut record, &yields)?;
         for (function, memo) in &running.start.memos {
             let saw_all_rows =
@@ -172,7 +185,7 @@ impl SavedJob {
         running.rows +=
             reuse.rows_parsed + if reuse.steps_resumed < reuse.steps { reuse.rows_reused } else { 0 };
         self.running = Some(Running { record, epochs: running.epochs + 1, ..running });
-        Ok(Report { warnings, reuse: Some(reuse) })
+        Ok(Report { warnings, rejects, reuse: Some(reuse) })
     }
 
     /// Feeds the dataflow what changed. Gives the record with the new sources and versions, and the old content.
@@ -181,6 +194,7 @@ impl SavedJob {
         running: &Running,
         nodes: &[Node],
         reuse: &mut Reuse,
+        inputs: &mut Vec<Input>,
     ) -> Result<(JobRecord, Vec<Yield>), RunError> {
         let (is_first_epoch, no_record) = (running.epochs == 0, SourceRecord::default());
         let within = nodes.iter().filter(|node| {
@@ -203,6 +217,7 @@ impl SavedJob {
             let (old, time) = (running.record.sources.get(&node.fingerprint().0), SystemTime::now());
             let mut find = || {
                 let files = feed::files_of(&**source, &self.outputs, Some(self.folder.path()))?;
+                inputs.push((node.clone(), files.clone()));
                 let listing = Listing { source: &**source, span, files, time };
                 let mut update = SourceUpdate::find(
                     &listing,

@@ -46,6 +46,7 @@ impl Logbook {
             ChunkRecord { name: name_of(chunk), extent: log.start_extent(), ..ChunkRecord::default() };
         let mut tee =
             Tee { log, record, block: Vec::new(), faults: Faults::default(), span: &self.span, onward };
+        tee.faults.place = Some(0);
         chunk.read(&mut tee)?;
         let Tee { mut log, mut record, block, faults, .. } = tee;
         log.append(&mut record.extent, &block)?;

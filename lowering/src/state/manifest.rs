@@ -34,6 +34,9 @@ pub struct JobRecord {
     pub parts: BTreeMap<Name, Part>,
     /// The remembered results of each costly function.
     pub memos: BTreeMap<Name, Generations>,
+    /// By source, stamp of the file, and fields looked for.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub surveys: BTreeMap<Name, SavedSurvey>,
 }
 
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -87,6 +90,13 @@ pub struct SavedFault {
     pub cause: String,
     pub count: i64,
     pub example: Option<String>,
+}
+
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+pub struct SavedSurvey {
+    pub lacks: Vec<Vec<String>>,
+    pub has: Vec<Vec<String>>,
+    pub is_empty: bool,
 }
 
 pub enum Unreadable {

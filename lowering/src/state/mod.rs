@@ -13,6 +13,7 @@ mod memo;
 mod outputs;
 mod resume;
 mod sources;
+mod surveys;
 
 pub use folder::{Folder, JobSummary};
 pub use job::{Reuse, SavedJob};

@@ -79,7 +79,7 @@ impl OutputUpdate<'_> {
         let still_holds = old.is_some_and(|old| {
             let written = old.output.as_ref().and_then(|it| it.stamp).map(Fingerprint);
             let is_there = match output::replaced_path(&*self.output.sink) {
-                Some(path) => written.is_some() && stamp(path) == written,
+                Some(_) => written.is_some() && stamp_of(self.output) == written,
                 None => !is_first_epoch,
             };
             is_there && !has_changes && !(layout.in_file_order && old.version != part.version)
@@ -103,7 +103,8 @@ impl OutputUpdate<'_> {
 }
 
 pub fn stamp_of(output: &Output) -> Option<Fingerprint> {
-    output.sink.path().and_then(stamp)
+    let stamp = output.sink.path().and_then(stamp)?;
+    Some((1..=output.sink.edition()).fold(stamp, Fingerprint::then_number))
 }
 
 /// Changes when the file, or a file in the folder, is changed or replaced.

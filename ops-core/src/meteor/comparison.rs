@@ -2,7 +2,7 @@
 
 use std::cmp::Ordering;
 
-use freshet_plan::{Function, Outcome, Value};
+use freshet_plan::{Fault, Function, Outcome, Value};
 
 use super::argument::array_or_empty;
 use super::{cast, date};
@@ -55,9 +55,19 @@ fn ordered(arguments: &[&Value], wanted: impl Fn(Ordering) -> bool) -> Outcome {
             let date = |value| cast::to_date(value).map_err(|fault| fault.with_result(false.into()));
             Some(date(a)?.cmp(&date(b)?))
         }
+        (a, b @ Value::Text(_)) | (b @ Value::Text(_), a) if a.is_number() => {
+            return Err(string_against_number(b));
+        }
         (a, b) => (!a.is_null() && a.type_name() == b.type_name()).then(|| a.cmp(b)),
     };
     Ok(order.is_some_and(wanted).into())
+}
+
+#[cold]
+fn string_against_number(string: &Value) -> Fault {
+    Fault::new("a string is ordered against a number, which is false; cast it first")
+        .with_example(string)
+        .with_result(false.into())
 }
 
 fn is_in(value: &Value, array: &Value) -> Outcome {

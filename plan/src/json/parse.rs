@@ -1,7 +1,8 @@
 //! Strict JSON, built into values or merely checked.
 
 use super::token::{self, Cause, Error, next_token};
-use crate::value::{MAX_NESTING, Row, Text, Value};
+use crate::limits::max_nesting;
+use crate::value::{Row, Text, Value};
 
 /// The one value that the text holds.
 ///
@@ -131,7 +132,7 @@ pub(super) struct Next {
 
 #[inline(always)]
 pub(super) fn open(text: &str, at: usize, depth: usize, close: u8) -> Result<Next, Error> {
-    if depth >= MAX_NESTING {
+    if depth >= max_nesting() {
         return Err(Error { offset: at, cause: Cause::Nesting });
     }
     let (at, byte) = next_token(text.as_bytes(), at + 1);
@@ -240,9 +241,9 @@ pub(super) mod tests {
     #[test]
     fn errors_have_a_place_and_a_cause() {
         let nested = |depth| "[".repeat(depth) + &"]".repeat(depth);
-        assert!(parse(&nested(MAX_NESTING)).is_ok());
+        assert!(parse(&nested(max_nesting())).is_ok());
         for (text, offset, cause) in [
-            (nested(MAX_NESTING + 1).as_str(), MAX_NESTING, Cause::Nesting),
+            (nested(max_nesting() + 1).as_str(), max_nesting(), Cause::Nesting),
             ("[1e999]", 1, Cause::Range),
             ("[1,]", 3, Cause::Value),
             ("{\"a\":1", 6, Cause::Unfinished),

@@ -4,7 +4,8 @@ use std::fmt;
 
 use wide::u8x16;
 
-use crate::value::{BigDecimal, MAX_NESTING, Value};
+use crate::limits::max_nesting;
+use crate::value::{BigDecimal, Value};
 
 /// Making a decimal takes time by the square of its length.
 const MAX_DIGITS: usize = 10_000;
@@ -61,7 +62,10 @@ impl fmt::Display for Cause {
             Cause::Surrogate => "a string holds half of a surrogate pair",
             Cause::Number => "a number is malformed",
             Cause::Range => "a number is too large",
-            Cause::Nesting => return write!(f, "arrays and objects nest more than {MAX_NESTING} deep"),
+            Cause::Nesting => {
+                let limit = max_nesting();
+                return write!(f, "arrays and objects nest more than {limit} deep (--max-nesting)");
+            }
         })
     }
 }

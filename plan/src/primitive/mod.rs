@@ -155,6 +155,7 @@ impl Node {
         };
         let may_hold_dates = inputs.iter().any(Node::may_hold_dates)
             || match &primitive {
+                Primitive::Source(source, _) => source.may_hold_dates(),
                 Primitive::Rows { rows, .. } => rows.iter().flatten().any(Value::contains_date),
                 Primitive::Map(steps) => steps.iter().flat_map(Step::exprs).any(Expr::may_make_dates),
                 _ => false,

@@ -5,7 +5,7 @@
 
 use std::collections::HashSet;
 
-use freshet_plan::value::MAX_NESTING;
+use freshet_plan::limits::max_nesting;
 use freshet_plan::{ScriptFault, Span};
 
 use crate::meteor::too_deep;
@@ -99,7 +99,7 @@ impl Mask {
                         }
                         _ => {}
                     }
-                    if depth > MAX_NESTING {
+                    if depth > max_nesting() {
                         return Err(too_deep(&here(1)));
                     }
                     text.push(first);

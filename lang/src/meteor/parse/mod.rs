@@ -9,8 +9,8 @@ use std::path::{Path, PathBuf};
 use std::rc::Rc;
 use std::sync::Arc;
 
+use freshet_plan::limits::{max_nesting, script_too_long};
 use freshet_plan::operator::{Form, Syntax, Word};
-use freshet_plan::value::MAX_NESTING;
 use freshet_plan::{Host, Script, ScriptFault, Span, Value};
 
 use super::visible::Visible;
@@ -46,7 +46,7 @@ pub(super) fn parse<'a>(
     host: &dyn Host,
 ) -> Checked<Vec<Statement<'a>>> {
     let mut statements = Vec::new();
-    Parser { host, visible, open_files: Vec::new(), count: 0 }.file(script, &mut statements)?;
+    Parser { host, visible, open_files: Vec::new(), count: 0, bytes: 0 }.file(script, &mut statements)?;
     Ok(statements)
 }
 
@@ -61,7 +61,7 @@ pub(super) fn block<'a>(
     if !mask.text.trim().is_empty() && !mask.text.trim_end().ends_with(';') {
         mask.text.push(';');
     }
-    let mut parser = Parser { host, visible, open_files: Vec::new(), count: 0 };
+    let mut parser = Parser { host, visible, open_files: Vec::new(), count: 0, bytes: 0 };
     let mut cursor = Cursor::new(body.script(), &mask);
     while !cursor.is_at_end() {
         parser.statement(&mut cursor, statements)?;
@@ -74,10 +74,15 @@ struct Parser<'a, 'h> {
     visible: Visible<'a>,
     open_files: Vec<PathBuf>,
     count: usize,
+    bytes: usize,
 }
 
 impl<'a> Parser<'a, '_> {
     fn file(&mut self, script: &Arc<Script>, statements: &mut Vec<Statement<'a>>) -> Checked<()> {
+        self.bytes += script.text.len();
+        if self.bytes > self.host.max_script() {
+            return Err(ScriptFault::new(&Span::new(script, 0..0), script_too_long(self.host.max_script())));
+        }
         let mask =
             Mask::of(&Span::new(script, 0..script.text.len()), |name| self.visible.package(name).is_some())?;
         let mut cursor = Cursor::new(script, &mask);
@@ -120,7 +125,7 @@ impl<'a> Parser<'a, '_> {
                 ScriptFault::new(&file.span, format!("the includes form a cycle through `{}`", &**name));
             return Err(fault.with_help("move what the files share into one that includes neither"));
         }
-        if self.open_files.len() >= MAX_NESTING {
+        if self.open_files.len() >= max_nesting() {
             return Err(too_deep(&file.span));
         }
         let text = self.host.read_text(&path).map_err(|message| ScriptFault::new(&file.span, message))?;

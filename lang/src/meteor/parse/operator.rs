@@ -16,7 +16,7 @@ pub(in crate::meteor) struct WrittenOperator<'a> {
     pub inputs: Vec<WrittenInput>,
     pub settings: Settings,
     /// The text of all properties.
-    pub details: String,
+    pub properties: Span,
 }
 
 pub(in crate::meteor) struct WrittenInput {
@@ -42,8 +42,8 @@ impl<'a> WrittenOperator<'a> {
         }
         let first_property = *cursor;
         let settings = settings(cursor, &name, &operator.properties)?;
-        let details = cursor.since(&first_property).text().to_owned();
-        Ok(WrittenOperator { operator, name, inputs, settings, details })
+        let properties = cursor.since(&first_property);
+        Ok(WrittenOperator { operator, name, inputs, settings, properties })
     }
 }
 

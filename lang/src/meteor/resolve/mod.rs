@@ -9,9 +9,11 @@ mod paths;
 
 use std::sync::Arc;
 
+use std::collections::HashMap;
+
+use freshet_plan::limits::max_nesting;
 use freshet_plan::operator::syntax::Entry;
 use freshet_plan::operator::{Form, Meaning, Scope, Syntax, Word};
-use freshet_plan::value::MAX_NESTING;
 use freshet_plan::{
     Expr, Fingerprint, Host, Key, Local, Member, Node, Package, Registry, ScriptFault, Span, Value, builtins,
 };
@@ -32,6 +34,8 @@ pub(super) struct Resolver<'r, 'a> {
     data_sets: &'r DataSets,
     /// Until something may be a date, `.year` is a plain field, which a reader can pick out.
     dates: &'r mut bool,
+    /// Where the statement first spells the name of each field.
+    spelled: &'r mut HashMap<String, Span>,
     /// The groups and data sets met so far. They are arrays for certain.
     bags: Vec<Bag>,
     /// The locals that hold a difference, which `.year` must see through.
@@ -53,6 +57,7 @@ impl<'r, 'a> Resolver<'r, 'a> {
         host: &'a dyn Host,
         data_sets: &'r DataSets,
         dates: &'r mut bool,
+        spelled: &'r mut HashMap<String, Span>,
     ) -> Self {
         let (bags, differences) = Default::default();
         Resolver {
@@ -60,6 +65,7 @@ impl<'r, 'a> Resolver<'r, 'a> {
             host,
             data_sets,
             dates,
+            spelled,
             bags,
             differences,
             depth: 0,
@@ -84,9 +90,10 @@ impl<'r, 'a> Resolver<'r, 'a> {
         let value = self.value(syntax, &names.within(Arc::new(Scope::default())))?;
         let value = self.folded(value);
         let mut allowed = MAX_CONSTANT_PARTS;
-        if matches!(&value, Expr::Const(constant) if !fits(constant, MAX_NESTING, &mut allowed)) {
+        if matches!(&value, Expr::Const(constant) if !fits(constant, max_nesting(), &mut allowed)) {
             let limits = format!(
-                "a constant nests at most {MAX_NESTING} deep and holds at most {MAX_CONSTANT_PARTS} values"
+                "a constant nests at most {} deep and holds at most {MAX_CONSTANT_PARTS} values",
+                max_nesting()
             );
             return Err(syntax.expected("a smaller constant").with_help(limits));
         }
@@ -121,7 +128,7 @@ impl<'r, 'a> Resolver<'r, 'a> {
         resolve: impl FnOnce(&mut Self) -> Checked<Expr>,
     ) -> Checked<Expr> {
         self.depth += levels;
-        if self.depth > MAX_NESTING {
+        if self.depth > max_nesting() {
             return Err(too_deep(span));
         }
         self.count_inlined(usize::from(self.open_calls > 0), span)?;

@@ -6,7 +6,7 @@ use std::path::Path;
 use std::rc::Rc;
 use std::sync::Arc;
 
-use freshet_plan::value::MAX_NESTING;
+use freshet_plan::limits::max_nesting;
 use freshet_plan::{OperatorUse, Script, ScriptFault, Span, counted};
 
 use super::Compiler;
@@ -67,7 +67,7 @@ impl Macros {
         if self.active.contains(name) {
             return Err(fault(format!("the macro `{name}` calls itself")));
         }
-        if self.depth() >= MAX_NESTING {
+        if self.depth() >= max_nesting() {
             return Err(too_deep(span));
         }
         self.calls += 1;

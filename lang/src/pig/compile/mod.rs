@@ -19,7 +19,7 @@ mod user_code;
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use freshet_plan::value::MAX_NESTING;
+use freshet_plan::limits::{max_nesting, script_too_long};
 use freshet_plan::{Expr, Host, OperatorUse, Package, Plan, Registry, Script, ScriptFault, Span, builtins};
 
 pub use storage_functions::delimiter;
@@ -67,6 +67,8 @@ struct Compiler<'a> {
     /// The aliases within the block of each relation that has one, and within the last block.
     blocks: HashMap<String, Vec<Field>>,
     last_block: Vec<Field>,
+    /// Of all text so far, with each call of a macro.
+    bytes: usize,
 }
 
 pub fn script(
@@ -102,6 +104,7 @@ pub fn script(
         faults: Vec::new(),
         blocks: HashMap::new(),
         last_block: Vec::new(),
+        bytes: 0,
     };
     let source = compiler.parameters.expand(&Source::of(script), host)?;
     compiler.statements(&source)?;
@@ -111,6 +114,10 @@ pub fn script(
 
 impl<'a> Compiler<'a> {
     fn statements(&mut self, source: &Source) -> Result<()> {
+        self.bytes += source.text().len();
+        if self.bytes > self.host.max_script() {
+            return Err(ScriptFault::new(&source.span(0..0), script_too_long(self.host.max_script())));
+        }
         for statement in parse::statements(source)? {
             if !self.runs.has_quit {
                 self.statement_or_faults(statement);
@@ -246,7 +253,11 @@ impl<'a> Compiler<'a> {
             })?
             .remove(0);
         self.blocks.insert(name.to_owned(), std::mem::take(&mut self.last_block));
-        if relation.schema.iter().flat_map(|fields| fields.iter()).any(|field| field.ty.depth() > MAX_NESTING)
+        if relation
+            .schema
+            .iter()
+            .flat_map(|fields| fields.iter())
+            .any(|field| field.ty.depth() > max_nesting())
         {
             return Err(too_deep(&heading.keyword.span));
         }

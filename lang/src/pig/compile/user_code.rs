@@ -107,6 +107,7 @@ impl Compiler<'_> {
         }
         let word = |it: &Word| operator::Word { text: it.text.clone(), span: it.span.clone() };
         let (results, plan) = block.run(data_sets, &outputs.iter().map(word).collect::<Vec<_>>())?;
+        self.plan.field_reads.extend(plan.field_reads);
         let depth = self.macros.depth();
         self.plan.operators.push(OperatorUse {
             name: "METEOR".to_owned(),

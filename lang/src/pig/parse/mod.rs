@@ -8,7 +8,7 @@ mod user_code;
 
 use std::sync::Arc;
 
-use freshet_plan::value::MAX_NESTING;
+use freshet_plan::limits::max_nesting;
 use freshet_plan::{Script, ScriptFault, Span};
 use pest::Parser;
 use pest::iterators::Pair;
@@ -64,7 +64,7 @@ fn check_nesting(source: &Source) -> Result<()> {
         {
             open.pop();
         }
-        if open.len() > MAX_NESTING {
+        if open.len() > max_nesting() {
             return Err(too_deep(&source.span(token.range())));
         }
     }

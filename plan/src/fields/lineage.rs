@@ -1,0 +1,209 @@
+//! Follows records from their sources through a plan, and notes each field that is read on the way.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::rc::Rc;
+
+use super::shape::Shape;
+use super::{FieldRead, Origin};
+use crate::diagnostic::Span;
+use crate::expr::{ArrayOp, Expr, Key, Lambda, Local, Member, Summary};
+use crate::fingerprint::Fingerprint;
+use crate::primitive::{Measure, Node, Primitive, Step};
+use crate::value::{Text, Value};
+
+/// A shape for each column.
+type Row = Vec<Rc<Shape>>;
+
+#[derive(Default)]
+pub struct Lineage {
+    rows: HashMap<Fingerprint, Row>,
+    reads: BTreeMap<(Text, BTreeSet<Origin>), FieldRead>,
+}
+
+impl Lineage {
+    /// Notes the reads of the nodes that are new. `spelled` tells where the statement that made them has a name.
+    pub fn follow(&mut self, node: &Node, spelled: &dyn Fn(&str) -> Option<Span>) {
+        Walk { lineage: self, spelled, locals: Vec::new() }.row(node);
+    }
+
+    pub fn into_reads(self) -> Vec<FieldRead> {
+        self.reads.into_values().collect()
+    }
+
+    fn note(&mut self, read: FieldRead) {
+        let known = self.reads.entry((read.name.clone(), read.origins.clone())).or_insert(read.clone());
+        known.span = known.span.take().or(read.span);
+    }
+}
+
+struct Walk<'a> {
+    lineage: &'a mut Lineage,
+    spelled: &'a dyn Fn(&str) -> Option<Span>,
+    locals: Vec<(Local, Rc<Shape>)>,
+}
+
+impl Walk<'_> {
+    fn row(&mut self, node: &Node) -> Row {
+        if let Some(known) = self.lineage.rows.get(&node.fingerprint()) {
+            return known.clone();
+        }
+        let inputs: Vec<Row> = node.inputs().iter().map(|input| self.row(input)).collect();
+        let in_any = |column: usize| Shape::any_of(inputs.iter().map(|row| row[column].clone()));
+        let mut row = match node.primitive() {
+            Primitive::Source(..) if node.width() == 1 => vec![Shape::record_of(node.fingerprint())],
+            Primitive::Map(steps) => steps.iter().fold(inputs[0].clone(), |row, step| self.step(step, row)),
+            Primitive::Concat => (0..node.width()).map(in_any).collect(),
+            Primitive::Join { keys } => inputs.iter().flat_map(|row| &row[*keys..]).cloned().collect(),
+            Primitive::Reduce(reduce) => {
+                let measures = reduce.aggregates.iter().map(|it| measured(&it.measure, &inputs[it.input]));
+                (0..reduce.keys).map(in_any).chain(measures).collect()
+            }
+            Primitive::Components => vec![Shape::any_of(inputs.concat()); 2],
+            Primitive::Negate | Primitive::Barrier | Primitive::Position | Primitive::Broadcast => {
+                inputs.concat()
+            }
+            _ => vec![Shape::made_of(inputs.iter().flatten().map(|shape| &**shape)); node.width()],
+        };
+        row.resize(node.width(), Shape::unknown());
+        self.lineage.rows.insert(node.fingerprint(), row.clone());
+        row
+    }
+
+    fn step(&mut self, step: &Step, mut row: Row) -> Row {
+        match step {
+            Step::Filter(condition) => _ = self.value(condition, &row),
+            Step::Project(exprs) => return exprs.iter().map(|expr| self.value(expr, &row)).collect(),
+            Step::Unnest { column, numbered } => {
+                row[*column] = row[*column].element();
+                row.extend(numbered.then(Shape::unknown));
+            }
+        }
+        row
+    }
+
+    fn value(&mut self, expr: &Expr, row: &Row) -> Rc<Shape> {
+        match expr {
+            Expr::Const(value) if value.is_null() => Rc::default(),
+            Expr::Column(column) => row[*column].clone(),
+            Expr::Local(local) => {
+                let bound = self.locals.iter().rfind(|(known, _)| known == local);
+                bound.map_or_else(Shape::unknown, |(_, shape)| shape.clone())
+            }
+            Expr::Get(base, Key::Field(name)) => self.field(base, name, row),
+            // Where there may be dates, `.year` is such a call.
+            Expr::Call(function, arguments, _)
+                if let ("[]", [base, Expr::Const(Value::Text(name))]) = (function.name(), &arguments[..]) =>
+            {
+                self.field(base, name, row)
+            }
+            Expr::Get(base, Key::Index(_)) => self.value(base, row).element(),
+            Expr::Array(items) | Expr::Tuple(items) => Shape::array_of(self.any_of(items, row)),
+            Expr::Object(members) => self.object(members, row),
+            Expr::If(parts) => {
+                self.value(&parts[0], row);
+                self.any_of(&parts[1..], row)
+            }
+            Expr::OrElse(parts) => self.any_of(&parts[..], row),
+            Expr::Let(value, lambda) => {
+                let value = self.value(value, row);
+                self.applied(lambda, value, row)
+            }
+            Expr::Over(array, operation) => {
+                let array = self.value(array, row);
+                self.over(array, operation, row)
+            }
+            _ => {
+                let mut parts = Vec::new();
+                expr.for_each_part(|part, _| parts.push(self.value(part, row)));
+                Shape::made_of(parts.iter().map(|shape| &**shape))
+            }
+        }
+    }
+
+    fn any_of(&mut self, exprs: &[Expr], row: &Row) -> Rc<Shape> {
+        Shape::any_of(exprs.iter().map(|expr| self.value(expr, row)))
+    }
+
+    fn field(&mut self, base: &Expr, name: &Text, row: &Row) -> Rc<Shape> {
+        let record = self.value(base, row);
+        let (value, span) = (record.field(name), (self.spelled)(name));
+        let read = |origins, span| FieldRead {
+            name: name.clone(),
+            origins,
+            built: record.fields.keys().cloned().collect(),
+            span,
+        };
+        let is_built = record.fields.contains_key(name);
+        if !is_built && span.is_some() && !record.hidden.is_empty() {
+            let origins = record.hidden.iter().map(|source| (*source, vec![name.clone()]));
+            self.lineage.note(read(origins.collect(), None));
+        }
+        let origins: BTreeSet<_> =
+            value.origins.iter().filter(|(_, path)| path.last() == Some(name)).cloned().collect();
+        let span = span.filter(|_| !is_built && !value.is_open);
+        if !origins.is_empty() || (span.is_some() && !record.fields.is_empty()) {
+            self.lineage.note(read(origins, span));
+        }
+        value
+    }
+
+    fn object(&mut self, members: &[Member], row: &Row) -> Rc<Shape> {
+        let mut object = Shape::default();
+        for member in members {
+            let more = match member {
+                Member::Named(name, value) => {
+                    object.fields.insert(name.clone(), self.value(value, row));
+                    continue;
+                }
+                Member::Spread(value) => self.value(value, row),
+                Member::Computed(name, value) => {
+                    Shape::made_of([&*self.value(name, row), &*self.value(value, row)])
+                }
+            };
+            object = Rc::unwrap_or_clone(Shape::either(object.finished(), more));
+        }
+        object.finished()
+    }
+
+    fn applied(&mut self, lambda: &Lambda, argument: Rc<Shape>, row: &Row) -> Rc<Shape> {
+        self.within(lambda.local, argument, |walk| walk.value(&lambda.body, row))
+    }
+
+    fn within<T>(&mut self, local: Local, shape: Rc<Shape>, then: impl FnOnce(&mut Self) -> T) -> T {
+        self.locals.push((local, shape));
+        let result = then(self);
+        self.locals.pop();
+        result
+    }
+
+    fn over(&mut self, array: Rc<Shape>, operation: &ArrayOp, row: &Row) -> Rc<Shape> {
+        let element = array.element();
+        match operation {
+            ArrayOp::Each(lambda) => return Shape::array_of(self.applied(lambda, element, row)),
+            ArrayOp::Keep(lambda) => _ = self.applied(lambda, element, row),
+            ArrayOp::Sort(local, keys) => {
+                self.within(*local, element, |walk| keys.iter().for_each(|(key, _)| _ = walk.value(key, row)))
+            }
+            ArrayOp::Take(_) | ArrayOp::Distinct => {}
+            ArrayOp::Fold { start, so_far, step } => {
+                let result = Shape::made_of([&*self.value(start, row), &*element]);
+                self.within(*so_far, result.clone(), |walk| walk.applied(step, element, row));
+                return result;
+            }
+            ArrayOp::Summarise(Summary::Min | Summary::Max, _) => return element,
+            ArrayOp::Summarise(..) => return Shape::unknown(),
+        }
+        array
+    }
+}
+
+fn measured(measure: &Measure, row: &Row) -> Rc<Shape> {
+    match measure {
+        Measure::Count(_) | Measure::Sum { .. } => Shape::unknown(),
+        Measure::Best(key) => row[key.column].clone(),
+        Measure::Bag(column) => Shape::array_of(row[*column].clone()),
+        Measure::Top { order, .. } => {
+            Shape::array_of(Shape::array_of(Shape::any_of(order.iter().map(|key| row[key.column].clone()))))
+        }
+    }
+}

@@ -1,0 +1,113 @@
+//! The fields that a script reads from the records of its sources.
+//!
+//! A source that knows them can match a header that spells them otherwise, and tell which of them no record has.
+//! They are found in the plan as it was written, so the optimiser has no say in either.
+
+mod lineage;
+mod shape;
+
+use std::collections::{BTreeSet, HashMap};
+use std::sync::Arc;
+
+pub use lineage::Lineage;
+
+use crate::diagnostic::{Span, nearest};
+use crate::fingerprint::Fingerprint;
+use crate::plan::Output;
+use crate::primitive::{Node, Primitive};
+use crate::value::Text;
+
+/// The names that lead from a record to one of its fields.
+pub type FieldPath = Vec<Text>;
+
+/// A field of the records of the source node that has this fingerprint.
+pub type Origin = (Fingerprint, FieldPath);
+
+#[derive(Clone, Debug)]
+pub struct FieldRead {
+    pub name: Text,
+    /// Where the value can come from. With none, the script has built the record itself, without the field.
+    pub origins: BTreeSet<Origin>,
+    /// The fields that the script has put into the record.
+    pub built: Vec<Text>,
+    /// Where the script spells the name. None if it is no fault that no origin has the field.
+    pub span: Option<Span>,
+}
+
+impl FieldRead {
+    /// The warning for a field that no record has, given the names that they do have.
+    pub fn absence<'a>(&'a self, known: impl IntoIterator<Item = &'a str>) -> String {
+        const LISTED: usize = 8;
+        let known = BTreeSet::from_iter(known.into_iter().chain(self.built.iter().map(Text::as_str)));
+        let help = match nearest(&self.name, known.iter().copied()) {
+            Some(near) => format!("; did you mean `{near}`?"),
+            None if known.is_empty() => String::new(),
+            None => {
+                let listed = Vec::from_iter(known.iter().copied().take(LISTED)).join("`, `");
+                format!("; the fields are `{listed}`{}", if known.len() > LISTED { ", …" } else { "" })
+            }
+        };
+        format!("no record has the field `{}`{help}", self.name.as_str())
+    }
+}
+
+/// The reads that reach one source.
+#[derive(Default)]
+pub struct Expected {
+    /// The source's node before any rule rewrote it.
+    pub source: Fingerprint,
+    pub reads: Vec<FieldRead>,
+}
+
+impl Expected {
+    pub fn paths(&self) -> BTreeSet<&FieldPath> {
+        self.paths_of(self.reads.iter())
+    }
+
+    /// Those that some record should have.
+    pub fn needed_paths(&self) -> BTreeSet<&FieldPath> {
+        self.paths_of(self.reads.iter().filter(|read| read.span.is_some()))
+    }
+
+    fn paths_of<'a>(&self, reads: impl Iterator<Item = &'a FieldRead>) -> BTreeSet<&'a FieldPath> {
+        let origins = reads.flat_map(|read| &read.origins);
+        origins.filter(|(source, _)| *source == self.source).map(|(_, path)| path).collect()
+    }
+}
+
+/// What one file has of the fields that are needed.
+#[derive(Clone, Debug, Default)]
+pub struct Survey {
+    pub lacks: Vec<FieldPath>,
+    /// Some of the fields that it has, if it lacks any.
+    pub has: Vec<FieldPath>,
+    /// Without records or a header, it says nothing of how a field is spelled.
+    pub is_empty: bool,
+}
+
+/// Tells each source of the reads that reach it. No fingerprint changes.
+pub fn tell_sources(outputs: &mut [Output], reads: &[FieldRead]) {
+    let mut reaching = HashMap::<Fingerprint, Vec<FieldRead>>::new();
+    for read in reads {
+        for source in BTreeSet::from_iter(read.origins.iter().map(|(source, _)| *source)) {
+            reaching.entry(source).or_default().push(read.clone());
+        }
+    }
+    if reaching.is_empty() {
+        return;
+    }
+    let mut told = HashMap::<Fingerprint, Node>::new();
+    for node in Node::all_under(outputs.iter().map(|output| &output.node)) {
+        let new = match (node.primitive(), reaching.remove(&node.fingerprint())) {
+            (Primitive::Source(source, span), Some(reads)) => source
+                .expecting(Arc::new(Expected { source: node.fingerprint(), reads }))
+                .map_or_else(|| node.clone(), |source| Node::source(source, span)),
+            (primitive, _) => Node::new(
+                primitive.clone(),
+                node.inputs().iter().map(|input| told[&input.fingerprint()].clone()).collect(),
+            ),
+        };
+        told.insert(node.fingerprint(), new);
+    }
+    outputs.iter_mut().for_each(|output| output.node = told[&output.node.fingerprint()].clone());
+}
