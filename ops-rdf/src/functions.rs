@@ -1,0 +1,63 @@
+//! The functions on terms.
+
+use freshet_plan::{Fault, Function, Outcome, Value};
+
+use crate::read::parse_line;
+use crate::term::{self, Parts};
+
+/// Gives none for a term with a bad escape.
+type Part = fn(Parts) -> Option<Value>;
+
+const ON_TERMS: [(&str, Part); 4] = [
+    ("An IRI without brackets, a literal's lexical form or a blank node's label", |parts| {
+        let (Parts::Iri(text) | Parts::Blank(text) | Parts::Literal { value: text, .. }) = parts;
+        Some(Value::from(&*term::unescaped(text).ok()?))
+    }),
+    ("`iri`, `blank` or `literal`", |parts| {
+        Some(Value::from(match parts {
+            Parts::Iri(_) => "iri",
+            Parts::Blank(_) => "blank",
+            Parts::Literal { .. } => "literal",
+        }))
+    }),
+    ("A literal's language tag, else null", |parts| match parts {
+        Parts::Literal { language: Some(tag), .. } => Some(tag.to_ascii_lowercase().into()),
+        _ => Some(Value::Null),
+    }),
+    ("The IRI of a literal's datatype, else null", |parts| match parts {
+        Parts::Literal { datatype, .. } => Some(datatype.into()),
+        _ => Some(Value::Null),
+    }),
+];
+
+/// The value, kind, language and datatype of a term, under these names.
+pub fn on_terms(names: [&'static str; 4]) -> impl Iterator<Item = Function> {
+    names.into_iter().zip(ON_TERMS).map(|(name, (summary, part))| {
+        Function::new(name, 1..=1, summary, move |arguments| match arguments[0] {
+            null if null.is_null() => Ok(Value::Null),
+            term => (term.as_str().and_then(Parts::of).and_then(part)).ok_or_else(|| {
+                Fault::new(format!("`{name}` is given what is no RDF term")).with_example(term)
+            }),
+        })
+    })
+}
+
+/// Fails the run unless its three arguments are a triple, so that no text can add to or break the file.
+pub fn statement() -> Function {
+    Function::new("(rdf statement)", 3..=3, "A triple as a line of N-Triples", line).may_fail()
+}
+
+fn line(terms: &[&Value]) -> Outcome {
+    let refused = |cause: &'static str, example: &Value| Fault::new(cause).with_example(example).fatal();
+    let mut texts = [""; 3];
+    for (text, term) in texts.iter_mut().zip(terms) {
+        *text = term.as_str().filter(|text| Parts::of(text).is_some()).ok_or_else(|| {
+            refused("cannot write as RDF a value that is no <iri>, _:label or \"literal\"", term)
+        })?;
+    }
+    let written = texts.join(" ") + " .";
+    match parse_line(&written) {
+        Ok(Some(triple)) => Ok((triple.each_ref().map(|it| it.as_str()).join(" ") + " .").into()),
+        _ => Err(refused("cannot write as RDF a triple with a malformed or misplaced term", &written.into())),
+    }
+}
