@@ -7,11 +7,12 @@ use std::process::Stdio;
 use std::sync::Arc;
 use std::time::SystemTime;
 
+use freshet_lowering::Folder;
 use freshet_plan::format::{ReadFormat, WriteFormat};
 use freshet_plan::sink::Sink;
 use freshet_plan::source::Source;
 use freshet_plan::user_code::{Code, Program, UserFunction};
-use freshet_plan::{Function, Host, ScriptFault, Span};
+use freshet_plan::{Fingerprint, Function, Host, ScriptFault, Span};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
@@ -23,6 +24,8 @@ pub struct LocalHost {
     settings: Settings,
     pub listener: Listener,
     runs_commands: bool,
+    /// The folder of saved state, whose choices are kept.
+    state: Option<PathBuf>,
     /// The scripts and resource files that were asked for, readable or not.
     pub files_read: RefCell<Vec<PathBuf>>,
     pub answers: RefCell<Answers>,
@@ -35,6 +38,8 @@ pub struct Answers {
     now: i64,
     /// The texts of files and the outputs of commands, by question, in the order in which they were asked.
     texts: BTreeMap<String, VecDeque<Result<String, String>>>,
+    /// See [`Host::choice`].
+    pub choices: BTreeMap<String, String>,
 }
 
 impl LocalHost {
@@ -58,6 +63,7 @@ impl LocalHost {
             settings: job.settings.clone(),
             listener: job.listener.clone(),
             runs_commands: true,
+            state: job.state.clone(),
             files_read,
             answers,
             repeats_answers: true,
@@ -115,6 +121,15 @@ impl Host for LocalHost {
 
     fn program(&self, program: Program, at: &Span) -> Result<Function, ScriptFault> {
         freshet_udf::program(program, at, &|path| self.files_read.borrow_mut().push(path.to_owned()))
+    }
+
+    fn choice(&self, question: Fingerprint, choose: &dyn Fn() -> String) -> String {
+        let question = question.to_string();
+        let known = self.answers.borrow().choices.get(&question).cloned();
+        let saved = || Folder::saved_choices(self.state.as_ref()?).remove(&question);
+        let answer = known.or_else(saved).unwrap_or_else(choose);
+        self.answers.borrow_mut().choices.insert(question, answer.clone());
+        answer
     }
 
     fn now(&self) -> i64 {

@@ -32,7 +32,9 @@ pub fn run(job: &Job, watch: Option<&Stop>) -> Result<(), Error> {
         let files = job.settings.scripts.iter().filter(|script| script.text.is_none());
         let name = Vec::from_iter(files.map(|script| script.name.display().to_string())).join(", ");
         let name = if stage == 0 { name } else { format!("{name}, stage {}", stage + 1) };
-        Ok(SavedJob::new(Folder::open_or_create(folder)?, name, outputs.to_vec(), placement(stage)))
+        let folder = Folder::open_or_create(folder)?;
+        folder.save_choices(&host.answers.borrow().choices)?;
+        Ok(SavedJob::new(folder, name, outputs.to_vec(), placement(stage)))
     };
     if let Some(stop) = watch {
         let temporary =

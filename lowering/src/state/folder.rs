@@ -197,7 +197,7 @@ impl Folder {
 }
 
 fn is_ours(name: &str) -> bool {
-    [LOCK, MANIFEST, NEXT_MANIFEST].contains(&name) || Store::number_of(name).is_some()
+    [LOCK, MANIFEST, NEXT_MANIFEST, super::choices::FILE].contains(&name) || Store::number_of(name).is_some()
 }
 
 fn names_in(folder: &Path) -> Result<Vec<String>, RunError> {

@@ -4,6 +4,7 @@
 //! change since then. A commit adds new files and then switches the manifest by one rename.
 
 mod cancel;
+mod choices;
 mod faults;
 mod folder;
 mod job;
