@@ -48,7 +48,7 @@ impl Engine {
 
     fn registry(&self) -> Registry {
         let mut registry = Registry::default();
-        registry.add(freshet_ops_core::pig_package());
+        registry.add(freshet_ops_rdf::with_pig_functions(freshet_ops_core::pig_package()));
         registry.add(freshet_ops_core::core_package());
         registry.add(freshet_ops_dc::package());
         registry.add(freshet_ops_ie::package());

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use super::rdf::rdf_length;
 use super::user_code::code_length;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -12,6 +13,8 @@ pub enum Class {
     Quoted,
     /// Code in another language, to which parameters and comments do not apply.
     Code,
+    /// The braces of a graph pattern, or the IRI of a prefix.
+    Rdf,
     Word,
     /// Any other character, or the opening of a string or comment that is never closed.
     Sign,
@@ -41,6 +44,7 @@ pub fn lexemes(text: &str, mut start: usize) -> impl Iterator<Item = Lexeme<'_>>
         let first = rest.chars().next()?;
         let (class, length) = match first {
             _ if let Some(length) = code_length(text, start) => (Class::Code, length),
+            '{' | '<' if let Some(length) = rdf_length(text, start) => (Class::Rdf, length),
             '`' => rest[1..].find('`').map_or((Class::Sign, 1), |end| (Class::Quoted, end + 2)),
             '-' if rest.starts_with("--") => (Class::Gap, line_length(rest)),
             '/' if rest.starts_with("/*") => {

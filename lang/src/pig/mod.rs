@@ -7,6 +7,7 @@ mod compile;
 mod lexemes;
 mod parameters;
 mod parse;
+mod rdf;
 mod relation;
 mod source;
 mod syntax;

@@ -10,6 +10,7 @@ use super::Result;
 use super::lexemes::{
     Class, Lexeme, command_length, lexemes, line_length, quoted_length, tokens, word_length,
 };
+use super::rdf::verbatim_parts;
 use super::source::Source;
 
 const QUOTES: [char; 3] = ['\'', '"', '`'];
@@ -53,6 +54,12 @@ impl Parameters {
                 self.substitute(source, done..lexeme.start, &mut expanded, host)?;
                 at = self.obey(source, lexeme.start, host)?;
                 done = at;
+            } else if lexeme.class == Class::Rdf {
+                for part in verbatim_parts(lexeme.text) {
+                    self.substitute(source, done..lexeme.start + part.start, &mut expanded, host)?;
+                    done = lexeme.start + part.end;
+                    expanded.push_from(source, lexeme.start + part.start..done);
+                }
             } else if let Some(end) =
                 end_of_macro(text, lexeme).or(matches!(lexeme.class, Class::Gap | Class::Code).then_some(at))
             {

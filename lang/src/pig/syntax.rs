@@ -5,6 +5,7 @@ use std::rc::Rc;
 use freshet_plan::limits::max_nesting;
 use freshet_plan::{ScriptFault, Span, Value};
 
+use super::rdf::{RdfOperation, RdfStatement};
 use super::source::Source;
 use super::types::{Schema, Type};
 use super::user_code::{Through, UserStatement};
@@ -55,6 +56,7 @@ pub enum Statement {
     CallMacro { outputs: Vec<Word>, name: Word, arguments: Vec<Word> },
     Import(Word),
     User(UserStatement),
+    Rdf(RdfStatement),
     Command(CommandLine),
 }
 
@@ -116,6 +118,7 @@ pub enum Operation {
         dense: bool,
     },
     Cube(Input, Vec<Dimensions>),
+    Rdf(RdfOperation),
 }
 
 /// An input of GROUP or JOIN. `ALL` has no keys.
@@ -259,6 +262,7 @@ impl Operation {
     pub fn inputs(&self) -> Vec<&Input> {
         match self {
             Operation::Load(..) => Vec::new(),
+            Operation::Rdf(operation) => operation.inputs(),
             Operation::Filter(input, _)
             | Operation::Foreach(input, ..)
             | Operation::Pipe(input, ..)

@@ -54,6 +54,11 @@ impl Compiler<'_> {
                 let node = self.source(path, ReadFormat::Lines)?.project(vec![tuple]);
                 (node, Fields::of_tuple(Expr::Column(0), ty.schema(), false))
             }
+            Storage::Triples => {
+                let triples = self.rdf_load(path)?;
+                (triples.node.clone(), Fields::of_relation(&triples))
+            }
+            Storage::Query(arguments) => return self.sparql_load(path, &arguments, declared),
             Storage::JsonStorer | Storage::Tuples | Storage::Split(_) => {
                 let name = using.map_or(path, |using| &using.name);
                 return Err(ScriptFault::new(&name.span, format!("`{}` cannot load", name.text))

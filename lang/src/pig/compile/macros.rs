@@ -32,6 +32,10 @@ impl Macros {
         self.active.len()
     }
 
+    pub fn has(&self, name: &str) -> bool {
+        self.defined.contains_key(name)
+    }
+
     pub fn define(&mut self, definition: &Rc<Macro>) -> Result<()> {
         let Word { text: name, span } = &definition.name;
         match self.defined.insert(name.clone(), Rc::clone(definition)) {

@@ -9,6 +9,7 @@ mod load;
 mod macros;
 mod ordering;
 mod paths;
+mod rdf;
 mod refusals;
 mod sampling;
 mod schema_files;
@@ -60,6 +61,7 @@ struct Compiler<'a> {
     parameters: Parameters,
     macros: macros::Macros,
     paths: paths::Paths,
+    rdf: rdf::Declarations,
     runs: commands::Runs,
     schemas: schema_files::Schemas,
     plan: Plan,
@@ -98,6 +100,7 @@ pub fn script(
         parameters: Parameters::new(parameters),
         macros: macros::Macros::default(),
         paths: paths::Paths::default(),
+        rdf: rdf::Declarations::default(),
         runs: commands::Runs::default(),
         schemas: schema_files::Schemas::default(),
         plan: Plan::default(),
@@ -186,6 +189,7 @@ impl<'a> Compiler<'a> {
             Statement::CallMacro { outputs, name, arguments } => self.call_macro(name, arguments, outputs)?,
             Statement::Command(line) => self.command(line)?,
             Statement::User(statement) => self.user_statement(statement)?,
+            Statement::Rdf(statement) => self.rdf_statement(statement)?,
             Statement::Import(path) => self.import(path)?,
         }
         Ok(())
@@ -293,6 +297,7 @@ impl<'a> Compiler<'a> {
             Operation::Rank { input, keys, dense } => {
                 self.rank(&input.name(), &inputs[0], keys, *dense, span)
             }
+            Operation::Rdf(operation) => self.rdf_operation(operation, inputs, span),
             Operation::Cube(_, dimensions) => self.cube(&inputs[0], dimensions, span),
         }
     }

@@ -9,7 +9,7 @@ use crate::pig::types::Schema;
 use crate::pig::typing::short_name;
 use crate::pig::{Result, parse, unsupported};
 
-const KNOWN: [&str; 8] = [
+const KNOWN: [&str; 10] = [
     "PigStorage",
     "TextLoader",
     "JsonLoader",
@@ -18,6 +18,8 @@ const KNOWN: [&str; 8] = [
     "CSVLoader",
     "MultiStorage",
     "PigDump",
+    "RDFStorage",
+    "SPARQLLoader",
 ];
 const BINARY: [&str; 6] =
     ["BinStorage", "AvroStorage", "OrcStorage", "TrevniStorage", "ParquetLoader", "ParquetStorer"];
@@ -36,6 +38,10 @@ pub(super) enum Storage {
     Csv(Csv),
     /// `MultiStorage`.
     Split(Split),
+    /// `RDFStorage`.
+    Triples,
+    /// `SPARQLLoader`, with its arguments.
+    Query(Vec<Word>),
 }
 
 #[derive(Default)]
@@ -162,6 +168,8 @@ impl Compiler<'_> {
             ("JsonLoader", 0..=1) => {
                 Storage::JsonLoader(arguments.first().map(parse::schema_in).transpose()?)
             }
+            ("RDFStorage", 0) => Storage::Triples,
+            ("SPARQLLoader", 1..=2) => Storage::Query(arguments.clone()),
             ("PigDump", 0) => Storage::Tuples,
             ("JsonStorage", 0) => Storage::JsonStorer,
             ("CSVExcelStorage", 0..=4) | ("CSVLoader", 0) => Storage::Csv(csv(arguments)?),

@@ -81,7 +81,11 @@ impl Compiler<'_> {
                 parts.split_with_ending = Some(split.ending.to_owned());
                 with_lines(relation, self.keys_and_line(relation, &split, function, needs_schema())?)
             }
-            Storage::Lines | Storage::JsonLoader(_) => {
+            Storage::Triples => {
+                let (triples, line) = self.rdf_lines(relation, &function.span)?;
+                with_lines(&triples, vec![line])
+            }
+            Storage::Lines | Storage::JsonLoader(_) | Storage::Query(_) => {
                 return Err(ScriptFault::new(&function.span, format!("`{}` cannot store", function.text))
                     .with_help("use PigStorage or JsonStorage"));
             }

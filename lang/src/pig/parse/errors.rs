@@ -8,16 +8,15 @@ use crate::pig::lexemes::{Class, Lexeme, line_length, tokens};
 use crate::pig::source::Source;
 use crate::pig::unsupported;
 
-const STATEMENTS: &str = "STORE DUMP DESCRIBE SPLIT ASSERT MATERIALIZE IMPORT DEFINE SET RMF FS SH EXEC RUN REGISTER EXPLAIN DISPLAY";
+const STATEMENTS: &str = "STORE DUMP DESCRIBE SPLIT ASSERT MATERIALIZE IMPORT DEFINE SET RMF FS SH EXEC RUN REGISTER EXPLAIN DISPLAY PREFIX";
 const OPERATORS: &str = "LOAD FILTER FOREACH GROUP COGROUP JOIN CROSS UNION DISTINCT ORDER LIMIT RANK CUBE \
-                         STREAM RSCRIPT METEOR SAMPLE ACCUMULATE";
+                         STREAM RSCRIPT METEOR SAMPLE ACCUMULATE RDFLOAD TUPLIFY BGP_FILTER";
 const TYPES: &str =
     "boolean int long float double biginteger bigdecimal datetime chararray bytearray tuple bag map";
 /// What may follow any complete expression. Listing it would drown what is missing.
 const CONTINUATIONS: &str = "AND OR NOT IS IN MATCHES";
 /// Statements and operators of the extensions.
-const UNSUPPORTED: &str = "RDFLOAD TUPLIFY \
-                           BGP_FILTER SOCKET_READ SOCKET_WRITE WINDOW MATCH_EVENT";
+const UNSUPPORTED: &str = "SOCKET_READ SOCKET_WRITE WINDOW MATCH_EVENT";
 
 /// The fault for a word that starts a statement or operation that is not built.
 pub fn unsupported_keyword(word: &str, span: &Span) -> Option<ScriptFault> {
@@ -123,6 +122,9 @@ fn phrase(rule: Rule) -> Option<String> {
         Rule::function | Rule::using => "a function",
         Rule::dimensions => "CUBE or ROLLUP",
         Rule::macro_body => "the macro's statements between `{` and `}`",
+        Rule::pattern_body => "a pattern between `{` and `}`",
+        Rule::prefix_name => "a prefix such as `ex:`",
+        Rule::iri => "an IRI between `<` and `>`",
         Rule::argument => "an argument",
         Rule::setting => "a name and a value",
         Rule::shell_line => "a command in backquotes",

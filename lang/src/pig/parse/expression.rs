@@ -24,7 +24,7 @@ pub(super) fn item(tree: &Tree) -> Result<Item> {
     Ok(Item::Range(bound(Rule::first)?, bound(Rule::last)?, tree.span()))
 }
 
-fn column(tree: &Tree) -> Result<Column> {
+pub(super) fn column(tree: &Tree) -> Result<Column> {
     let tree = tree.first();
     let Some(digits) = tree.text().strip_prefix('$') else { return Ok(Column::Named(tree.word())) };
     let position = digits.parse().ok().filter(|position| *position <= MAX_POSITION);

@@ -2,6 +2,7 @@
 
 mod errors;
 mod expression;
+mod rdf;
 mod schema;
 mod statement;
 mod user_code;
@@ -24,6 +25,7 @@ use super::{Result, too_deep};
 
 #[derive(pest_derive::Parser)]
 #[grammar = "pig/parse/pig.pest"]
+#[grammar = "pig/parse/rdf.pest"]
 #[grammar = "pig/parse/user_code.pest"]
 struct Grammar;
 

@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use super::expression::{expression, item};
 use super::schema::schema;
-use super::{Rule, Tree, user_code};
+use super::{Rule, Tree, rdf, user_code};
 use crate::pig::syntax::{
     Branch, CommandLine, Dimensions, Generated, Heading, Input, Keyed, Macro, Nested, Operation, OrderKey,
     Statement, Use, Using, Word,
@@ -76,8 +76,12 @@ pub(super) fn statement(tree: &Tree) -> Result<Statement> {
         }
         Rule::macro_call => {
             let arguments = tree.all(Rule::argument).map(|it| argument(&it)).collect();
-            Statement::CallMacro { outputs: aliases(Rule::outputs), name: alias(), arguments }
+            rdf::call_or_load(
+                tree,
+                Statement::CallMacro { outputs: aliases(Rule::outputs), name: alias(), arguments },
+            )?
         }
+        Rule::prefix => rdf::prefix(tree),
         other => unreachable!("{other:?} is no statement"),
     })
 }
@@ -91,7 +95,8 @@ pub(super) fn uses(statement: &Tree) -> Vec<Use> {
         match tree.rule() {
             Rule::call => uses.push(Use::Function(tree.first().word())),
             Rule::load | Rule::store => {
-                uses.extend(tree.the(Rule::string).string().map(Use::Location));
+                let is_query = tree.all(Rule::using).any(|it| it.first().text() == "SPARQLLoader");
+                uses.extend(tree.the(Rule::string).string().ok().filter(|_| !is_query).map(Use::Location));
                 uses.extend(tree.all(Rule::using).flat_map(|it| using(&it)).map(Use::Storage));
             }
             _ => {}
@@ -138,7 +143,7 @@ fn branch(tree: &Tree) -> Result<(Word, Branch)> {
     Ok((tree.first().word(), condition.map_or(Branch::Otherwise { all: tree.has(Rule::ALL) }, Branch::If)))
 }
 
-fn input(tree: &Tree) -> Result<Input> {
+pub(super) fn input(tree: &Tree) -> Result<Input> {
     let tree = match tree.first() {
         alias if alias.rule() == Rule::alias => return Ok(Input::Alias(alias.word())),
         wrapped if wrapped.rule() == Rule::operation => wrapped.first(),
@@ -192,6 +197,7 @@ fn operation(tree: &Tree) -> Result<Operation> {
             };
             Operation::Cube(the_input()?, tree.each(Rule::dimensions, dimensions)?)
         }
+        Rule::rdf_load | Rule::tuplify | Rule::bgp_filter => Operation::Rdf(rdf::operation(tree)?),
         other => unreachable!("{other:?} is no operation"),
     })
 }

@@ -16,7 +16,7 @@ use crate::pig::types::Schema;
 use crate::pig::user_code::{Through, UserStatement};
 use crate::pig::{Result, unsupported};
 
-/// The text with blanks inside `<% %>` and `METEOR { }`, whose rules are not Pig's.
+/// The text with blanks inside `<% %>`, `METEOR { }` and graph patterns, whose rules are not Pig's.
 pub(super) fn masked(source: &Source) -> Result<String> {
     let mut text = String::with_capacity(source.text().len());
     for lexeme in lexemes(source.text(), 0) {
@@ -26,7 +26,7 @@ pub(super) fn masked(source: &Source) -> Result<String> {
         };
         let (opening, closing) = match (lexeme.class, lexeme.text.as_bytes()[0]) {
             (Class::Code, b'<') => ("<%", "%>"),
-            (Class::Code, b'{') => ("{", "}"),
+            (Class::Code | Class::Rdf, b'{') => ("{", "}"),
             _ => {
                 text.push_str(lexeme.text);
                 continue;

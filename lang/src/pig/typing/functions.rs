@@ -25,6 +25,7 @@ fn signature(name: &str, arguments: &[Typed]) -> Option<(Vec<Type>, Type)> {
         "UPPER" | "LOWER" | "UCFIRST" | "LCFIRST" | "TRIM" | "LTRIM" | "RTRIM" | "REPLACE" => {
             (vec![Chararray], Chararray)
         }
+        "RDF_VALUE" | "RDF_KIND" | "RDF_LANG" | "RDF_DATATYPE" => (vec![Chararray], Chararray),
         "STARTSWITH" | "ENDSWITH" | "EqualsIgnoreCase" => (vec![Chararray], Boolean),
         "SUBSTRING" => (vec![Chararray, Int], Chararray),
         "INDEXOF" | "LAST_INDEX_OF" => (vec![Chararray, Chararray, Int], Int),

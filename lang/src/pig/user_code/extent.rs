@@ -21,14 +21,14 @@ pub fn code_length(text: &str, start: usize) -> Option<usize> {
 }
 
 /// The text before its last token, if that is the given one.
-fn without_last<'a>(text: &'a str, token: &str) -> Option<&'a str> {
+pub fn without_last<'a>(text: &'a str, token: &str) -> Option<&'a str> {
     let text = text.trim_end();
     let (before, last) = text.split_at_checked(text.len().checked_sub(token.len())?)?;
     last.eq_ignore_ascii_case(token).then_some(before)
 }
 
 /// The text before the alias, the parameter or the operation in parentheses that it ends with.
-fn without_input(text: &str) -> Option<&str> {
+pub fn without_input(text: &str) -> Option<&str> {
     if !text.ends_with(')') {
         return Some(text.trim_end_matches(|it: char| it.is_ascii_alphanumeric() || "_${}".contains(it)));
     }

@@ -7,7 +7,7 @@ use std::cell::RefCell;
 use std::collections::HashMap;
 use std::path::Path;
 
-pub use extent::code_length;
+pub use extent::{code_length, without_input, without_last};
 use freshet_plan::user_code::{Code, Dialect, ShellCommand, UserFunction};
 use freshet_plan::{Host, Script, ScriptFault, Span};
 
