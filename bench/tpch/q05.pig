@@ -1,0 +1,20 @@
+-- A year's revenue in each nation of Asia from its own suppliers.
+IMPORT 'tables.pig';
+region = read_region();
+nation = read_nation();
+supplier = read_supplier();
+customer = read_customer();
+orders = read_orders();
+lineitem = read_lineitem();
+asia = FILTER region BY r_name == 'ASIA';
+nations = JOIN nation BY n_regionkey, asia BY r_regionkey;
+customers = JOIN customer BY c_nationkey, nations BY n_nationkey;
+year = FILTER orders BY o_orderdate >= '1994-01-01' AND o_orderdate < '1995-01-01';
+theirs = JOIN year BY o_custkey, customers BY c_custkey;
+items = JOIN lineitem BY l_orderkey, theirs BY o_orderkey;
+domestic = JOIN items BY (l_suppkey, c_nationkey), supplier BY (s_suppkey, s_nationkey);
+priced = FOREACH domestic GENERATE n_name, l_extendedprice * (1 - l_discount) AS net;
+by_nation = GROUP priced BY n_name;
+totals = FOREACH by_nation GENERATE group, SUM(priced.net) AS revenue;
+result = ORDER totals BY revenue DESC;
+STORE result INTO '$out';
