@@ -9,7 +9,7 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use freshet_plan::primitive::{Primitive, Reduce, Step};
-use freshet_plan::{Faults, Fingerprint, Node, Output, Row};
+use freshet_plan::{Faults, Fingerprint, Node, Output};
 use serde::{Deserialize, Serialize};
 use timely::container::CapacityContainerBuilder;
 use timely::dataflow::operators::core::input::Handle;
@@ -19,6 +19,7 @@ use timely::dataflow::{ProbeHandle, Scope, Stream};
 
 use crate::feed::SourceFeed;
 use crate::index::{Index, Sorter, Updates};
+use crate::lookups::Lookups;
 use crate::operators::{self, barrier};
 use crate::output::{self, Layout, OrderedWriter};
 use crate::parcel::{Changes, Epoch, Parcel};
@@ -42,6 +43,7 @@ pub struct Blueprint {
     /// For each output, its writer if it is streamed.
     pub writers: Vec<Option<Arc<OrderedWriter>>>,
     pub state: Option<Arc<Resumption>>,
+    pub lookups: Lookups,
 }
 
 /// The ends of one worker's dataflow.
@@ -64,6 +66,7 @@ impl Graph {
         let mut builder = Builder {
             scope,
             state,
+            lookups: &blueprint.lookups,
             graph: Graph::default(),
             collections: HashMap::new(),
             indexes: HashMap::new(),
@@ -99,6 +102,7 @@ impl Graph {
 struct Builder<'scope, 'a> {
     scope: Scope<'scope, Epoch>,
     state: Option<&'a Resumption>,
+    lookups: &'a Lookups,
     graph: Graph,
     collections: HashMap<(Fingerprint, View), Changes<'scope>>,
     /// Each with the updates that go into it.
@@ -146,7 +150,10 @@ impl<'scope, 'a> Builder<'scope, 'a> {
             Primitive::Broadcast => {
                 operators::broadcast(self.collection(&inputs[0], view), self.collection(&inputs[1], view))
             }
-            Primitive::Join { keys } => self.join(inputs, *keys, view),
+            Primitive::Join { keys } => match self.lookups.streamed_side(node) {
+                Some(side) => self.streamed_join(inputs, *keys, side),
+                None => self.join(inputs, *keys, view),
+            },
             Primitive::Reduce(reduce) => {
                 let index = self.index(own_index_name(node), is_replay, &mut |it, view| {
                     it.combined(reduce, inputs, view)
@@ -206,6 +213,23 @@ impl<'scope, 'a> Builder<'scope, 'a> {
         operators::join(left, right, [0, 1].map(|side| inputs[side].width() - keys))
     }
 
+    fn streamed_join(&mut self, inputs: &[Node], keys: usize, side: usize) -> Changes<'scope> {
+        let (other, widths) = (&inputs[1 - side], [0, 1].map(|side| inputs[side].width() - keys));
+        let name = join_index_name(other, keys);
+        let index =
+            self.index(name, false, &mut |it, view| operators::keyed(it.collection(other, view), keys));
+        let directories = self.lookups.directories(name, self.scope.peers());
+        operators::publish(&index, directories.clone()).probe_with(&self.graph.probe);
+        let mut rows = self.collection(&inputs[side], View::Whole);
+        if !self.lookups.in_one_process {
+            rows = operators::to_owners(rows, keys, inputs[side].width());
+        }
+        let [pairs, rest] = operators::look_up(rows, directories, keys, side, widths[1 - side]);
+        let rest = Index::new(operators::keyed(rest, keys), &Base::default());
+        let (left, right) = if side == 0 { (rest, index) } else { (index, rest) };
+        pairs.concat(operators::join(left, right, widths))
+    }
+
     fn barrier(&mut self, node: &Node, is_replay: bool) -> Changes<'scope> {
         let (name, layout) = (own_index_name(node), Layout::new(node, &[], node.width()));
         let rows = self.collection(&node.inputs()[0], self.view_of(name));
@@ -244,7 +268,7 @@ impl<'scope, 'a> Builder<'scope, 'a> {
             move |output| {
                 if let Some(time) = time.take().filter(|_| is_first_worker) {
                     let mut seed = Updates::default();
-                    seed.push(Row::default(), Row::default(), 1);
+                    seed.push(&[], &[], 1);
                     output.session(&time).give_container(&mut seed);
                 }
             }

@@ -9,6 +9,7 @@ use freshet_plan::{Faults, Node, Output, RunError, Tally};
 
 use crate::feed::{self, SourceFeed};
 use crate::graph::{Blueprint, View};
+use crate::lookups::Lookups;
 use crate::output::{self, Gathered, Layout, OrderedWriter};
 use crate::pool::{Placement, Pool};
 use crate::state::Reuse;
@@ -61,6 +62,7 @@ pub fn run(
     let workers = placement.local_threads();
     let feeds = feed::sources(outputs).into_iter().map(|node| SourceFeed::whole(&node, outputs, workers));
     let mut feeds = feeds.collect::<Result<Vec<_>, _>>()?;
+    let lookups = Lookups::plan(outputs, &mut feeds);
     let open = |output: &Output| {
         Destination::open(output, changes.is_none() && placement.cluster.is_none())
             .map_err(|error| error.at(&output.span))
@@ -81,7 +83,8 @@ pub fn run(
     };
     let lists: Vec<_> = feeds.iter().flat_map(lists_of).collect();
     let feeds = Arc::new(Vec::from_iter(feeds.into_iter().chain(lists)));
-    let pool = Pool::start(placement, Blueprint { outputs: outputs.to_vec(), writers, state: None })?;
+    let pool =
+        Pool::start(placement, Blueprint { outputs: outputs.to_vec(), writers, state: None, lookups })?;
     let mut yields = pool.run_epoch(&feeds, &BTreeMap::new())?;
     drop(pool);
     let mut warnings = judge(yields.iter_mut().flat_map(|it| it.faults.drain(..)).map(|(_, tally)| tally))?;

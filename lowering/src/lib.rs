@@ -8,6 +8,7 @@ mod feed;
 mod graph;
 mod index;
 mod job;
+mod lookups;
 mod operators;
 mod output;
 mod parallel;

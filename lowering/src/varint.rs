@@ -23,6 +23,13 @@ pub fn take(bytes: &mut &[u8]) -> u64 {
     }
 }
 
+/// For bytes that nobody has checked.
+#[inline]
+pub fn take_checked(bytes: &mut &[u8]) -> Option<u64> {
+    const LONGEST: usize = 10;
+    bytes.iter().take(LONGEST).any(|byte| *byte < 0x80).then(|| take(bytes))
+}
+
 #[inline]
 pub fn put_signed(number: i64, out: &mut Vec<u8>) {
     put((number << 1 ^ number >> 63) as u64, out);

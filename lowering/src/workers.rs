@@ -144,11 +144,10 @@ impl Driver<'_> {
         for (base, mut input) in self.graph.scans.drain(..) {
             let (mut entries, mut updates) = (base.for_share(share).scan(), Updates::default());
             while let Some((key, value, copies)) = entries.next() {
-                let key = Row::new(key);
-                if share.holds(&key) {
-                    updates.push(key, Row::new(value), copies);
+                if share.holds(key) {
+                    updates.push(key, value, copies);
                 }
-                if updates.0.len() == BATCH_ROWS {
+                if updates.len() == BATCH_ROWS {
                     input.send_batch(&mut std::mem::take(&mut updates));
                     self.worker.step();
                     self.failure.check()?;
@@ -183,7 +182,7 @@ impl Driver<'_> {
         }
         for sorter in &self.graph.gathered {
             let mut rows = SortedRows::new();
-            sorter.borrow_mut().drain(|update| rows.push((update.key, update.copies)));
+            sorter.borrow_mut().drain(|update| rows.push((Row::new(update.key), update.copies)));
             result.gathered.push(rows);
         }
         Ok(result)

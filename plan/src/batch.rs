@@ -16,25 +16,36 @@ pub struct Column {
 }
 
 #[derive(Debug)]
-struct Values(Vec<Value>);
+struct Values {
+    all: Vec<Value>,
+    /// Whether it is known that none owns anything.
+    are_plain: bool,
+}
 
 impl Drop for Values {
     /// Spares a call for each value where, as usual, none owns anything.
     fn drop(&mut self) {
-        if self.0.iter().all(Value::owns_nothing) {
-            self.0.drain(..).for_each(std::mem::forget);
+        if self.are_plain || self.all.iter().all(Value::owns_nothing) {
+            self.all.drain(..).for_each(std::mem::forget);
         }
     }
 }
 
 impl Column {
     pub fn constant(value: Value) -> Self {
-        Column { values: Arc::new(Values(vec![value])), index_mask: 0 }
+        Column { index_mask: 0, ..vec![value].into() }
     }
 
     #[inline]
     pub fn get(&self, row: usize) -> &Value {
-        &self.values.0[row & self.index_mask]
+        &self.values.all[row & self.index_mask]
+    }
+
+    /// The values of the first `rows` rows.
+    #[inline(always)]
+    pub fn values(&self, rows: usize) -> impl ExactSizeIterator<Item = &Value> {
+        let (all, mask) = (&self.values.all[..], self.index_mask);
+        (0..rows).map(move |row| &all[row & mask])
     }
 
     /// The column of the given rows.
@@ -42,20 +53,29 @@ impl Column {
         if self.index_mask == 0 {
             self.clone()
         } else {
-            rows.iter().map(|&row| self.get(row).clone()).collect()
+            let all = &self.values.all[..];
+            rows.iter().map(|&row| all[row].clone()).collect()
         }
     }
 }
 
 impl From<Vec<Value>> for Column {
     fn from(values: Vec<Value>) -> Self {
-        Column { values: Arc::new(Values(values)), index_mask: usize::MAX }
+        Column { values: Arc::new(Values { all: values, are_plain: false }), index_mask: usize::MAX }
     }
 }
 
 impl FromIterator<Value> for Column {
+    #[inline(always)]
     fn from_iter<I: IntoIterator<Item = Value>>(values: I) -> Self {
-        Vec::from_iter(values).into()
+        let mut are_plain = true;
+        // Unlike `inspect`, `map` lets the vector trust the length.
+        #[allow(clippy::manual_inspect)]
+        let all = Vec::from_iter(values.into_iter().map(|value| {
+            are_plain &= value.owns_nothing();
+            value
+        }));
+        Column { values: Arc::new(Values { all, are_plain }), index_mask: usize::MAX }
     }
 }
 

@@ -33,8 +33,13 @@ pub trait Body: Send + Sync {
         };
         // With the number of arguments known, the body is compiled into the loop.
         match arguments {
-            [a] => (0..rows).map(|row| call(row, &[a.get(row)])).collect(),
-            [a, b] => (0..rows).map(|row| call(row, &[a.get(row), b.get(row)])).collect(),
+            [a] => a.values(rows).enumerate().map(|(row, a)| call(row, &[a])).collect(),
+            [a, b] => a
+                .values(rows)
+                .zip(b.values(rows))
+                .enumerate()
+                .map(|(row, (a, b))| call(row, &[a, b]))
+                .collect(),
             _ => (0..rows)
                 .map(|row| call(row, &arguments.iter().map(|a| a.get(row)).collect::<SmallVec<[_; 8]>>()))
                 .collect(),

@@ -43,14 +43,14 @@ const FIRST_DECIMAL_DIGIT: i64 = 7;
 pub struct ExactSum {
     /// The place of `digits[0]`; place 0 counts ones.
     lowest: i64,
-    digits: SmallVec<[i64; 4]>,
+    digits: SmallVec<[i64; 5]>,
     doubles: i64,
     rare: BTreeMap<Term, i64>,
 }
 
 impl ExactSum {
     /// Adds `copies` copies of a value. Null adds nothing.
-    #[inline]
+    #[inline(always)]
     pub fn add(&mut self, value: &Value, copies: i64) {
         match value {
             Value::Int(int) => self.add_binary(int.unsigned_abs(), 0, copies * int.signum()),
@@ -77,14 +77,17 @@ impl ExactSum {
     }
 
     /// Adds `factor * magnitude * 2^exponent`.
-    #[inline]
+    #[inline(always)]
     fn add_binary(&mut self, magnitude: u64, exponent: i64, factor: i64) {
-        let mut place = exponent.div_euclid(DIGIT_BITS);
-        let mut rest = u128::from(magnitude) << exponent.rem_euclid(DIGIT_BITS);
-        while rest != 0 {
-            self.add_digit(place, ((rest & DIGIT_MASK) as i64).wrapping_mul(factor));
-            rest >>= DIGIT_BITS;
-            place += 1;
+        let place = exponent.div_euclid(DIGIT_BITS);
+        // Neither an int nor a double reaches into a fourth digit.
+        let shifted = u128::from(magnitude) << exponent.rem_euclid(DIGIT_BITS);
+        let amounts =
+            [0, 1, 2].map(|at| ((shifted >> (at * DIGIT_BITS) & DIGIT_MASK) as i64).wrapping_mul(factor));
+        match self.digits.get_mut((place - self.lowest) as usize..).and_then(|it| it.first_chunk_mut::<3>()) {
+            Some(digits) => (0..3).for_each(|at| digits[at] = digits[at].wrapping_add(amounts[at])),
+            None if magnitude == 0 => {}
+            None => (place..).zip(amounts).for_each(|(place, amount)| self.add_digit(place, amount)),
         }
     }
 

@@ -89,7 +89,8 @@ impl Crew {
             workers.unwrap_or(if is_remote { fewest_cores } else { (fewest_cores / addresses.len()).max(1) });
         for index in 0..addresses.len() {
             let state = crew.state.as_ref().map(|state| (state.store.folder().into(), state.adopted.clone()));
-            crew.order(index, &Order::Connect { index, addresses: addresses.clone(), workers, state }, &[]);
+            let (addresses, lookups) = (addresses.clone(), blueprint.lookups.for_member());
+            crew.order(index, &Order::Connect { index, addresses, workers, state, lookups }, &[]);
         }
         crew.hear_from_all(|_, reply, _| Ok(matches!(reply, Reply::Ready)))?;
         Ok(crew)

@@ -106,7 +106,7 @@ impl Member {
             &[],
         );
 
-        let Ok((Order::Connect { index, addresses, workers, state }, _)) = self.orders.recv() else {
+        let Ok((Order::Connect { index, addresses, workers, state, lookups }, _)) = self.orders.recv() else {
             return Err(out_of_turn());
         };
         let replies = self.replies.clone();
@@ -127,7 +127,7 @@ impl Member {
         let nodes: HashMap<_, _> = nodes.into_iter().map(|node| (node.fingerprint().0, node)).collect();
         let mut start = Some((
             allocators,
-            Blueprint { writers: vec![None; outputs.len()], outputs, state: self.state.clone() },
+            Blueprint { writers: vec![None; outputs.len()], outputs, state: self.state.clone(), lookups },
         ));
         self.reply(&Reply::Ready, &[]);
 

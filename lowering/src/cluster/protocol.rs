@@ -12,6 +12,7 @@ use freshet_plan::{Fingerprint, Output, RunError, Script, Span, Tally};
 use serde::{Deserialize, Serialize};
 
 use crate::graph::View;
+use crate::lookups::Lookups;
 use crate::state::{JobRecord, LogEntries};
 use crate::store::{Extent, Generations, RunFile};
 
@@ -20,7 +21,13 @@ pub enum Order {
     /// Answered by [`Reply::Joined`].
     Join { folder: OsString, recipe: String, timeout: Duration, is_remote: bool },
     /// Answered by [`Reply::Ready`].
-    Connect { index: usize, addresses: Vec<SocketAddr>, workers: usize, state: Option<(OsString, JobRecord)> },
+    Connect {
+        index: usize,
+        addresses: Vec<SocketAddr>,
+        workers: usize,
+        state: Option<(OsString, JobRecord)>,
+        lookups: Lookups,
+    },
     /// Answered by [`Reply::Ready`] once the member has found the inputs as they are described. Packed rows are
     /// attached.
     Prepare { feeds: Vec<FeedOrder>, first_file: u64, memos: BTreeMap<u128, Generations> },

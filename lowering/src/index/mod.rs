@@ -1,21 +1,24 @@
 //! Indexes: collections of packed keys and values, held in differential arrangements.
 
+mod directory;
+mod layer;
 mod reader;
+mod route;
 mod sorter;
 mod updates;
 mod wire;
 
-use std::rc::Rc;
 use std::sync::Arc;
 
 use differential_dataflow::batcher::{Batcher, Extract};
 use differential_dataflow::operators::arrange::arrangement::arrange_core;
 use differential_dataflow::operators::arrange::{Arranged, TraceAgent};
-use differential_dataflow::trace::implementations::ord_neu::OrdValBatch;
-use differential_dataflow::trace::implementations::{ValBuilder, ValSpine, Vector};
-use differential_dataflow::trace::{Builder, Cursor, Navigable};
-use freshet_plan::Row;
+use differential_dataflow::trace::implementations::spine_fueled::Spine;
+pub use directory::Directory;
+pub use layer::Layer;
+use layer::{Address, LayerBuilder};
 pub use reader::Reader;
+pub use route::{Share, by_key, to_all};
 pub use sorter::Sorter;
 use timely::container::CapacityContainerBuilder;
 use timely::dataflow::channels::pact::Pipeline;
@@ -23,16 +26,13 @@ use timely::dataflow::operators::Operator;
 use timely::dataflow::{Scope, Stream};
 use timely::progress::Antichain;
 use timely::progress::frontier::AntichainRef;
-pub use updates::{Share, Update, Updates, by_key, to_all};
+pub use updates::{Update, Updates};
 
 use crate::failure::OrUnwind;
 use crate::parcel::{Changes, Epoch, Parcel};
 use crate::store::{Base, RunFile, RunWriter, Store};
 
-pub type Trace = TraceAgent<ValSpine<Row, Row, Epoch, i64>>;
-/// One sorted, immutable part of a trace.
-pub type Layer = Rc<Sorted>;
-type Sorted = OrdValBatch<Vector<((Row, Row), Epoch, i64)>>;
+pub type Trace = TraceAgent<Spine<Layer>>;
 
 /// A collection as the sum of a base on disk and the changes since, which alone are in the arrangement.
 #[derive(Clone)]
@@ -51,14 +51,10 @@ impl<'scope> Index<'scope> {
     pub fn save(&self, store: Arc<Store>, mut saved: impl FnMut(RunFile) + 'static) -> Changes<'scope> {
         let share = own_share(self.arranged.stream.scope());
         let write = move |layer: Layer| {
-            let (mut writer, mut cursor) = (RunWriter::new(&store), layer.cursor());
-            while let Some(key) = cursor.get_key(&layer) {
-                while let Some(value) = cursor.get_val(&layer) {
-                    cursor.map_times(&layer, |_, copies| writer.push(key, value, *copies).or_unwind());
-                    cursor.step_val(&layer);
-                }
-                cursor.step_key(&layer);
-            }
+            let mut writer = RunWriter::new(&store);
+            layer
+                .updates_from(Address(0))
+                .for_each(|it| writer.push(it.key, it.value, it.copies).or_unwind());
             writer.finish(share).or_unwind()
         };
         self.arranged.stream.clone().unary::<CapacityContainerBuilder<Parcel>, _, _, _>(
@@ -96,19 +92,11 @@ impl Batcher<Updates> for EpochBatcher {
 
 impl Extract for EpochBatcher {
     type Time = Epoch;
-    type Output = Sorted;
+    type Output = Layer;
 
-    fn extract(&mut self, upper: AntichainRef<'_, Epoch>) -> (Option<Sorted>, AntichainRef<'_, Epoch>) {
-        let epoch = upper.first().map_or(Epoch::MAX, |next| next - 1);
-        let mut builder = ValBuilder::<Row, Row, Epoch, i64>::default();
-        let mut chunk = Vec::new();
-        self.sorter.drain(|update| {
-            chunk.push(((update.key, update.value), epoch, update.copies));
-            if chunk.len() == 256 {
-                builder.push(&mut chunk);
-            }
-        });
-        builder.push(&mut chunk);
+    fn extract(&mut self, _: AntichainRef<'_, Epoch>) -> (Option<Layer>, AntichainRef<'_, Epoch>) {
+        let mut builder = LayerBuilder::default();
+        self.sorter.drain(|update| builder.push(update));
         (builder.done(), self.nothing_held.borrow())
     }
 }

@@ -1,152 +1,233 @@
 //! Sorts and consolidates updates.
 //!
-//! Comparing long rows follows a pointer each time. So this sorts plain integers, each twelve bytes of an update
-//! and its number, and reads the next twelve bytes only of those that tie.
+//! Many updates are first dealt into buckets between sampled borders, so that each bucket is sorted within the cache.
+//! There plain integers are sorted, each twelve bytes of an update and its number, and the next twelve bytes are read
+//! only of those that tie.
 
+use std::ops::Range;
+
+use super::updates::{Record, append};
 use super::{Update, Updates};
 
-const PAGE: usize = 1 << 14;
+/// Pages are all of one size, so that those of each stage reuse the memory of the stage before.
+pub const PAGE_BYTES: usize = 1 << 15;
+const PAGES_PER_BUCKET: usize = 4;
+/// More buckets than this cannot all be written to within the cache.
+const MOST_BUCKETS: usize = 1 << 10;
 const WINDOW: usize = 12;
-/// Updates that are fetched into the cache together.
-const BLOCK: usize = 128;
 /// Fewer ties than this are settled by comparing whole updates.
 const FEW: usize = 4;
+/// Marks the entry of an update that equals the one before.
+const REPEATS: u128 = 1 << 32;
 
-/// Holds updates in pages, so that growing never copies them.
 #[derive(Default)]
 pub struct Sorter {
-    pages: Vec<Vec<Update>>,
+    pages: Pages,
+}
+
+/// Whole updates. Only a page of one long update is larger than [`PAGE_BYTES`].
+#[derive(Clone, Default)]
+struct Pages {
+    full: Vec<Vec<u8>>,
+    open: Vec<u8>,
+}
+
+impl Pages {
+    #[inline(always)]
+    fn push(&mut self, from: &[u8], update: Range<usize>) {
+        if self.open.len() + update.len() > PAGE_BYTES && !self.open.is_empty() {
+            self.full.push(std::mem::replace(&mut self.open, Vec::with_capacity(PAGE_BYTES)));
+        }
+        append(from, update, &mut self.open);
+    }
+
+    fn into_all(mut self) -> Vec<Vec<u8>> {
+        self.full.extend(Some(self.open).filter(|page| !page.is_empty()));
+        self.full
+    }
 }
 
 impl Sorter {
     pub fn add(&mut self, updates: &mut Updates) {
-        let mut updates = updates.0.drain(..);
-        while updates.len() > 0 {
-            if self.pages.last().is_none_or(|page| page.len() == PAGE) {
-                self.pages.push(Vec::with_capacity(if self.pages.is_empty() { 0 } else { PAGE }));
+        let (bytes, mut start) = (&updates.bytes, 0);
+        if self.pages.open.len() + bytes.len() <= PAGE_BYTES {
+            self.pages.push(bytes, 0..bytes.len());
+        } else {
+            for record in Record::all_in(bytes) {
+                self.pages.push(bytes, std::mem::replace(&mut start, record.end)..record.end);
             }
-            let page = self.pages.last_mut().expect("there is a page");
-            page.extend(updates.by_ref().take(PAGE - page.len()));
         }
+        updates.bytes.clear();
+        updates.count = 0;
     }
 
     /// Gives one update for each key and value whose copies do not cancel, in order, and starts afresh.
     pub fn drain(&mut self, mut emit: impl FnMut(Update)) {
-        let count = self.pages.iter().map(Vec::len).sum::<usize>();
-        let count = u32::try_from(count).expect("a worker holds fewer than 2^32 updates of one collection");
-        let mut entries: Vec<u128> = (0..count).map(u128::from).collect();
-        self.sort(&mut entries);
-
-        let mut pending = Update::default();
-        for block in entries.chunks(BLOCK) {
-            self.prefetch(block);
-            for &entry in block {
-                let number = entry as u32 as usize;
-                let update = std::mem::take(&mut self.pages[number / PAGE][number % PAGE]);
-                if entry >> 32 == REPEATS {
-                    pending.copies = pending.copies.wrapping_add(update.copies);
-                } else if pending.copies != 0 {
-                    emit(std::mem::replace(&mut pending, update));
-                } else {
-                    pending = update;
+        let pages = std::mem::take(&mut self.pages).into_all();
+        let (borders, mut bucket) = (Borders::sampled(&pages), Bucket::default());
+        for (number, pages) in borders.deal(pages).into_iter().enumerate() {
+            bucket.sort(pages, borders.shared_in(number));
+            for equal in bucket.entries.chunk_by(|_, next| next & REPEATS != 0) {
+                let records = equal.iter().map(|entry| &bucket.records[*entry as u32 as usize]);
+                let copies = records.fold(0_i64, |sum, record| sum.wrapping_add(record.copies));
+                if copies != 0 {
+                    emit(Update { copies, ..bucket.records[equal[0] as u32 as usize].of(&bucket.bytes) });
                 }
             }
         }
-        if pending.copies != 0 {
-            emit(pending);
-        }
-        self.pages.clear();
-    }
-
-    /// Leaves each entry with the number of an update, and `REPEATS` if that equals the one before.
-    fn sort(&self, all: &mut [u128]) {
-        let mut unsettled = vec![(all, 0)];
-        while let Some((entries, depth)) = unsettled.pop() {
-            let mut longest = 0;
-            for block in entries.chunks_mut(BLOCK) {
-                self.prefetch(block);
-                for entry in block {
-                    let update = self.get(*entry);
-                    longest = longest.max(update.key.len() + update.value.len());
-                    *entry = window(update, depth) | u128::from(*entry as u32);
-                }
-            }
-            entries.sort_unstable();
-            for ties in entries.chunk_by_mut(|a, b| a >> 32 == b >> 32) {
-                if ties.len() >= FEW && longest > depth + WINDOW {
-                    unsettled.push((ties, depth + WINDOW));
-                } else {
-                    self.settle(ties);
-                }
-            }
-        }
-    }
-
-    fn prefetch(&self, entries: &[u128]) {
-        entries.iter().for_each(|entry| _ = std::hint::black_box(self.get(*entry).copies));
-        for update in entries.iter().map(|entry| self.get(*entry)) {
-            update.key.prefetch();
-            update.value.prefetch();
-        }
-    }
-
-    #[inline]
-    fn settle(&self, ties: &mut [u128]) {
-        let content = |entry: u128| (&self.get(entry).key, &self.get(entry).value);
-        ties.sort_unstable_by(|a, b| content(*a).cmp(&content(*b)));
-        for index in 0..ties.len() {
-            let repeats = index > 0 && content(ties[index - 1]) == content(ties[index]);
-            ties[index] = if repeats { REPEATS << 32 } else { 0 } | u128::from(ties[index] as u32);
-        }
-    }
-
-    #[inline]
-    fn get(&self, entry: u128) -> &Update {
-        let number = entry as u32 as usize;
-        &self.pages[number / PAGE][number % PAGE]
     }
 }
 
-const REPEATS: u128 = 1;
+/// The contents at which the buckets after the first start.
+struct Borders {
+    contents: Vec<Vec<u8>>,
+    /// How many first bytes they all share, and the sixteen bytes after those.
+    shared: usize,
+    words: Vec<u128>,
+}
 
-/// The bytes of key and value from `depth` on, padded with zeros, in the top twelve bytes.
+impl Borders {
+    fn sampled(pages: &[Vec<u8>]) -> Borders {
+        let mut samples = Vec::from_iter(pages.iter().map(|page| &page[Record::at(page, 0).content()]));
+        samples.sort_unstable();
+        let step = PAGES_PER_BUCKET.max(pages.len().div_ceil(MOST_BUCKETS));
+        let mut contents = Vec::from_iter(samples.iter().step_by(step).skip(1).map(|it| it.to_vec()));
+        contents.dedup();
+        let shared = contents.first().zip(contents.last()).map_or(0, |(first, last)| shared_len(first, last));
+        let words = contents.iter().map(|content| word(content, shared..content.len())).collect();
+        Borders { contents, shared, words }
+    }
+
+    fn deal(&self, pages: Vec<Vec<u8>>) -> Vec<Vec<Vec<u8>>> {
+        if self.contents.is_empty() {
+            return vec![pages];
+        }
+        let (mut buckets, mut places) = (vec![Pages::default(); self.contents.len() + 1], Vec::new());
+        buckets.iter_mut().for_each(|bucket| bucket.open.reserve(PAGE_BYTES));
+        for page in pages {
+            places.extend(Record::all_in(&page).map(|it| (self.bucket_of(&page, it.content()), it.end)));
+            let mut start = 0;
+            for (bucket, end) in places.drain(..) {
+                buckets[bucket].push(&page, std::mem::replace(&mut start, end)..end);
+            }
+        }
+        buckets.into_iter().map(Pages::into_all).collect()
+    }
+
+    #[inline(always)]
+    fn bucket_of(&self, page: &[u8], range: Range<usize>) -> usize {
+        let (content, first) = (&page[range.clone()], &self.contents[0]);
+        if self.shared > 0 && !content.starts_with(&first[..self.shared]) {
+            return if *content < **first { 0 } else { self.contents.len() };
+        }
+        let word = word(page, range.start + self.shared..range.end);
+        let below = self.words.partition_point(|border| *border < word);
+        if self.words.get(below) != Some(&word) {
+            return below;
+        }
+        let tied = &self.contents[below..][..self.words[below..].partition_point(|border| *border == word)];
+        below + tied.partition_point(|border| **border <= *content)
+    }
+
+    /// How many first bytes all updates of a bucket share.
+    fn shared_in(&self, bucket: usize) -> usize {
+        let lower = bucket.checked_sub(1).map(|border| &self.contents[border]);
+        lower.zip(self.contents.get(bucket)).map_or(0, |(lower, upper)| shared_len(lower, upper))
+    }
+}
+
+fn shared_len(a: &[u8], b: &[u8]) -> usize {
+    a.iter().zip(b).take_while(|(a, b)| a == b).count()
+}
+
+/// The first sixteen bytes of a range, which may be empty or reversed, padded with zeros, as a big-endian number.
+#[inline(always)]
+fn word(bytes: &[u8], range: Range<usize>) -> u128 {
+    freshet_plan::row::padded_word(&bytes[range.start.min(range.end)..], range.len()).swap_bytes()
+}
+
+#[derive(Default)]
+struct Bucket {
+    bytes: Vec<u8>,
+    records: Vec<Record>,
+    /// Once sorted, the number of each record, and `REPEATS` if it equals the one before.
+    entries: Vec<u128>,
+}
+
+impl Bucket {
+    fn sort(&mut self, pages: Vec<Vec<u8>>, shared: usize) {
+        let Bucket { bytes, records, entries } = self;
+        bytes.clear();
+        pages.into_iter().for_each(|page| bytes.extend_from_slice(&page));
+        records.clear();
+        records.extend(Record::all_in(bytes));
+        let count = u32::try_from(records.len()).expect("a bucket holds fewer than 2^32 updates");
+        entries.clear();
+        entries.extend((0..count).map(u128::from));
+
+        let content = |entry: u128| records[entry as u32 as usize].content();
+        let mut unsettled = vec![(&mut entries[..], shared)];
+        while let Some((entries, depth)) = unsettled.pop() {
+            let mut longest = 0;
+            for entry in entries.iter_mut() {
+                let range = content(*entry);
+                longest = longest.max(range.len());
+                *entry = word(bytes, range.start + depth..range.end) >> 32 << 32 | u128::from(*entry as u32);
+            }
+            entries.sort_unstable();
+            for ties in entries.chunk_by_mut(|a, b| a >> 32 == b >> 32) {
+                match ties {
+                    [only] => *only = u128::from(*only as u32),
+                    _ if ties.len() >= FEW && longest > depth + WINDOW => {
+                        unsettled.push((ties, depth + WINDOW))
+                    }
+                    _ => settle(ties, |entry| &bytes[content(entry)]),
+                }
+            }
+        }
+    }
+}
+
 #[inline]
-fn window(update: &Update, depth: usize) -> u128 {
-    let bytes = match update.key.len().checked_sub(depth) {
-        Some(WINDOW..) => update.key.word_at(depth),
-        Some(in_key) => update.key.word_at(depth) | update.value.word_at(0) >> (8 * in_key),
-        None => update.value.word_at(depth - update.key.len()),
-    };
-    bytes >> 32 << 32
+fn settle<'a>(ties: &mut [u128], content: impl Fn(u128) -> &'a [u8]) {
+    ties.sort_unstable_by(|a, b| content(*a).cmp(content(*b)));
+    for index in 0..ties.len() {
+        let repeats = index > 0 && content(ties[index - 1]) == content(ties[index]);
+        ties[index] = if repeats { REPEATS } else { 0 } | u128::from(ties[index] as u32);
+    }
 }
 
 #[cfg(test)]
 mod tests {
     use std::collections::BTreeMap;
 
-    use freshet_plan::Row;
     use proptest::prelude::*;
 
     use super::*;
 
     proptest! {
-        #![proptest_config(crate::seeded(200))]
+        #![proptest_config(crate::seeded(120))]
 
+        /// A long ballast fills enough pages for several buckets.
         #[test]
         fn it_agrees_with_a_sorted_map(
-            updates in prop::collection::vec(("a{0,30}[ab]\\.", "\\x00{0,30}[\\x00x]?", -1_i64..3), 0..300),
+            updates in prop::collection::vec(("(a{0,30}|a{20}|b)[ab]\\.", "\\x00{0,30}[\\x00x]?", -1_i64..3), 0..300),
+            ballast in prop::sample::select(vec![0, 100, 3000, PAGE_BYTES]),
         ) {
-            let (mut packed, mut expected) = (Updates::default(), BTreeMap::<_, i64>::new());
+            let (mut sorter, mut packed, mut expected) = (Sorter::default(), Updates::default(), BTreeMap::new());
             for (key, value, copies) in updates {
-                let (key, value) = (Row::new(key.as_bytes()), Row::new(value.as_bytes()));
-                packed.push(key.clone(), value.clone(), copies);
+                let (key, value) = (key.into_bytes(), [value.into_bytes(), vec![0; ballast]].concat());
+                packed.push_with(|out| out.extend_from_slice(&key), |out| out.extend_from_slice(&value), copies);
+                if copies == 0 {
+                    sorter.add(&mut packed);
+                }
                 *expected.entry((key, value)).or_default() += copies;
             }
-            expected.retain(|_, copies| *copies != 0);
-            let (mut sorter, mut sorted) = (Sorter::default(), Vec::new());
+            expected.retain(|_, copies: &mut i64| *copies != 0);
+            let mut sorted = Vec::new();
             sorter.add(&mut packed);
-            sorter.drain(|update| sorted.push(((update.key, update.value), update.copies)));
-            prop_assert_eq!(sorted, Vec::from_iter(expected));
+            sorter.drain(|update| sorted.push(((update.key.to_vec(), update.value.to_vec()), update.copies)));
+            prop_assert!(sorted == Vec::from_iter(expected));
         }
     }
 }

@@ -1,102 +1,149 @@
-//! The one type that crosses between workers: packed updates.
+//! The one type that crosses between workers: packed updates, end to end in one buffer.
 
-use freshet_plan::Row;
-use serde::{Deserialize, Serialize};
+use std::ops::Range;
+
 use timely::Accountable;
-use timely::communication::Push;
-use timely::dataflow::channels::Message;
-use timely::dataflow::channels::pact::{DistributorPact, ParallelizationContract};
-use timely::dataflow::channels::pushers::exchange::Distributor;
-use timely::progress::{Stamp, Timestamp};
 
+use crate::varint;
+
+/// Each update is its copies, the lengths of its key and its value, and then those two.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Update {
-    /// No key of a collection is a prefix of another.
-    pub key: Row,
-    pub value: Row,
+pub struct Updates {
+    pub(super) bytes: Vec<u8>,
+    pub(super) count: usize,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Update<'a> {
+    /// No key of a collection is a prefix of another, unless all values are empty.
+    pub key: &'a [u8],
+    pub value: &'a [u8],
     pub copies: i64,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Updates(pub Vec<Update>);
+/// Where an update lies in a buffer. The next one starts at `end`.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Record {
+    pub key_start: usize,
+    pub value_start: usize,
+    pub end: usize,
+    pub copies: i64,
+}
+
+impl Record {
+    #[inline(always)]
+    pub fn at(bytes: &[u8], start: usize) -> Record {
+        let mut rest = &bytes[start..];
+        let copies = varint::take_signed(&mut rest);
+        let (key_len, value_len) = (varint::take(&mut rest) as usize, varint::take(&mut rest) as usize);
+        let key_start = bytes.len() - rest.len();
+        Record { key_start, value_start: key_start + key_len, end: key_start + key_len + value_len, copies }
+    }
+
+    #[inline(always)]
+    pub fn all_in(bytes: &[u8]) -> impl Iterator<Item = Record> {
+        let mut start = 0;
+        std::iter::from_fn(move || {
+            (start < bytes.len()).then(|| Record::at(bytes, start)).inspect(|record| start = record.end)
+        })
+    }
+
+    /// The key and the value.
+    #[inline(always)]
+    pub fn content(self) -> Range<usize> {
+        self.key_start..self.end
+    }
+
+    #[inline(always)]
+    pub fn of(self, bytes: &[u8]) -> Update<'_> {
+        let (key, value) = bytes[self.content()].split_at(self.value_start - self.key_start);
+        Update { key, value, copies: self.copies }
+    }
+}
+
+/// Appends a range of `from`. A short one is copied with what follows it, since a fixed length needs no call.
+#[inline(always)]
+pub(super) fn append(from: &[u8], range: Range<usize>, to: &mut Vec<u8>) {
+    const SHORT: usize = 48;
+    match from[range.start..].first_chunk::<SHORT>() {
+        Some(block) if range.len() <= SHORT && to.capacity() - to.len() >= SHORT => {
+            let end = to.len() + range.len();
+            to.extend_from_slice(block);
+            to.truncate(end);
+        }
+        _ => to.extend_from_slice(&from[range]),
+    }
+}
+
+#[inline(always)]
+pub(super) fn put_header(copies: i64, key_len: usize, value_len: usize, out: &mut Vec<u8>) {
+    varint::put_signed(copies, out);
+    varint::put(key_len as u64, out);
+    varint::put(value_len as u64, out);
+}
 
 impl Updates {
-    #[inline]
-    pub fn push(&mut self, key: Row, value: Row, copies: i64) {
-        self.0.push(Update { key, value, copies });
+    /// With room for so many short updates.
+    pub fn with_room(count: usize) -> Self {
+        Updates { bytes: Vec::with_capacity(32 * count), count: 0 }
     }
+
+    pub fn len(&self) -> usize {
+        self.count
+    }
+
+    #[inline]
+    pub fn push(&mut self, key: &[u8], value: &[u8], copies: i64) {
+        put_header(copies, key.len(), value.len(), &mut self.bytes);
+        self.bytes.extend_from_slice(key);
+        self.bytes.extend_from_slice(value);
+        self.count += 1;
+    }
+
+    /// Adds the key and the value that the two functions append.
+    #[inline(always)]
+    pub fn push_with(
+        &mut self,
+        key: impl FnOnce(&mut Vec<u8>),
+        value: impl FnOnce(&mut Vec<u8>),
+        copies: i64,
+    ) {
+        let bytes = &mut self.bytes;
+        varint::put_signed(copies, bytes);
+        bytes.extend_from_slice(&[0; 2]);
+        let key_start = bytes.len();
+        key(bytes);
+        let value_start = bytes.len();
+        value(bytes);
+        let lengths = [value_start - key_start, bytes.len() - value_start];
+        if lengths[0] | lengths[1] < 0x80 {
+            bytes[key_start - 2..key_start].copy_from_slice(&lengths.map(|len| len as u8));
+        } else {
+            widen_lengths(bytes, key_start, lengths);
+        }
+        self.count += 1;
+    }
+
+    #[inline]
+    pub fn iter(&self) -> impl Iterator<Item = Update<'_>> {
+        Record::all_in(&self.bytes).map(|record| record.of(&self.bytes))
+    }
+
+    /// Takes all of `more`.
+    pub fn append(&mut self, more: &mut Updates) {
+        self.bytes.append(&mut more.bytes);
+        self.count += std::mem::take(&mut more.count);
+    }
+}
+
+fn widen_lengths(bytes: &mut Vec<u8>, key_start: usize, lengths: [usize; 2]) {
+    let mut header = Vec::new();
+    lengths.into_iter().for_each(|len| varint::put(len as u64, &mut header));
+    bytes.splice(key_start - 2..key_start, header);
 }
 
 impl Accountable for Updates {
     fn record_count(&self) -> i64 {
-        self.0.len() as i64
+        self.count as i64
     }
-}
-
-/// One of several parts into which keys are divided by their hash.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Share {
-    pub index: usize,
-    pub of: usize,
-}
-
-impl Share {
-    pub const ALL: Share = Share { index: 0, of: 1 };
-
-    /// Whether some key is in both. Each share is a stretch of the range of hashes.
-    pub fn overlaps(self, other: Share) -> bool {
-        self.index * other.of < (other.index + 1) * self.of
-            && other.index * self.of < (self.index + 1) * other.of
-    }
-
-    #[inline]
-    pub fn index_for(key: &Row, of: usize) -> usize {
-        ((u128::from(key.stable_hash()) * of as u128) >> 64) as usize
-    }
-
-    #[inline]
-    pub fn holds(self, key: &Row) -> bool {
-        self.of == 1 || Share::index_for(key, self.of) == self.index
-    }
-}
-
-/// Sends each update to the worker whose share holds its key.
-pub fn by_key<T: Timestamp>() -> impl ParallelizationContract<T, Updates> {
-    DistributorPact(|_| Route::ByKey)
-}
-
-pub fn to_all<T: Timestamp>() -> impl ParallelizationContract<T, Updates> {
-    DistributorPact(|_| Route::ToAll)
-}
-
-enum Route {
-    ByKey,
-    ToAll,
-}
-
-impl Distributor<Updates> for Route {
-    fn partition<T: Clone, P: Push<Message<T, Updates>>>(
-        &mut self,
-        updates: &mut Updates,
-        stamp: &Stamp<T>,
-        to: &mut [P],
-    ) {
-        let parts = match self {
-            Route::ToAll => vec![std::mem::take(updates); to.len()],
-            Route::ByKey => {
-                let room = updates.0.len() * 9 / 8 / to.len();
-                let mut parts: Vec<_> = to.iter().map(|_| Updates(Vec::with_capacity(room))).collect();
-                updates
-                    .0
-                    .drain(..)
-                    .for_each(|update| parts[Share::index_for(&update.key, to.len())].0.push(update));
-                parts
-            }
-        };
-        for (mut part, pusher) in parts.into_iter().zip(to).filter(|(part, _)| !part.is_empty()) {
-            Message::push_at(&mut part, stamp.clone(), pusher);
-        }
-    }
-
-    fn flush<T: Clone, P: Push<Message<T, Updates>>>(&mut self, _: &Stamp<T>, _: &mut [P]) {}
 }

@@ -1,7 +1,7 @@
 //! Updates as bytes, for the way from one process to another. Threads hand them over as they are.
 //!
-//! A message is a checksum and then the `abomonation` encoding of one flat batch: two words for each update, and
-//! all keys and values end to end.
+//! A message is a checksum and then the `abomonation` encoding of one flat batch: the number of updates and of their
+//! bytes, and those bytes.
 //!
 //! # Safety argument
 //!
@@ -14,12 +14,13 @@
 
 use std::sync::LazyLock;
 
-use freshet_plan::{Row, RunError};
+use freshet_plan::RunError;
 use timely::dataflow::channels::ContainerBytes;
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::Updates;
 use crate::failure::OrUnwind;
+use crate::varint;
 
 type Flat = (Vec<u64>, Vec<u8>);
 
@@ -61,23 +62,8 @@ fn header_for(lengths: [u64; 2]) -> Header {
 }
 
 impl Updates {
-    fn content_len(&self) -> usize {
-        self.0
-            .iter()
-            .map(|update| update.key.len() + update.value.len())
-            .sum::<usize>()
-            .next_multiple_of(WORD)
-    }
-
     fn encode(&self) -> Vec<u8> {
-        let mut flat: Flat = (Vec::with_capacity(2 * self.0.len()), Vec::with_capacity(self.content_len()));
-        for update in &self.0 {
-            let [key_len, value_len] =
-                [&update.key, &update.value].map(|it| u32::try_from(it.len()).expect("a row is under 4 GiB"));
-            flat.0.extend([u64::from(key_len) << 32 | u64::from(value_len), update.copies as u64]);
-            flat.1.extend_from_slice(&update.key);
-            flat.1.extend_from_slice(&update.value);
-        }
+        let mut flat: Flat = (vec![self.count as u64, self.bytes.len() as u64], self.bytes.clone());
         flat.1.resize(flat.1.len().next_multiple_of(WORD), 0);
         let mut bytes = Vec::with_capacity(WORD + abomonation::measure(&flat));
         bytes.extend([0; WORD]);
@@ -114,14 +100,22 @@ impl Updates {
             ))
         }?;
 
-        let (mut updates, mut content) = (Updates(Vec::with_capacity(numbers.len() / 2)), &content[..]);
-        for &[lengths, copies] in numbers.as_chunks().0 {
-            let key = content.split_off(..(lengths >> 32) as usize)?;
-            let value = content.split_off(..lengths as u32 as usize)?;
-            updates.push(Row::new(key), Row::new(value), copies as i64);
-        }
-        Some(updates)
+        let [count, len] = numbers[..] else { return None };
+        let bytes = content.get(..usize::try_from(len).ok()?)?;
+        (count_whole_updates(bytes)? == count)
+            .then(|| Updates { bytes: bytes.to_vec(), count: count as usize })
     }
+}
+
+/// None if one of them reaches past the end.
+fn count_whole_updates(mut bytes: &[u8]) -> Option<u64> {
+    let mut count = 0;
+    while !bytes.is_empty() {
+        let [copies, key_len, value_len] = [(); 3].map(|()| varint::take_checked(&mut bytes));
+        bytes.split_off(..usize::try_from(copies.and(key_len)?.checked_add(value_len?)?).ok()?)?;
+        count += 1;
+    }
+    Some(count)
 }
 
 impl ContainerBytes for Updates {
@@ -132,7 +126,7 @@ impl ContainerBytes for Updates {
     }
 
     fn length_in_bytes(&self) -> usize {
-        WORD + size_of::<Flat>() + 2 * WORD * self.0.len() + self.content_len()
+        WORD + size_of::<Flat>() + 2 * WORD + self.bytes.len().next_multiple_of(WORD)
     }
 
     fn into_bytes<W: std::io::Write>(&self, writer: &mut W) {
@@ -148,13 +142,12 @@ mod tests {
     use super::*;
 
     fn batches() -> impl Strategy<Value = Updates> {
-        let row = || prop::collection::vec(any::<u8>(), 0..40).prop_map(|bytes| Row::new(&bytes));
-        let update = (row(), row(), any::<i64>()).prop_map(|(key, value, copies)| crate::index::Update {
-            key,
-            value,
-            copies,
-        });
-        prop::collection::vec(update, 0..6).prop_map(Updates)
+        let row = || prop::collection::vec(any::<u8>(), 0..40);
+        prop::collection::vec((row(), row(), any::<i64>()), 0..6).prop_map(|all| {
+            let mut updates = Updates::default();
+            all.iter().for_each(|(key, value, copies)| updates.push(key, value, *copies));
+            updates
+        })
     }
 
     proptest! {
@@ -178,8 +171,9 @@ mod tests {
             bytes[place] ^= flip;
             prop_assert_eq!(Updates::decode(&bytes), None);
             // Even with a checksum that fits, nothing is read from outside the message.
-            let read = Updates::decode_checked(&bytes[WORD..]).map_or(0, |updates| updates.length_in_bytes());
-            prop_assert!(read <= bytes.len());
+            let read = Updates::decode_checked(&bytes[WORD..]).unwrap_or_default();
+            prop_assert!(read.length_in_bytes() <= bytes.len());
+            prop_assert_eq!(read.iter().count(), read.len());
         }
     }
 }

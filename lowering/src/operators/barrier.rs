@@ -1,6 +1,6 @@
 //! A barrier's rows in the form of an index, so that they can be saved and read back in their order.
 
-use freshet_plan::{BatchBuilder, Row};
+use freshet_plan::BatchBuilder;
 use timely::dataflow::Stream;
 use timely::dataflow::channels::pact::Pipeline;
 use timely::dataflow::operators::Operator;
@@ -18,7 +18,7 @@ pub fn pack(rows: Changes<'_>, layout: Layout) -> Stream<'_, Epoch, Updates> {
         let mut updates = Updates::default();
         packer.pack(&parcel, |bytes, copies| {
             let (key, value) = bytes.split_at(key_len.unwrap_or(bytes.len()));
-            updates.push(Row::new(key), Row::new(value), copies);
+            updates.push(key, value, copies);
         });
         emit(updates);
     };
@@ -30,15 +30,17 @@ pub fn unpack(updates: Stream<'_, Epoch, Updates>, layout: Layout) -> Changes<'_
         move |input, output| {
             input.for_each(|time, updates| {
                 let (mut session, mut builder) = (output.session(&time), BatchBuilder::new(layout.width));
-                for alike in updates.0.chunk_by(|a, b| !layout.in_file_order || a.key == b.key) {
-                    alike.iter().for_each(|it| {
-                        layout.unpack(&[&it.key[..], &it.value].concat(), it.copies, &mut builder)
-                    });
+                let updates = std::mem::take(updates);
+                for alike in
+                    Vec::from_iter(updates.iter()).chunk_by(|a, b| !layout.in_file_order || a.key == b.key)
+                {
+                    alike
+                        .iter()
+                        .for_each(|it| layout.unpack(&[it.key, it.value].concat(), it.copies, &mut builder));
                     // No task has this place.
-                    let origin = Origin { place: usize::MAX, id: layout.chunk_of(&alike[0].key) };
+                    let origin = Origin { place: usize::MAX, id: layout.chunk_of(alike[0].key) };
                     session.give_container(&mut Parcel { origin, ..builder.take().into() });
                 }
-                updates.0.clear();
             });
         }
     })

@@ -20,7 +20,7 @@ pub fn broadcast<'scope>(rows: Changes<'scope>, side: Changes<'scope>) -> Change
                 return;
             }
             side_changes.drain(|update| {
-                let mut bytes = &update.value[..];
+                let mut bytes = update.value;
                 let values = std::iter::from_fn(|| (!bytes.is_empty()).then(|| row::unpack(&mut bytes)));
                 columns = Some(values.map(Column::constant).collect());
             });

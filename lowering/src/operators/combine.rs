@@ -2,23 +2,23 @@
 
 use freshet_plan::primitive::{Measure, Reduce};
 use freshet_plan::sum::ExactSum;
-use freshet_plan::{BATCH_ROWS, Batch, Row, SortKey, row};
-use hashbrown::HashTable;
-use hashbrown::hash_table::Entry;
+use freshet_plan::{BATCH_ROWS, Batch, SortKey, row};
 use timely::dataflow::Stream;
 use timely::dataflow::channels::pact::Pipeline;
 use timely::dataflow::operators::{Capability, Operator};
 
+use super::keys::{KeyNumbers, PackedKeys};
+use super::leaders::Leaders;
 use super::slots;
 use crate::index::Updates;
 use crate::parcel::{Changes, Epoch};
 
 /// The table is sent on and emptied at this many keys, to bound its memory.
 const MOST_KEYS: usize = 1 << 20;
-/// It is emptied at this many already if hardly any key has repeated, so that it stays in cache.
-const TRIAL_KEYS: usize = 1 << 14;
-/// Every so many trials, the table may grow regardless, to find keys that repeat at a longer distance.
-const LONG_TRIAL: (usize, usize) = (32, 1 << 17);
+/// If hardly any of this many keys has repeated, the table does not pay.
+const TRIAL_KEYS: usize = 1 << 17;
+/// Then so many rows pass it by before the next trial.
+const ROWS_BETWEEN_TRIALS: usize = 1 << 21;
 
 /// Lays out the rows of the Reduce's input number `input` in [`slots`]. If they are `append_only`, those that can
 /// no longer be among a key's best are dropped.
@@ -45,13 +45,6 @@ pub fn combine<'scope>(
     })
 }
 
-struct Group {
-    /// The key, then its spelling.
-    bytes: Row,
-    key_len: u32,
-    number: u32,
-}
-
 /// One aggregate's state for each group.
 enum Partial {
     Count(usize, Vec<i64>),
@@ -62,45 +55,29 @@ enum Partial {
 struct Ranked {
     order: Vec<SortKey>,
     skips_null: bool,
-    /// Without a limit, each row is sent on at once.
-    limit: Option<usize>,
-    leaders: Vec<Leaders>,
-}
-
-#[derive(Clone, Default)]
-struct Leaders {
-    /// Enough rows are known that do not come after this one.
-    bar: Option<Row>,
-    rows: Vec<(Row, i64)>,
-}
-
-impl Leaders {
-    #[inline]
-    fn offer(&mut self, row: &[u8], copies: i64, limit: usize) {
-        if self
-            .bar
-            .as_ref()
-            .is_none_or(|bar| Row::inline(row).map_or_else(|| row < &**bar, |short| short < *bar))
-        {
-            self.rows.push((Row::new(row), copies));
-            if self.rows.len() > limit + limit / 2 {
-                self.rows.sort_unstable();
-                self.rows.truncate(limit);
-                self.bar = self.rows.last().map(|(row, _)| row.clone());
-            }
-        }
-    }
+    /// Without them, each row is sent on at once.
+    leaders: Option<Leaders>,
 }
 
 struct Combiner {
-    keys: usize,
-    groups: HashTable<Group>,
-    rows: Vec<i64>,
-    /// By slot.
-    partials: Vec<(usize, Partial)>,
+    key_columns: usize,
+    batch_keys: PackedKeys,
+    /// The group of each row of the batch.
+    numbers: Vec<usize>,
+    groups: KeyNumbers,
+    totals: Totals,
     rows_seen: usize,
-    flushes: usize,
+    rows_to_pass: usize,
 }
+
+/// By group.
+struct Totals {
+    rows: Vec<i64>,
+    /// With their slots.
+    partials: Vec<(usize, Partial)>,
+}
+
+type Emit<'a> = &'a mut dyn FnMut(&mut Updates);
 
 impl Combiner {
     fn new(reduce: &Reduce, input: usize, append_only: bool) -> Self {
@@ -108,10 +85,10 @@ impl Combiner {
         let partials = own.map(|(slot, aggregate)| {
             let partial = match (&aggregate.measure, slots::ranking(&aggregate.measure)) {
                 (measure, Some((order, limit))) => Partial::Ranked(Ranked {
-                    order,
                     skips_null: matches!(measure, Measure::Best(_)),
-                    limit: Some(limit).filter(|limit| append_only && *limit < usize::MAX / 2),
-                    leaders: Vec::new(),
+                    leaders: (append_only && limit < usize::MAX / 2 && !order.is_empty())
+                        .then(|| Leaders::new(limit)),
+                    order,
                 }),
                 (Measure::Sum { column, .. }, None) => Partial::Sum(*column, Vec::new()),
                 (count, None) => Partial::Count(count.columns()[0], Vec::new()),
@@ -119,131 +96,109 @@ impl Combiner {
             (slot, partial)
         });
         Combiner {
-            keys: reduce.keys,
-            groups: HashTable::new(),
-            rows: Vec::new(),
-            partials: partials.collect(),
+            key_columns: reduce.keys,
+            batch_keys: PackedKeys::default(),
+            numbers: Vec::new(),
+            groups: KeyNumbers::default(),
+            totals: Totals { rows: Vec::new(), partials: partials.collect() },
             rows_seen: 0,
-            flushes: 0,
+            rows_to_pass: 0,
         }
     }
 
-    fn add(&mut self, batch: &Batch, emit: &mut dyn FnMut(&mut Updates)) {
-        let keys = PackedKeys::new(batch, self.keys);
-        let numbers = self.group_numbers(&keys);
-        let groups = self.groups.len();
-        let rows = || {
-            numbers.iter().zip(&batch.copies).enumerate().map(|(row, (&group, &copies))| (row, group, copies))
-        };
-        self.rows.resize(groups, 0);
-        rows().for_each(|(_, group, copies)| self.rows[group] += copies);
-
-        let mut bytes = Vec::new();
-        for (slot, partial) in &mut self.partials {
-            match partial {
-                Partial::Count(column, counts) => {
-                    counts.resize(groups, 0);
-                    let present = rows().filter(|(row, ..)| !batch.columns[*column].get(*row).is_null());
-                    present.for_each(|(_, group, copies)| counts[group] += copies);
-                }
-                Partial::Sum(column, sums) => {
-                    sums.resize_with(groups, ExactSum::default);
-                    rows().for_each(|(row, group, copies)| {
-                        sums[group].add(batch.columns[*column].get(row), copies)
-                    });
-                }
-                Partial::Ranked(Ranked { order, skips_null, limit, leaders }) => {
-                    leaders.resize_with(if limit.is_some() { groups } else { 0 }, Leaders::default);
-                    let mut updates =
-                        Updates(Vec::with_capacity(if limit.is_some() { 0 } else { batch.len() }));
-                    bytes.clear();
-                    slots::put_slot(*slot, &mut bytes);
-                    let slot_len = bytes.len();
-                    for (row, group, copies) in rows() {
-                        let value = |key: &SortKey| batch.columns[key.column].get(row);
-                        if *skips_null && value(&order[0]).is_null() {
-                            continue;
-                        }
-                        bytes.truncate(slot_len);
-                        order
-                            .iter()
-                            .for_each(|key| row::pack_directed(value(key), key.descending, &mut bytes));
-                        match limit {
-                            Some(limit) => leaders[group].offer(&bytes, copies, *limit),
-                            None => updates.push(Row::new(keys.key(row)), Row::new(&bytes), copies),
-                        }
-                    }
-                    emit(&mut updates);
-                }
-            }
+    fn add(&mut self, batch: &Batch, emit: Emit) {
+        if batch.is_empty() {
+            return;
         }
-
+        self.batch_keys.fill(batch, self.key_columns, true);
+        if self.rows_to_pass > 0 {
+            self.rows_to_pass = self.rows_to_pass.saturating_sub(batch.len());
+            self.numbers.clear();
+            self.numbers.extend(0..batch.len());
+            self.totals.add(batch, &self.numbers, &self.batch_keys, emit);
+            return self.totals.flush(&self.batch_keys, emit);
+        }
+        self.groups.number(&self.batch_keys, &mut self.numbers);
+        self.totals.add(batch, &self.numbers, &self.groups.keys, emit);
         self.rows_seen += batch.len();
-        let trial = if self.flushes.is_multiple_of(LONG_TRIAL.0) { LONG_TRIAL.1 } else { TRIAL_KEYS };
-        if groups >= MOST_KEYS || (groups >= trial && groups * 10 > self.rows_seen * 9) {
+        let groups = self.groups.keys.len();
+        if groups >= TRIAL_KEYS && groups * 32 > self.rows_seen * 31 {
+            self.rows_to_pass = ROWS_BETWEEN_TRIALS;
+        }
+        if groups >= MOST_KEYS || self.rows_to_pass > 0 {
             self.flush(emit);
         }
     }
 
-    /// Hashes first, so that the loop that probes is short and its cache misses overlap.
-    fn group_numbers(&mut self, keys: &PackedKeys) -> Vec<usize> {
-        let hashed = (0..keys.ends.len()).map(|row| match Row::inline(keys.with_spelling(row)) {
-            Some(short) => (short.stable_hash(), Some(short)),
-            None => (Row::stable_hash_of(keys.with_spelling(row)), None),
-        });
-        let hashed = Vec::from_iter(hashed);
-        let numbers = hashed.iter().enumerate().map(|(row, (hash, short))| {
-            let known =
-                short.as_ref().and_then(|short| self.groups.find(*hash, |group| group.bytes == *short));
-            if let Some(group) = known {
-                return group.number as usize;
-            }
-            let (bytes, next) = (keys.with_spelling(row), self.groups.len() as u32);
-            let entry =
-                self.groups.entry(*hash, |group| *group.bytes == *bytes, |group| group.bytes.stable_hash());
-            match entry {
-                Entry::Occupied(entry) => entry.get().number as usize,
-                Entry::Vacant(entry) => {
-                    entry.insert(Group {
-                        bytes: Row::new(bytes),
-                        key_len: keys.key(row).len() as u32,
-                        number: next,
-                    });
-                    next as usize
-                }
-            }
-        });
-        numbers.collect()
+    fn flush(&mut self, emit: Emit) {
+        self.totals.flush(&self.groups.keys, emit);
+        self.groups.clear();
+        self.rows_seen = 0;
     }
+}
 
-    fn flush(&mut self, emit: &mut dyn FnMut(&mut Updates)) {
-        let (mut updates, mut bytes) = (Updates::default(), Vec::new());
-        for Group { bytes: spelled_key, key_len, number } in self.groups.drain() {
-            let (group, key_len) = (number as usize, key_len as usize);
-            let (key, spelling) = match spelled_key.split_at(key_len) {
-                (_, []) => (spelled_key, Row::default()),
-                (key, spelling) => (Row::new(key), Row::new(&[&[slots::SPELLING], spelling].concat())),
-            };
-            for (slot, partial) in &mut self.partials {
-                bytes.clear();
-                slots::put_slot(*slot, &mut bytes);
-                let slot_len = bytes.len();
-                match partial {
-                    Partial::Count(_, counts) => updates.push(key.clone(), Row::new(&bytes), counts[group]),
-                    Partial::Sum(_, sums) => sums[group].terms().for_each(|(term, amount)| {
-                        bytes.truncate(slot_len);
-                        slots::put_term(term, &mut bytes);
-                        updates.push(key.clone(), Row::new(&bytes), amount);
-                    }),
-                    Partial::Ranked(ranked) => {
-                        let rows = ranked.leaders.get_mut(group).into_iter().flat_map(|it| it.rows.drain(..));
-                        rows.for_each(|(row, copies)| updates.push(key.clone(), row, copies));
+impl Totals {
+    /// `numbers` has each row's place in `keys`.
+    fn add(&mut self, batch: &Batch, numbers: &[usize], keys: &PackedKeys, emit: Emit) {
+        let rows = || numbers.iter().copied().zip(batch.copies.iter().copied());
+        let values = |column: usize| rows().zip(batch.columns[column].values(batch.len()));
+        self.rows.resize(keys.len(), 0);
+        let counts = &mut self.rows[..];
+        rows().for_each(|(group, copies)| counts[group] += copies);
+        for (slot, partial) in &mut self.partials {
+            match partial {
+                Partial::Count(column, counts) => {
+                    counts.resize(keys.len(), 0);
+                    let counts = &mut counts[..];
+                    for ((group, copies), value) in values(*column) {
+                        counts[group] += if value.is_null() { 0 } else { copies };
                     }
                 }
+                Partial::Sum(column, sums) => {
+                    sums.resize_with(keys.len(), ExactSum::default);
+                    values(*column).for_each(|((group, copies), value)| sums[group].add(value, copies));
+                }
+                Partial::Ranked(ranked) => ranked.add(*slot, batch, numbers, keys, emit),
             }
-            updates.push(key, spelling, self.rows[group]);
-            if updates.0.len() >= 4 * BATCH_ROWS {
-                emit(&mut std::mem::take(&mut updates));
+        }
+    }
+
+    fn flush(&mut self, keys: &PackedKeys, emit: Emit) {
+        let mut updates = Updates::with_room(keys.len().min(BATCH_ROWS));
+        for (group, &rows) in self.rows.iter().enumerate() {
+            let key = |out: &mut Vec<u8>| out.extend_from_slice(keys.key(group));
+            for (slot, partial) in &mut self.partials {
+                let slot = |out: &mut Vec<u8>| slots::put_slot(*slot, out);
+                match partial {
+                    Partial::Count(_, counts) => updates.push_with(key, slot, counts[group]),
+                    Partial::Sum(_, sums) => sums[group].terms().for_each(|(term, amount)| {
+                        let value = |out: &mut Vec<u8>| {
+                            slot(out);
+                            slots::put_term(term, out);
+                        };
+                        updates.push_with(key, value, amount);
+                    }),
+                    Partial::Ranked(Ranked { leaders: Some(leaders), .. }) => {
+                        for (row, copies) in leaders.take(group) {
+                            let value = |out: &mut Vec<u8>| {
+                                slot(out);
+                                out.extend_from_slice(&row);
+                            };
+                            updates.push_with(key, value, copies);
+                        }
+                    }
+                    Partial::Ranked(_) => {}
+                }
+            }
+            let spelling = |out: &mut Vec<u8>| {
+                if !keys.spelling(group).is_empty() {
+                    out.push(slots::SPELLING);
+                    out.extend_from_slice(keys.spelling(group));
+                }
+            };
+            updates.push_with(key, spelling, rows);
+            if updates.len() >= BATCH_ROWS {
+                emit(&mut std::mem::replace(&mut updates, Updates::with_room(BATCH_ROWS)));
             }
         }
         emit(&mut updates);
@@ -251,45 +206,48 @@ impl Combiner {
         self.partials.iter_mut().for_each(|(_, partial)| match partial {
             Partial::Count(_, counts) => counts.clear(),
             Partial::Sum(_, sums) => sums.clear(),
-            Partial::Ranked(ranked) => ranked.leaders.clear(),
+            Partial::Ranked(ranked) => ranked.leaders.iter_mut().for_each(|leaders| leaders.resize(0)),
         });
-        self.rows_seen = 0;
-        self.flushes += 1;
     }
 }
 
-/// The keys of a batch, each followed by its spelling, end to end.
-struct PackedKeys {
-    bytes: Vec<u8>,
-    /// For each row, where its key and where its spelling ends.
-    ends: Vec<(usize, usize)>,
-}
-
-impl PackedKeys {
-    fn new(batch: &Batch, keys: usize) -> Self {
-        let mut bytes = Vec::with_capacity(batch.len() * 16);
-        let ends = (0..batch.len()).map(|row| {
-            let key = || batch.columns[..keys].iter().map(|column| column.get(row));
-            key().for_each(|value| row::pack_key(value, &mut bytes));
-            let key_end = bytes.len();
-            row::pack_spellings(key(), &mut bytes);
-            (key_end, bytes.len())
-        });
-        PackedKeys { ends: ends.collect(), bytes }
-    }
-
-    #[inline]
-    fn start(&self, row: usize) -> usize {
-        row.checked_sub(1).map_or(0, |previous| self.ends[previous].1)
-    }
-
-    #[inline]
-    fn key(&self, row: usize) -> &[u8] {
-        &self.bytes[self.start(row)..self.ends[row].0]
-    }
-
-    #[inline]
-    fn with_spelling(&self, row: usize) -> &[u8] {
-        &self.bytes[self.start(row)..self.ends[row].1]
+impl Ranked {
+    fn add(&mut self, slot: usize, batch: &Batch, numbers: &[usize], keys: &PackedKeys, emit: Emit) {
+        let Ranked { order, skips_null, leaders } = self;
+        let value = |key: &SortKey, row: usize| batch.columns[key.column].get(row);
+        let pack = |row: usize, out: &mut Vec<u8>| {
+            order.iter().for_each(|key| row::pack_directed(value(key, row), key.descending, out));
+        };
+        let counts = |row: &usize| !*skips_null || !value(&order[0], *row).is_null();
+        let Some(leaders) = leaders else {
+            let mut updates = Updates::with_room(batch.len());
+            for row in (0..batch.len()).filter(counts) {
+                let value = |out: &mut Vec<u8>| {
+                    slots::put_slot(slot, out);
+                    pack(row, out);
+                };
+                updates.push_with(
+                    |out| out.extend_from_slice(keys.key(numbers[row])),
+                    value,
+                    batch.copies[row],
+                );
+            }
+            return emit(&mut updates);
+        };
+        leaders.resize(keys.len());
+        let (mut contenders, mut count) = (vec![0; batch.len()], 0);
+        for (row, (&group, first)) in
+            numbers.iter().zip(batch.columns[order[0].column].values(batch.len())).enumerate()
+        {
+            contenders[count] = row;
+            count += usize::from(!leaders.rules_out(group, first, order[0]));
+        }
+        leaders.prefetch(contenders[..count].iter().map(|&row| numbers[row]));
+        let mut bytes = Vec::new();
+        for row in contenders[..count].iter().copied().filter(counts) {
+            bytes.clear();
+            pack(row, &mut bytes);
+            leaders.offer(numbers[row], &bytes, batch.copies[row], order[0]);
+        }
     }
 }

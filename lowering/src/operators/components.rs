@@ -34,10 +34,10 @@ pub fn both_directions(edges: Changes<'_>) -> Stream<'_, Epoch, Updates> {
                 row::pack(batch.columns[end].get(index), &mut bytes);
                 // Without an end mark, a value would be a prefix of its other spellings.
                 bytes.push(0);
-                Row::new(&bytes)
+                bytes
             });
-            updates.push(a.clone(), b.clone(), copies);
-            updates.push(b, a, copies);
+            updates.push(&a, &b, copies);
+            updates.push(&b, &a, copies);
         }
         emit(updates);
     };
@@ -92,7 +92,7 @@ fn flood(edges: Index<'_>, visits: Rc<RefCell<Visits>>) -> Stream<'_, Epoch, Upd
                     held = Some(time.retain_stamp(0));
                 });
                 offers.for_each(|time, offers| {
-                    waiting.0.append(&mut offers.0);
+                    waiting.append(offers);
                     held = Some(time.retain_stamp(0));
                 });
                 let Some(time) = held.take_if(|time| !edge_frontier.less_equal(&time[0])) else { return };
@@ -100,9 +100,7 @@ fn flood(edges: Index<'_>, visits: Rc<RefCell<Visits>>) -> Stream<'_, Epoch, Upd
                 if graph.as_ref().is_none_or(|(known, _)| *known != epoch) {
                     let mut touched = Reader::of_change(fresh.clone());
                     while let Some(node) = touched.next_changed_key() {
-                        [BEFORE, AFTER]
-                            .into_iter()
-                            .for_each(|side| waiting.push(node.clone(), node.clone(), side));
+                        [BEFORE, AFTER].into_iter().for_each(|side| waiting.push(node, node, side));
                     }
                     let earlier = trace.batches_through(Antichain::from_elem(epoch).borrow());
                     graph = Some((
@@ -130,10 +128,9 @@ fn flood(edges: Index<'_>, visits: Rc<RefCell<Visits>>) -> Stream<'_, Epoch, Upd
 /// Takes the offers, smallest label first, as far as they go on this worker. Gives the offers to other workers.
 fn spread(offers: Updates, visits: &mut Visits, graph: &mut Reader, share: Share) -> Updates {
     let mut by_label = BTreeMap::<Row, Vec<(Row, i64)>>::new();
-    offers
-        .0
-        .into_iter()
-        .for_each(|offer| by_label.entry(offer.value).or_default().push((offer.key, offer.copies)));
+    for offer in offers.iter() {
+        by_label.entry(Row::new(offer.value)).or_default().push((Row::new(offer.key), offer.copies));
+    }
     let (mut onward, was_idle) = (Updates::default(), visits.is_empty());
     while let Some((offered, nodes)) = by_label.pop_first() {
         for (node, side) in nodes {
@@ -150,7 +147,7 @@ fn spread(offers: Updates, visits: &mut Visits, graph: &mut Reader, share: Share
                 if share.holds(neighbour) {
                     by_label.entry(label.clone()).or_default().push((neighbour.clone(), side));
                 } else {
-                    onward.push(neighbour.clone(), label.clone(), side);
+                    onward.push(neighbour, &label, side);
                 }
             }
             if !neighbours.is_empty() {
@@ -160,7 +157,7 @@ fn spread(offers: Updates, visits: &mut Visits, graph: &mut Reader, share: Share
     }
     if was_idle && let Some(((node, side), visit)) = visits.iter().next() {
         // A harmless offer, in case all neighbours are on this worker.
-        onward.push(node.clone(), visit.label.clone(), *side);
+        onward.push(node, &visit.label, *side);
     }
     onward
 }

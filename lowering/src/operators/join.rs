@@ -90,7 +90,7 @@ impl Pairs {
     fn advance_to_common_key(&mut self) -> Option<()> {
         loop {
             let key = self.changed.reader.next_changed_key()?;
-            if self.other.reader.seek(&key) {
+            if self.other.reader.seek(key) {
                 self.other.unpack_current_key();
                 if !self.other.copies.is_empty() {
                     self.changed.unpack_current_key();

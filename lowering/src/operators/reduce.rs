@@ -68,11 +68,16 @@ struct Slot {
 }
 
 struct Evaluator {
-    keys: usize,
-    measures: Vec<(Measure, Option<slots::Ranking>)>,
+    shape: Shape,
     /// Before and after.
     totals: [Totals; 2],
     builder: BatchBuilder,
+}
+
+/// What makes a row of a key and its totals.
+struct Shape {
+    keys: usize,
+    measures: Vec<(Measure, Option<slots::Ranking>)>,
     faults: Rc<RefCell<Faults>>,
 }
 
@@ -85,38 +90,45 @@ impl Evaluator {
             ..Totals::default()
         });
         Evaluator {
-            keys: reduce.keys,
             builder: BatchBuilder::new(reduce.keys + measures.len()),
-            measures,
+            shape: Shape { keys: reduce.keys, measures, faults },
             totals,
-            faults,
         }
     }
 
     fn next_parcel(&mut self, reader: &mut Reader) -> Option<Parcel> {
-        let (mut before, mut after) = (Vec::new(), Vec::new());
-        while !self.builder.is_full()
-            && let Some(key) = reader.next_changed_key()
-        {
+        let (mut before, mut after, mut start) = (Vec::new(), Vec::new(), Vec::new());
+        while !self.builder.is_full() && reader.next_changed_key().is_some() {
             while let Some(next_slot) =
                 reader.next_value(|value, before, after| self.add(value, [before, after]))
             {
                 if let Some(slot) = next_slot {
-                    let mut start = Vec::new();
+                    start.clear();
                     slots::put_slot(slot, &mut start);
-                    reader.skip_to(&Row::new(&start));
+                    reader.skip_to(&start);
                 }
             }
-            let (existed, exists) = (self.take_row(0, &key, &mut before), self.take_row(1, &key, &mut after));
-            if existed && exists && before.iter().zip(&after).all(|(a, b)| a.cmp_spelled(b).is_eq()) {
+            let Evaluator { shape, totals: [old, new], builder } = self;
+            let (key, exists) = (reader.key(), !new.spellings.is_empty());
+            if old.spellings.is_empty() {
+                if exists {
+                    shape.take_row(new, 1, key, |column, value| builder.set(column, value));
+                    builder.end_row(1);
+                }
                 continue;
             }
-            if existed {
-                self.builder.push(before.drain(..), -1);
-            }
+            shape.take_row(old, -1, key, |_, value| before.push(value));
             if exists {
-                self.builder.push(after.drain(..), 1);
+                shape.take_row(new, 1, key, |_, value| after.push(value));
             }
+            if !exists || before.iter().zip(&after).any(|(a, b)| a.cmp_spelled(b).is_ne()) {
+                builder.push(before.drain(..), -1);
+                if exists {
+                    builder.push(after.drain(..), 1);
+                }
+            }
+            before.clear();
+            after.clear();
         }
         (!self.builder.is_empty()).then(|| self.builder.take().into())
     }
@@ -133,7 +145,7 @@ impl Evaluator {
         }
         let slot = slots::take_slot(&mut value);
         let sides = self.totals.iter_mut().map(|totals| &mut totals.slots[slot]).zip(copies);
-        match &self.measures[slot] {
+        match &self.shape.measures[slot] {
             (Measure::Sum { .. }, _) => {
                 let term = slots::take_term(&mut value);
                 sides
@@ -161,46 +173,45 @@ impl Evaluator {
             }
         }
     }
+}
 
-    /// Fills `row` with the result before (side 0) or after (side 1), if the key has one, and clears the totals.
-    #[inline]
-    fn take_row(&mut self, side: usize, key: &Row, row: &mut Vec<Value>) -> bool {
-        let totals = &mut self.totals[side];
+impl Shape {
+    /// Gives each column of a row that exists, and clears the totals. Faults count with the row's `copies`.
+    #[inline(always)]
+    fn take_row(&self, totals: &mut Totals, copies: i64, mut key: &[u8], mut put: impl FnMut(usize, Value)) {
         let rows = std::mem::take(&mut totals.rows);
-        if totals.spellings.is_empty() {
-            return false;
-        }
-        row.clear();
-        for spelling in totals.spellings.drain(..) {
-            let (mut key, mut spelling) = (&key[..], &spelling[..]);
+        if let [spelling] = &totals.spellings[..] {
+            let mut spelling = &spelling[..];
+            (0..self.keys).for_each(|column| put(column, row::unpack_spelled(&mut key, &mut spelling)));
+        } else {
+            let mut all = Vec::from_iter(totals.spellings.iter().map(|spelling| (key, &spelling[..])));
             for column in 0..self.keys {
-                let value = row::unpack_spelled(&mut key, &mut spelling);
-                match row.get_mut(column) {
-                    None => row.push(value),
-                    Some(first) if value.cmp_spelled(first).is_lt() => *first = value,
-                    Some(_) => {}
-                }
+                let spelled = all.iter_mut().map(|(key, spelling)| row::unpack_spelled(key, spelling));
+                put(column, spelled.min_by(Value::cmp_spelled).unwrap_or_default());
             }
         }
-        for (slot, (measure, _)) in totals.slots.iter_mut().zip(&self.measures) {
-            row.push(match measure {
-                Measure::Count(_) => Value::Int(std::mem::take(&mut slot.count)),
-                Measure::Best(_) => slot.first_rows.pop().unwrap_or_default(),
-                Measure::Top { .. } | Measure::Bag(_) => Value::array(slot.first_rows.drain(..)),
-                Measure::Sum { kind, span, .. } => {
-                    let total = match std::mem::take(&mut slot.sum) {
-                        _ if rows > MAX_SUMMANDS => {
-                            Err(Fault::new("one sum has more than 2^35 rows").fatal())
-                        }
-                        sum => sum.total(*kind),
-                    };
-                    total.unwrap_or_else(|fault| {
-                        self.faults.borrow_mut().raise(span, fault, if side == 0 { -1 } else { 1 });
-                        Value::Null
-                    })
-                }
-            });
+        totals.spellings.clear();
+        for (column, (slot, (measure, _))) in (self.keys..).zip(totals.slots.iter_mut().zip(&self.measures)) {
+            put(
+                column,
+                match measure {
+                    Measure::Count(_) => Value::Int(std::mem::take(&mut slot.count)),
+                    Measure::Best(_) => slot.first_rows.pop().unwrap_or_default(),
+                    Measure::Top { .. } | Measure::Bag(_) => Value::array(slot.first_rows.drain(..)),
+                    Measure::Sum { kind, span, .. } => {
+                        let total = match std::mem::take(&mut slot.sum) {
+                            _ if rows > MAX_SUMMANDS => {
+                                Err(Fault::new("one sum has more than 2^35 rows").fatal())
+                            }
+                            sum => sum.total(*kind),
+                        };
+                        total.unwrap_or_else(|fault| {
+                            self.faults.borrow_mut().raise(span, fault, copies);
+                            Value::Null
+                        })
+                    }
+                },
+            );
         }
-        true
     }
 }

@@ -4,7 +4,7 @@ use std::cell::RefCell;
 use std::rc::Rc;
 
 use freshet_plan::primitive::{Step, run_steps};
-use freshet_plan::{Batch, Column, Faults, Row, Value, row};
+use freshet_plan::{Batch, Column, Faults, Value, row};
 use timely::Container;
 use timely::dataflow::Stream;
 use timely::dataflow::channels::pact::Pipeline;
@@ -73,15 +73,14 @@ pub fn position(input: Changes<'_>) -> Changes<'_> {
 
 /// Packs the first `keys` columns as the key, and the others as the value.
 pub fn keyed(input: Changes<'_>, keys: usize) -> Stream<'_, Epoch, Updates> {
-    let mut bytes = Vec::new();
     let logic: Logic<Updates> = Box::new(move |Parcel { batch, .. }, emit| {
-        let mut updates = Updates(Vec::with_capacity(batch.len()));
+        let mut updates = Updates::with_room(batch.len());
         for (index, &copies) in batch.copies.iter().enumerate() {
-            bytes.clear();
-            batch.row(index).take(keys).for_each(|value| row::pack_key(value, &mut bytes));
-            let key_len = bytes.len();
-            batch.columns[keys..].iter().for_each(|column| row::pack(column.get(index), &mut bytes));
-            updates.push(Row::new(&bytes[..key_len]), Row::new(&bytes[key_len..]), copies);
+            updates.push_with(
+                |out| batch.columns[..keys].iter().for_each(|column| row::pack_key(column.get(index), out)),
+                |out| batch.columns[keys..].iter().for_each(|column| row::pack(column.get(index), out)),
+                copies,
+            );
         }
         emit(updates);
     });

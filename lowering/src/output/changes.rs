@@ -25,7 +25,7 @@ pub fn list_changes(
             for (index, copies) in batch.copies.iter().enumerate() {
                 bytes.clear();
                 batch.row(index).for_each(|value| row::pack(value, &mut bytes));
-                updates.push(Row::new(&bytes), Row::default(), sign * copies);
+                updates.push(&bytes, &[], sign * copies);
             }
             sorter.add(&mut updates);
             Ok(())
@@ -33,7 +33,7 @@ pub fn list_changes(
     }
     let (label, mut written) = (Value::from(label(sink)), Ok(()));
     sorter.drain(|update| {
-        let mut rest = &update.key[..];
+        let mut rest = update.key;
         let columns = std::iter::from_fn(|| (!rest.is_empty()).then(|| row::unpack(&mut rest)));
         let fields = [
             ("output", label.clone()),

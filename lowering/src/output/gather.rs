@@ -25,7 +25,7 @@ pub type Range = (Row, Option<Row>);
 pub fn gather(rows: Changes<'_>, layout: Layout, sorter: Rc<RefCell<Sorter>>) -> Changes<'_> {
     let (mut packer, mut updates) = (Packer::new(layout), Updates::default());
     let logic = move |parcel: Parcel, _: &mut dyn FnMut(Parcel)| {
-        packer.pack(&parcel, |bytes, copies| updates.push(Row::new(bytes), Row::default(), copies));
+        packer.pack(&parcel, |bytes, copies| updates.push(bytes, &[], copies));
         sorter.borrow_mut().add(&mut updates);
     };
     each_parcel(rows, "Gather", Box::new(logic))

@@ -107,8 +107,10 @@ impl SavedJob {
         let record = resume::adopt(&self.folder.manifest, &self.name, &self.outputs);
         let start = Arc::new(Resumption::new(&self.folder.store, &record, &self.outputs));
         let (outputs, writers) = (self.outputs.clone(), vec![None; self.outputs.len()]);
-        let pool =
-            Pool::start(&self.placement, Blueprint { outputs, writers, state: Some(Arc::clone(&start)) })?;
+        let pool = Pool::start(
+            &self.placement,
+            Blueprint { outputs, writers, state: Some(Arc::clone(&start)), lookups: Default::default() },
+        )?;
         Ok(Running {
             pool,
             start,

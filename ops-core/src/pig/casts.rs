@@ -1,16 +1,24 @@
 //! Conversions to the simple types. They go by the value, since a bytearray field can hold any type.
 
 use freshet_plan::value::number::to_double;
-use freshet_plan::{Fault, Function, Outcome, Text, Value};
+use freshet_plan::{Fault, Function, Outcome, Text, Value, row};
 
 use super::{big, complex, dates, printed};
 
 pub fn functions() -> Vec<Function> {
     vec![
-        Function::new("(int)", 1..=1, "Casts to int", |it| to_int(it[0])),
-        Function::new("(long)", 1..=1, "Casts to long", |it| to_long(it[0])),
+        Function::new("(int)", 1..=1, "Casts to int", |it| match short_digits(it[0]) {
+            Some(int) if int <= i32::MAX.into() => Ok(Value::Int(int)),
+            _ => to_int(it[0]),
+        }),
+        Function::new("(long)", 1..=1, "Casts to long", |it| {
+            short_digits(it[0]).map_or_else(|| to_long(it[0]), |long| Ok(Value::Int(long)))
+        }),
         Function::new("(float)", 1..=1, "Casts to float", |it| to_float(it[0])),
-        Function::new("(double)", 1..=1, "Casts to double", |it| to_real(it[0])),
+        Function::new("(double)", 1..=1, "Casts to double", |it| match it[0] {
+            Value::Bytes(bytes) if let Some(double) = row::short_decimal(bytes) => Ok(Value::Double(double)),
+            other => to_real(other),
+        }),
         Function::new("(boolean)", 1..=1, "Casts to boolean", |it| to_boolean(it[0])),
         Function::new("(chararray)", 1..=1, "Casts to chararray", |it| Ok(to_chararray(it[0]))),
         Function::new("(bytearray)", 1..=1, "The bytes of text; any other value as it is", |it| {
@@ -67,6 +75,12 @@ pub fn unconverted(value: &Value, target: &str) -> Outcome {
     Err(Fault::new(format!("a value cannot be cast to {target}")).with_example(value))
 }
 
+/// The usual case of a cast of a field, small enough to be compiled into the loop over a batch.
+#[inline(always)]
+fn short_digits(value: &Value) -> Option<i64> {
+    if let Value::Bytes(bytes) = value { row::short_digits(bytes) } else { None }
+}
+
 /// A whole number of few enough digits that it cannot overflow.
 #[inline]
 fn plain_digits(text: &[u8]) -> Option<i64> {
@@ -107,7 +121,7 @@ fn whole_number(text: &[u8]) -> Option<i64> {
     trimmed(text)?.parse().ok().or_else(truncated)
 }
 
-#[inline]
+#[inline(never)]
 fn to_int(value: &Value) -> Outcome {
     let int = match (spelling(value), value) {
         (Some(text), _) => {
@@ -121,7 +135,7 @@ fn to_int(value: &Value) -> Outcome {
     int.map_or_else(|| unconverted(value, "int"), |int| Ok(Value::Int(int.into())))
 }
 
-#[inline]
+#[inline(never)]
 fn to_long(value: &Value) -> Outcome {
     let long = match value {
         Value::Bytes(text) => plain_digits(text).or_else(|| {
@@ -148,7 +162,7 @@ fn to_float(value: &Value) -> Outcome {
     float.map_or_else(|| unconverted(value, "float"), |float| Ok(Value::Float(float)))
 }
 
-#[inline]
+#[inline(never)]
 fn to_real(value: &Value) -> Outcome {
     let double = match (spelling(value), value) {
         (Some(text), _) => java_number(text),

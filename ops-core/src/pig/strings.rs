@@ -127,6 +127,14 @@ fn substring(arguments: &[&Value]) -> Outcome {
 }
 
 fn tokens(arguments: &[&Value], wrap: impl Fn(Value) -> Value) -> Value {
+    const SEPARATES: [bool; 256] = {
+        let (mut table, mut byte) = ([false; 256], 0);
+        while byte < 256 {
+            table[byte] = matches!(byte as u8, b' ' | b'"' | b',' | b'(' | b')' | b'*');
+            byte += 1;
+        }
+        table
+    };
     let line = text(arguments[0]);
     let mut found = Vec::with_capacity(line.len() / 4);
     if let Some(separators) = arguments.get(1) {
@@ -134,12 +142,22 @@ fn tokens(arguments: &[&Value], wrap: impl Fn(Value) -> Value) -> Value {
         found.extend(parts.filter(|part| !part.is_empty()).map(|part| wrap(part.into())));
     } else {
         let mut start = 0;
-        for part in line.as_bytes().split(|byte| matches!(byte, b' ' | b'"' | b',' | b'(' | b')' | b'*')) {
-            if !part.is_empty() {
-                found.push(wrap(line[start..start + part.len()].into()));
+        let mut cut = |end: usize| {
+            if start < end {
+                found.push(wrap(Text::of_part(line, start..end).into()));
             }
-            start += part.len() + 1;
+            start = end + 1;
+        };
+        // A bit for each separator, since a branch on each byte would be mispredicted at each word's end.
+        for (first, block) in (0..).step_by(64).zip(line.as_bytes().chunks(64)) {
+            let mut bits =
+                block.iter().rfold(0, |bits, byte| bits * 2 + u64::from(SEPARATES[usize::from(*byte)]));
+            while bits != 0 {
+                cut(first + bits.trailing_zeros() as usize);
+                bits &= bits - 1;
+            }
         }
+        cut(line.len());
     }
     Value::Array(found.into())
 }

@@ -15,8 +15,10 @@ use std::alloc::{self, Layout};
 use std::cmp::Ordering;
 use std::fmt;
 use std::hash::{Hash, Hasher};
-use std::ops::Deref;
+use std::ops::{Deref, Range};
 use std::sync::atomic::{self, AtomicUsize};
+
+use super::padded_word;
 
 const INLINE: usize = 15;
 
@@ -59,6 +61,21 @@ impl Row {
             _ => return None,
         };
         Some(Row((packed | (len as u128) << 121).to_le_bytes()))
+    }
+
+    /// The first `len` of the bytes. If more follow, this takes no branch on the length.
+    #[inline(always)]
+    pub fn of_start(bytes: &[u8], len: usize) -> Self {
+        if len > INLINE {
+            return Self::on_heap(&bytes[..len]);
+        }
+        Row((padded_word(bytes, len) | (len as u128) << 121).to_le_bytes())
+    }
+
+    /// If the content is inline: it as a little-endian number, and its length.
+    #[inline(always)]
+    pub fn as_word(&self) -> Option<(u128, usize)> {
+        self.is_inline().then(|| (u128::from_le_bytes(self.0) << 8 >> 8, usize::from(self.0[15] >> 1)))
     }
 
     fn on_heap(bytes: &[u8]) -> Self {
@@ -106,18 +123,6 @@ impl Row {
         }
     }
 
-    /// The sixteen bytes from `offset` on, padded with zeros, as a big-endian number.
-    #[inline]
-    pub fn word_at(&self, offset: usize) -> u128 {
-        if self.is_inline() {
-            return if offset < INLINE { (u128::from_be_bytes(self.0) & !0xff) << (8 * offset) } else { 0 };
-        }
-        // A row on the heap has at least sixteen bytes.
-        let start = offset.min(self.len() - 16);
-        let beyond = offset - start;
-        if beyond < 16 { u128::from_be_bytes(array(self, start)) << (8 * beyond) } else { 0 }
-    }
-
     /// A hash that is the same in every process and every release, since saved state is laid out by it.
     #[inline]
     pub fn stable_hash(&self) -> u64 {
@@ -137,6 +142,16 @@ impl Row {
     #[inline]
     pub fn stable_hash_of(bytes: &[u8]) -> u64 {
         Row::inline(bytes).map_or_else(|| xxhash_rust::xxh3::xxh3_64(bytes), |row| row.stable_hash())
+    }
+
+    /// The [`Row::stable_hash`] of [`Row::of_start`].
+    #[inline(always)]
+    pub fn stable_hash_of_start(bytes: &[u8], len: usize) -> u64 {
+        if len > INLINE {
+            xxhash_rust::xxh3::xxh3_64(&bytes[..len])
+        } else {
+            Row::of_start(bytes, len).stable_hash()
+        }
     }
 
     #[inline(never)]
@@ -255,6 +270,12 @@ impl Text {
         }
     }
 
+    /// `text[range]`, made by [`Row::of_start`].
+    #[inline(always)]
+    pub fn of_part(text: &str, range: Range<usize>) -> Self {
+        Text(Row::of_start(&text.as_bytes()[range.start..], text[range].len()))
+    }
+
     /// The bytes as text, with U+FFFD for whatever is not UTF-8.
     #[inline]
     pub fn from_utf8_lossy(row: Row) -> Self {
@@ -327,8 +348,12 @@ mod tests {
             prop_assert_eq!(&*left, &a[..]);
             prop_assert_eq!(left.cmp(&right), a.cmp(&b));
             prop_assert_eq!(left == right, a == b);
-            let word = std::array::from_fn(|at| a.get(b.len() + at).copied().unwrap_or(0));
-            prop_assert_eq!(left.word_at(b.len()), u128::from_be_bytes(word));
+            let longer = [&a[..], &b].concat();
+            prop_assert_eq!(&Row::of_start(&longer, a.len()), &left);
+            prop_assert_eq!(Row::stable_hash_of_start(&longer, a.len()), left.stable_hash());
+            let word = u128::from_le_bytes(std::array::from_fn(|at| a.get(at).copied().unwrap_or(0)));
+            prop_assert_eq!(padded_word(&longer, a.len()), word);
+            prop_assert_eq!(left.as_word(), (a.len() <= INLINE).then_some((word, a.len())));
             prop_assert_eq!(left.stable_hash(), Row::stable_hash_of(&a));
             prop_assert_eq!(Text::from_utf8(left).is_ok(), std::str::from_utf8(&a).is_ok());
         }

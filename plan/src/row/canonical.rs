@@ -1,5 +1,6 @@
 //! The canonical bytes of a value: a tag in the order of the types, then content that marks its own end.
 
+use super::words::{first_below, padded_word};
 use super::{Row, Text, numbers, take_byte};
 use crate::value::Value;
 
@@ -20,18 +21,19 @@ const OBJECT: u8 = 231;
 const ESCAPE: u8 = 1;
 
 /// Appends the bytes that this value shares with all values equal to it.
-#[inline]
+#[inline(always)]
 pub fn pack_key(value: &Value, out: &mut Vec<u8>) {
     match value {
         Value::Int(int) => numbers::pack_int(*int, out),
-        Value::Text(text) => pack_string(TEXT, text.as_bytes(), out),
+        Value::Text(text) => pack_string(TEXT, text.as_row(), out),
+        Value::Bytes(bytes) => pack_string(BYTES, bytes, out),
         _ => pack_other(value, out),
     }
 }
 
 fn pack_other(value: &Value, out: &mut Vec<u8>) {
     match value {
-        Value::Int(_) | Value::Text(_) => pack_key(value, out),
+        Value::Int(_) | Value::Text(_) | Value::Bytes(_) => pack_key(value, out),
         Value::Missing | Value::Null => out.push(NULL),
         Value::Bool(truth) => out.push(if *truth { TRUE } else { FALSE }),
         Value::Float(float) => numbers::pack_double(f64::from(*float), out),
@@ -41,7 +43,6 @@ fn pack_other(value: &Value, out: &mut Vec<u8>) {
             out.push(DATE);
             numbers::pack_int(*millis, out);
         }
-        Value::Bytes(bytes) => pack_string(BYTES, bytes, out),
         Value::Array(items) | Value::Tuple(items) => {
             out.push(if matches!(value, Value::Array(_)) { ARRAY } else { TUPLE });
             items.iter().for_each(|item| pack_key(item, out));
@@ -50,7 +51,7 @@ fn pack_other(value: &Value, out: &mut Vec<u8>) {
         Value::Object(fields) => {
             out.push(OBJECT);
             for (name, value) in Value::sorted_fields(fields) {
-                pack_string(TEXT, name.as_bytes(), out);
+                pack_string(TEXT, name.as_row(), out);
                 pack_key(value, out);
             }
             out.push(END);
@@ -58,8 +59,21 @@ fn pack_other(value: &Value, out: &mut Vec<u8>) {
     }
 }
 
-#[inline]
-fn pack_string(tag: u8, bytes: &[u8], out: &mut Vec<u8>) {
+#[inline(always)]
+fn pack_string(tag: u8, bytes: &Row, out: &mut Vec<u8>) {
+    match bytes.as_word() {
+        Some((word, len)) if first_below(word, ESCAPE + 1) == len => {
+            // The padding gives the terminator.
+            let (mut block, end) = ([tag; 17], out.len() + len + 2);
+            block[1..].copy_from_slice(&word.to_le_bytes());
+            out.extend_from_slice(&block);
+            out.truncate(end);
+        }
+        _ => pack_any_string(tag, bytes, out),
+    }
+}
+
+fn pack_any_string(tag: u8, bytes: &[u8], out: &mut Vec<u8>) {
     out.push(tag);
     // `min` has no early exit, so it compiles to vector instructions.
     if bytes.iter().copied().min().is_none_or(|least| least > ESCAPE) {
@@ -72,7 +86,7 @@ fn pack_string(tag: u8, bytes: &[u8], out: &mut Vec<u8>) {
     out.push(0);
 }
 
-#[inline]
+#[inline(always)]
 pub(super) fn unpack_key(bytes: &mut &[u8]) -> Value {
     match take_byte(bytes) {
         TEXT => Value::Text(Text::from_utf8_lossy(unpack_string(bytes))),
@@ -111,7 +125,7 @@ fn unpack_other(tag: u8, bytes: &mut &[u8]) -> Value {
 fn unpack_string(bytes: &mut &[u8]) -> Row {
     let stop = find_stop(bytes);
     if bytes[stop] == 0 {
-        let row = Row::new(&bytes[..stop]);
+        let row = Row::of_start(bytes, stop);
         *bytes = &bytes[stop + 1..];
         return row;
     }
@@ -125,17 +139,14 @@ fn unpack_string(bytes: &mut &[u8]) -> Row {
     }
 }
 
-/// The place of the first terminator or escape, looking at eight bytes at a time.
-#[inline]
+/// The place of the first terminator or escape, looking at sixteen bytes at a time.
+#[inline(always)]
 fn find_stop(bytes: &[u8]) -> usize {
-    const ONES: u64 = u64::from_ne_bytes([1; 8]);
-    let (words, tail) = bytes.as_chunks::<8>();
-    for (index, word) in words.iter().enumerate() {
-        let word = u64::from_le_bytes(*word);
-        let below_two = word.wrapping_sub(2 * ONES) & !word & (0x80 * ONES);
-        if below_two != 0 {
-            return index * 8 + below_two.trailing_zeros() as usize / 8;
+    let mut start = 0;
+    loop {
+        match first_below(padded_word(&bytes[start..], bytes.len() - start), ESCAPE + 1) {
+            16 => start += 16,
+            place => return start + place,
         }
     }
-    words.len() * 8 + tail.iter().position(|&byte| byte <= ESCAPE).expect("a packed string ends")
 }

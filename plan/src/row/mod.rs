@@ -8,10 +8,13 @@ mod bytes;
 mod canonical;
 mod numbers;
 mod spelling;
+mod words;
 
 pub use bytes::{Row, Text};
 pub use canonical::pack_key;
+pub use spelling::is_plain;
 pub(crate) use spelling::spelling_of;
+pub use words::{padded_word, short_decimal, short_digits};
 
 use crate::value::Value;
 

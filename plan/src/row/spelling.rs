@@ -26,7 +26,7 @@ const WITH_ZONES: u8 = 0xfe;
 
 /// Whether the value is a scalar that its canonical bytes give back as it is.
 #[inline]
-pub(super) fn is_plain(value: &Value) -> bool {
+pub fn is_plain(value: &Value) -> bool {
     match value {
         Value::Null | Value::Bool(_) | Value::Int(_) | Value::Date(_) | Value::Text(_) | Value::Bytes(_) => {
             true
@@ -37,11 +37,12 @@ pub(super) fn is_plain(value: &Value) -> bool {
 }
 
 /// Appends the marker and the spelling, if the value needs one, and says whether it did.
-#[inline]
+#[inline(always)]
 pub(super) fn pack_marked(value: &Value, out: &mut Vec<u8>) -> bool {
-    if is_plain(value) {
-        return false;
-    }
+    !is_plain(value) && pack_unplain(value, out)
+}
+
+fn pack_unplain(value: &Value, out: &mut Vec<u8>) -> bool {
     out.push(SPELLED);
     let start = out.len();
     let mut zones = Zones { are_written: false, are_met: false };

@@ -1,0 +1,207 @@
+//! The keys of a batch, packed, and a table that numbers the distinct ones.
+
+use freshet_plan::{Batch, Row, row};
+
+/// Keys end to end, each perhaps followed by its spelling.
+#[derive(Default)]
+pub struct PackedKeys {
+    bytes: Vec<u8>,
+    /// For each key, where it and where its spelling ends.
+    ends: Vec<(usize, usize)>,
+}
+
+impl PackedKeys {
+    /// Takes the first `keys` columns of each row, in place of what it held.
+    pub fn fill(&mut self, batch: &Batch, keys: usize, with_spellings: bool) {
+        self.clear();
+        let (bytes, columns) = (&mut self.bytes, &batch.columns[..keys]);
+        self.ends.extend((0..batch.len()).map(|row| {
+            let mut is_plain = true;
+            for value in columns.iter().map(|column| column.get(row)) {
+                row::pack_key(value, bytes);
+                is_plain &= row::is_plain(value);
+            }
+            let key_end = bytes.len();
+            if with_spellings && !is_plain {
+                row::pack_spellings(columns.iter().map(|column| column.get(row)), bytes);
+            }
+            (key_end, bytes.len())
+        }));
+    }
+
+    fn clear(&mut self) {
+        self.bytes.clear();
+        self.ends.clear();
+    }
+
+    pub fn len(&self) -> usize {
+        self.ends.len()
+    }
+
+    #[inline(always)]
+    fn start(&self, number: usize) -> usize {
+        number.checked_sub(1).map_or(0, |previous| self.ends[previous].1)
+    }
+
+    #[inline(always)]
+    pub fn key(&self, number: usize) -> &[u8] {
+        &self.bytes[self.start(number)..self.ends[number].0]
+    }
+
+    #[inline(always)]
+    pub fn spelling(&self, number: usize) -> &[u8] {
+        &self.bytes[self.ends[number].0..self.ends[number].1]
+    }
+
+    #[inline(always)]
+    fn with_spelling(&self, number: usize) -> &[u8] {
+        &self.bytes[self.start(number)..self.ends[number].1]
+    }
+
+    /// For each key with its spelling, the bytes from its start on, and its length.
+    #[inline(always)]
+    fn starts(&self) -> impl Iterator<Item = (&[u8], usize)> {
+        let mut next = 0;
+        self.ends.iter().map(move |&(_, end)| {
+            let start = std::mem::replace(&mut next, end);
+            (&self.bytes[start..], end - start)
+        })
+    }
+
+    /// The [`Row::stable_hash`] of each.
+    pub fn hashes(&self) -> impl Iterator<Item = u64> {
+        self.starts().map(|(bytes, len)| Row::stable_hash_of_start(bytes, len))
+    }
+}
+
+/// A short key itself with its length in the top byte, or the hash of a long one with [`LONG`].
+type Head = u128;
+const LONG: Head = 1 << 127;
+/// Equals the head of no key.
+const NO_HEAD: Head = Head::MAX;
+
+/// Numbers keys from 0 as they first come. It takes a batch at a time, in passes without branches, so that the waits for
+/// memory overlap.
+pub struct KeyNumbers {
+    pub keys: PackedKeys,
+    /// After `NO_HEAD`, that of each key.
+    heads: Vec<Head>,
+    /// Places in `heads`. Few are taken, so that most keys are in the first slot that is tried.
+    slots: Vec<u32>,
+    wanted: Vec<Head>,
+}
+
+impl Default for KeyNumbers {
+    fn default() -> Self {
+        KeyNumbers {
+            keys: PackedKeys::default(),
+            heads: vec![NO_HEAD],
+            slots: Vec::new(),
+            wanted: Vec::new(),
+        }
+    }
+}
+
+#[inline(always)]
+fn hash(head: Head) -> usize {
+    let fold = |product: u128| product as u64 ^ (product >> 64) as u64;
+    let halves = [head as u64 ^ 0xa409_3822_299f_31d0, (head >> 64) as u64 ^ 0x882e_fa98_ec4e_6c89];
+    fold(u128::from(fold(u128::from(halves[0]) * u128::from(halves[1]))) * 0xc0ac_29b7_c97c_50dd) as usize
+}
+
+impl KeyNumbers {
+    pub fn clear(&mut self) {
+        self.keys.clear();
+        self.heads.truncate(1);
+        // Its memory stays, but a small batch need not sweep it.
+        self.slots.clear();
+    }
+
+    pub fn number(&mut self, batch: &PackedKeys, numbers: &mut Vec<usize>) {
+        self.make_room(batch.len());
+        let KeyNumbers { keys, heads, slots, wanted } = self;
+        let mask = slots.len() - 1;
+        wanted.clear();
+        wanted.extend(batch.starts().map(|(bytes, len)| match len {
+            ..16 => row::padded_word(bytes, len) | (len as Head) << 120,
+            _ => Head::from(Row::stable_hash_of(&bytes[..len])) | LONG,
+        }));
+        numbers.clear();
+        numbers.extend(wanted.iter().map(|head| slots[hash(*head) & mask] as usize));
+        let (mut doubtful, mut count) = (vec![0; batch.len()], 0);
+        for (row, (place, head)) in numbers.iter_mut().zip(&*wanted).enumerate() {
+            doubtful[count] = row;
+            count += usize::from((heads[*place] != *head) | (*head >= LONG));
+            *place = place.wrapping_sub(1);
+        }
+        for &row in &doubtful[..count] {
+            let (head, mut slot) = (wanted[row], hash(wanted[row]) & mask);
+            numbers[row] = loop {
+                let place = slots[slot] as usize;
+                if heads[place] == head
+                    && (head < LONG || keys.with_spelling(place - 1) == batch.with_spelling(row))
+                {
+                    break place - 1;
+                }
+                if place == 0 {
+                    slots[slot] = heads.len() as u32;
+                    heads.push(head);
+                    let key_end = keys.bytes.len() + batch.key(row).len();
+                    keys.bytes.extend_from_slice(batch.with_spelling(row));
+                    keys.ends.push((key_end, keys.bytes.len()));
+                    break keys.len() - 1;
+                }
+                slot = (slot + 1) & mask;
+            };
+        }
+    }
+
+    fn make_room(&mut self, more: usize) {
+        let most = self.heads.len() + more;
+        if 3 * most <= self.slots.len() {
+            return;
+        }
+        self.slots.clear();
+        self.slots.resize((6 * most).next_power_of_two(), 0);
+        let mask = self.slots.len() - 1;
+        for (place, head) in self.heads.iter().enumerate().skip(1) {
+            let mut slot = hash(*head) & mask;
+            while self.slots[slot] != 0 {
+                slot = (slot + 1) & mask;
+            }
+            self.slots[slot] = place as u32;
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use freshet_plan::Value;
+    use proptest::prelude::*;
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(crate::seeded(100))]
+
+        #[test]
+        fn keys_are_numbered_as_they_first_come(
+            batches in prop::collection::vec(prop::collection::vec("(x{11}|x{20})?[a\\x00]{0,4}", 0..60), 1..6),
+        ) {
+            let (mut table, mut packed, mut numbers) = (KeyNumbers::default(), PackedKeys::default(), Vec::new());
+            let mut seen = Vec::new();
+            for batch in &batches {
+                let column = batch.iter().map(|key| Value::from(key.as_str())).collect();
+                packed.fill(&Batch::new(vec![column], batch.len()), 1, true);
+                table.number(&packed, &mut numbers);
+                for (row, key) in batch.iter().enumerate() {
+                    if !seen.contains(&key) {
+                        seen.push(key);
+                    }
+                    prop_assert_eq!(Some(numbers[row]), seen.iter().position(|it| *it == key));
+                    prop_assert_eq!(table.keys.key(numbers[row]), packed.key(row));
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,141 @@
+//! Half a join, for inputs that are read once: rows look their partners up in the arrangement of the other side.
+//!
+//! A side is arranged so that later changes of the other can find it. If there will be none, its rows can stream past.
+//! Those that come before the other side is complete are left to the ordinary join. So are those whose key has many
+//! partners, since that join adds equal rows up before it multiplies them.
+
+use std::sync::{Arc, OnceLock};
+
+use freshet_plan::{Batch, BatchBuilder, Column, row};
+use timely::container::CapacityContainerBuilder;
+use timely::dataflow::channels::pact::Pipeline;
+use timely::dataflow::operators::Operator;
+use timely::dataflow::operators::generic::OutputBuilder;
+use timely::dataflow::operators::generic::builder_rc::OperatorBuilder;
+
+use super::keyed;
+use super::keys::PackedKeys;
+use crate::index::{Directory, Index, Share, by_key, own_share};
+use crate::parcel::{Changes, Parcel};
+
+/// The directory of each worker's share of an index, once that is complete. The threads of a process share them.
+pub type Directories = Arc<[OnceLock<Directory>]>;
+
+/// Sets this worker's directory. The result carries no rows.
+pub fn publish<'scope>(index: &Index<'scope>, directories: Directories) -> Changes<'scope> {
+    let (spans, mut layer) = (index.arranged.stream.clone(), None);
+    let own = own_share(spans.scope()).index;
+    spans.unary_frontier::<CapacityContainerBuilder<Parcel>, _, _, _>(Pipeline, "Publish", |_, _| {
+        move |(spans, frontier), _| {
+            spans.for_each(|_, spans| layer = spans.drain(..).find_map(|span| span.inner).or(layer.take()));
+            if !frontier.less_equal(&0) {
+                directories[own].get_or_init(|| Directory::new(layer.take().unwrap_or_default()));
+            }
+        }
+    })
+}
+
+/// Sends each row to the worker that holds its key, whose spelling is lost.
+pub fn to_owners(rows: Changes<'_>, keys: usize, width: usize) -> Changes<'_> {
+    keyed(rows, keys).unary(by_key(), "Unpack", |_, _| {
+        move |input, output| {
+            input.for_each(|time, updates| {
+                let mut builder = BatchBuilder::new(width);
+                for mut update in std::mem::take(updates).iter() {
+                    (0..keys).for_each(|column| builder.set(column, row::unpack(&mut update.key)));
+                    (keys..width).for_each(|column| builder.set(column, row::unpack(&mut update.value)));
+                    builder.end_row(update.copies);
+                }
+                output.session(&time).give_container(&mut Parcel::from(builder.take()));
+            });
+        }
+    })
+}
+
+/// The pairs that were found, and the rows that are left. The rows are `side` of the join, and `partner_width` is the
+/// number of columns in a value of the other.
+pub fn look_up(
+    rows: Changes<'_>,
+    directories: Directories,
+    keys: usize,
+    side: usize,
+    partner_width: usize,
+) -> [Changes<'_>; 2] {
+    let mut seeker = Seeker { directories, keys, side, partner_width, packed: PackedKeys::default() };
+    let mut builder = OperatorBuilder::new("Look up".to_owned(), rows.scope());
+    let mut input = builder.new_input(rows, Pipeline);
+    let [(pairs, pair_stream), (left, left_stream)] = [(); 2].map(|()| builder.new_output::<Parcel>());
+    let mut outputs = [pairs, left].map(OutputBuilder::from);
+    builder.build(move |_| {
+        move |_| {
+            let mut outputs = outputs.each_mut().map(|output| output.activate());
+            input.for_each(|time, parcel| {
+                for (output, batch) in outputs.iter_mut().zip(seeker.split(std::mem::take(parcel).batch)) {
+                    output.session(&time).give_container(&mut Parcel::from(batch));
+                }
+            });
+        }
+    });
+    [pair_stream, left_stream]
+}
+
+struct Seeker {
+    directories: Directories,
+    keys: usize,
+    side: usize,
+    partner_width: usize,
+    packed: PackedKeys,
+}
+
+impl Seeker {
+    fn split(&mut self, batch: Batch) -> [Batch; 2] {
+        let directories = Vec::from_iter(self.directories.iter().map(OnceLock::get));
+        if batch.is_empty() || directories.iter().all(Option::is_none) {
+            return [Batch::default(), batch];
+        }
+        self.packed.fill(&batch, self.keys, false);
+        let (mut sought, mut left) = (Vec::with_capacity(batch.len()), Vec::new());
+        for (row, hash) in self.packed.hashes().enumerate() {
+            match directories[Share::index_for(hash, directories.len())] {
+                Some(directory) => sought.push((row, hash, directory)),
+                None => left.push(row),
+            }
+        }
+        sought.iter().for_each(|(_, hash, directory)| directory.prefetch_slot(*hash));
+        let likely = Vec::from_iter(sought.into_iter().filter_map(|(row, hash, directory)| {
+            Some((row, hash, directory, directory.candidates(hash).next()?))
+        }));
+        likely.iter().for_each(|(.., directory, listing)| directory.prefetch(*listing));
+
+        let (mut rows, mut copies) = (Vec::with_capacity(likely.len()), Vec::with_capacity(likely.len()));
+        let mut partners = Vec::with_capacity(likely.len());
+        for (row, hash, directory, first) in likely {
+            let is_right =
+                |it: &_| directory.updates(*it).next().is_some_and(|it| it.key == self.packed.key(row));
+            match Some(first).filter(is_right).or_else(|| directory.candidates(hash).find(is_right)) {
+                Some(listing) if listing.is_crowded() => left.push(row),
+                Some(listing) => directory.updates(listing).for_each(|partner| {
+                    rows.push(row);
+                    partners.push(partner.value);
+                    copies.push(
+                        partner
+                            .copies
+                            .checked_mul(batch.copies[row])
+                            .expect("a row has fewer than 2^63 copies"),
+                    );
+                }),
+                None => {}
+            }
+        }
+        let is_one_to_one = rows.iter().copied().eq(0..batch.len());
+        let own = batch.columns[self.keys..]
+            .iter()
+            .map(|it| if is_one_to_one { it.clone() } else { it.gather(&rows) });
+        let mut columns = Vec::from_iter(own);
+        for _ in 0..self.partner_width {
+            columns.push(Column::from_iter(partners.iter_mut().map(row::unpack)));
+        }
+        columns.rotate_right(self.side * self.partner_width);
+        [Batch { columns, copies }, batch.gather(&left)]
+    }
+}

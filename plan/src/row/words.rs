@@ -1,0 +1,88 @@
+//! Short byte strings as little-endian numbers. Working on these takes no branch on the length, which varies from one
+//! value to the next and so is rarely predicted.
+
+use super::Row;
+
+const ONES: u128 = u128::from_ne_bytes([1; 16]);
+
+/// For each count, that many low bytes set.
+const MASKS: [u128; 17] = {
+    let (mut masks, mut len) = ([0; 17], 1);
+    while len <= 16 {
+        masks[len] = masks[len - 1] << 8 | 0xff;
+        len += 1;
+    }
+    masks
+};
+
+/// The first `len` of the bytes, but at most sixteen, padded with zeros.
+#[inline(always)]
+pub fn padded_word(bytes: &[u8], len: usize) -> u128 {
+    let len = len.min(16);
+    match bytes.first_chunk() {
+        Some(word) => u128::from_le_bytes(*word) & MASKS[len],
+        None => word_at_end(&bytes[..len]),
+    }
+}
+
+#[inline]
+fn word_at_end(bytes: &[u8]) -> u128 {
+    Row::inline(bytes).and_then(|row| row.as_word()).map_or(0, |(word, _)| word)
+}
+
+/// The place of the first byte below `bound`, which is at most 128; 16 if there is none.
+#[inline(always)]
+pub(super) fn first_below(word: u128, bound: u8) -> usize {
+    (word.wrapping_sub(u128::from(bound) * ONES) & !word & (0x80 * ONES)).trailing_zeros() as usize / 8
+}
+
+/// The number, if the row is inline and holds nothing but digits.
+#[inline(always)]
+pub fn short_digits(row: &Row) -> Option<i64> {
+    let (word, len) = row.as_word()?;
+    digits(word, len)
+}
+
+/// The nearest double, if the row is inline and holds nothing but digits and at most one point after the first.
+#[inline(always)]
+pub fn short_decimal(row: &Row) -> Option<f64> {
+    const POWERS: [f64; 16] =
+        [1e0, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15];
+    let (word, len) = row.as_word()?;
+    let point = first_below(word ^ (u128::from(b'.') * ONES), 1).min(len);
+    let count = len - usize::from(point < len);
+    let all = digits(word & MASKS[point] | word >> 8 & !MASKS[point], count).filter(|_| point > 0)?;
+    // Both are exact, so the quotient is rounded once.
+    Some(all as f64 / POWERS[count - point])
+}
+
+#[inline(always)]
+fn digits(word: u128, len: usize) -> Option<i64> {
+    let values = (word ^ (u128::from(b'0') * ONES)).checked_shl(8 * (16 - len as u32))?;
+    let eight = |values: u64| {
+        let pairs = (values.wrapping_mul(10) + (values >> 8)) & 0x00ff_00ff_00ff_00ff;
+        let fours = (pairs.wrapping_mul(100) + (pairs >> 16)) & 0x0000_ffff_0000_ffff;
+        (fours.wrapping_mul(10_000) + (fours >> 32)) as u32 as i64
+    };
+    let are_digits = (values | values.wrapping_add(0x76 * ONES)) & (0x80 * ONES) == 0;
+    are_digits.then(|| eight(values as u64) * 100_000_000 + eight((values >> 64) as u64))
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(crate::testing::seeded(3000))]
+
+        #[test]
+        fn short_numbers_read_as_the_standard_library_reads_them(text in "[0-9]{0,16}[./:é-]?[0-9]{0,7}\\.?") {
+            let row = Row::new(text.as_bytes());
+            let is_plain = text.len() < 16 && text.starts_with(|first: char| first.is_ascii_digit());
+            prop_assert_eq!(short_digits(&row), text.parse().ok().filter(|_| is_plain));
+            prop_assert_eq!(short_decimal(&row), text.parse().ok().filter(|_| is_plain));
+        }
+    }
+}
