@@ -10,8 +10,8 @@ use super::items::{ITEM_ID, ITEM_INPUT};
 use super::{records, screen};
 use crate::steps::{call, int, items, step};
 
-/// The most items on a side of a block that one worker takes whole.
-const SMALL: usize = 512;
+/// The usual [`Blocks::small`].
+pub const SMALL: usize = 512;
 /// Each item of a large block is sent once for each part, so their number is bounded.
 const MOST_PARTS: usize = 64;
 
@@ -36,6 +36,8 @@ pub struct Rule {
 pub struct Blocks<'a> {
     pub rule: Rule,
     pub max_pairs: u64,
+    /// The most items on a side of a block that one worker takes whole.
+    pub small: usize,
     pub span: &'a Span,
 }
 
@@ -67,30 +69,32 @@ impl Blocks<'_> {
             .unnest(1, false)
     }
 
+    /// The usual size is left out, as in the names of state that is already saved.
+    fn settings(&self) -> String {
+        let Blocks { rule, max_pairs, small, .. } = self;
+        format!("{rule:?} {max_pairs}") + &if *small == SMALL { String::new() } else { format!(" {small}") }
+    }
+
     fn is_small(&self, bags: Vec<Expr>) -> Expr {
-        let (rule, max_pairs) = (self.rule, self.max_pairs);
+        let Blocks { rule, max_pairs, small, .. } = *self;
         let test = step("is_small_block", move |bags| {
-            Ok((bags.iter().all(|bag| items(bag).len() <= SMALL) && pair_count(rule, bags) <= max_pairs)
+            Ok((bags.iter().all(|bag| items(bag).len() <= small) && pair_count(rule, bags) <= max_pairs)
                 .into())
         });
-        call(test.depending_on(format!("{rule:?} {max_pairs}")), bags, self.span)
+        call(test.depending_on(self.settings()), bags, self.span)
     }
 
     fn cells(&self, key: Expr, bags: Vec<Expr>) -> Expr {
-        let (rule, max_pairs) = (self.rule, self.max_pairs);
+        let Blocks { rule, max_pairs, small, .. } = *self;
         let cut = step("cells", move |it| {
             let (key, bags) = (it[0], &it[1..]);
             if pair_count(rule, bags) > max_pairs {
                 refuse(key, bags, rule.pairing, max_pairs)
             } else {
-                Ok(cells(bags))
+                Ok(cells(bags, small))
             }
         });
-        call(
-            cut.may_fail().depending_on(format!("{rule:?} {max_pairs}")),
-            [vec![key], bags].concat(),
-            self.span,
-        )
+        call(cut.may_fail().depending_on(self.settings()), [vec![key], bags].concat(), self.span)
     }
 
     /// For each left item with partners, a tuple of it, all right items, and a bit for each that is a partner.
@@ -133,10 +137,10 @@ fn refuse(key: &Value, bags: &[&Value], pairing: Pairing, max_pairs: u64) -> Out
 }
 
 /// Tuples of a part of the left items and a part of the right ones, or of one part and null.
-fn cells(bags: &[&Value]) -> Value {
+fn cells(bags: &[&Value], small: usize) -> Value {
     let parts_of = |bag: &&Value| {
         let mut parts =
-            vec![Vec::new(); items(bag).len().div_ceil(SMALL).next_power_of_two().min(MOST_PARTS)];
+            vec![Vec::new(); items(bag).len().div_ceil(small).next_power_of_two().min(MOST_PARTS)];
         let count = parts.len() as u64;
         for item in items(bag) {
             parts[(records::spread(item.element(ITEM_ID)) % count) as usize].push(item.clone());

@@ -55,6 +55,7 @@ pub struct Candidates<'a> {
     pub items: &'a Items,
     pub pairing: Pairing,
     pub max_pairs: u64,
+    pub small_block: usize,
     pub span: &'a Span,
 }
 
@@ -131,7 +132,8 @@ impl Candidates<'_> {
             rows.extend(vec![signatures::of_item(&near, item, side, self.span)]).unnest(rows.width(), false)
         };
         let rule = Rule { pairing: self.pairing, merges_copies: self.ids == Ids::Shared };
-        Blocks { rule, max_pairs: self.max_pairs, span: self.span }.pairs(keyed, budgets)
+        Blocks { rule, max_pairs: self.max_pairs, small: self.small_block, span: self.span }
+            .pairs(keyed, budgets)
     }
 }
 

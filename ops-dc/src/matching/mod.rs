@@ -69,10 +69,10 @@ impl<'a> Graph<'a> {
         let learns = comparisons.as_ref().is_some_and(Comparisons::needs_training);
 
         // Until there is a model, further columns stand for what it will give.
-        let [levels, weight] = [2, 3].map(Expr::Column);
+        let [code, weight] = [2, 3].map(Expr::Column);
         let mut scope = PairScope::new(inputs);
         if let Some(comparisons) = &comparisons {
-            scope = comparisons.bind(scope, &levels, &weight);
+            scope = comparisons.bind(scope, &code, &weight);
         }
         let condition = match (application.settings.get("where"), &comparisons) {
             (Some(condition), _) => scope.resolve(context, condition)?,
@@ -107,21 +107,29 @@ impl<'a> Graph<'a> {
         let condition = items.rewrite(condition);
         let evidence = comparisons.as_ref().map(|it| {
             let shares = it.shares(&of_each_input);
-            (it, it.levels_of_items(&mut items), items.rewrite(shares.clone()), shares)
+            (it, it.code_of_items(&mut items), items.rewrite(shares.clone()), shares)
         });
         let max_pairs = context.host().max_pairs();
-        let candidates = Candidates { records: &of_each_input, ids, items: &items, pairing, max_pairs, span };
+        let candidates = Candidates {
+            records: &of_each_input,
+            ids,
+            items: &items,
+            pairing,
+            max_pairs,
+            small_block: blocks::SMALL,
+            span,
+        };
         // Training sees all candidates, also those that the condition rules out.
         let mut pairs = candidates.of_each_pass(&passes, if learns { &Expr::TRUE } else { &condition });
 
         let mut scope = PairScope::new(inputs);
-        if let Some((comparisons, item_levels, item_shares, shares)) = evidence {
-            let levels = &comparisons.levels;
-            pairs = pairs.iter().map(|it| it.extend(vec![item_levels.clone()])).collect();
-            let model = comparisons.model(context, &candidates, &passes, &pairs, &item_levels)?;
+        if let Some((comparisons, item_code, item_shares, shares)) = evidence {
+            let code = comparisons.code();
+            pairs = pairs.iter().map(|it| it.extend(vec![item_code.clone()])).collect();
+            let model = comparisons.model(context, &candidates, &passes, &pairs, &item_code)?;
             let weight = model.weight(Expr::Column(2), item_shares);
             pairs = vec![Node::concat(pairs).extend(vec![weight])];
-            scope = comparisons.bind(scope, levels, &model.weight(levels.clone(), shares));
+            scope = comparisons.bind(scope, &code, &model.weight(code.clone(), shares));
         }
         let ends = [0, 1].map(|side| Expr::Column(side).index(ITEM_ID));
         let matched = edges(&Node::concat(pairs).filter(condition), ends, pairing, span);

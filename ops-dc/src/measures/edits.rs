@@ -1,11 +1,31 @@
 //! Edit distance, 64 cells of the table at a time (Myers, 1999).
 
+use freshet_plan::row::padded_word;
 use smallvec::{SmallVec, smallvec};
+use wide::u8x16;
 
 /// A code point: a byte of ASCII text, or a character.
-pub trait Unit: Copy + Eq + Into<u32> {}
-impl Unit for u8 {}
+pub trait Unit: Copy + Eq + Into<u32> {
+    /// [`Places::of`] without a table to fill, if the text is short enough to be compared as a whole.
+    fn places_in(_text: &[Self]) -> Option<impl Fn(Self) -> u64> {
+        None::<fn(Self) -> u64>
+    }
+}
+
 impl Unit for char {}
+
+impl Unit for u8 {
+    #[inline(always)]
+    fn places_in(text: &[u8]) -> Option<impl Fn(u8) -> u64> {
+        let (low, high) = text.split_at(text.len().min(16));
+        let lanes = [low, high].map(|part| u8x16::from_array(padded_word(part, part.len()).to_le_bytes()));
+        let within = (text.len() <= 32).then(|| (1 << text.len()) - 1)?;
+        Some(move |byte| {
+            let [low, high] = lanes.map(|lane| u64::from(lane.simd_eq(u8x16::splat(byte)).to_bitmask()));
+            (low | high << 16) & within
+        })
+    }
+}
 
 pub const WORD: usize = u64::BITS as usize;
 
@@ -42,14 +62,46 @@ impl Places {
 
 /// The fewest insertions, deletions and substitutions; if that is above `limit`, any number above `limit`.
 pub fn distance<T: Unit>(a: &[T], b: &[T], limit: usize) -> usize {
-    let prefix = a.iter().zip(b).take_while(|(a, b)| a == b).count();
-    let (a, b) = (&a[prefix..], &b[prefix..]);
-    let suffix = a.iter().rev().zip(b.iter().rev()).take_while(|(a, b)| a == b).count();
-    let (a, b) = (&a[..a.len() - suffix], &b[..b.len() - suffix]);
     let (rows, columns) = if a.len() < b.len() { (b, a) } else { (a, b) };
     if columns.is_empty() || rows.len() - columns.len() > limit {
         return rows.len() - columns.len();
     }
+    let Some(places) = T::places_in(rows) else { return long_distance(rows, columns, limit) };
+    let mut column = Column::FIRST;
+    let slopes = columns.iter().map(|unit| isize::from(column.advance(places(*unit), 1, rows.len() - 1)));
+    rows.len().wrapping_add_signed(slopes.sum())
+}
+
+/// For each of up to [`WORD`] cells of a column, whether it is above or below the cell over it.
+#[derive(Clone, Copy)]
+struct Column {
+    rising: u64,
+    falling: u64,
+}
+
+impl Column {
+    const FIRST: Column = Column { rising: u64::MAX, falling: 0 };
+
+    /// Goes to the next column, whose character is at the places `equal`. Takes how the cell over the first differs
+    /// from the one to its left, and gives the same of the cell `last`.
+    #[inline(always)]
+    fn advance(&mut self, equal: u64, slope: i8, last: usize) -> i8 {
+        let (Column { rising, falling }, rises, falls) = (*self, u64::from(slope > 0), u64::from(slope < 0));
+        let (down, equal) = (equal | falling, equal | falls);
+        let across = ((equal & rising).wrapping_add(rising) ^ rising) | equal;
+        let (more, less) = (falling | !(across | rising), rising & across);
+        let slope = (more >> last & 1) as i8 - (less >> last & 1) as i8;
+        let (more, less) = (more << 1 | rises, less << 1 | falls);
+        *self = Column { rising: less | !(down | more), falling: more & down };
+        slope
+    }
+}
+
+fn long_distance<T: Unit>(rows: &[T], columns: &[T], limit: usize) -> usize {
+    let prefix = rows.iter().zip(columns).take_while(|(a, b)| a == b).count();
+    let (rows, columns) = (&rows[prefix..], &columns[prefix..]);
+    let suffix = rows.iter().rev().zip(columns.iter().rev()).take_while(|(a, b)| a == b).count();
+    let (rows, columns) = (&rows[..rows.len() - suffix], &columns[..columns.len() - suffix]);
     // How each cell of the last row so far differs from the one to its left.
     let mut slopes: SmallVec<[i8; WORD]> = smallvec![1; columns.len()];
     let (mut done, mut cell) = (0, 0);
@@ -58,20 +110,14 @@ pub fn distance<T: Unit>(a: &[T], b: &[T], limit: usize) -> usize {
         places.add(strip);
         done += strip.len();
         cell = done;
-        let (mut rising, mut falling, last) = (u64::MAX, 0, strip.len() - 1);
+        let mut cells = Column::FIRST;
         for (column, (unit, slope)) in columns.iter().zip(slopes.iter_mut()).enumerate() {
-            let (equal, rises, falls) = (places.of(*unit), u64::from(*slope > 0), u64::from(*slope < 0));
-            let (down, equal) = (equal | falling, equal | falls);
-            let across = ((equal & rising).wrapping_add(rising) ^ rising) | equal;
-            let (more, less) = (falling | !(across | rising), rising & across);
-            *slope = (more >> last & 1) as i8 - (less >> last & 1) as i8;
+            *slope = cells.advance(places.of(*unit), *slope, strip.len() - 1);
             cell = cell.wrapping_add_signed((*slope).into());
             let at_best = cell.saturating_sub(columns.len() - 1 - column);
             if done == rows.len() && at_best > limit {
                 return at_best;
             }
-            let (more, less) = (more << 1 | rises, less << 1 | falls);
-            (rising, falling) = (less | !(down | more), more & down);
         }
     }
     cell

@@ -81,10 +81,15 @@ pub fn call_of_measure(expr: &Expr) -> Option<(&str, &[Expr])> {
 }
 
 /// To 12 places, so that thresholds behave as written.
+#[inline]
 pub fn rounded(number: f64) -> f64 {
     const SCALE: f64 = 1e12;
-    let scaled = (number * SCALE).round();
-    if scaled.is_finite() { scaled / SCALE } else { number }
+    let scaled = number * SCALE;
+    // Without SSE4, `round` is a call.
+    if (0.5..1e15).contains(&scaled) {
+        return ((scaled + 0.5) as i64) as f64 / SCALE;
+    }
+    if scaled.is_finite() { scaled.round() / SCALE } else { number }
 }
 
 pub fn score(similarity: f64) -> Value {

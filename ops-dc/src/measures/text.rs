@@ -33,7 +33,15 @@ pub fn hamming<T: Unit>(a: &[T], b: &[T]) -> f64 {
 pub fn jaro<T: Unit>(a: &[T], b: &[T]) -> f64 {
     let longest = a.len().max(b.len());
     let reach = (longest / 2).saturating_sub(1);
-    let (pairs, crossed) = if longest <= WORD { pair_short(a, b, reach) } else { pair_long(a, b, reach) };
+    let (pairs, crossed) = if longest > WORD {
+        pair_long(a, b, reach)
+    } else if let Some(places) = T::places_in(b) {
+        pair_short(a, b, reach, places)
+    } else {
+        let mut places = Places::NONE;
+        places.add(b);
+        pair_short(a, b, reach, |unit| places.of(unit))
+    };
     if pairs == 0 {
         return 0.0;
     }
@@ -56,12 +64,11 @@ fn pair_long<T: Unit>(a: &[T], b: &[T], reach: usize) -> (usize, usize) {
 }
 
 /// As [`pair_long`], with a bit for each place.
-fn pair_short<T: Unit>(a: &[T], b: &[T], reach: usize) -> (usize, usize) {
-    let mut places = Places::NONE;
-    places.add(b);
+#[inline(always)]
+fn pair_short<T: Unit>(a: &[T], b: &[T], reach: usize, places: impl Fn(T) -> u64) -> (usize, usize) {
     let (mut in_a, mut in_b, mut near) = (0_u64, 0_u64, (1_u64 << (reach + 1)) - 1);
     for (i, unit) in a.iter().enumerate() {
-        let free = places.of(*unit) & near & !in_b;
+        let free = places(*unit) & near & !in_b;
         in_b |= free & free.wrapping_neg();
         in_a |= u64::from(free != 0) << i;
         near = near << 1 | u64::from(i < reach);
@@ -130,6 +137,13 @@ mod tests {
             prop_assert_eq!(damerau(&x, &y), 1.0 - strsim::osa_distance(&a, &b) as f64 / longest(&x, &y));
             prop_assert!((jaro(&x, &y) - strsim::jaro(&a, &b)).abs() < 1e-12);
             prop_assert!((jaro(&x, &y) - jaro(&y, &x)).abs() < 1e-12);
+        }
+
+        #[test]
+        fn bytes_are_measured_as_characters_are(a in "[ab\\x00]{1,40}", b in "[ab\\x00]{1,40}") {
+            let [x, y] = [&a, &b].map(|it| it.chars().collect::<Vec<_>>());
+            prop_assert_eq!(edits::distance(a.as_bytes(), b.as_bytes(), usize::MAX), strsim::levenshtein(&a, &b));
+            prop_assert_eq!(jaro(a.as_bytes(), b.as_bytes()), jaro(&x, &y));
         }
     }
 }

@@ -4,10 +4,11 @@ use std::cmp::Ordering;
 
 use freshet_ops_core::meteor::equal;
 use freshet_plan::value::number;
-use freshet_plan::{Expr, Fingerprint, Function, Key, Package, Span, Value, builtins};
+use freshet_plan::{Expr, Fault, Fingerprint, Function, Key, Package, Row, Span, Value, builtins};
+use smallvec::SmallVec;
 
 use crate::measures::{call_of_measure, tokens};
-use crate::steps::{call, call_of, step};
+use crate::steps::{call, call_of, int, items, step};
 
 /// The index of the first condition that holds. Each measure is computed once, however many conditions test it.
 pub fn level(conditions: &[Expr]) -> Expr {
@@ -40,58 +41,127 @@ fn find_measures(expr: &Expr, found: &mut Vec<Expr>) {
 
 /// A part of one of the two items, or a constant.
 enum Operand {
-    Part(usize, i64),
+    Part(usize, usize),
     Constant(Value),
 }
 
 enum Test {
     Equal(Vec<Operand>),
+    /// `exact(a, b) == 1`.
+    Exact(Vec<Operand>),
     Threshold {
         /// None if the measure is that of the threshold before.
         measure: Option<(Function, Vec<Operand>)>,
-        holds: fn(Ordering) -> bool,
+        /// For a score below the threshold, at it and above it.
+        holds: [bool; 3],
         threshold: f64,
     },
 }
 
-/// [`level`] on two items as one function, if each condition is a threshold on a measure or an equality. Training
-/// computes it for so many pairs that a column for each step of each condition would cost more than the measures do.
-pub fn of_thresholds(conditions: &[Expr], span: &Span) -> Option<Expr> {
-    let mut last_measure = None;
-    let tests: Vec<_> = conditions.iter().map(|it| Test::of(it, &mut last_measure)).collect::<Option<_>>()?;
-    let level = step("level", move |items| {
-        let mut measured = tests.iter().filter_map(Test::measured).peekable();
-        if measured.peek().is_some()
-            && measured.all(|values| values[..2].iter().any(|it| it.of(items).is_null()))
-        {
-            return Ok(Value::Null);
-        }
-        let mut score = None;
-        for (level, test) in (0..).zip(&tests) {
-            let holds = match test {
-                Test::Equal(values) => equal(values[0].of(items), values[1].of(items)),
-                Test::Threshold { measure, holds, threshold } => {
-                    if let Some((measure, operands)) = measure {
-                        let values = [0, 1, operands.len() - 1].map(|at| operands[at].of(items));
-                        score = number::to_double(&measure.body().call(&values[..operands.len()])?);
-                    }
-                    score.and_then(|score| score.partial_cmp(threshold)).is_some_and(holds)
-                }
+/// The byte for a level that is null. Those below it would take two bytes in a packed row.
+const UNKNOWN: u8 = 2;
+
+/// The levels of two items as a *code*, with a byte for each comparison. Training computes it for so many pairs that a
+/// column for each step of each condition would cost more than the measures do, so one function tests all conditions
+/// that are thresholds on a measure or equalities.
+pub fn code(comparisons: &[Vec<Expr>], span: &Span) -> Expr {
+    let mut arguments = Expr::columns(0..2);
+    let tests_of = |conditions: &Vec<Expr>| {
+        let mut last_measure = None;
+        let tests = conditions.iter().map(|it| Test::of(it, &mut last_measure)).collect::<Option<Vec<_>>>();
+        tests.ok_or_else(|| {
+            arguments.push(level(conditions));
+            arguments.len() - 1
+        })
+    };
+    let tests: Vec<Result<Vec<Test>, usize>> = comparisons.iter().map(tests_of).collect();
+    let code = step("levels", move |arguments| {
+        let mut code = SmallVec::<[u8; 16]>::new();
+        for tests in &tests {
+            let level = match tests {
+                Ok(tests) => first_that_holds(tests, [items(arguments[0]), items(arguments[1])])?,
+                Err(argument) => in_value(arguments[*argument]),
             };
-            if holds {
-                return Ok(Value::Int(level));
-            }
+            code.push(byte(level));
         }
-        Ok(Value::Int(tests.len() as i64))
+        Ok(Value::Bytes(Row::new(&code)))
     });
-    let settings = Expr::Tuple(conditions.to_vec()).fingerprint().0.to_be_bytes();
-    Some(call(level.depending_on(settings), Expr::columns(0..2), span))
+    let settings = Expr::Tuple(comparisons.iter().cloned().map(Expr::Tuple).collect()).fingerprint();
+    call(code.depending_on(settings.0.to_be_bytes()), arguments, span)
+}
+
+/// The [`code`] of levels that are given.
+pub fn encoded(levels: Vec<Expr>, span: &Span) -> Expr {
+    let encode =
+        |it: &[&Value]| Ok(Value::Bytes(Row::new(&Vec::from_iter(it.iter().map(|it| byte(in_value(it)))))));
+    call(step("encoded_levels", encode), levels, span)
+}
+
+fn in_value(level: &Value) -> Option<usize> {
+    (!level.is_null()).then(|| int(level) as usize)
+}
+
+fn byte(level: Option<usize>) -> u8 {
+    level.map_or(UNKNOWN, |level| UNKNOWN + 1 + level as u8)
+}
+
+/// The level of each comparison in a [`code`].
+pub fn in_code(code: &Value) -> impl Iterator<Item = Option<usize>> + Clone {
+    let bytes: &[u8] = if let Value::Bytes(bytes) = code { bytes } else { &[] };
+    bytes.iter().map(|byte| byte.checked_sub(UNKNOWN + 1).map(usize::from))
+}
+
+/// The tuple of the levels in a [`code`].
+pub fn decoded(code: Expr, span: &Span) -> Expr {
+    let value = |level: Option<usize>| level.map_or(Value::Null, |level| Value::Int(level as i64));
+    call(step("decoded_levels", move |it| Ok(Value::tuple(in_code(it[0]).map(value)))), [code], span)
+}
+
+#[inline(always)]
+fn first_that_holds(tests: &[Test], items: [&[Value]; 2]) -> Result<Option<usize>, Fault> {
+    let mut measured = tests.iter().filter_map(Test::measured).peekable();
+    if measured.peek().is_some() && measured.all(|values| values[..2].iter().any(|it| it.of(items).is_null()))
+    {
+        return Ok(None);
+    }
+    let mut score = None;
+    for (level, test) in tests.iter().enumerate() {
+        let holds = match test {
+            Test::Equal(values) => are_equal(values[0].of(items), values[1].of(items)),
+            Test::Exact(values) => {
+                let (a, b) = (values[0].of(items), values[1].of(items));
+                !a.is_null() && are_equal(a, b)
+            }
+            Test::Threshold { measure, holds, threshold } => {
+                if let Some((measure, operands)) = measure {
+                    let values = [
+                        operands[0].of(items),
+                        operands[1].of(items),
+                        operands[operands.len() - 1].of(items),
+                    ];
+                    score = number::to_double(&measure.body().call(&values[..operands.len()])?);
+                }
+                score
+                    .and_then(|score| score.partial_cmp(threshold))
+                    .is_some_and(|order| holds[(order as i8 + 1) as usize])
+            }
+        };
+        if holds {
+            return Ok(Some(level));
+        }
+    }
+    Ok(Some(tests.len()))
+}
+
+#[inline(always)]
+fn are_equal(a: &Value, b: &Value) -> bool {
+    if let (Value::Text(a), Value::Text(b)) = (a, b) { a == b } else { equal(a, b) }
 }
 
 impl Test {
     fn of(condition: &Expr, last_measure: &mut Option<Fingerprint>) -> Option<Test> {
         let (operator, operands) = call_of(Package::CORE, condition)?;
-        let holds = match operator {
+        let holds: fn(Ordering) -> bool = match operator {
             "==" if let Some(values) = Operand::all(operands) => return Some(Test::Equal(values)),
             "==" => Ordering::is_eq,
             "<" => Ordering::is_lt,
@@ -103,7 +173,10 @@ impl Test {
         let [measure @ Expr::Call(function, arguments, _), Expr::Const(threshold)] = operands else {
             return None;
         };
-        call_of_measure(measure)?;
+        if call_of_measure(measure)?.0 == "exact" && operator == "==" && *threshold == Value::Int(1) {
+            return Some(Test::Exact(Operand::all(arguments)?));
+        }
+        let holds = [Ordering::Less, Ordering::Equal, Ordering::Greater].map(holds);
         let is_new = last_measure.replace(measure.fingerprint()) != Some(measure.fingerprint());
         // A parameter from the data could raise a fault, which must spoil only its own condition.
         let operands =
@@ -113,23 +186,28 @@ impl Test {
     }
 
     fn measured(&self) -> Option<&[Operand]> {
-        if let Test::Threshold { measure: Some((_, operands)), .. } = self { Some(operands) } else { None }
+        match self {
+            Test::Exact(operands) | Test::Threshold { measure: Some((_, operands)), .. } => Some(operands),
+            _ => None,
+        }
     }
 }
 
 impl Operand {
     fn all(exprs: &[Expr]) -> Option<Vec<Operand>> {
         let operand = |expr: &Expr| match expr.as_path() {
-            Some(path) if let [Key::Index(place)] = path.keys[..] => Some(Operand::Part(path.column, place)),
+            Some(path) if let [Key::Index(place)] = path.keys[..] => {
+                Some(Operand::Part(path.column, place.try_into().ok()?))
+            }
             _ => expr.constant_value().map(Operand::Constant),
         };
         exprs.iter().map(operand).collect()
     }
 
     #[inline]
-    fn of<'a>(&'a self, items: &[&'a Value]) -> &'a Value {
+    fn of<'a>(&'a self, items: [&'a [Value]; 2]) -> &'a Value {
         match self {
-            Operand::Part(side, place) => items[*side].element(*place),
+            Operand::Part(side, place) => &items[*side][*place],
             Operand::Constant(value) => value,
         }
     }

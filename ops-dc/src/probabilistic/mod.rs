@@ -80,19 +80,21 @@ impl<'a> Comparisons<'a> {
         self.loaded.is_none()
     }
 
-    /// [`Comparisons::levels`], on two items.
-    pub fn levels_of_items(&self, items: &mut Items) -> Expr {
-        let level = |conditions: &Vec<Expr>| {
-            let conditions: Vec<_> = conditions.iter().map(|it| items.rewrite(it.clone())).collect();
-            levels::of_thresholds(&conditions, &self.application.span)
-                .unwrap_or_else(|| levels::level(&conditions))
-        };
-        Expr::Tuple(self.conditions.iter().map(level).collect())
+    /// The code of [`Comparisons::levels`], on two items.
+    pub fn code_of_items(&self, items: &mut Items) -> Expr {
+        let on_items =
+            |conditions: &Vec<Expr>| conditions.iter().map(|it| items.rewrite(it.clone())).collect();
+        levels::code(&Vec::from_iter(self.conditions.iter().map(on_items)), &self.application.span)
+    }
+
+    /// The same code, on two records.
+    pub fn code(&self) -> Expr {
+        levels::encoded(self.conditions.iter().map(|it| levels::level(it)).collect(), &self.application.span)
     }
 
     /// Adds `$levels`, `$weight` and `$probability`.
-    pub fn bind<'s>(&self, scope: PairScope<'s>, levels: &Expr, weight: &Expr) -> PairScope<'s> {
-        let named = levels.clone().bind(|levels| {
+    pub fn bind<'s>(&self, scope: PairScope<'s>, code: &Expr, weight: &Expr) -> PairScope<'s> {
+        let named = levels::decoded(code.clone(), &self.application.span).bind(|levels| {
             let member = |(at, (name, _)): (i64, &(String, usize))| {
                 Member::Named(name.as_str().into(), levels.clone().index(at))
             };
@@ -128,14 +130,14 @@ impl<'a> Comparisons<'a> {
     }
 
     /// Loads or learns the model, and saves it if that is asked for. `pairs` has, for each pass, rows of two items
-    /// and their `levels`.
+    /// and the `code` of their levels.
     pub fn model(
         &self,
         context: &mut dyn Context,
         candidates: &Candidates,
         passes: &Passes,
         pairs: &[Node],
-        levels: &Expr,
+        code: &Expr,
     ) -> Result<Scale, ScriptFault> {
         let span = &self.application.span;
         let (node, value) = match &self.loaded {
@@ -144,7 +146,7 @@ impl<'a> Comparisons<'a> {
                 (Node::rows(1, vec![vec![value.clone()]]), Expr::Const(value))
             }
             None => {
-                let node = training::model(&self.shape, self.biased(passes), candidates, pairs, levels);
+                let node = training::model(&self.shape, self.biased(passes), candidates, pairs, code);
                 (node.clone(), Expr::Scalar(node))
             }
         };
@@ -178,14 +180,18 @@ impl<'a> Comparisons<'a> {
 }
 
 impl Scale {
-    pub fn weight(&self, levels: Expr, shares: Expr) -> Expr {
+    pub fn weight(&self, code: Expr, shares: Expr) -> Expr {
         let adjusted = self.adjusted.clone();
         let weight = step("match_weight", move |it| {
-            Ok(Value::Double(model::weight(it[0], items(it[1]), adjusted.iter().copied().zip(items(it[2])))))
+            Ok(Value::Double(model::weight(
+                it[0],
+                levels::in_code(it[1]),
+                adjusted.iter().copied().zip(items(it[2])),
+            )))
         });
         call(
             weight.depending_on(format!("{:?}", self.adjusted)),
-            [self.weights.clone(), levels, shares],
+            [self.weights.clone(), code, shares],
             &self.span,
         )
     }

@@ -97,17 +97,19 @@ impl Model {
 /// `shares` names comparisons in which the share of records with the agreed value takes the place of `u`.
 pub fn weight<'a>(
     weights: &Value,
-    levels: &[Value],
+    levels: impl Iterator<Item = Option<usize>> + Clone,
     shares: impl Iterator<Item = (usize, &'a Value)>,
 ) -> f64 {
     let double = |value: &Value| number::to_double(value).unwrap_or_default();
     let mut weight = double(weights.element(0));
-    for (level, weights) in levels.iter().zip(items(weights.element(1))) {
-        if let Value::Int(level) = level {
-            weight += double(weights.element(*level));
+    for (level, weights) in levels.clone().zip(items(weights.element(1))) {
+        if let Some(level) = level {
+            weight += double(weights.element(level as i64));
         }
     }
-    for (comparison, share) in shares.filter(|(comparison, _)| matches!(levels[*comparison], Value::Int(0))) {
+    for (comparison, share) in
+        shares.filter(|(comparison, _)| levels.clone().nth(*comparison) == Some(Some(0)))
+    {
         weight += (double(weights.element(2).element(comparison as i64)) / double(share)).log2();
     }
     rounded(weight)

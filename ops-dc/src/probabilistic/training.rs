@@ -3,6 +3,7 @@
 use freshet_plan::{Expr, Grouped, Node, Span, Summary, Value};
 
 use super::learning::{self, Pattern};
+use super::levels;
 use super::model::Shape;
 use crate::matching::candidates::Candidates;
 use crate::matching::items::ITEM_ID;
@@ -14,14 +15,16 @@ use crate::steps::{call, int, items, step};
 const MOST_PAIRS: f64 = 1e6;
 /// Enough to see a level that one pair in ten thousand has some twenty times.
 const SAMPLED_PAIRS: f64 = 2e5;
+/// The sample is one block, all of whose pairs are compared. So it is cut finer than others, to reach several workers.
+const SMALL_SAMPLE: usize = 200;
 
-/// One row with the model. `pairs` has, for each pass, rows of two items and their `levels`.
+/// One row with the model. `pairs` has, for each pass, rows of two items and the `code` of their levels.
 pub fn model(
     shape: &Shape,
     biased: Vec<Vec<bool>>,
     candidates: &Candidates,
     pairs: &[Node],
-    levels: &Expr,
+    code: &Expr,
 ) -> Node {
     let span = candidates.span;
     let ids = || [0, 1].map(|side| Expr::Column(side).index(ITEM_ID));
@@ -39,8 +42,10 @@ pub fn model(
     )]);
 
     let sample: Vec<_> = candidates.records.iter().map(|records| sampled(records, &sizes, span)).collect();
-    let any_pairs = Candidates { records: &sample, max_pairs: u64::MAX, ..*candidates }.all_pairs();
-    let of_any = counted(once(&any_pairs), vec![levels.clone()], span);
+    let any_pairs =
+        Candidates { records: &sample, max_pairs: u64::MAX, small_block: SMALL_SAMPLE, ..*candidates }
+            .all_pairs();
+    let of_any = counted(once(&any_pairs), vec![code.clone()], span);
 
     let found = (0..).zip(pairs).map(|(pass, pairs)| {
         let [left, right] = ids();
@@ -72,10 +77,10 @@ fn counted(node: Node, keys: Vec<Expr>, span: &Span) -> Node {
 }
 
 fn pattern(counted: &Value) -> Pattern {
-    let levels = items(counted.element(1)).iter().enumerate().filter(|(_, level)| !level.is_null());
+    let levels = levels::in_code(counted.element(1)).enumerate();
     Pattern {
         count: int(counted.element(0)) as f64,
-        levels: levels.map(|(comparison, level)| (comparison, int(level) as usize)).collect(),
+        levels: levels.filter_map(|(comparison, level)| Some((comparison, level?))).collect(),
         passes: items(counted.element(2)).iter().map(|pass| int(pass) as usize).collect(),
     }
 }
