@@ -1,11 +1,36 @@
 //! Runs Meteor and Pig Latin scripts on differential dataflow.
 //!
-//! An [`Engine`] holds packages of operators and functions, and makes a [`Job`] of one or more [`Script`]s.
+//! An [`Engine`] holds [`Package`]s of operators and functions, and makes a [`Job`] of one or more [`Script`]s. A job
+//! runs once, follows its files, or stays [`Live`] and takes changes from the program.
+//!
+//! ```
+//! use freshet::{Engine, Value, json, meteor};
+//!
+//! let mut job = Engine::new().job();
+//! job.input("sales", [json!({"shop": "a", "price": 3}), json!({"shop": "a", "price": 4})])?;
+//! job.script(meteor!(
+//!     "$sales = read from 'memory:sales';
+//!      $totals = group $s in $sales by $s.shop into { $s.shop, total: sum($s[*].price) };"
+//! ));
+//! assert_eq!(job.collect::<Value>("totals")?, [json!({"shop": "a", "total": 7})]);
+//!
+//! let mut live = job.live(&["totals"])?;
+//! live.update()?;
+//! live.insert("sales", json!({"shop": "b", "price": 5}))?;
+//! let changes = live.update()?;
+//! assert_eq!((changes[0].copies(), changes[0].record()?), (1, json!({"shop": "b", "total": 5})));
+//! # Ok::<(), freshet::Error>(())
+//! ```
 
 #![warn(missing_docs)]
 
 mod cli;
 mod engine;
+mod macros;
 
 pub use cli::command_line;
-pub use engine::{Engine, Error, ErrorKind, Event, Job, Language, Progress, Script, StateFolder, Stop};
+pub use engine::{
+    Change, Engine, Error, ErrorKind, Event, Format, Function, Job, Language, Live, Operator, Package,
+    Pipeline, Progress, Script, StateFolder, Stop, Table,
+};
+pub use serde_json::{Value, json};

@@ -53,7 +53,7 @@ fn a_dot_after_a_join_suggests_colons() {
 
 #[test]
 fn what_is_not_built_is_refused() {
-    fails("ILLUSTRATE a;", &["`ILLUSTRATE` is not supported"]);
+    fails("kill job_1;", &["`kill` is not supported"]);
     fails("SET textinputformat.record.delimiter '|';", &["not supported"]);
 }
 

@@ -4,3 +4,6 @@
 
 pub mod meteor;
 pub mod pig;
+mod session;
+
+pub use session::Session;

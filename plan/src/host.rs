@@ -4,12 +4,14 @@ use std::path::Path;
 use std::sync::Arc;
 
 use crate::diagnostic::{ScriptFault, Span};
+use crate::display::Display;
 use crate::fingerprint::Fingerprint;
 use crate::format::{ReadFormat, WriteFormat};
 use crate::function::Function;
 use crate::sink::Sink;
 use crate::source::Source;
 use crate::user_code::{Code, Program, UserFunction};
+use crate::variable::Variable;
 
 /// Errors are messages for a script fault, such as an unknown encoding or a URL scheme that cannot be served.
 pub trait Host {
@@ -18,6 +20,21 @@ pub trait Host {
 
     /// The sink for a path or `file://` URL; without one, for standard output.
     fn sink(&self, location: Option<&str>, format: WriteFormat) -> Result<Arc<dyn Sink>, String>;
+
+    /// The sink that shows a table or a chart.
+    fn display(&self, _display: Display) -> Result<Arc<dyn Sink>, String> {
+        Err("nothing can be displayed here".to_owned())
+    }
+
+    /// A sink that ignores its rows, and shows examples of the rows of each step.
+    fn illustration(&self, _steps: Vec<Variable>) -> Result<Arc<dyn Sink>, String> {
+        Err("nothing can be illustrated here".to_owned())
+    }
+
+    /// The function of a package from outside that Pig calls `package.function`.
+    fn package_function(&self, _name: &str) -> Option<UserFunction> {
+        None
+    }
 
     /// The text of a file that the plan is built from: an included script or an operator's resource.
     fn read_text(&self, path: &Path) -> Result<String, String>;

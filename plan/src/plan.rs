@@ -9,11 +9,14 @@ use crate::fields::FieldRead;
 use crate::primitive::{Node, Primitive, SortKey};
 use crate::sink::Sink;
 use crate::source::Source;
+use crate::variable::Variable;
 
 #[derive(Clone, Default)]
 pub struct Plan {
     /// The operator plan: what the script applied, in order.
     pub operators: Vec<OperatorUse>,
+    /// Every assignment, in order.
+    pub variables: Vec<Variable>,
     /// What must be finished, in this order, before `outputs` are computed. Most scripts have none.
     pub earlier_stages: Vec<Stage>,
     /// The primitive plan of the last stage, by its ends.
@@ -66,6 +69,7 @@ impl Plan {
     pub fn merge(&mut self, other: Plan) {
         self.operators.extend(other.operators);
         self.field_reads.extend(other.field_reads);
+        self.variables.extend(other.variables);
         self.outputs.extend(other.outputs);
         let missing = other.earlier_stages.len().saturating_sub(self.earlier_stages.len());
         self.earlier_stages.splice(0..0, vec![Stage::default(); missing]);

@@ -28,6 +28,11 @@ pub trait Sink: Send + Sync {
     /// does not give. The rows are then one column of objects.
     fn needs_field_names(&self) -> bool;
 
+    /// False if it is there only for its list of changes. With saved state, its rows are then neither written nor kept.
+    fn takes_rows(&self) -> bool {
+        true
+    }
+
     fn encoder(&self, field_names: &BTreeSet<Text>) -> Box<dyn Encoder>;
 
     /// A row as one value, for a list of changes.

@@ -3,9 +3,11 @@
 use std::path::PathBuf;
 use std::time::SystemTime;
 
-use clap::{Args, Parser, Subcommand};
+use clap::{Args, Parser, Subcommand, ValueEnum};
 use jiff::tz::Offset;
 use jiff::{Timestamp, civil};
+
+use super::session::{Lang, Options};
 
 /// Runs Meteor and Pig Latin scripts on differential dataflow.
 #[derive(Parser)]
@@ -26,12 +28,80 @@ pub enum Command {
     /// Look for faults in a script, without reading its data
     Check(Scripts),
     /// Show a script's operators, and the primitives that would run
-    Explain(Scripts),
+    Explain(Explain),
+    /// Show what the record on a line of an input became at each variable, and where it was dropped
+    #[command(override_usage = "freshet trace [OPTIONS] <SCRIPT>... <FILE:LINE>")]
+    Trace(Scripts),
+    /// Type statements and see their results
+    Shell(Interactive),
+    /// Use freshet in Jupyter notebooks
+    #[command(subcommand)]
+    Kernel(Kernel),
+    /// List the operators and functions, or show the reference of one, or of a package
+    Operators { name: Vec<String> },
+    /// Print the script that lets a shell complete freshet's arguments
+    Completions { shell: clap_complete::Shell },
+    /// One cell of a shell or a notebook
+    #[command(hide = true)]
+    Cell,
     /// Look at saved state, or remove it
     #[command(subcommand)]
     State(State),
     /// Serve jobs that `freshet run --cluster` submits, until stopped
     Worker(Worker),
+}
+
+#[derive(Args)]
+pub struct Explain {
+    #[command(flatten)]
+    pub scripts: Scripts,
+
+    /// Run each statement by itself, and show its rows, time and state; no output is written
+    #[arg(long)]
+    pub analyze: bool,
+
+    /// How to print the plan
+    #[arg(long, value_enum, default_value_t = PlanFormat::Text)]
+    pub format: PlanFormat,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum PlanFormat {
+    Text,
+    Dot,
+    Mermaid,
+    Json,
+}
+
+#[derive(Args)]
+pub struct Interactive {
+    /// The language to start in
+    #[arg(long, value_enum, default_value_t = Lang::Pig)]
+    pub lang: Lang,
+
+    #[command(flatten)]
+    pub options: Options,
+}
+
+#[derive(Subcommand)]
+pub enum Kernel {
+    /// Add the kernel to Jupyter, for this user
+    Install {
+        /// The language of cells that name none
+        #[arg(long, value_enum, default_value_t = Lang::Pig)]
+        lang: Lang,
+
+        /// Install it in this Python environment instead
+        #[arg(long, value_name = "DIR")]
+        prefix: Option<PathBuf>,
+    },
+    /// Serve a notebook; Jupyter runs this
+    Run {
+        #[command(flatten)]
+        session: Interactive,
+
+        connection_file: PathBuf,
+    },
 }
 
 #[derive(Args)]
@@ -90,6 +160,10 @@ pub struct Run {
     #[arg(long, value_name = "FILE")]
     pub changes: Option<String>,
 
+    /// Collect the tables and charts of DISPLAY in this page, in place of printing them
+    #[arg(long, value_name = "FILE")]
+    pub html: Option<PathBuf>,
+
     /// Show no progress, notes or summary; only warnings and errors
     #[arg(short, long)]
     pub quiet: bool,
@@ -142,7 +216,7 @@ pub struct Scripts {
     pub no_optimize: bool,
 }
 
-fn parameter(text: &str) -> Result<(String, String), String> {
+pub fn parameter(text: &str) -> Result<(String, String), String> {
     let (name, value) = text.split_once('=').ok_or("write it as NAME=VALUE")?;
     let is_name = name.starts_with(|first: char| !first.is_ascii_digit())
         && name.chars().all(|it| it.is_ascii_alphanumeric() || it == '_');
@@ -161,7 +235,7 @@ fn address(text: &str) -> Result<String, String> {
 }
 
 /// A time without an offset is in UTC, as in scripts.
-fn instant(text: &str) -> Result<SystemTime, String> {
+pub fn instant(text: &str) -> Result<SystemTime, String> {
     let in_utc = |_| text.parse::<civil::DateTime>().and_then(|time| Offset::UTC.to_timestamp(time));
     text.parse::<Timestamp>()
         .or_else(in_utc)

@@ -3,10 +3,14 @@
 use std::path::Path;
 use std::time::{Duration, Instant};
 
-use super::arguments::{Command, Run, Scripts, State};
+use clap::CommandFactory;
+
+use super::arguments::{Cli, Command, Explain, Kernel, PlanFormat, Run, Scripts, State};
 use super::messages::{print, show, show_quietly, tell};
-use super::{Failure, progress};
-use crate::{Engine, Job, Language, Script, StateFolder, Stop};
+use super::report::Report;
+use super::session::{self, Session};
+use super::{Failure, kernel, progress, shell};
+use crate::{Engine, Format, Job, Language, Script, StateFolder, Stop};
 
 const SECRET_VARIABLE: &str = "FRESHET_SECRET";
 
@@ -14,7 +18,22 @@ pub fn execute(engine: &Engine, command: Command) -> Result<(), Failure> {
     match command {
         Command::Run(arguments) => run(engine, &arguments)?,
         Command::Check(scripts) => job_of(engine, &scripts).check()?,
-        Command::Explain(scripts) => print(&job_of(engine, &scripts).explain()?)?,
+        Command::Explain(arguments) => explain(engine, &arguments)?,
+        Command::Trace(scripts) => trace(engine, scripts)?,
+        Command::Shell(it) => shell::shell(Session::new(engine, it.lang, it.options)?)?,
+        Command::Kernel(Kernel::Install { lang, prefix }) => kernel::install(lang, prefix.as_deref())?,
+        Command::Kernel(Kernel::Run { session, connection_file }) => {
+            kernel::run(Session::new(engine, session.lang, session.options)?, &connection_file)?
+        }
+        Command::Cell => session::serve_cell(engine)?,
+        Command::Operators { name } => {
+            print(&engine.reference(Some(&*name.join(" ")).filter(|name| !name.is_empty()))?)?
+        }
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), "freshet", &mut script);
+            print(&String::from_utf8_lossy(&script))?;
+        }
         Command::Worker(worker) => {
             engine.serve(&worker.listen, &secret(worker.secret_file.as_deref())?, show)?
         }
@@ -50,6 +69,26 @@ fn job_of(engine: &Engine, scripts: &Scripts) -> Job {
     job
 }
 
+fn explain(engine: &Engine, arguments: &Explain) -> Result<(), Failure> {
+    let format = match arguments.format {
+        PlanFormat::Text => Format::Text,
+        PlanFormat::Dot => Format::Dot,
+        PlanFormat::Mermaid => Format::Mermaid,
+        PlanFormat::Json => Format::Json,
+    };
+    let job = job_of(engine, &arguments.scripts);
+    print(&if arguments.analyze { job.analyze(format) } else { job.explain(format) }?)
+}
+
+fn trace(engine: &Engine, mut scripts: Scripts) -> Result<(), Failure> {
+    let last = scripts.paths.pop().filter(|_| !scripts.paths.is_empty() || scripts.execute.is_some());
+    let place = last.as_deref().and_then(|last| last.to_str()?.rsplit_once(':'));
+    let (file, line) = place.and_then(|(file, line)| Some((file, line.parse().ok()?))).ok_or_else(|| {
+        Failure::usage("name the script and then the record, as in `freshet trace job.pig sales.csv:12`")
+    })?;
+    print(&job_of(engine, &scripts).trace(file, line)?)
+}
+
 fn run(engine: &Engine, run: &Run) -> Result<(), Failure> {
     let mut job = job_of(engine, &run.scripts);
     job.timeout(Duration::from_secs(run.timeout.into()));
@@ -71,11 +110,13 @@ fn run(engine: &Engine, run: &Run) -> Result<(), Failure> {
     if run.quiet {
         job.on_event(show_quietly);
     }
+    let report = run.html.as_deref().map(|path| Report::of(&mut job, path)).transpose()?;
     if run.watch {
         return Ok(job.watch(&stop_on_interrupt()?)?);
     }
     let start = Instant::now();
     job.run()?;
+    report.iter().try_for_each(|report| report.write())?;
     progress::summary(start).filter(|_| !run.quiet).inspect(|summary| tell(summary));
     Ok(())
 }

@@ -37,12 +37,16 @@ pub fn print(text: &str) -> Result<(), Failure> {
 }
 
 /// Messages quote users' files, so control characters are shown as escapes and never reach the terminal.
-pub fn tell(message: &str) {
-    progress::wipe();
+pub fn harmless(message: &str) -> String {
     let shown = |it: char| {
         if it.is_control() && it != '\n' { it.escape_default().to_string() } else { it.to_string() }
     };
-    let mut text: String = message.chars().chain(['\n']).map(shown).collect();
+    message.chars().map(shown).collect()
+}
+
+pub fn tell(message: &str) {
+    progress::wipe();
+    let mut text = harmless(message) + "\n";
     let colours = [("error:", 31), ("warning:", 33), ("note:", 36)];
     if let Some((word, colour)) = colours.into_iter().find(|(word, _)| text.starts_with(word))
         && progress::has_colour()

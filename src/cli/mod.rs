@@ -2,17 +2,23 @@
 
 mod arguments;
 mod commands;
+mod kernel;
 mod messages;
 mod pig_command;
 mod progress;
+mod report;
+mod session;
+mod shell;
 
 use std::process::ExitCode;
 
 use clap::Parser;
+use serde::{Deserialize, Serialize};
 
 use crate::{Engine, Error, ErrorKind};
 
 /// Why a command did not succeed.
+#[derive(Serialize, Deserialize)]
 struct Failure {
     message: String,
     exit_code: u8,
@@ -22,6 +28,10 @@ impl Failure {
     /// A fault in the script or the arguments. Nothing was read or written.
     fn usage(message: impl Into<String>) -> Self {
         Failure { message: message.into(), exit_code: 2 }
+    }
+
+    fn is_usage(&self) -> bool {
+        self.exit_code == 2
     }
 
     fn run(message: impl Into<String>) -> Self {

@@ -1,19 +1,19 @@
 //! From the scripts of a job to one plan that is ready to run.
 
-use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::path::Path;
 
 use freshet_plan::rules::{self, Preparation};
-use freshet_plan::{Host, Output, Plan, Script, ScriptFault, fields};
+use freshet_plan::{Output, Plan, ScriptFault, fields};
 
+use super::front_ends::written_plan;
 use super::host::LocalHost;
-use super::{Error, Job, Language};
+use super::{Error, Job};
 
 /// Compiles, and tells the user of what is odd about the outputs.
 pub fn plan_of(job: &Job, host: &LocalHost, incremental: bool) -> Result<Plan, Error> {
     host.forget_texts();
     let plan = compile(job, host, incremental)?;
-    if plan.outputs.is_empty() && plan.earlier_stages.is_empty() {
+    if plan.outputs.is_empty() && plan.earlier_stages.is_empty() && !job.settings.is_cell {
         warn(job, "the script has no write, STORE or DUMP, so it does nothing".to_owned())?;
     }
     for read in plan.field_reads.iter().filter(|read| read.origins.is_empty()) {
@@ -51,22 +51,8 @@ fn warn(job: &Job, message: String) -> Result<(), Error> {
 }
 
 /// `incremental` says whether the plan will be fed changes.
-pub fn compile(job: &Job, host: &dyn Host, incremental: bool) -> Result<Plan, Error> {
-    let (settings, registry, mut plan) = (&job.settings, job.engine.registry(), Plan::default());
-    let read = |path: &PathBuf| -> Result<_, Error> {
-        let text = host.read_text(path).map_err(Error::usage)?;
-        Ok(Arc::new(Script { name: path.display().to_string(), text }))
-    };
-    let files = settings.parameter_files.iter().map(read).collect::<Result<Vec<_>, _>>()?;
-    let parameters = freshet_lang::pig::parameters(&files, &settings.parameters, host)?;
-    for script in &settings.scripts {
-        let (language, script) = script.read(host)?;
-        let front_end = match language {
-            Language::Meteor => freshet_lang::meteor::compile,
-            Language::Pig => freshet_lang::pig::compile,
-        };
-        plan.merge(front_end(&script, &parameters, &registry, host)?);
-    }
+pub fn compile(job: &Job, host: &LocalHost, incremental: bool) -> Result<Plan, Error> {
+    let (settings, mut plan) = (&job.settings, written_plan(job, host)?);
     for outputs in plan.earlier_stages.iter_mut().map(|stage| &mut stage.outputs).chain([&mut plan.outputs]) {
         refuse_clashing_outputs(outputs)?;
         fields::tell_sources(outputs, &plan.field_reads);

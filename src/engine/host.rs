@@ -1,6 +1,6 @@
 //! The files and the clock of this machine, as plans see them.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::collections::{BTreeMap, VecDeque};
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
@@ -8,20 +8,26 @@ use std::sync::Arc;
 use std::time::SystemTime;
 
 use freshet_lowering::Folder;
+use freshet_plan::display::Display;
 use freshet_plan::format::{ReadFormat, WriteFormat};
 use freshet_plan::sink::Sink;
 use freshet_plan::source::Source;
 use freshet_plan::user_code::{Code, Program, UserFunction};
-use freshet_plan::{Fingerprint, Function, Host, ScriptFault, Span};
+use freshet_plan::{Fingerprint, Function, Host, ScriptFault, Span, Variable};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::Job;
 use super::event::Listener;
 use super::job::Settings;
+use super::table::{self, Viewer};
+use super::{Engine, Job, inspect};
 
 pub struct LocalHost {
+    engine: Engine,
     settings: Settings,
+    viewer: Option<Viewer>,
+    /// How many ids have been given to tables.
+    tables: Cell<usize>,
     pub listener: Listener,
     runs_commands: bool,
     /// The folder of saved state, whose choices are kept.
@@ -60,7 +66,10 @@ impl LocalHost {
     pub fn repeating(job: &Job, answers: Answers) -> Self {
         let (files_read, answers) = (RefCell::default(), RefCell::new(answers));
         LocalHost {
+            engine: job.engine.clone(),
             settings: job.settings.clone(),
+            viewer: job.viewer.clone(),
+            tables: Cell::new(0),
             listener: job.listener.clone(),
             runs_commands: true,
             state: job.state.clone(),
@@ -73,6 +82,7 @@ impl LocalHost {
     /// Before the scripts are compiled again.
     pub fn forget_texts(&self) {
         self.answers.borrow_mut().texts.clear();
+        self.tables.set(0);
     }
 
     fn answer(
@@ -92,11 +102,31 @@ impl LocalHost {
 
 impl Host for LocalHost {
     fn source(&self, location: &str, format: ReadFormat) -> Result<Arc<dyn Source>, String> {
+        if let Some(input) = location.strip_prefix("memory:").and_then(|name| self.settings.inputs.get(name))
+        {
+            return input.source(location, &format);
+        }
         freshet_connectors::source(location, format)
     }
 
     fn sink(&self, location: Option<&str>, format: WriteFormat) -> Result<Arc<dyn Sink>, String> {
         freshet_connectors::overwriting_sink(location, format, self.settings.overwrite)
+    }
+
+    fn display(&self, display: Display) -> Result<Arc<dyn Sink>, String> {
+        match &display.columns {
+            Some(columns) if !self.settings.has_viewer => self.sink(None, Display::plain_format(columns)),
+            _ => Ok(table::sink(self.tables.replace(self.tables.get() + 1), display, self.viewer.clone())),
+        }
+    }
+
+    fn illustration(&self, steps: Vec<Variable>) -> Result<Arc<dyn Sink>, String> {
+        let first_id = self.tables.replace(self.tables.get() + steps.len());
+        Ok(inspect::illustration(steps, first_id, self.viewer.clone()))
+    }
+
+    fn package_function(&self, name: &str) -> Option<UserFunction> {
+        self.engine.packages.iter().find_map(|package| package.pig_function(name))
     }
 
     fn read_text(&self, path: &Path) -> Result<String, String> {

@@ -1,5 +1,6 @@
 //! A job and its settings.
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
@@ -11,7 +12,9 @@ use super::compile::plan_of;
 use super::error::sheltered;
 use super::event::Listener;
 use super::host::LocalHost;
+use super::memory::{Collector, Input};
 use super::script::Written;
+use super::table::Viewer;
 use super::{Engine, Error, Event, Script, Stop, processes, run};
 
 /// Scripts that run as one dataflow, and how they run. Each setting has the meaning of the flag of that name.
@@ -27,6 +30,8 @@ pub struct Job {
     pub(super) changes: Option<String>,
     pub(super) is_strict: bool,
     pub(super) listener: Listener,
+    pub(super) viewer: Option<Viewer>,
+    pub(super) collector: Collector,
 }
 
 /// What the plan depends on. Every process of a job gets it, and compiles the same plan.
@@ -39,6 +44,13 @@ pub(super) struct Settings {
     pub max_pairs: u64,
     pub overwrite: bool,
     pub optimize: bool,
+    /// Whether the job is a step of a session, and the steps before it.
+    pub is_cell: bool,
+    pub earlier: Vec<Written>,
+    pub has_viewer: bool,
+    pub inputs: BTreeMap<String, Input>,
+    /// The variables whose records the program asks for.
+    pub collected: Vec<String>,
 }
 
 impl Job {
@@ -51,6 +63,11 @@ impl Job {
             max_pairs: 100_000_000,
             overwrite: false,
             optimize: true,
+            is_cell: false,
+            earlier: Vec::new(),
+            has_viewer: false,
+            inputs: BTreeMap::new(),
+            collected: Vec::new(),
         };
         Job {
             engine,
@@ -63,6 +80,8 @@ impl Job {
             changes: None,
             is_strict: false,
             listener: Listener::default(),
+            viewer: None,
+            collector: Collector::Records(Arc::default()),
         }
     }
 

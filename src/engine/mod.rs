@@ -1,33 +1,45 @@
 //! The library. What is not public here stays within this module, so that the command line has no more than any
 //! other program.
 
+mod cell;
 mod changes;
 mod compile;
 mod error;
 mod event;
-mod explain;
+mod front_ends;
 mod host;
+mod inspect;
 mod job;
+mod memory;
+mod package;
+mod pipeline;
 mod processes;
+mod reference;
 mod run;
 mod script;
 mod stages;
 mod state_folder;
 mod stop;
+mod table;
 mod watch;
 
 pub use error::{Error, ErrorKind};
 pub use event::{Event, Progress};
 use freshet_plan::Registry;
+pub use inspect::Format;
 pub use job::Job;
+pub use memory::{Change, Live};
+pub use package::{Function, Operator, Package};
+pub use pipeline::Pipeline;
 pub use script::{Language, Script};
 pub use state_folder::StateFolder;
 pub use stop::Stop;
+pub use table::Table;
 
 /// The packages that scripts can use.
 #[derive(Clone, Default)]
 pub struct Engine {
-    _private: (),
+    packages: Vec<Package>,
 }
 
 impl Engine {
@@ -54,6 +66,7 @@ impl Engine {
         registry.add(freshet_ops_ie::package());
         registry.add(freshet_ops_rdf::package());
         registry.add(freshet_ops_stream::package());
+        self.packages.iter().for_each(|package| registry.add(package.built()));
         registry
     }
 }

@@ -26,10 +26,15 @@ pub fn run(job: &Job, watch: Option<&Stop>) -> Result<(), Error> {
         refuse_clashes(job, &plan, &host).map(|()| plan)
     };
     let plan = plan_of_run()?;
+    // Mere definitions must not push the results of other cells out of the state.
+    if job.settings.is_cell && watch.is_none() && plan.outputs.is_empty() && plan.earlier_stages.is_empty() {
+        return Ok(());
+    }
     let changes = ChangeList::new(job.changes.as_deref())?;
     let placement = |stage| processes::placement(job, &host, incremental, stage);
     let saved_job = |folder: &Path, stage: usize, outputs: &[Output]| -> Result<SavedJob, RunError> {
-        let files = job.settings.scripts.iter().filter(|script| script.text.is_none());
+        let files =
+            job.settings.scripts.iter().filter(|script| script.text.is_none() || job.settings.is_cell);
         let name = Vec::from_iter(files.map(|script| script.name.display().to_string())).join(", ");
         let name = if stage == 0 { name } else { format!("{name}, stage {}", stage + 1) };
         let folder = Folder::open_or_create(folder)?;

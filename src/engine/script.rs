@@ -28,22 +28,28 @@ pub(super) struct Written {
     pub name: PathBuf,
     pub text: Option<String>,
     pub language: Option<Language>,
+    pub parameters: Vec<(String, String)>,
 }
 
 impl Script {
     /// A file whose name ends in `.meteor` or `.pig`. It is read whenever the job is compiled.
     pub fn file(path: impl Into<PathBuf>) -> Self {
-        Script(Written { name: path.into(), text: None, language: None })
+        Script(Written { name: path.into(), text: None, language: None, parameters: Vec::new() })
     }
 
     /// A file in this language, whatever its name ends in.
     pub fn file_in(language: Language, path: impl Into<PathBuf>) -> Self {
-        Script(Written { name: path.into(), text: None, language: Some(language) })
+        Script(Written { name: path.into(), text: None, language: Some(language), parameters: Vec::new() })
     }
 
     /// Statements, and the name that messages call them by.
     pub fn text(language: Language, name: impl Into<String>, text: impl Into<String>) -> Self {
-        Script(Written { name: name.into().into(), text: Some(text.into()), language: Some(language) })
+        Script(Written {
+            name: name.into().into(),
+            text: Some(text.into()),
+            language: Some(language),
+            parameters: Vec::new(),
+        })
     }
 
     /// Meteor statements.
@@ -54,6 +60,12 @@ impl Script {
     /// Pig Latin statements.
     pub fn pig(text: impl Into<String>) -> Self {
         Script::text(Language::Pig, "<statements>", text)
+    }
+
+    /// Sets a Meteor constant or a Pig parameter in this script alone.
+    pub fn parameter(mut self, name: impl Into<String>, value: impl Into<String>) -> Self {
+        self.0.parameters.push((name.into(), value.into()));
+        self
     }
 }
 

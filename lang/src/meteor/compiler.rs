@@ -18,29 +18,30 @@ use super::names::{Callee, DataSets, Definition, Names, unknown_variable};
 use super::parse::{Statement, WrittenInput, WrittenOperator};
 use super::resolve::{Resolver, check_count, find_function};
 use super::visible::Visible;
-use super::{Checked, MAX_STATEMENTS, counted, normalised, too_deep, too_long};
+use super::{Checked, MAX_STATEMENTS, counted, normalised, session, too_deep, too_long};
 
-pub(super) struct Compiler<'a> {
-    host: &'a dyn Host,
+pub struct Compiler<'a> {
+    pub(super) host: &'a dyn Host,
     registry: &'a Registry,
     parameters: &'a [(String, String)],
-    names: Names<'a>,
-    data_sets: DataSets,
+    pub(super) names: Names<'a>,
+    pub(super) data_sets: DataSets,
     /// Whether the current statement has met anything that may be a date.
     dates: bool,
     /// Where the current statement first spells the name of each field.
     spelled: HashMap<String, Span>,
-    lineage: Lineage,
+    pub(super) lineage: Lineage,
     /// How many calls and composite operators are being expanded.
-    depth: usize,
-    statements_run: usize,
-    written: HashMap<PathBuf, Span>,
+    pub(super) depth: usize,
+    pub(super) statements_run: usize,
+    pub(super) written: HashMap<PathBuf, Span>,
     /// See [`Context::is_first`].
     firsts: HashMap<&'static str, String>,
-    plan: Plan,
+    pub(super) plan: Plan,
 }
 
 impl<'a> Compiler<'a> {
+    /// Each parameter defines or overrides a constant, typed like a CSV field.
     pub fn new(parameters: &'a [(String, String)], registry: &'a Registry, host: &'a dyn Host) -> Self {
         let mut names = Names::new(Visible::core(registry));
         for (name, text) in parameters {
@@ -64,14 +65,8 @@ impl<'a> Compiler<'a> {
         }
     }
 
-    pub fn plan(mut self, statements: &[Statement<'a>]) -> Checked<Plan> {
-        self.run(statements)?;
-        self.plan.field_reads = self.lineage.into_reads();
-        Ok(self.plan)
-    }
-
     /// Runs statements on the given data sets, and gives those that `results` hold afterwards.
-    pub fn block(
+    pub(super) fn block(
         mut self,
         statements: &[Statement<'a>],
         given: DataSets,
@@ -91,7 +86,7 @@ impl<'a> Compiler<'a> {
         self.names.within(Arc::new(scope.clone()))
     }
 
-    fn run(&mut self, statements: &[Statement<'a>]) -> Checked<()> {
+    pub(super) fn run(&mut self, statements: &[Statement<'a>]) -> Checked<()> {
         for statement in statements {
             self.dates = false;
             self.spelled.clear();
@@ -134,6 +129,7 @@ impl<'a> Compiler<'a> {
 
     fn assign(&mut self, targets: &[Word], results: Vec<DataSet>, source: &Span) -> Checked<()> {
         check_outputs(targets, results.len(), source)?;
+        self.plan.variables.extend(targets.iter().zip(&results).map(session::variable));
         self.data_sets.extend(targets.iter().map(|target| target.text.clone()).zip(results));
         Ok(())
     }

@@ -8,33 +8,22 @@ mod compiler;
 mod names;
 mod parse;
 mod resolve;
+mod session;
 mod visible;
 
 use std::ops::RangeInclusive;
 use std::path::{Component, Path, PathBuf};
-use std::sync::Arc;
 
 use freshet_plan::limits::max_nesting;
-use freshet_plan::{Host, Plan, Registry, Script, ScriptFault, Span};
+use freshet_plan::{ScriptFault, Span};
 
 pub(crate) use block::Block;
-use visible::Visible;
+pub(crate) use compiler::Compiler;
 
 /// How many statements a script may come to, counting every include and every call. Both can double at each step.
 const MAX_STATEMENTS: usize = 100_000;
 
 type Checked<T> = Result<T, ScriptFault>;
-
-/// The plan of a script. Each parameter defines or overrides a constant, typed like a CSV field.
-pub fn compile(
-    script: &Arc<Script>,
-    parameters: &[(String, String)],
-    registry: &Registry,
-    host: &dyn Host,
-) -> Result<Plan, ScriptFault> {
-    let statements = parse::parse(script, Visible::core(registry), host)?;
-    compiler::Compiler::new(parameters, registry, host).plan(&statements)
-}
 
 fn too_deep(span: &Span) -> ScriptFault {
     ScriptFault::new(span, format!("the script nests more than {} deep here", max_nesting())).with_help(

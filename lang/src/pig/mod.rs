@@ -18,21 +18,12 @@ mod user_code;
 use std::sync::Arc;
 
 use freshet_plan::limits::max_nesting;
-use freshet_plan::{Host, Plan, Registry, Script, ScriptFault, Span};
+use freshet_plan::{Host, Script, ScriptFault, Span};
 
+pub(crate) use compile::Compiler;
 pub use compile::is_idle_setting;
 
 type Result<T> = std::result::Result<T, ScriptFault>;
-
-/// The plan of a script. `parameters` are the names and values given with `-p`.
-pub fn compile(
-    script: &Arc<Script>,
-    parameters: &[(String, String)],
-    registry: &Registry,
-    host: &dyn Host,
-) -> std::result::Result<Plan, ScriptFault> {
-    compile::script(script, parameters, registry, host)
-}
 
 /// The parameters that the files set, of which a later one wins, and over all of them those that are given.
 pub fn parameters(

@@ -45,7 +45,9 @@ pub enum Statement {
     Dump(Heading, Input),
     Describe(Heading, Input),
     DescribeNested(Word, Word),
-    Display(Heading, Input),
+    /// With the kind of chart.
+    Display(Heading, Input, Option<Word>),
+    Illustrate(Heading, Input),
     Explain(Heading, Input),
     Split(Heading, Input, Vec<(Word, Branch)>),
     Assert(Heading, Word, Expression, Option<Word>),
@@ -53,7 +55,11 @@ pub enum Statement {
     Set(Word, Word),
     DefineFunction(Word, Using),
     DefineMacro(Rc<Macro>),
-    CallMacro { outputs: Vec<Word>, name: Word, arguments: Vec<Word> },
+    CallMacro {
+        outputs: Vec<Word>,
+        name: Word,
+        arguments: Vec<Word>,
+    },
     Import(Word),
     User(UserStatement),
     Rdf(RdfStatement),

@@ -84,7 +84,7 @@ impl OutputUpdate<'_> {
             };
             is_there && !has_changes && !(layout.in_file_order && old.version != part.version)
         });
-        if still_holds {
+        if still_holds || !self.output.sink.takes_rows() {
             return Ok(None);
         }
         let rows = Gathered { layout, base: &self.base_of(part), parts: self.parts };

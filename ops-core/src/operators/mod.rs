@@ -1,5 +1,6 @@
 //! Meteor's core operators.
 
+mod display;
 mod files;
 mod group;
 mod join;
@@ -15,6 +16,7 @@ pub fn core_package() -> Package {
     let mut package = Package::new(Package::CORE);
     let families = [
         files::operators,
+        display::operators,
         records::operators,
         sets::operators,
         order::operators,

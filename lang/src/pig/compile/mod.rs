@@ -13,15 +13,17 @@ mod rdf;
 mod refusals;
 mod sampling;
 mod schema_files;
+mod session;
+mod showing;
 mod storage_functions;
 mod store;
 mod user_code;
 
-use std::collections::HashMap;
-use std::sync::Arc;
+use std::collections::{BTreeMap, HashMap};
 
 use freshet_plan::limits::{max_nesting, script_too_long};
-use freshet_plan::{Expr, Host, OperatorUse, Package, Plan, Registry, Script, ScriptFault, Span, builtins};
+use freshet_plan::operator::DataSet;
+use freshet_plan::{Expr, Host, OperatorUse, Package, Plan, Registry, ScriptFault, Span, builtins};
 
 pub use storage_functions::delimiter;
 
@@ -54,7 +56,7 @@ pub fn is_idle_setting(name: &str, value: &str) -> bool {
     }
 }
 
-struct Compiler<'a> {
+pub struct Compiler<'a> {
     host: &'a dyn Host,
     registry: &'a Registry,
     definitions: Definitions<'a>,
@@ -64,6 +66,8 @@ struct Compiler<'a> {
     rdf: rdf::Declarations,
     runs: commands::Runs,
     schemas: schema_files::Schemas,
+    /// What Meteor scripts of the same session have assigned.
+    data_sets: BTreeMap<String, DataSet>,
     plan: Plan,
     faults: Vec<ScriptFault>,
     /// The aliases within the block of each relation that has one, and within the last block.
@@ -73,49 +77,39 @@ struct Compiler<'a> {
     bytes: usize,
 }
 
-pub fn script(
-    script: &Arc<Script>,
-    parameters: &[(String, String)],
-    registry: &Registry,
-    host: &dyn Host,
-) -> Result<Plan> {
-    let package = registry.package(Package::PIG).ok_or_else(|| {
-        ScriptFault::new(
-            &Span::new(script, 0..0),
-            format!("the package `{}` is not registered", Package::PIG),
-        )
-    })?;
-    let mut compiler = Compiler {
-        host,
-        registry,
-        definitions: Definitions {
-            library: Library(package),
-            now: host.now(),
-            bloom_filters: HashMap::new(),
-            randomness: Randomness { seed: host.seed(), ..Randomness::default() },
-            relations: HashMap::new(),
-            functions: HashMap::new(),
-            user_code: UserCode::new(host),
-        },
-        parameters: Parameters::new(parameters),
-        macros: macros::Macros::default(),
-        paths: paths::Paths::default(),
-        rdf: rdf::Declarations::default(),
-        runs: commands::Runs::default(),
-        schemas: schema_files::Schemas::default(),
-        plan: Plan::default(),
-        faults: Vec::new(),
-        blocks: HashMap::new(),
-        last_block: Vec::new(),
-        bytes: 0,
-    };
-    let source = compiler.parameters.expand(&Source::of(script), host)?;
-    compiler.statements(&source)?;
-    let mut faults = compiler.faults.into_iter();
-    faults.next().map_or(Ok(compiler.plan), |first| Err(ScriptFault { others: faults.collect(), ..first }))
-}
-
 impl<'a> Compiler<'a> {
+    /// `parameters` are the names and values given with `-p`.
+    pub fn new(parameters: &[(String, String)], registry: &'a Registry, host: &'a dyn Host) -> Result<Self> {
+        let package = registry.package(Package::PIG).ok_or_else(|| {
+            ScriptFault::new(&Span::nowhere(), format!("the package `{}` is not registered", Package::PIG))
+        })?;
+        Ok(Compiler {
+            host,
+            registry,
+            definitions: Definitions {
+                library: Library(package),
+                now: host.now(),
+                bloom_filters: HashMap::new(),
+                randomness: Randomness { seed: host.seed(), ..Randomness::default() },
+                relations: HashMap::new(),
+                functions: HashMap::new(),
+                user_code: UserCode::new(host),
+            },
+            parameters: Parameters::new(parameters),
+            macros: macros::Macros::default(),
+            paths: paths::Paths::default(),
+            rdf: rdf::Declarations::default(),
+            runs: commands::Runs::default(),
+            schemas: schema_files::Schemas::default(),
+            data_sets: BTreeMap::new(),
+            plan: Plan::default(),
+            faults: Vec::new(),
+            blocks: HashMap::new(),
+            last_block: Vec::new(),
+            bytes: 0,
+        })
+    }
+
     fn statements(&mut self, source: &Source) -> Result<()> {
         self.bytes += source.text().len();
         if self.bytes > self.host.max_script() {
@@ -148,9 +142,13 @@ impl<'a> Compiler<'a> {
                 self.describe(&input.name(), &relation, &heading.keyword.span)?;
             }
             Statement::DescribeNested(alias, nested) => self.describe_nested(alias, nested)?,
-            Statement::Display(heading, input) => {
+            Statement::Display(heading, input, chart) => {
                 let relation = self.consume(heading, input)?;
-                self.display(&relation, &heading.keyword.span)?;
+                self.display(input.name(), &relation, chart.as_ref(), &heading.keyword.span)?;
+            }
+            Statement::Illustrate(heading, input) => {
+                let relation = self.consume(heading, input)?;
+                self.illustrate(input.name(), &relation, &heading.keyword.span)?;
             }
             Statement::Explain(heading, input) => {
                 let relation = self.consume(heading, input)?;
@@ -212,6 +210,7 @@ impl<'a> Compiler<'a> {
     }
 
     fn bind(&mut self, alias: &Word, relation: Relation) {
+        self.plan.variables.push(showing::variable(alias, &relation));
         self.definitions.relations.insert(alias.text.clone(), relation);
     }
 

@@ -1,6 +1,9 @@
-//! STORE, and the statements that print: DUMP, DESCRIBE, DISPLAY and EXPLAIN.
+//! STORE, and the statements that print: DUMP, DESCRIBE and EXPLAIN.
+
+use std::sync::Arc;
 
 use freshet_plan::format::{Parts, WriteFormat};
+use freshet_plan::sink::Sink;
 use freshet_plan::{Expr, Node, Output, ScriptFault, Span, Value, primitive};
 
 use super::storage_functions::{Csv, Split, Storage};
@@ -165,18 +168,6 @@ impl Compiler<'_> {
         )
     }
 
-    /// A table as notebooks read it.
-    pub(super) fn display(&mut self, relation: &Relation, span: &Span) -> Result<()> {
-        let fault =
-            || ScriptFault::new(span, "`DISPLAY` needs a schema").with_help("name the fields with AS");
-        let name = |(at, field): (usize, &Field)| field.name.clone().unwrap_or_else(|| format!("${at}"));
-        let names: Vec<_> =
-            relation.schema.as_ref().ok_or_else(fault)?.iter().enumerate().map(name).collect();
-        let parts =
-            Parts { delimiter: b'\t', header: format!("%table\n{}\n", names.join("\t")), ..Parts::default() };
-        self.output(relation.with_ties_broken(), None, WriteFormat::Parts(parts), span)
-    }
-
     /// The primitives of the relation, before any optimising.
     pub(super) fn explain(&mut self, relation: &Relation, span: &Span) -> Result<()> {
         let sink =
@@ -213,6 +204,16 @@ impl Compiler<'_> {
     ) -> Result<()> {
         let sink = self.host.sink(location.map(|it| it.text.as_str()), format);
         let sink = sink.map_err(|message| ScriptFault::new(span, message))?;
+        self.output_to(relation, sink, location, span)
+    }
+
+    pub(super) fn output_to(
+        &mut self,
+        relation: Relation,
+        sink: Arc<dyn Sink>,
+        location: Option<&Word>,
+        span: &Span,
+    ) -> Result<()> {
         if self.paths.must_wait(&relation.node) {
             self.end_stage(None);
         }

@@ -1,7 +1,5 @@
 //! STREAM, RSCRIPT and `METEOR { }`, and the statements that bring in user code.
 
-use std::collections::BTreeMap;
-
 use freshet_plan::operator::{self, DataSet};
 use freshet_plan::user_code::Program;
 use freshet_plan::{ArrayOp, Expr, Local, Node, OperatorUse, ScriptFault, SortKey, Span, counted};
@@ -88,7 +86,7 @@ impl Compiler<'_> {
         }
         let block = meteor::Block::parse(body, self.registry, self.host)?;
         let relations = &self.definitions.relations;
-        let (mut data_sets, mut inputs) = (BTreeMap::new(), Vec::new());
+        let (mut data_sets, mut inputs) = (self.data_sets.clone(), Vec::new());
         for name in &block.variables {
             let Some(relation @ Relation { schema: Some(fields), .. }) = relations.get(name) else {
                 continue;

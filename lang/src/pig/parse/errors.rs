@@ -8,7 +8,7 @@ use crate::pig::lexemes::{Class, Lexeme, line_length, tokens};
 use crate::pig::source::Source;
 use crate::pig::unsupported;
 
-const STATEMENTS: &str = "STORE DUMP DESCRIBE SPLIT ASSERT MATERIALIZE IMPORT DEFINE SET RMF FS SH EXEC RUN REGISTER EXPLAIN DISPLAY PREFIX";
+const STATEMENTS: &str = "STORE DUMP DESCRIBE SPLIT ASSERT MATERIALIZE IMPORT DEFINE SET RMF FS SH EXEC RUN REGISTER EXPLAIN DISPLAY ILLUSTRATE PREFIX";
 const OPERATORS: &str = "LOAD FILTER FOREACH GROUP COGROUP JOIN CROSS UNION DISTINCT ORDER LIMIT RANK CUBE \
                          STREAM RSCRIPT METEOR SAMPLE ACCUMULATE RDFLOAD TUPLIFY BGP_FILTER";
 const TYPES: &str =
@@ -129,6 +129,7 @@ fn phrase(rule: Rule) -> Option<String> {
         Rule::setting => "a name and a value",
         Rule::shell_line => "a command in backquotes",
         Rule::string | Rule::r_code => "a string",
+        Rule::chart => "bar, line, scatter or pie",
         Rule::count => "a number",
         Rule::semicolon => "`;`",
         Rule::comma => "`,`",

@@ -26,6 +26,7 @@ use super::{Result, too_deep};
 #[derive(pest_derive::Parser)]
 #[grammar = "pig/parse/pig.pest"]
 #[grammar = "pig/parse/rdf.pest"]
+#[grammar = "pig/parse/showing.pest"]
 #[grammar = "pig/parse/user_code.pest"]
 struct Grammar;
 

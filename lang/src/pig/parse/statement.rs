@@ -30,13 +30,15 @@ pub(super) fn statement(tree: &Tree) -> Result<Statement> {
             Statement::DescribeNested(alias(), nested.word())
         }
         Rule::describe => Statement::Describe(heading(tree), the_input()?),
-        Rule::display => Statement::Display(heading(tree), the_input()?),
+        Rule::display => {
+            Statement::Display(heading(tree), the_input()?, tree.find(Rule::chart).map(|it| it.word()))
+        }
+        Rule::illustrate => Statement::Illustrate(heading(tree), the_input()?),
         Rule::explain => Statement::Explain(heading(tree), the_input()?),
         Rule::refused => {
             let word = tree.the(Rule::refused_word);
             return Err(unsupported(&word.span(), format!("`{}`", word.text())).with_help(
                 match word.text().to_lowercase().as_str() {
-                    "illustrate" => "DUMP a LIMIT or a SAMPLE of the relation",
                     "explain" => {
                         "write `EXPLAIN alias;` without options, or run `freshet explain script.pig`"
                     }

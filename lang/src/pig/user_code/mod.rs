@@ -153,6 +153,10 @@ impl<'a> UserCode<'a> {
         if let Some(known) = self.functions.borrow().get(name) {
             return Ok(Some(known.clone()));
         }
+        if let Some(function) = self.host.package_function(name) {
+            // As in Python, it takes its arguments as they are.
+            return Ok(Some(Callable { language: Language::Python, overloads: vec![function] }));
+        }
         let Some((first, _)) = name.split_once('.') else { return Ok(None) };
         let in_namespace = |(known, it): (&String, &Callable)| {
             it.language != Language::Java && known.split_once('.').is_some_and(|(own, _)| own == first)

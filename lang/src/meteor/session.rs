@@ -1,0 +1,52 @@
+//! One compiler for script after script, each of which sees the definitions of those before.
+
+use std::sync::Arc;
+
+use freshet_plan::operator::{DataSet, Word};
+use freshet_plan::sink::Sink;
+use freshet_plan::user_code::Dialect;
+use freshet_plan::{Output, Plan, Script, Span, Variable};
+
+use super::compiler::Compiler;
+use super::{Checked, parse};
+
+pub(super) fn variable((target, data): (&Word, &DataSet)) -> Variable {
+    let (name, span, DataSet { node, order, .. }) =
+        (format!("${}", target.text), target.span.clone(), data.clone());
+    Variable { name, span, dialect: Dialect::Meteor, node, order, columns: None }
+}
+
+impl Compiler<'_> {
+    pub fn add(&mut self, script: &Arc<Script>) -> Checked<()> {
+        let statements = parse::parse(script, self.names.visible.clone(), self.host)?;
+        let before = (self.names.clone(), self.data_sets.clone());
+        let outcome = self.run(&statements);
+        // A fault within a call leaves that call's names in force.
+        if std::mem::take(&mut self.depth) > 0 {
+            (self.names, self.data_sets) = before;
+        }
+        outcome
+    }
+
+    pub fn take_plan(&mut self) -> Plan {
+        self.written.clear();
+        self.statements_run = 0;
+        self.plan.field_reads = std::mem::take(&mut self.lineage).into_reads();
+        std::mem::take(&mut self.plan)
+    }
+
+    pub fn held(&self, name: &str) -> Option<DataSet> {
+        self.data_sets.get(name).cloned()
+    }
+
+    pub fn offer(&mut self, name: &str, data: DataSet) {
+        self.data_sets.insert(name.to_owned(), data);
+    }
+
+    /// Sends the variable's records to the sink, if there is such a variable.
+    pub fn collect(&mut self, name: &str, sink: Arc<dyn Sink>) -> Option<()> {
+        let DataSet { node, order, .. } = self.held(name)?;
+        self.plan.outputs.push(Output { node, width: 1, order, sink, span: Span::nowhere() });
+        Some(())
+    }
+}

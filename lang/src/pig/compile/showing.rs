@@ -1,0 +1,64 @@
+//! DISPLAY and ILLUSTRATE.
+
+use std::collections::HashSet;
+
+use freshet_plan::display::{Chart, Display};
+use freshet_plan::user_code::Dialect;
+use freshet_plan::{Node, ScriptFault, Span, Variable};
+
+use super::Compiler;
+use crate::pig::Result;
+use crate::pig::relation::Relation;
+use crate::pig::syntax::Word;
+use crate::pig::types::Field;
+
+fn column_names(relation: &Relation) -> Option<Vec<String>> {
+    let name = |(at, field): (usize, &Field)| field.name.clone().unwrap_or_else(|| format!("${at}"));
+    Some(relation.schema.as_ref()?.iter().enumerate().map(name).collect())
+}
+
+pub(super) fn variable(alias: &Word, relation: &Relation) -> Variable {
+    Variable {
+        name: alias.text.clone(),
+        span: alias.span.clone(),
+        dialect: Dialect::Pig,
+        node: relation.node.clone(),
+        order: relation.order.clone(),
+        columns: column_names(relation),
+    }
+}
+
+impl Compiler<'_> {
+    pub(super) fn display(
+        &mut self,
+        name: String,
+        relation: &Relation,
+        chart: Option<&Word>,
+        span: &Span,
+    ) -> Result<()> {
+        let columns = column_names(relation).ok_or_else(|| {
+            ScriptFault::new(span, "`DISPLAY` needs a schema").with_help("name the fields with AS")
+        })?;
+        let chart = chart.map(|word| Chart::named(&word.text, &word.span)).transpose()?;
+        let sink = self.host.display(Display { name, columns: Some(columns), chart });
+        let sink = sink.map_err(|message| ScriptFault::new(span, message))?;
+        self.output_to(relation.with_ties_broken(), sink, None, span)
+    }
+
+    /// The host picks the rows by itself when its turn comes, so the output takes none.
+    pub(super) fn illustrate(&mut self, name: String, relation: &Relation, span: &Span) -> Result<()> {
+        let nodes = Node::all_under([&relation.node]);
+        let mut unnamed: HashSet<_> = nodes.iter().map(Node::fingerprint).collect();
+        let last = variable(&Word { text: name, span: span.clone() }, relation);
+        let mut steps = self.plan.variables.clone();
+        steps.retain(|it| unnamed.remove(&it.node.fingerprint()));
+        if steps.last().is_none_or(|it| it.name != last.name) {
+            steps.push(last);
+        }
+        let sink = self.host.illustration(steps).map_err(|message| ScriptFault::new(span, message))?;
+        if self.paths.must_wait(&relation.node) {
+            self.end_stage(None);
+        }
+        self.output_to(Relation::unordered(Node::rows(1, Vec::new()), None), sink, None, span)
+    }
+}

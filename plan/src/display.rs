@@ -1,0 +1,41 @@
+//! What a script asks to have shown to a person.
+
+use crate::diagnostic::{ScriptFault, Span};
+use crate::format::{Parts, WriteFormat};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Chart {
+    Bar,
+    Line,
+    Scatter,
+    Pie,
+}
+
+impl Chart {
+    pub fn named(name: &str, span: &Span) -> Result<Chart, ScriptFault> {
+        let all =
+            [("bar", Chart::Bar), ("line", Chart::Line), ("scatter", Chart::Scatter), ("pie", Chart::Pie)];
+        let found = all.iter().find(|(known, _)| known.eq_ignore_ascii_case(name));
+        found.map(|(_, chart)| *chart).ok_or_else(|| {
+            ScriptFault::new(span, format!("`{name}` is no kind of chart"))
+                .suggesting(name, all.map(|it| it.0))
+        })
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Display {
+    /// The variable that is shown.
+    pub name: String,
+    /// The names of the columns of a Pig relation. Without them, the one column holds Meteor's records.
+    pub columns: Option<Vec<String>>,
+    pub chart: Option<Chart>,
+}
+
+impl Display {
+    /// The text that Zeppelin reads as a table.
+    pub fn plain_format(columns: &[String]) -> WriteFormat {
+        let header = format!("%table\n{}\n", columns.join("\t"));
+        WriteFormat::Parts(Parts { delimiter: b'\t', header, ..Parts::default() })
+    }
+}

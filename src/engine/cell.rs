@@ -1,0 +1,71 @@
+//! Scripts that build on earlier ones, as in a shell or a notebook.
+
+use std::collections::{BTreeMap, HashMap};
+
+use freshet_plan::{Fingerprint, Node, Plan, Variable};
+
+use super::error::sheltered;
+use super::front_ends::written_plan;
+use super::host::LocalHost;
+use super::inspect::field_names;
+use super::{Error, Job, Script};
+
+impl Job {
+    /// Makes the job one step of a session. Its script sees the definitions of the earlier ones, whose outputs and
+    /// commands are not run again. With [`Job::state`], each relation that is shown or stored is kept for later steps.
+    pub fn after(&mut self, earlier: impl IntoIterator<Item = Script>) -> &mut Self {
+        self.settings.earlier.extend(earlier.into_iter().map(|script| script.0));
+        self.settings.is_cell = true;
+        self
+    }
+
+    /// The variables that the scripts assign, each with the names of its fields. Meteor's records have no schema, so
+    /// their fields are those that the script names or that the first records of an input have.
+    pub fn variables(&self) -> Result<BTreeMap<String, Vec<String>>, Error> {
+        sheltered(|| {
+            let plan = written_plan(self, &LocalHost::looking_at(self))?;
+            let latest = BTreeMap::from_iter(plan.variables.iter().map(|it| (it.name.clone(), it)));
+            let mut known = HashMap::new();
+            Ok(latest.into_iter().map(|(name, variable)| (name, field_names(variable, &mut known))).collect())
+        })
+    }
+}
+
+/// The relations that a session has computed, each behind a barrier. Without one, the optimiser would merge it
+/// with whatever reads it next, and saved state would not know it again.
+#[derive(Default)]
+pub struct Kept(HashMap<Fingerprint, Node>);
+
+impl Kept {
+    pub fn note(&mut self, plan: &Plan, variables: &[Variable]) {
+        for output in plan.all_outputs() {
+            for place in Variable::read_by(&output.node, variables) {
+                let node = &variables[place].node;
+                // Reading the files again costs no more than reading a saved copy.
+                if !node.is_in_file_order() && !self.0.contains_key(&node.fingerprint()) {
+                    self.0.insert(node.fingerprint(), self.within(node).barrier());
+                }
+            }
+        }
+    }
+
+    pub fn use_in(&self, plan: &mut Plan) {
+        let earlier = plan.earlier_stages.iter_mut().flat_map(|stage| &mut stage.outputs);
+        earlier.chain(&mut plan.outputs).for_each(|output| output.node = self.within(&output.node));
+    }
+
+    fn within(&self, root: &Node) -> Node {
+        substituted(root, |node| self.0.get(&node.fingerprint()).cloned())
+    }
+}
+
+/// The node, with what `replacement` gives in place of those that it is made of.
+pub fn substituted(root: &Node, mut replacement: impl FnMut(&Node) -> Option<Node>) -> Node {
+    let mut done = HashMap::<Fingerprint, Node>::new();
+    for node in Node::all_under([root]) {
+        let inputs = || node.inputs().iter().map(|input| done[&input.fingerprint()].clone()).collect();
+        let new = replacement(&node).unwrap_or_else(|| node.with_inputs(inputs()));
+        done.insert(node.fingerprint(), new);
+    }
+    done[&root.fingerprint()].clone()
+}

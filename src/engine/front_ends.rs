@@ -1,0 +1,75 @@
+//! From the scripts of a job to their plan, as they are written.
+
+use std::collections::HashSet;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use freshet_lang::Session;
+use freshet_plan::user_code::Dialect;
+use freshet_plan::{Host, Node, Plan, Script, nearest};
+
+use super::cell::Kept;
+use super::host::LocalHost;
+use super::script::Written;
+use super::{Error, Job, Language};
+
+pub fn written_plan(job: &Job, host: &LocalHost) -> Result<Plan, Error> {
+    let (settings, registry, mut plan) = (&job.settings, job.engine.registry(), Plan::default());
+    let read = |path: &PathBuf| -> Result<_, Error> {
+        let text = host.read_text(path).map_err(Error::usage)?;
+        Ok(Arc::new(Script { name: path.display().to_string(), text }))
+    };
+    let files = settings.parameter_files.iter().map(read).collect::<Result<Vec<_>, _>>()?;
+    let common = freshet_lang::pig::parameters(&files, &settings.parameters, host)?;
+    let mut wanted = Vec::from_iter(settings.collected.iter().enumerate());
+    for script in &settings.scripts {
+        let parameters = [&common[..], &script.parameters].concat();
+        let mut session = Session::new(&parameters, &registry, host)?;
+        let (mut kept, mut variables, mut plans) = (Kept::default(), Vec::new(), Vec::new());
+        for earlier in &settings.earlier {
+            if let Err(error) = add(&mut session, earlier, host) {
+                job.listener.warn(format!("an earlier definition no longer holds: {error}"));
+            }
+            let earlier = session.take_plan();
+            variables.extend(earlier.variables.iter().cloned());
+            kept.note(&earlier, &variables);
+            plans.push(earlier);
+        }
+        add(&mut session, script, host)?;
+        let mut elsewhere = Vec::new();
+        for (place, name) in wanted {
+            match session.collect(name, job.collector.sink(place, name)) {
+                Some(outcome) => outcome?,
+                None => elsewhere.push((place, name)),
+            }
+        }
+        wanted = elsewhere;
+        let mut own = session.take_plan();
+        own.variables.splice(0..0, variables);
+        if settings.is_cell {
+            adopt_field_reads(&mut own, plans);
+            kept.note(&own, &own.variables);
+            kept.use_in(&mut own);
+        }
+        plan.merge(own);
+    }
+    let Some((_, name)) = wanted.first() else { return Ok(plan) };
+    let known = plan.variables.iter().map(|variable| variable.name.trim_start_matches('$'));
+    let help = nearest(name, known).map(|near| format!("\nhelp: did you mean `{near}`?"));
+    Err(Error::usage(format!("no script of the job assigns `{name}`{}", help.unwrap_or_default())))
+}
+
+/// A misspelt field shows only when the data is read, which may be cells later.
+fn adopt_field_reads(plan: &mut Plan, earlier: Vec<Plan>) {
+    let nodes = Node::all_under(plan.all_outputs().map(|output| &output.node));
+    let used = HashSet::<_>::from_iter(nodes.iter().map(Node::fingerprint));
+    let is_used =
+        |cell: &Plan| cell.variables.iter().all(|variable| used.contains(&variable.node.fingerprint()));
+    let reads = earlier.into_iter().filter(is_used).flat_map(|cell| cell.field_reads);
+    plan.field_reads.extend(reads.filter(|read| !read.origins.is_empty()));
+}
+
+fn add(session: &mut Session, script: &Written, host: &LocalHost) -> Result<(), Error> {
+    let (language, script) = script.read(host)?;
+    Ok(session.add(if language == Language::Pig { Dialect::Pig } else { Dialect::Meteor }, &script)?)
+}

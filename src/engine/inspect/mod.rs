@@ -1,0 +1,84 @@
+//! Ways to look into a job: its plan, its costs, and what becomes of its records.
+
+mod analyze;
+mod drawing;
+mod explain;
+mod fields;
+mod illustrate;
+mod locate;
+mod trace;
+
+pub use explain::Format;
+pub(super) use fields::field_names;
+use freshet_lowering::{Folder, Placement, SavedJob};
+use freshet_plan::rules::{self, Preparation};
+use freshet_plan::source::{Chunk, Cut, Receiver, Source};
+use freshet_plan::{Batch, Fault, Output, RunError};
+pub(super) use illustrate::illustration;
+use tempfile::TempDir;
+
+use super::memory::Row;
+use super::{Error, Job};
+
+pub(super) fn prepared(mut outputs: Vec<Output>, optimize: bool, incremental: bool) -> Vec<Output> {
+    rules::prepare(&mut outputs, Preparation { optimize, incremental });
+    outputs
+}
+
+fn threads_of(job: &Job) -> Placement {
+    let mut placement = Placement::threads(1);
+    placement.workers = job.workers;
+    placement
+}
+
+/// A job whose state lasts as long as the folder is held.
+pub(super) fn scratch_job(job: &Job, outputs: Vec<Output>) -> Result<(SavedJob, TempDir), Error> {
+    let folder = scratch_folder()?;
+    Ok((
+        SavedJob::new(Folder::open_or_create(folder.path())?, String::new(), outputs, threads_of(job)),
+        folder,
+    ))
+}
+
+fn scratch_folder() -> Result<TempDir, RunError> {
+    let folder = tempfile::Builder::new().prefix("freshet-").tempdir();
+    folder.map_err(|error| RunError::new(format!("cannot make a temporary folder: {error}")))
+}
+
+/// Takes rows without looking at their warnings.
+struct Batches<F>(F);
+
+impl<F: FnMut(Batch) -> Result<(), RunError>> Receiver for Batches<F> {
+    fn rows(&mut self, batch: Batch) -> Result<(), RunError> {
+        (self.0)(batch)
+    }
+
+    fn warn(&mut self, _: Fault) {}
+}
+
+fn count_rows(chunk: &dyn Chunk) -> Result<usize, RunError> {
+    let mut count = 0;
+    chunk.read(&mut Batches(|batch: Batch| {
+        count += batch.len();
+        Ok(())
+    }))?;
+    Ok(count)
+}
+
+fn first_rows(source: &dyn Source, count: usize) -> Result<Vec<Row>, RunError> {
+    let mut rows = Vec::new();
+    for file in source.files()? {
+        for chunk in source.cut(&file, Cut::ByRange)? {
+            let outcome = chunk.read(&mut Batches(|batch: Batch| {
+                rows.extend((0..batch.len()).map(|row| batch.row(row).cloned().collect()));
+                if rows.len() < count { Ok(()) } else { Err(RunError::new("enough rows")) }
+            }));
+            if rows.len() >= count {
+                rows.truncate(count);
+                return Ok(rows);
+            }
+            outcome?;
+        }
+    }
+    Ok(rows)
+}

@@ -1,0 +1,114 @@
+//! Operators and functions from outside freshet.
+
+mod function;
+mod operator;
+
+use freshet_plan::Value;
+use freshet_plan::user_code::UserFunction;
+pub use function::Function;
+pub use operator::Operator;
+
+use super::{Engine, Error};
+
+/// Operators and functions under one name. Meteor gets them by `using NAME;`. Pig calls the functions as
+/// `NAME.function(...)`, and applies the operators in `METEOR { }` blocks.
+#[derive(Clone)]
+pub struct Package {
+    name: &'static str,
+    version: String,
+    functions: Vec<Function>,
+    operators: Vec<Operator>,
+}
+
+impl Package {
+    /// Saved results are reused only under the same version, so it must change whenever a result could.
+    pub fn new(name: &'static str, version: impl Into<String>) -> Self {
+        Package { name, version: version.into(), functions: Vec::new(), operators: Vec::new() }
+    }
+
+    /// Adds a function.
+    pub fn function(mut self, function: Function) -> Self {
+        self.functions.push(function);
+        self
+    }
+
+    /// Adds an operator.
+    pub fn operator(mut self, operator: Operator) -> Self {
+        self.operators.push(operator);
+        self
+    }
+
+    fn identity(&self) -> String {
+        format!("{} {}", self.name, self.version)
+    }
+
+    pub(super) fn built(&self) -> freshet_plan::Package {
+        let mut package = freshet_plan::Package::new(self.name);
+        self.functions.iter().for_each(|it| package.add_function(it.for_meteor(&self.identity())));
+        self.operators.iter().for_each(|it| package.add_operator(it.built(self.identity())));
+        package
+    }
+
+    /// The function that Pig calls `package.function`.
+    pub(super) fn pig_function(&self, name: &str) -> Option<UserFunction> {
+        let name = name.strip_prefix(self.name)?.strip_prefix('.')?;
+        Some(self.functions.iter().find(|function| function.name == name)?.for_pig(&self.identity()))
+    }
+
+    fn check(&self) -> Result<(), String> {
+        let is_word = |word: &str| {
+            word.starts_with(|it: char| !it.is_ascii_digit())
+                && word.chars().all(|it| it.is_ascii_alphanumeric() || it == '_')
+        };
+        let functions = Vec::from_iter(self.functions.iter().map(|function| function.name));
+        let operators = Vec::from_iter(self.operators.iter().map(|operator| operator.name));
+        let phrases = self.operators.iter().flat_map(|it| it.properties.iter().copied().chain([it.name]));
+        let mut words =
+            phrases.flat_map(|phrase| phrase.split(' ')).chain(functions.clone()).chain([self.name]);
+        if let Some(word) = words.find(|word| !is_word(word)) {
+            return Err(format!(
+                "`{word}` is no name: use letters, digits and `_`, and do not start with a digit"
+            ));
+        }
+        for names in [functions, operators] {
+            if let Some(place) = (0..names.len()).find(|place| names[..*place].contains(&names[*place])) {
+                return Err(format!("`{}` is added twice", names[place]));
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Engine {
+    /// The engine with one more package. It fails if a name is taken, or is none that a script could write.
+    pub fn with(mut self, package: Package) -> Result<Self, Error> {
+        let refuse =
+            |cause: String| Error::usage(format!("the package `{}` cannot be added: {cause}", package.name));
+        if self.registry().package(package.name).is_some() {
+            return Err(refuse("there is one of that name".to_owned()));
+        }
+        package.check().map_err(refuse)?;
+        self.packages.push(package);
+        Ok(self)
+    }
+}
+
+/// An array becomes a bag, of which each element fills one tuple. An object becomes a map.
+pub(super) fn as_pig(value: &Value) -> Value {
+    let tuple = |element: &Value| match element {
+        Value::Array(fields) => Value::tuple(fields.iter().map(as_pig)),
+        Value::Object(fields) => Value::tuple(fields.iter().map(|(_, value)| as_pig(value))),
+        single => Value::tuple([single.clone()]),
+    };
+    match value {
+        Value::Array(elements) => {
+            let mut tuples = Vec::from_iter(elements.iter().map(tuple));
+            tuples.sort_by(|a, b| a.cmp(b).then_with(|| a.cmp_spelled(b)));
+            Value::array(tuples)
+        }
+        Value::Object(fields) => {
+            Value::object(fields.iter().map(|(name, value)| (name.clone(), as_pig(value))))
+        }
+        simple => simple.clone(),
+    }
+}

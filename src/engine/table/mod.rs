@@ -1,0 +1,162 @@
+//! What DISPLAY and ILLUSTRATE show.
+
+mod axes;
+mod chart;
+mod html;
+mod pie;
+mod svg;
+mod text;
+
+use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
+
+use freshet_plan::display::{Chart, Display};
+use freshet_plan::format::WriteFormat;
+use freshet_plan::sink::Sink;
+use freshet_plan::{RunError, Value, pig_text};
+pub(super) use text::shortened;
+
+use super::Job;
+use super::memory::{Row, RowSink};
+
+pub(super) type Viewer = Arc<dyn Fn(Table) + Send + Sync>;
+
+/// Rows for a person to look at. `to_string` gives them as aligned text.
+#[derive(Clone)]
+pub struct Table {
+    id: usize,
+    name: String,
+    columns: Vec<String>,
+    chart: Option<Chart>,
+    is_pig: bool,
+    rows: Vec<Row>,
+    /// More than there are rows, if some were cut off.
+    total: usize,
+}
+
+impl Job {
+    /// Gives what DISPLAY and ILLUSTRATE show to the viewer, in place of printing it.
+    pub fn on_table(&mut self, viewer: impl Fn(Table) + Send + Sync + 'static) -> &mut Self {
+        self.viewer = Some(Arc::new(viewer));
+        self.settings.has_viewer = true;
+        self
+    }
+}
+
+impl Table {
+    pub(super) fn new(id: usize, display: &Display, rows: Vec<Row>) -> Table {
+        let Display { name, columns, chart } = display.clone();
+        let (is_pig, total) = (columns.is_some(), rows.len());
+        let (columns, rows) = match columns {
+            Some(columns) => (columns, rows),
+            None => spread(rows),
+        };
+        Table { id, name, columns, chart, is_pig, rows, total }
+    }
+
+    /// A later table of the same run with this id replaces this one: it is a newer window or version.
+    pub fn id(&self) -> usize {
+        self.id
+    }
+
+    /// The variable that it shows.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// The names of the columns.
+    pub fn columns(&self) -> &[String] {
+        &self.columns
+    }
+
+    /// The text of each cell of each row; none for a null.
+    pub fn rows(&self) -> impl ExactSizeIterator<Item = Vec<Option<String>>> {
+        self.rows.iter().map(|row| row.iter().map(|value| cell(value, self.is_pig)).collect())
+    }
+
+    /// The table with only its first rows. Its text and HTML tell how many there were.
+    pub fn head(&self, rows: usize) -> Table {
+        let rows = self.rows.iter().take(rows).cloned().collect();
+        Table { name: self.name.clone(), columns: self.columns.clone(), rows, ..*self }
+    }
+
+    /// `3 rows`, `20 of 300 rows`
+    fn extent(&self) -> String {
+        let all = freshet_plan::counted(self.total, "row");
+        if self.rows.len() < self.total { format!("{} of {all}", self.rows.len()) } else { all }
+    }
+
+    /// For each column, whether it has numbers and nothing else but nulls.
+    fn numeric_columns(rows: &[Vec<Option<String>>], width: usize) -> Vec<bool> {
+        let is_numeric = |column: usize| {
+            let mut cells = rows.iter().filter_map(|row| row[column].as_deref()).peekable();
+            cells.peek().is_some() && cells.all(|cell| cell.parse::<f64>().is_ok())
+        };
+        (0..width).map(is_numeric).collect()
+    }
+
+    /// As Zeppelin reads it.
+    fn plain(&self) -> String {
+        let line =
+            |cells: Vec<String>| Vec::from_iter(cells.iter().map(|it| text::escaped(it))).join("\t") + "\n";
+        let rows = self.rows().map(|row| line(row.into_iter().map(Option::unwrap_or_default).collect()));
+        ["%table\n".to_owned(), line(self.columns.clone())].into_iter().chain(rows).collect()
+    }
+}
+
+pub(super) fn cell(value: &Value, is_pig: bool) -> Option<String> {
+    Some(match value {
+        Value::Null | Value::Missing => return None,
+        Value::Text(text) => text.to_string(),
+        _ if is_pig => {
+            let mut text = Vec::new();
+            pig_text::write(value, &mut text);
+            String::from_utf8_lossy(&text).into_owned()
+        }
+        Value::Date(millis) | Value::Zoned(millis, _) => freshet_plan::value::date::format(*millis),
+        other => other.to_string(),
+    })
+}
+
+/// A column for each field of the records, in the order in which they first occur.
+fn spread(rows: Vec<Row>) -> (Vec<String>, Vec<Row>) {
+    /// Records that are used as maps could make as many columns as rows.
+    const MOST_COLUMNS: usize = 1000;
+    let (mut names, mut seen) = (Vec::new(), HashSet::new());
+    for row in &rows {
+        match &row[0] {
+            Value::Object(fields) if names.len() <= MOST_COLUMNS => {
+                names.extend(fields.iter().map(|it| it.0.clone()).filter(|name| seen.insert(name.clone())))
+            }
+            _ => return (vec!["value".to_owned()], rows),
+        }
+    }
+    let places: HashMap<_, _> = names.iter().zip(0..).collect();
+    let cells = |row: &Row| {
+        let mut cells = vec![Value::Null; names.len()];
+        if let Value::Object(fields) = &row[0] {
+            fields.iter().for_each(|(name, value)| cells[places[name] as usize] = value.clone());
+        }
+        cells
+    };
+    (names.iter().map(|name| name.to_string()).collect(), rows.iter().map(cells).collect())
+}
+
+/// Without a viewer, the table goes to standard output.
+pub(super) fn sink(id: usize, display: Display, viewer: Option<Viewer>) -> Arc<dyn Sink> {
+    RowSink::new(format!("table of `{}`", display.name), move |rows| {
+        let table = Table::new(id, &display, rows);
+        match &viewer {
+            Some(viewer) => viewer(table),
+            None => print(&table.plain())?,
+        }
+        Ok(())
+    })
+}
+
+pub(super) fn print(text: &str) -> Result<(), RunError> {
+    let mut draft = freshet_connectors::sink(None, WriteFormat::Lines).map_err(RunError::new)?.create()?;
+    draft.write(text.as_bytes())?;
+    draft.finish()?;
+    draft.commit()
+}
