@@ -42,6 +42,16 @@ pub fn on_terms(names: [&'static str; 4]) -> impl Iterator<Item = Function> {
     })
 }
 
+/// For lines that come from a socket. A blank line or a comment gives null.
+pub fn triple() -> Function {
+    Function::new("(rdf triple)", 1..=1, "A line of N-Triples as a tuple of terms", |arguments| {
+        match parse_line(arguments[0].as_str().unwrap_or_default()) {
+            Ok(triple) => Ok(triple.map_or(Value::Null, |terms| Value::tuple(terms.map(Value::Text)))),
+            Err(_) => Err(Fault::new("a malformed line was skipped").with_example(arguments[0])),
+        }
+    })
+}
+
 /// Fails the run unless its three arguments are a triple, so that no text can add to or break the file.
 pub fn statement() -> Function {
     Function::new("(rdf statement)", 3..=3, "A triple as a line of N-Triples", line).may_fail()

@@ -14,8 +14,6 @@ mod term;
 
 use freshet_plan::Package;
 
-pub use read::parse_line;
-
 const NAME: &str = "rdf";
 
 pub fn package() -> Package {
@@ -32,5 +30,6 @@ pub fn with_pig_functions(mut pig: Package) -> Package {
     functions::on_terms(["RDF_VALUE", "RDF_KIND", "RDF_LANG", "RDF_DATATYPE"])
         .for_each(|it| pig.add_function(it));
     pig.add_function(functions::statement());
+    pig.add_function(functions::triple());
     pig
 }

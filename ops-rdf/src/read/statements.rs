@@ -15,6 +15,7 @@ pub struct Statement {
     pub range: Range<usize>,
     pub flaw: Option<Flaw>,
     pub is_complete: bool,
+    pub is_directive: bool,
 }
 
 pub struct Statements<'a> {
@@ -93,7 +94,8 @@ impl Iterator for Statements<'_> {
                     1
                 }
                 b'.' => {
-                    is_complete = next.is_none_or(|it| b" \t\r\n#<[(@".contains(it));
+                    is_complete = next.is_none_or(|it| b" \t\r\n#<[(@".contains(it))
+                        || (bytes[start] == b'@' && bytes[end - 1] == b'>');
                     1
                 }
                 _ => 1,
@@ -101,7 +103,8 @@ impl Iterator for Statements<'_> {
             end = self.at;
             self.skip_gap();
         }
-        (start < end).then_some(Statement { range: start..end, flaw, is_complete })
+        let is_directive = ends_with_iri || bytes.get(start) == Some(&b'@');
+        (start < end).then_some(Statement { range: start..end, flaw, is_complete, is_directive })
     }
 }
 

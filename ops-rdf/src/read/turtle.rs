@@ -11,6 +11,9 @@ use oxttl::{TurtleParser, TurtleSyntaxError};
 use super::statements::{self, Statement, Statements};
 use crate::term;
 
+/// Stands before a relative prefix such as `<#>`, whose names even the lenient parser would refuse.
+const RELATIVE: &str = "freshet-relative:/";
+
 pub fn parse(
     text: &str,
     emit: &mut impl FnMut([&str; 3]) -> Result<(), RunError>,
@@ -47,14 +50,30 @@ pub(super) fn cause(error: &TurtleSyntaxError) -> String {
 struct Parser {
     inner: LowLevelTurtleParser,
     bytes_given: usize,
+    has_relative_prefix: bool,
 }
 
 impl Parser {
     fn new(directives: &str) -> Self {
-        let mut inner = TurtleParser::new().lenient().low_level();
-        inner.extend_from_slice(directives.as_bytes());
-        while inner.parse_next().is_some() {}
-        Parser { inner, bytes_given: directives.len() }
+        let inner = TurtleParser::new().lenient().low_level();
+        let mut parser = Parser { inner, bytes_given: 0, has_relative_prefix: false };
+        parser.declare(directives);
+        parser
+    }
+
+    fn declare(&mut self, directives: &str) {
+        self.inner.extend_from_slice(directives.as_bytes());
+        while self.inner.parse_next().is_some() {}
+        self.bytes_given += directives.len();
+        self.has_relative_prefix |= directives.contains(RELATIVE);
+    }
+
+    fn mark_relative_prefixes(&mut self) {
+        let is_relative = |iri: &str| !iri.split(['/', '?', '#']).next().is_some_and(|it| it.contains(':'));
+        let relative = self.inner.prefixes().filter(|(_, iri)| is_relative(iri) && term::iri(iri).is_ok());
+        let directives: String =
+            relative.map(|(name, iri)| format!("@prefix {name}: <{RELATIVE}{iri}> .\n")).collect();
+        self.declare(&directives);
     }
 
     /// What sets the present prefixes and base. The base is last, so that it is not applied to them again.
@@ -65,7 +84,7 @@ impl Parser {
     }
 
     fn triples(&mut self, text: &str, statement: &Statement) -> Result<Vec<[String; 3]>, (usize, String)> {
-        let Statement { range, flaw, is_complete } = statement;
+        let Statement { range, flaw, is_complete, is_directive } = statement;
         if let Some((at, cause)) = *flaw {
             return Err((at, cause.to_owned()));
         }
@@ -81,7 +100,22 @@ impl Parser {
             })?;
             triples.push(spelled(&triple).map_err(|cause| (range.start, cause))?);
         }
+        if *is_directive {
+            self.mark_relative_prefixes();
+        } else if self.has_relative_prefix {
+            triples.as_flattened_mut().iter_mut().for_each(unmark);
+        }
         if *is_complete { Ok(triples) } else { Err((range.end, "the last statement has no `.`".to_owned())) }
+    }
+}
+
+/// In an IRI or a literal's datatype.
+fn unmark(term: &mut String) {
+    if let Some(start) = term.rfind('<').map(|bracket| bracket + 1)
+        && term.ends_with('>')
+        && term[start..].starts_with(RELATIVE)
+    {
+        term.replace_range(start..start + RELATIVE.len(), "");
     }
 }
 
