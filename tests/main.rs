@@ -10,6 +10,7 @@ mod pig;
 mod pig_command;
 mod pig_stages;
 mod pig_storage;
+mod rdf;
 mod runtimes;
 // These look at other processes through `/proc`.
 #[cfg(target_os = "linux")]

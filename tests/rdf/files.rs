@@ -1,0 +1,160 @@
+//! Reading and writing graphs, and the functions on their terms.
+
+use std::collections::BTreeSet;
+
+use super::{assert_fails, printed};
+use crate::sandbox::Sandbox;
+
+const XSD: &str = "http://www.w3.org/2001/XMLSchema#";
+
+fn loaded(name: &str, text: &str) -> Vec<String> {
+    printed(&Sandbox::with(&[(name, text)]), &format!("t = RDFLOAD('{name}'); DUMP t;"), &[])
+}
+
+#[test]
+fn literals_are_never_rewritten() {
+    let turtle = format!("<s> <p> 007, 7, '7'^^<{XSD}byte>, 7, '''a\tb\\u00e9'''@EN-gb .");
+    let objects = [
+        format!("\"007\"^^<{XSD}integer>"),
+        format!("\"7\"^^<{XSD}byte>"),
+        format!("\"7\"^^<{XSD}integer>"),
+        "\"a\\tbé\"@en-gb".to_owned(),
+    ];
+    assert_eq!(loaded("a.ttl", &turtle), objects.map(|object| format!("(<s>,<p>,{object})")));
+}
+
+#[test]
+fn a_relative_iri_stays_until_a_base_is_declared() {
+    let turtle = "@prefix : <#>.:a <../p> '1'^^:t .\nBASE <http://x/y/>\nPREFIX b: <#>\n:a <../p> b:c.";
+    assert_eq!(loaded("a.ttl", turtle), ["(<#a>,<../p>,\"1\"^^<#t>)", "(<#a>,<http://x/p>,<http://x/y/#c>)"]);
+}
+
+#[test]
+fn quads_lose_their_graphs() {
+    assert_eq!(
+        loaded("a.NQ", "\u{feff}<s> <p> _:o <g> .\r\n<s> <p> _:o _:g . # again\r\n"),
+        ["(<s>,<p>,_:o)"]
+    );
+}
+
+#[test]
+fn anonymous_nodes_get_labels_that_the_file_does_not_use() {
+    let hex = "_:abcdef0123456789abcdef0123456789";
+    let expected = [format!("({hex},<p>,_:anon1)"), "(_:anon2,<p>,_:anon3)".to_owned()];
+    assert_eq!(loaded("a.ttl", &format!("[ <p> [] ] .\n{hex} <p> _:anon1 .")), expected);
+}
+
+#[test]
+fn blank_nodes_of_different_files_never_collide() {
+    let triple = "_:b <p> <o> .\n";
+    let sandbox = Sandbox::with(&[("g/a.nt", triple), ("a.nt", triple), ("b.ttl", triple)]);
+    let (folder, state) = ("t = RDFLOAD('g'); DUMP t;", ["--state", "state"]);
+    assert_eq!(printed(&sandbox, folder, &state).len(), 1);
+    sandbox.write("g/b.nt", triple);
+    assert_eq!(printed(&sandbox, folder, &[]).len(), 2);
+    assert_eq!(printed(&sandbox, folder, &state), printed(&sandbox, folder, &[]));
+
+    let three =
+        "a = RDFLOAD('a.nt'); b = RDFLOAD('b.ttl'); c = RDFLOAD('a.nt'); DUMP (DISTINCT (UNION a, b, c));";
+    let rows = printed(&sandbox, three, &[]);
+    assert_eq!((rows.len(), rows[0].as_str()), (2, "(_:b,<p>,<o>)"));
+}
+
+#[test]
+fn a_bad_triple_names_its_file_and_line() {
+    let good = format!("<s> <p> <{}> .\n", "o".repeat(1000)).repeat(1500);
+    let bad_lines = [
+        "<s> <p> <o>",
+        "<s> <p> \"o .",
+        "<s> <p> <a b> .",
+        "\"s\" <p> <o> .",
+        "<s> <p> \"\\q\" .",
+        "<s> <p> <o> <g> .",
+    ];
+    for (name, before) in [("a.nt", &good[..]), ("a.ttl", "<s> <p>\n<o> .\n")] {
+        for bad in bad_lines {
+            let sandbox = Sandbox::with(&[(name, &format!("{before}{bad}\n"))]);
+            let place = format!("{name}:{}: ", before.lines().count() + 1);
+            assert_fails(
+                &sandbox,
+                &format!("DUMP (BGP_FILTER (RDFLOAD('{name}')) BY {{ ?s <q> ?o }});"),
+                1,
+                &[&place],
+            );
+        }
+    }
+}
+
+#[test]
+fn a_rerun_parses_only_the_chunks_that_changed() {
+    let text: String = (0..60_000).map(|n| format!("<http://example.org/{n}> <p> \"{n}\" .\n")).collect();
+    let script = "DUMP (ACCUMULATE (RDFLOAD('a.nt')) GENERATE COUNT(object));";
+    let sandbox = Sandbox::with(&[("a.nt", &text), ("job.pig", script)]);
+    sandbox.succeed(&["run", "job.pig", "--state", "state"]);
+    sandbox.write("a.nt", text + "<s> <p> <o> .\n");
+    let rerun = sandbox.succeed(&["run", "job.pig", "--state", "state"]);
+    let parsed = rerun.stderr.split("parsed ").nth(1).and_then(|rest| rest.split(' ').next()).unwrap();
+    assert_eq!(rerun.stdout, "(60001)\n");
+    assert!(parsed.parse::<usize>().unwrap() < 30_000, "{}", rerun.stderr);
+}
+
+#[test]
+fn term_functions_take_terms_apart() {
+    let sandbox = Sandbox::with(&[("terms", "<a>\n_:b\n\"c\\\"\\u00e9\"\n\"d\"@no\n\"5\"^^<t>\n\nbare\n")]);
+    let script = "t = LOAD 'terms' AS (x); DUMP (FOREACH t GENERATE RDF_VALUE(x), RDF_KIND(x), RDF_LANG(x), RDF_DATATYPE(x));";
+    let tagged = "(d,literal,no,http://www.w3.org/1999/02/22-rdf-syntax-ns#langString)";
+    let plain = format!("(c\"é,literal,,{XSD}string)");
+    let expected = ["(,,,)", "(,,,)", "(5,literal,,t)", "(a,iri,,)", "(b,blank,,)", &plain, tagged];
+    assert_eq!(printed(&sandbox, script, &[]), expected);
+}
+
+#[test]
+fn what_is_stored_loads_the_same_in_both_languages() {
+    let sandbox = Sandbox::with(&[("a.ttl", "<s> <p> 'a\\n\"b\" . # c', 1.0, <o> .")]);
+    let original = printed(&sandbox, "DUMP (RDFLOAD('a.ttl'));", &[]);
+    let script = "g = RDFLOAD('a.ttl') GROUPED ON $2; STORE g INTO 'out.gz' USING RDFStorage();
+                  DUMP (BGP_FILTER (RDFLOAD('out.gz')) BY { ?s <p> ?o }) ;";
+    assert_eq!(
+        printed(&sandbox, script, &[]),
+        Vec::from_iter(original.iter().map(|it| it.replace("<p>,", "")))
+    );
+    sandbox.write(
+        "job.meteor",
+        "using rdf; $t = read from 'a.ttl'; $g = tuplify $t on predicate; write $g to 'b.nt';",
+    );
+    sandbox.succeed(&["run", "job.meteor"]);
+    assert_eq!(printed(&sandbox, "DUMP (LOAD 'b.nt' USING RDFStorage());", &[]), original);
+}
+
+#[test]
+fn text_that_is_no_triple_is_not_stored() {
+    let rows = [
+        "<s>\t<p>\tOslo",
+        "<s>\t<p>\t",
+        "\"s\"\t<p>\t<o>",
+        "<s>\t<p>\t<a b>",
+        "<s>\t<p>\t<o> . # <x>",
+        "<s>\t<p>\t\"a\" . # \"",
+    ];
+    for row in rows {
+        let sandbox = Sandbox::with(&[("rows", row)]);
+        assert_fails(
+            &sandbox,
+            "STORE (LOAD 'rows') INTO 'out' USING RDFStorage();",
+            1,
+            &["cannot write as RDF"],
+        );
+        assert!(!sandbox.path("out").exists());
+    }
+}
+
+#[test]
+fn meteor_matches_records_of_any_origin() {
+    let records = r#"{"subject": "<a>", "predicate": "<p>", "object": "<b>"}
+                     {"object": "<c>", "stmts": [{"subject": "<a>", "predicate": "<p>"}]} {"subject": 1}"#;
+    let script = "using rdf; $t = read from 't.json'; $m = match triples $t pattern '<a> <p> ?o'; write $m to 'm.jsonl';";
+    let sandbox = Sandbox::with(&[("t.json", records), ("job.meteor", script)]);
+    assert!(sandbox.succeed(&["run", "job.meteor"]).stderr.contains("is no triple"));
+    let found = sandbox.read("m.jsonl").replace(' ', "");
+    assert_eq!(BTreeSet::from_iter(found.lines()), [r#"{"o":"<b>"}"#, r#"{"o":"<c>"}"#].into());
+}
