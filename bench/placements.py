@@ -33,7 +33,7 @@ def main() -> None:
     tables.generate(data, 1, 1)
     figures = []
     for script in sorted((Path(__file__).resolve().parent / "workloads").iterdir()):
-        if script.suffix in (".pig", ".meteor") and script.stem != "dedupe":
+        if script.suffix in (".pig", ".meteor") and script.stem not in ("dedupe", "bgp"):
             rounds = [[seconds([binary, "run", script, *it.split()], data) for it in PLACEMENTS] for _ in range(RUNS)]
             figures.append([median(times) for times in zip(*rounds)])
             print(f"{script.stem:10}", *(f"{it}: {s:.2f}" for it, s in zip(PLACEMENTS, figures[-1])), sep="  ", flush=True)
