@@ -17,5 +17,6 @@ mod runtimes;
 mod processes;
 mod sandbox;
 mod state;
+mod streams;
 mod user_code;
 mod watch;

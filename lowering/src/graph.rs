@@ -19,6 +19,7 @@ use timely::dataflow::{ProbeHandle, Scope, Stream};
 
 use crate::feed::SourceFeed;
 use crate::index::{Index, Sorter, Updates};
+use crate::live::forget;
 use crate::lookups::Lookups;
 use crate::operators::{self, barrier};
 use crate::output::{self, Layout, OrderedWriter};
@@ -128,7 +129,7 @@ impl<'scope, 'a> Builder<'scope, 'a> {
         let faults =
             if is_replay { Rc::default() } else { Rc::clone(self.graph.faults.entry(name).or_default()) };
         let changes = match node.primitive() {
-            Primitive::Source(..) | Primitive::Rows { .. } | Primitive::Chunks => {
+            Primitive::Source(..) | Primitive::Rows { .. } | Primitive::Chunks | Primitive::Gate(_) => {
                 self.graph.inputs.entry((name, view)).or_default().to_stream(self.scope)
             }
             Primitive::Map(steps) => {
@@ -152,21 +153,28 @@ impl<'scope, 'a> Builder<'scope, 'a> {
             }
             Primitive::Join { keys } => match self.lookups.streamed_side(node) {
                 Some(side) => self.streamed_join(inputs, *keys, side),
-                None => self.join(inputs, *keys, view),
+                None => self.join(node, *keys, view),
             },
             Primitive::Reduce(reduce) => {
                 let index = self.index(own_index_name(node), is_replay, &mut |it, view| {
-                    it.combined(reduce, inputs, view)
+                    forget::after_each_epoch(node, 0, it.combined(reduce, inputs, view))
                 });
                 operators::reduce(index, reduce, faults)
             }
             Primitive::Components => {
-                let mut edges =
-                    |it: &mut Self, view| operators::both_directions(it.collection(&inputs[0], view));
+                let mut edges = |it: &mut Self, view| {
+                    forget::after_each_epoch(
+                        node,
+                        0,
+                        operators::both_directions(it.collection(&inputs[0], view)),
+                    )
+                };
                 operators::components(self.index(own_index_name(node), is_replay, &mut edges))
             }
             Primitive::Barrier => self.barrier(node, is_replay),
+            Primitive::Window(_) => unreachable!("windows are expanded"),
         };
+        let changes = forget::muted(node, changes);
         self.collections.insert((name, view), changes.clone());
         changes
     }
@@ -201,13 +209,19 @@ impl<'scope, 'a> Builder<'scope, 'a> {
         updates
     }
 
-    fn join(&mut self, inputs: &[Node], keys: usize, view: View) -> Changes<'scope> {
-        let names = [0, 1].map(|side| join_index_name(&inputs[side], keys));
+    fn join(&mut self, node: &Node, keys: usize, view: View) -> Changes<'scope> {
+        let inputs = node.inputs();
+        let names = [0, 1].map(|side| forget::index_name(node, side, join_index_name(&inputs[side], keys)));
         // The change of a join lacks only the pairs of one base with the other. With one base replayed, it is whole.
         let replay_left = view == View::Whole && names.iter().all(|name| self.base(*name).is_some());
         let [left, right] = [0, 1].map(|side| {
-            let mut updates =
-                |it: &mut Self, view| operators::keyed(it.collection(&inputs[side], view), keys);
+            let mut updates = |it: &mut Self, view| {
+                forget::after_each_epoch(
+                    node,
+                    side,
+                    operators::keyed(it.collection(&inputs[side], view), keys),
+                )
+            };
             self.index(names[side], replay_left && side == 0, &mut updates)
         });
         operators::join(left, right, [0, 1].map(|side| inputs[side].width() - keys))

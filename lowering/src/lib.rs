@@ -8,6 +8,7 @@ mod feed;
 mod graph;
 mod index;
 mod job;
+pub mod live;
 mod lookups;
 mod operators;
 mod output;

@@ -12,7 +12,7 @@ use timely::{CommunicationConfig, WorkerConfig};
 
 use crate::failure::{Failure, guarded};
 use crate::feed::{Progress, SourceFeed, Task};
-use crate::graph::{Blueprint, Graph};
+use crate::graph::{Blueprint, Graph, View};
 use crate::index::{Share, Updates};
 use crate::output::SortedRows;
 use crate::parallel::deep_thread;
@@ -23,6 +23,8 @@ use crate::store::{RunFile, Store};
 const NAP: Duration = Duration::from_millis(10);
 
 pub const PROGRESS_INTERVAL: Duration = Duration::from_millis(500);
+
+const WAITING_ORDERS: usize = 16;
 
 /// What one worker did in one epoch.
 #[derive(Default)]
@@ -35,9 +37,16 @@ pub struct Yield {
     pub runs: Vec<(Fingerprint, RunFile)>,
 }
 
+enum Order {
+    /// Rows for an input, in an epoch that goes on.
+    Rows(Fingerprint, Parcel),
+    /// Read these, and end the epoch.
+    Epoch(Arc<Vec<SourceFeed>>),
+}
+
 /// Dropping this lets the threads end, without waiting for them.
 pub struct Workers {
-    feeds: Vec<mpsc::Sender<Arc<Vec<SourceFeed>>>>,
+    orders: Vec<mpsc::SyncSender<Order>>,
     yields: Vec<mpsc::Receiver<Yield>>,
     failure: Arc<Failure>,
 }
@@ -49,17 +58,18 @@ impl Workers {
     }
 
     pub fn start_on(allocators: Vec<AllocatorBuilder>, blueprint: Blueprint) -> Result<Workers, RunError> {
-        let mut workers = Workers { feeds: Vec::new(), yields: Vec::new(), failure: Arc::default() };
+        let mut workers = Workers { orders: Vec::new(), yields: Vec::new(), failure: Arc::default() };
         let blueprint = Arc::new(blueprint);
         // Timely would start the threads itself, but with small stacks and no way to outlive a panic.
         for allocator in allocators {
-            let ((feed_sender, feeds), (yields, yield_receiver)) = (mpsc::channel(), mpsc::channel());
+            let ((order_sender, orders), (yields, yield_receiver)) =
+                (mpsc::sync_channel(WAITING_ORDERS), mpsc::channel());
             let (blueprint, failure) = (Arc::clone(&blueprint), Arc::clone(&workers.failure));
             let thread = move || {
                 let mut worker = None;
                 let outcome = guarded(|| {
                     let worker = worker.insert(Worker::new(WorkerConfig::default(), build(allocator), None));
-                    serve(worker, &blueprint, &failure, &feeds, &yields)
+                    serve(worker, &blueprint, &failure, &orders, &yields)
                 });
                 if let Err(error) = outcome {
                     failure.record_outside_tasks(error);
@@ -75,10 +85,16 @@ impl Workers {
                 .name("worker".to_owned())
                 .spawn(thread)
                 .map_err(|error| cannot_start(error.to_string()))?;
-            workers.feeds.push(feed_sender);
+            workers.orders.push(order_sender);
             workers.yields.push(yield_receiver);
         }
         Ok(workers)
+    }
+
+    /// Adds rows to the coming epoch, on the worker whose `turn` it is. This waits while that worker is behind.
+    pub fn offer(&self, turn: usize, input: Fingerprint, parcel: Parcel) -> Result<(), RunError> {
+        let _ = self.orders[turn % self.orders.len()].send(Order::Rows(input, parcel));
+        self.failure.check()
     }
 
     /// Runs one epoch, and tells `progress` now and then how far the reading is. After an error the workers are of
@@ -89,7 +105,7 @@ impl Workers {
         progress: &dyn Fn(Progress),
     ) -> Result<Vec<Yield>, RunError> {
         // A worker that is gone has recorded why.
-        self.feeds.iter().for_each(|worker| _ = worker.send(Arc::clone(feeds)));
+        self.orders.iter().for_each(|worker| _ = worker.send(Order::Epoch(Arc::clone(feeds))));
         let wait_for = |worker: &mpsc::Receiver<Yield>| loop {
             match worker.recv_timeout(PROGRESS_INTERVAL) {
                 Err(mpsc::RecvTimeoutError::Timeout) => progress(SourceFeed::progress(feeds)),
@@ -117,15 +133,26 @@ fn serve(
     worker: &mut Worker,
     blueprint: &Blueprint,
     failure: &Failure,
-    epochs: &mpsc::Receiver<Arc<Vec<SourceFeed>>>,
+    orders: &mpsc::Receiver<Order>,
     yields: &mpsc::Sender<Yield>,
 ) -> Result<(), RunError> {
     let graph = worker.dataflow(|scope| Graph::build(scope, blueprint));
     let mut driver =
         Driver { worker, graph, failure, store: blueprint.state.as_ref().map(|state| &*state.store) };
     driver.scan_bases()?;
-    for (epoch, feeds) in (0..).zip(epochs) {
-        let _ = yields.send(driver.run_epoch(epoch, &feeds)?);
+    let mut epoch = 0;
+    for order in orders {
+        match order {
+            Order::Rows(input, mut parcel) => {
+                let input = driver.graph.inputs.get_mut(&(input, View::Whole));
+                input.expect("rows are offered to an input").send_batch(&mut parcel);
+                driver.worker.step();
+            }
+            Order::Epoch(feeds) => {
+                let _ = yields.send(driver.run_epoch(epoch, &feeds)?);
+                epoch += 1;
+            }
+        }
     }
     Ok(())
 }

@@ -27,6 +27,7 @@ pub mod row;
 pub mod rules;
 pub mod sink;
 pub mod source;
+pub mod stream;
 pub mod sum;
 pub mod table;
 #[cfg(test)]

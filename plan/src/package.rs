@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use crate::function::Function;
 use crate::operator::{Operator, SecondOrder};
+use crate::stream::Operations;
 use crate::table::TableOperation;
 
 pub struct Package {
@@ -12,6 +13,7 @@ pub struct Package {
     second_order: BTreeMap<&'static str, SecondOrder>,
     operators: Vec<Operator>,
     table_operations: BTreeMap<&'static str, TableOperation>,
+    pub streams: Option<Operations>,
 }
 
 impl Package {
@@ -22,7 +24,7 @@ impl Package {
 
     pub fn new(name: &'static str) -> Self {
         let (functions, second_order, operators, table_operations) = Default::default();
-        Package { name, functions, second_order, operators, table_operations }
+        Package { name, functions, second_order, operators, table_operations, streams: None }
     }
 
     pub fn add_function(&mut self, function: Function) {

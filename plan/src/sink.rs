@@ -61,9 +61,21 @@ pub trait Encoder: Send + Sync {
     }
 }
 
+/// Whether anyone still reads an output.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Reception {
+    Open,
+    Closed,
+}
+
 /// An output being written. Dropping it leaves the destination as it was, and nothing else behind.
 pub trait Draft: Send {
     fn write(&mut self, bytes: &[u8]) -> Result<(), RunError>;
+
+    /// In a run on sockets: shows what is written so far, if the format allows, and takes more after it.
+    fn publish(&mut self) -> Result<Reception, RunError> {
+        Ok(Reception::Open)
+    }
 
     /// Does all that can still fail for lack of space. Every draft of a run is finished before any is committed.
     fn finish(&mut self) -> Result<(), RunError>;

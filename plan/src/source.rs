@@ -11,6 +11,7 @@ use crate::expr::ColumnPath;
 use crate::fault::Fault;
 use crate::fields::{Expected, Survey};
 use crate::fingerprint::Fingerprint;
+use crate::stream::Feed;
 use crate::value::Text;
 
 /// The texts that some columns of a row must hold.
@@ -67,6 +68,11 @@ pub trait Source: Send + Sync {
 
     fn may_hold_dates(&self) -> bool {
         false
+    }
+
+    /// If its rows can be taken as they come.
+    fn feed(&self) -> Option<&dyn Feed> {
+        None
     }
 
     /// The files that are there now, in reading order.

@@ -32,6 +32,8 @@ pub enum Command {
     /// Show what the record on a line of an input became at each variable, and where it was dropped
     #[command(override_usage = "freshet trace [OPTIONS] <SCRIPT>... <FILE:LINE>")]
     Trace(Scripts),
+    /// Serve a file as a stream over TCP, for trying scripts
+    Replay(Replay),
     /// Type statements and see their results
     Shell(Interactive),
     /// Use freshet in Jupyter notebooks
@@ -49,6 +51,19 @@ pub enum Command {
     State(State),
     /// Serve jobs that `freshet run --cluster` submits, until stopped
     Worker(Worker),
+}
+
+#[derive(Args)]
+pub struct Replay {
+    pub file: PathBuf,
+
+    /// Where the one client is awaited
+    #[arg(long, value_name = "HOST:PORT", value_parser = address)]
+    pub listen: String,
+
+    /// Lines a second [default: as fast as the client takes them]
+    #[arg(long, value_name = "N", value_parser = rate)]
+    pub rate: Option<f64>,
 }
 
 #[derive(Args)]
@@ -226,6 +241,10 @@ pub fn parameter(text: &str) -> Result<(String, String), String> {
         ));
     }
     Ok((name.to_owned(), value.to_owned()))
+}
+
+fn rate(text: &str) -> Result<f64, String> {
+    text.parse().ok().filter(|rate| *rate > 0.0).ok_or("write it as a number above 0".to_owned())
 }
 
 fn address(text: &str) -> Result<String, String> {

@@ -9,8 +9,8 @@ use super::arguments::{Cli, Command, Explain, Kernel, PlanFormat, Run, Scripts, 
 use super::messages::{print, show, show_quietly, tell};
 use super::report::Report;
 use super::session::{self, Session};
-use super::{Failure, kernel, progress, shell};
-use crate::{Engine, Format, Job, Language, Script, StateFolder, Stop};
+use super::{Failure, kernel, progress, replay, shell};
+use crate::{Engine, Event, Format, Job, Language, Script, StateFolder, Stop};
 
 const SECRET_VARIABLE: &str = "FRESHET_SECRET";
 
@@ -20,6 +20,7 @@ pub fn execute(engine: &Engine, command: Command) -> Result<(), Failure> {
         Command::Check(scripts) => job_of(engine, &scripts).check()?,
         Command::Explain(arguments) => explain(engine, &arguments)?,
         Command::Trace(scripts) => trace(engine, scripts)?,
+        Command::Replay(arguments) => replay::replay(&arguments)?,
         Command::Shell(it) => shell::shell(Session::new(engine, it.lang, it.options)?)?,
         Command::Kernel(Kernel::Install { lang, prefix }) => kernel::install(lang, prefix.as_deref())?,
         Command::Kernel(Kernel::Run { session, connection_file }) => {
@@ -107,12 +108,17 @@ fn run(engine: &Engine, run: &Run) -> Result<(), Failure> {
     if let Some(location) = &run.changes {
         job.changes(location);
     }
-    if run.quiet {
-        job.on_event(show_quietly);
-    }
+    let (stop, show) = (Stop::new(), if run.quiet { show_quietly } else { show });
+    let asked = stop.clone();
+    job.stop_with(&stop).on_event(move |event| match event {
+        // Any other run has nothing to finish, and ends at the first interrupt. A second stage finds the handler set.
+        Event::Streaming => _ = stop_on_interrupt(&asked),
+        event => show(event),
+    });
     let report = run.html.as_deref().map(|path| Report::of(&mut job, path)).transpose()?;
     if run.watch {
-        return Ok(job.watch(&stop_on_interrupt()?)?);
+        stop_on_interrupt(&stop)?;
+        return Ok(job.watch(&stop)?);
     }
     let start = Instant::now();
     job.run()?;
@@ -121,13 +127,11 @@ fn run(engine: &Engine, run: &Run) -> Result<(), Failure> {
     Ok(())
 }
 
-/// The first interrupt lets the current update finish. A second one ends the process at once.
-fn stop_on_interrupt() -> Result<Stop, Failure> {
-    let stop = Stop::new();
+/// The first interrupt lets the current update finish, or closes the open windows. A second one ends the process at once.
+fn stop_on_interrupt(stop: &Stop) -> Result<(), Failure> {
     let asked = stop.clone();
     ctrlc::set_handler(move || if asked.is_requested() { std::process::exit(130) } else { asked.request() })
-        .map_err(|error| Failure::run(format!("cannot catch interrupts: {error}")))?;
-    Ok(stop)
+        .map_err(|error| Failure::run(format!("cannot catch interrupts: {error}")))
 }
 
 fn secret(file: Option<&Path>) -> Result<Vec<u8>, Failure> {

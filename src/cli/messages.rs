@@ -12,6 +12,7 @@ pub fn show(event: Event) {
             tell(&format!("warning: {message}"));
         }
         Event::Note(message) => tell(&message),
+        Event::Streaming => {}
         Event::Progress(read) => progress::show(read),
         Event::Failure(error) => {
             tell(&format!("error: {error}\nThe outputs stay as they were; still watching."))

@@ -6,6 +6,7 @@ mod kernel;
 mod messages;
 mod pig_command;
 mod progress;
+mod replay;
 mod report;
 mod session;
 mod shell;

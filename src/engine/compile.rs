@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use freshet_plan::rules::{self, Preparation};
-use freshet_plan::{Output, Plan, ScriptFault, fields};
+use freshet_plan::{Output, Plan, ScriptFault, fields, stream};
 
 use super::front_ends::written_plan;
 use super::host::LocalHost;
@@ -56,6 +56,7 @@ pub fn compile(job: &Job, host: &LocalHost, incremental: bool) -> Result<Plan, E
     for outputs in plan.earlier_stages.iter_mut().map(|stage| &mut stage.outputs).chain([&mut plan.outputs]) {
         refuse_clashing_outputs(outputs)?;
         fields::tell_sources(outputs, &plan.field_reads);
+        stream::expand(outputs)?;
         rules::prepare(outputs, Preparation { optimize: settings.optimize, incremental });
     }
     Ok(plan)

@@ -19,6 +19,8 @@ pub enum Event {
     Note(String),
     /// How far the reading is. It comes now and then in a long run, and once when each dataflow is over.
     Progress(Progress),
+    /// The run starts to follow sockets. It goes on until they end, or until [`super::Job::stop_with`] ends it.
+    Streaming,
     /// An update of a watch failed. The outputs stay as they were, and the watch goes on.
     Failure(Error),
 }

@@ -1,6 +1,6 @@
 //! The files and the clock of this machine, as plans see them.
 
-use std::cell::{Cell, RefCell};
+use std::cell::{Cell, OnceCell, RefCell};
 use std::collections::{BTreeMap, VecDeque};
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
@@ -8,6 +8,7 @@ use std::sync::Arc;
 use std::time::SystemTime;
 
 use freshet_lowering::Folder;
+use freshet_ops_stream::StandardInput;
 use freshet_plan::display::Display;
 use freshet_plan::format::{ReadFormat, WriteFormat};
 use freshet_plan::sink::Sink;
@@ -36,6 +37,7 @@ pub struct LocalHost {
     pub files_read: RefCell<Vec<PathBuf>>,
     pub answers: RefCell<Answers>,
     repeats_answers: bool,
+    standard_input: OnceCell<Result<Arc<StandardInput>, String>>,
 }
 
 /// What a plan was built from besides its arguments, so that another process can build the same.
@@ -76,6 +78,7 @@ impl LocalHost {
             files_read,
             answers,
             repeats_answers: true,
+            standard_input: OnceCell::new(),
         }
     }
 
@@ -83,6 +86,17 @@ impl LocalHost {
     pub fn forget_texts(&self) {
         self.answers.borrow_mut().texts.clear();
         self.tables.set(0);
+    }
+
+    /// The other processes of a job read the copy that the first one makes.
+    fn standard_input(&self) -> Result<Arc<StandardInput>, String> {
+        let find = || {
+            let mut own = None;
+            let path = self
+                .answer("standard input".to_owned(), || Ok(own.insert(StandardInput::new()?).path.clone()))?;
+            Ok(Arc::new(own.unwrap_or_else(|| StandardInput::at(path))))
+        };
+        self.standard_input.get_or_init(find).clone()
     }
 
     fn answer(
@@ -105,6 +119,11 @@ impl Host for LocalHost {
         if let Some(input) = location.strip_prefix("memory:").and_then(|name| self.settings.inputs.get(name))
         {
             return input.source(location, &format);
+        }
+        if location == "-" {
+            let input = self.standard_input()?;
+            let copy = self.source(&input.path, format.clone())?;
+            return Ok(input.source(copy, format, self.max_record()));
         }
         freshet_connectors::source(location, format)
     }

@@ -29,6 +29,7 @@ pub struct Job {
     pub(super) state: Option<PathBuf>,
     pub(super) changes: Option<String>,
     pub(super) is_strict: bool,
+    pub(super) stop: Stop,
     pub(super) listener: Listener,
     pub(super) viewer: Option<Viewer>,
     pub(super) collector: Collector,
@@ -79,6 +80,7 @@ impl Job {
             state: None,
             changes: None,
             is_strict: false,
+            stop: Stop::new(),
             listener: Listener::default(),
             viewer: None,
             collector: Collector::Records(Arc::default()),
@@ -180,6 +182,12 @@ impl Job {
     /// Whether a warning fails the run, before any output is replaced. By default not.
     pub fn strict(&mut self, strict: bool) -> &mut Self {
         self.is_strict = strict;
+        self
+    }
+
+    /// Lets the stop end a run that reads sockets, as if they had ended: open windows are closed and written.
+    pub fn stop_with(&mut self, stop: &Stop) -> &mut Self {
+        self.stop = stop.clone();
         self
     }
 

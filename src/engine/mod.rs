@@ -20,6 +20,7 @@ mod script;
 mod stages;
 mod state_folder;
 mod stop;
+mod streams;
 mod table;
 mod watch;
 

@@ -8,13 +8,14 @@ use freshet_plan::{Output, Plan, RunError, ScriptFault};
 use super::changes::ChangeList;
 use super::compile::{overlap, plan_of};
 use super::host::LocalHost;
-use super::{Error, Job, Stop, processes, stages, watch};
+use super::{Error, Job, Stop, processes, stages, streams, watch};
 
 /// With `watch`, it goes on until that is requested.
 pub fn run(job: &Job, watch: Option<&Stop>) -> Result<(), Error> {
     let (host, incremental) = (LocalHost::new(job), watch.is_some() || job.state.is_some());
     let plan_of_run = || {
         let plan = plan_of(job, &host, incremental)?;
+        streams::refuse_replay(job, plan.all_outputs(), watch.is_some())?;
         if let Some(first) = plan.earlier_stages.first().filter(|_| watch.is_some()) {
             let span = first.commands.first().map_or_else(|| &first.outputs[0].span, |command| &command.span);
             let message =
@@ -53,6 +54,7 @@ pub fn run(job: &Job, watch: Option<&Stop>) -> Result<(), Error> {
         return watch::watch(saved_job(folder, 0, &plan.outputs)?, &plan, &host, &compile, changes, stop);
     }
     Ok(stages::run(&plan, &job.listener, changes, |stage, outputs, changes| match &job.state {
+        _ if streams::is_live(job, outputs) => streams::run(job, outputs, &placement(stage)),
         None => freshet_lowering::run(outputs, &placement(stage), changes.start()?),
         Some(folder) => saved_job(folder, stage, outputs)?.update(&|| changes.start()),
     })?)

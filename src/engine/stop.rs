@@ -1,11 +1,14 @@
 //! Ends a job that would go on for ever.
 
-use std::sync::{Arc, Condvar, Mutex, PoisonError};
 use std::time::Duration;
+
+use freshet_plan::stream;
 
 /// Asks a job that follows its inputs to end. Its clones ask the same jobs.
 #[derive(Clone, Debug, Default)]
-pub struct Stop(Arc<(Mutex<bool>, Condvar)>);
+pub struct Stop {
+    pub(super) signal: stream::Stop,
+}
 
 impl Stop {
     /// One that has not been requested.
@@ -13,20 +16,17 @@ impl Stop {
         Stop::default()
     }
 
-    /// The job finishes its current update, and returns.
+    /// The job finishes its current update, or closes its windows, and returns.
     pub fn request(&self) {
-        *self.0.0.lock().unwrap_or_else(PoisonError::into_inner) = true;
-        self.0.1.notify_all();
+        self.signal.trigger();
     }
 
     /// Whether [`Stop::request`] has been called.
     pub fn is_requested(&self) -> bool {
-        self.comes_within(Duration::ZERO)
+        self.signal.is_triggered()
     }
 
     pub(super) fn comes_within(&self, time: Duration) -> bool {
-        let is_requested = self.0.0.lock().unwrap_or_else(PoisonError::into_inner);
-        let waited = self.0.1.wait_timeout_while(is_requested, time, |is_requested| !*is_requested);
-        *waited.unwrap_or_else(PoisonError::into_inner).0
+        self.signal.comes_within(time)
     }
 }

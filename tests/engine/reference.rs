@@ -64,6 +64,7 @@ fn collection(node: &Node, mut inputs: Vec<Collection>) -> Collection {
         Primitive::Join { keys } => pairs(&inputs[0], &inputs[1], *keys),
         Primitive::Broadcast => pairs(&inputs[0], &inputs[1], 0),
         Primitive::Reduce(reduce) => once(reduced(reduce, inputs.into_iter().map(settled).collect())),
+        Primitive::Window(_) | Primitive::Gate(_) => unreachable!("no random plan has windows"),
         Primitive::Components => once(components(settled(inputs.remove(0)))),
     }
 }

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use freshet_plan::RunError;
 use freshet_plan::format::Parts;
-use freshet_plan::sink::Draft;
+use freshet_plan::sink::{Draft, Reception};
 use tempfile::SpooledTempFile;
 
 use super::place::{self, PART, Replacement};
@@ -50,6 +50,14 @@ impl Draft for Pending {
         outcome.map_err(|error| failure(&self.blame, &error))
     }
 
+    fn publish(&mut self) -> Result<Reception, RunError> {
+        if self.packer.is_some() {
+            return Ok(Reception::Open);
+        }
+        let outcome = self.store.flush().and_then(|()| self.store.get_mut().publish());
+        outcome.map_err(|error| failure(&self.blame, &error))
+    }
+
     fn finish(&mut self) -> Result<(), RunError> {
         let rest = self.packer.take().map_or(Ok(Vec::new()), Packer::finish);
         let outcome = rest.and_then(|rest| self.store.write_all(&rest)).and_then(|()| self.store.flush());
@@ -58,20 +66,29 @@ impl Draft for Pending {
 
     fn commit(mut self: Box<Self>) -> Result<(), RunError> {
         self.finish()?;
-        self.store.into_parts().0.commit().map_err(|error| failure(&self.blame, &error))
+        self.store.get_mut().publish().map(drop).map_err(|error| failure(&self.blame, &error))
     }
 }
 
 enum Store {
-    Replacement(File, Replacement),
-    /// For a device or pipe; without one, for standard output.
-    Spool(SpooledTempFile, Option<PathBuf>),
+    /// Without the replacement, the file is in its place already.
+    Replacement(File, Option<Replacement>),
+    Spool(SpooledTempFile, Stream),
+}
+
+enum Stream {
+    /// A device or pipe; without one, standard output.
+    Unopened(Option<PathBuf>),
+    Open(Box<dyn Write + Send>),
 }
 
 impl Store {
     fn new(path: Option<&Path>, parts: Option<&Parts>, packing: Option<Packing>) -> io::Result<Self> {
         let Some(target) = path.map(place::replaceable).transpose()?.flatten() else {
-            return Ok(Store::Spool(SpooledTempFile::new(SPOOL_IN_MEMORY), path.map(Path::to_owned)));
+            return Ok(Store::Spool(
+                SpooledTempFile::new(SPOOL_IN_MEMORY),
+                Stream::Unopened(path.map(Path::to_owned)),
+            ));
         };
         let (file, replacement) = match parts {
             Some(parts) => Replacement::of_folder(
@@ -81,25 +98,39 @@ impl Store {
             ),
             None => Replacement::of_file(target),
         }?;
-        Ok(Store::Replacement(file, replacement))
+        Ok(Store::Replacement(file, Some(replacement)))
     }
 
-    fn commit(self) -> io::Result<()> {
-        let (mut spool, device) = match self {
-            Store::Replacement(_, replacement) => return replacement.commit(),
-            Store::Spool(spool, device) => (spool, device),
+    /// Shows what has been written. More may follow.
+    fn publish(&mut self) -> io::Result<Reception> {
+        let (spool, stream) = match self {
+            Store::Replacement(_, replacement) => {
+                return replacement.take().map_or(Ok(()), Replacement::commit).map(|()| Reception::Open);
+            }
+            Store::Spool(spool, stream) => (spool, stream),
         };
+        let mut spool = std::mem::replace(spool, SpooledTempFile::new(SPOOL_IN_MEMORY));
         spool.rewind()?;
-        let stream: Box<dyn Write> = match device {
-            Some(path) => Box::new(OpenOptions::new().append(true).open(path)?),
-            None => Box::new(io::stdout().lock()),
-        };
-        let mut stream = BufWriter::with_capacity(WRITE_BUFFER, stream);
+        let mut stream = BufWriter::with_capacity(WRITE_BUFFER, stream.opened()?);
         match io::copy(&mut spool, &mut stream).and_then(|_| stream.flush()) {
             // The reader has seen enough, as `head` does.
-            Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
-            outcome => outcome,
+            Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(Reception::Closed),
+            outcome => outcome.map(|()| Reception::Open),
         }
+    }
+}
+
+impl Stream {
+    /// It stays open, since the reader of a named pipe takes its closing for the end.
+    fn opened(&mut self) -> io::Result<&mut dyn Write> {
+        match self {
+            Stream::Open(stream) => return Ok(stream),
+            Stream::Unopened(Some(path)) => {
+                *self = Stream::Open(Box::new(OpenOptions::new().append(true).open(path)?))
+            }
+            Stream::Unopened(None) => *self = Stream::Open(Box::new(io::stdout())),
+        }
+        self.opened()
     }
 }
 

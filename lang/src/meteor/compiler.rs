@@ -10,6 +10,7 @@ use freshet_plan::operator::syntax::FunctionName;
 use freshet_plan::operator::{
     Application, Context, DataSet, Expansion, Form, Input, Operator, Scope, Syntax, Word,
 };
+use freshet_plan::stream::check_pairing;
 use freshet_plan::{
     Expr, Function, Host, Node, OperatorUse, Output, Plan, Registry, ScriptFault, Span, Value, json,
 };
@@ -198,6 +199,7 @@ impl<'a> Compiler<'a> {
             Some(key) => format!("${} by {}", input.variable.text, key.span.text()),
             None => format!("${}", input.variable.text),
         };
+        check_pairing(application.inputs.iter().map(|input| &input.data.node), &application.span)?;
         let inputs = application.inputs.iter().map(shown).collect();
         self.record(operator.name(), inputs, &application.outputs, details, &application.span)?;
         self.depth += 1;

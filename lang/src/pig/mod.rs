@@ -10,6 +10,7 @@ mod parse;
 mod rdf;
 mod relation;
 mod source;
+mod stream;
 mod syntax;
 mod types;
 mod typing;

@@ -7,6 +7,7 @@ use freshet_plan::{ScriptFault, Span, Value};
 
 use super::rdf::{RdfOperation, RdfStatement};
 use super::source::Source;
+use super::stream::{Socket, StreamOperation};
 use super::types::{Schema, Type};
 use super::user_code::{Through, UserStatement};
 use super::{Result, too_deep};
@@ -42,6 +43,7 @@ pub enum Use {
 pub enum Statement {
     Assign(Word, Input),
     Store(Heading, Input, Word, Option<Using>),
+    SocketWrite(Heading, Input, Socket),
     Dump(Heading, Input),
     Describe(Heading, Input),
     DescribeNested(Word, Word),
@@ -125,6 +127,7 @@ pub enum Operation {
     },
     Cube(Input, Vec<Dimensions>),
     Rdf(RdfOperation),
+    Stream(StreamOperation),
 }
 
 /// An input of GROUP or JOIN. `ALL` has no keys.
@@ -269,6 +272,7 @@ impl Operation {
         match self {
             Operation::Load(..) => Vec::new(),
             Operation::Rdf(operation) => operation.inputs(),
+            Operation::Stream(operation) => operation.inputs(),
             Operation::Filter(input, _)
             | Operation::Foreach(input, ..)
             | Operation::Pipe(input, ..)

@@ -9,6 +9,7 @@ use crate::diagnostic::Span;
 use crate::expr::{ArrayOp, Expr, Key, Lambda, Local, Member, Summary};
 use crate::fingerprint::Fingerprint;
 use crate::primitive::{Measure, Node, Primitive, Step};
+use crate::stream::Sequence;
 use crate::value::{Text, Value};
 
 /// A shape for each column.
@@ -58,6 +59,7 @@ impl Walk<'_> {
                 let measures = reduce.aggregates.iter().map(|it| measured(&it.measure, &inputs[it.input]));
                 (0..reduce.keys).map(in_any).chain(measures).collect()
             }
+            Primitive::Window(_) => inputs[0][Sequence::LEADING..].to_vec(),
             Primitive::Components => vec![Shape::any_of(inputs.concat()); 2],
             Primitive::Negate | Primitive::Barrier | Primitive::Position | Primitive::Broadcast => {
                 inputs.concat()

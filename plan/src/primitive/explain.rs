@@ -61,6 +61,8 @@ impl fmt::Display for Primitive {
             Primitive::Components => f.write_str("Components"),
             Primitive::Position => f.write_str("Position"),
             Primitive::Chunks => f.write_str("Chunks"),
+            Primitive::Window(window) => write!(f, "Window, {window},"),
+            Primitive::Gate(gate) => gate.fmt(f),
             Primitive::Barrier => f.write_str("Barrier"),
             Primitive::Reduce(reduce) => {
                 let has = |test: fn(&Measure) -> bool| reduce.aggregates.iter().any(|it| test(&it.measure));

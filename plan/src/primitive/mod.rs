@@ -17,6 +17,7 @@ use crate::diagnostic::Span;
 use crate::expr::Expr;
 use crate::fingerprint::Fingerprint;
 use crate::source::Source;
+use crate::stream::{Gate, Pace, Sequence, Timing, Window};
 use crate::value::Value;
 
 #[derive(Clone)]
@@ -50,6 +51,10 @@ pub enum Primitive {
     Position,
     /// For an input in file order, the id of each chunk of its source, and that chunk's place.
     Chunks,
+    /// The input of a [`Sequence`], on each window of which all that follows runs by itself. It is expanded before
+    /// the rules run.
+    Window(Arc<Window>),
+    Gate(Gate),
 }
 
 impl Primitive {
@@ -111,6 +116,7 @@ struct Inner {
     append_only: bool,
     in_file_order: bool,
     may_hold_dates: bool,
+    timing: Timing,
 }
 
 impl Node {
@@ -141,11 +147,14 @@ impl Node {
             Primitive::Position => (all_columns + 2, Fingerprint::of("position")),
             Primitive::Chunks => (2, Fingerprint::of("chunks")),
             Primitive::Barrier => (all_columns, Fingerprint::of("barrier")),
+            Primitive::Window(window) => (all_columns - Sequence::LEADING - 1, window.fingerprint()),
+            Primitive::Gate(gate) => (gate.width(&inputs), gate.fingerprint()),
         };
         let fingerprint = inputs.iter().map(Node::fingerprint).fold(fingerprint, Fingerprint::then);
+        let timing = Timing::of(&primitive, &inputs);
         let append_only = match primitive {
             Primitive::Negate => false,
-            Primitive::Reduce(_) | Primitive::Components => true,
+            Primitive::Reduce(_) | Primitive::Components => timing.pace != Pace::Stream,
             _ => inputs.iter().all(Node::is_append_only),
         };
         let in_file_order = match primitive {
@@ -168,6 +177,7 @@ impl Node {
             append_only,
             in_file_order,
             may_hold_dates,
+            timing,
         }))
     }
 
@@ -211,13 +221,26 @@ impl Node {
         self.0.may_hold_dates
     }
 
+    pub fn pace(&self) -> Pace {
+        self.0.timing.pace
+    }
+
+    /// The first of the windows that it lies below, until they are expanded.
+    pub fn window(&self) -> Option<&Arc<Window>> {
+        self.0.timing.window.as_ref()
+    }
+
+    pub(crate) fn has_sequence(&self) -> bool {
+        self.0.timing.has_sequence
+    }
+
     /// The distinct nodes that the roots are made of, each after its inputs.
     pub fn all_under<'a>(roots: impl IntoIterator<Item = &'a Node>) -> Vec<Node> {
         Node::all_reached(roots, Node::inputs)
     }
 
     /// As [`Node::all_under`], but going only where `inputs` leads.
-    pub(crate) fn all_reached<'a>(roots: impl IntoIterator<Item = &'a Node>, inputs: Inputs) -> Vec<Node> {
+    pub fn all_reached<'a>(roots: impl IntoIterator<Item = &'a Node>, inputs: Inputs) -> Vec<Node> {
         fn visit(node: &Node, inputs: Inputs, seen: &mut HashSet<Fingerprint>, sorted: &mut Vec<Node>) {
             if seen.insert(node.fingerprint()) {
                 inputs(node).iter().for_each(|input| visit(input, inputs, seen, sorted));
@@ -230,7 +253,7 @@ impl Node {
     }
 }
 
-pub(crate) type Inputs = fn(&Node) -> &[Node];
+pub type Inputs = fn(&Node) -> &[Node];
 
 impl fmt::Debug for Node {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

@@ -91,6 +91,10 @@ fn narrow(node: &Node, wanted: &Parts, input: &mut dyn FnMut(&Node, &Parts) -> N
         Primitive::Components => {
             node.with_inputs(vec![input(&inputs[0], &all)]).map(vec![all.step_to(wanted)])
         }
+        Primitive::Window(_) | Primitive::Gate(_) => {
+            let inputs = inputs.iter().map(|it| input(it, &Parts::whole(0..it.width())));
+            node.with_inputs(inputs.collect()).map(vec![all.step_to(wanted)])
+        }
         Primitive::Chunks => {
             node.with_inputs(vec![input(&inputs[0], &Parts::default())]).map(vec![all.step_to(wanted)])
         }

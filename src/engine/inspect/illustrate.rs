@@ -107,7 +107,7 @@ fn evaluated(steps: &[Variable], samples: &Samples) -> Result<Vec<Vec<Row>>, Run
             ..step.output(sink)
         }
     };
-    let outputs = prepared(steps.iter().enumerate().map(output).collect(), true, false);
+    let outputs = prepared(steps.iter().enumerate().map(output).collect(), true, false)?;
     freshet_lowering::run(&outputs, &Placement::threads(1), None)?;
     Ok(std::mem::take(&mut lock(&results)))
 }

@@ -13,16 +13,27 @@ pub(super) use fields::field_names;
 use freshet_lowering::{Folder, Placement, SavedJob};
 use freshet_plan::rules::{self, Preparation};
 use freshet_plan::source::{Chunk, Cut, Receiver, Source};
-use freshet_plan::{Batch, Fault, Output, RunError};
+use freshet_plan::{Batch, Fault, Output, RunError, stream};
 pub(super) use illustrate::illustration;
 use tempfile::TempDir;
 
 use super::memory::Row;
+use super::streams::first_socket;
 use super::{Error, Job};
 
-pub(super) fn prepared(mut outputs: Vec<Output>, optimize: bool, incremental: bool) -> Vec<Output> {
+pub(super) fn prepared(
+    mut outputs: Vec<Output>,
+    optimize: bool,
+    incremental: bool,
+) -> Result<Vec<Output>, RunError> {
+    if let Some(span) = first_socket(&outputs) {
+        return Err(
+            RunError::new("only a plain run can read a socket; read a file of its lines instead").at(&span)
+        );
+    }
+    stream::expand(&mut outputs).map_err(|fault| RunError::new(fault.message).at(&fault.span))?;
     rules::prepare(&mut outputs, Preparation { optimize, incremental });
-    outputs
+    Ok(outputs)
 }
 
 fn threads_of(job: &Job) -> Placement {

@@ -40,7 +40,7 @@ impl Job {
         let (dataflow, folder) = sheltered(|| {
             let plan = written_plan(&job, &LocalHost::new(&job))?;
             let outputs = plan.all_outputs().filter(|output| !output.sink.takes_rows()).cloned().collect();
-            scratch_job(&job, prepared(outputs, job.settings.optimize, true))
+            scratch_job(&job, prepared(outputs, job.settings.optimize, true)?)
         })?;
         Ok(Live { job, dataflow, _folder: folder })
     }

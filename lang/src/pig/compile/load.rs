@@ -92,7 +92,7 @@ impl Compiler<'_> {
     }
 
     /// The fields, cut or padded to those of the schema, with its names and types.
-    fn typed_as(&self, fields: &Fields, schema: &[Field], span: &Span) -> Result<Fields> {
+    pub(super) fn typed_as(&self, fields: &Fields, schema: &[Field], span: &Span) -> Result<Fields> {
         let typed = |(at, field): (usize, &Field)| {
             let value = match fields {
                 Fields::Known(values) if at >= values.len() => Typed::new(Expr::NULL, Type::Unstated),

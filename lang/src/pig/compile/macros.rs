@@ -12,7 +12,7 @@ use freshet_plan::{OperatorUse, Script, ScriptFault, Span, counted};
 use super::Compiler;
 use crate::pig::source::Source;
 use crate::pig::syntax::{Macro, Word};
-use crate::pig::{Result, parse, too_deep};
+use crate::pig::{Result, too_deep};
 
 /// Macros that each call another twice multiply, so a short script could take for ever.
 const MAX_CALLS: usize = 10_000;
@@ -56,9 +56,7 @@ impl Macros {
     ) -> Result<Rc<Macro>> {
         let fault = |message: String| ScriptFault::new(span, message);
         let definition = self.defined.get(name).cloned().ok_or_else(|| {
-            parse::unsupported_keyword(name, span).unwrap_or_else(|| {
-                fault(format!("there is no macro `{name}`")).suggesting(name, self.defined.keys())
-            })
+            fault(format!("there is no macro `{name}`")).suggesting(name, self.defined.keys())
         })?;
         if arguments != definition.parameters.len() {
             let wanted = counted(definition.parameters.len(), "argument");

@@ -17,12 +17,14 @@ mod session;
 mod showing;
 mod storage_functions;
 mod store;
+mod stream;
 mod user_code;
 
 use std::collections::{BTreeMap, HashMap};
 
 use freshet_plan::limits::{max_nesting, script_too_long};
 use freshet_plan::operator::DataSet;
+use freshet_plan::stream::check_pairing;
 use freshet_plan::{Expr, Host, OperatorUse, Package, Plan, Registry, ScriptFault, Span, builtins};
 
 pub use storage_functions::delimiter;
@@ -64,6 +66,7 @@ pub struct Compiler<'a> {
     macros: macros::Macros,
     paths: paths::Paths,
     rdf: rdf::Declarations,
+    timestamps: stream::Timestamps,
     runs: commands::Runs,
     schemas: schema_files::Schemas,
     /// What Meteor scripts of the same session have assigned.
@@ -99,6 +102,7 @@ impl<'a> Compiler<'a> {
             macros: macros::Macros::default(),
             paths: paths::Paths::default(),
             rdf: rdf::Declarations::default(),
+            timestamps: stream::Timestamps::default(),
             runs: commands::Runs::default(),
             schemas: schema_files::Schemas::default(),
             data_sets: BTreeMap::new(),
@@ -132,6 +136,10 @@ impl<'a> Compiler<'a> {
             Statement::Store(heading, input, path, using) => {
                 let relation = self.consume(heading, input)?;
                 self.store(&relation, path, using.as_ref(), &heading.keyword.span)?;
+            }
+            Statement::SocketWrite(heading, input, socket) => {
+                let relation = self.consume(heading, input)?;
+                self.socket_write(&relation, socket, &heading.keyword.span)?;
             }
             Statement::Dump(heading, input) => {
                 let relation = self.consume(heading, input)?;
@@ -173,6 +181,7 @@ impl<'a> Compiler<'a> {
             }
             Statement::Materialize(heading, alias) => {
                 let relation = self.relation(alias)?;
+                stream::refuse_to_materialize(&relation, alias)?;
                 self.rebind(heading, alias, relation.with_node(relation.node.barrier()));
             }
             Statement::Set(name, value) if !is_idle_setting(&name.text, &value.text) => {
@@ -249,6 +258,7 @@ impl<'a> Compiler<'a> {
         };
         let inputs = operation.inputs();
         let relations = inputs.iter().map(|input| self.input(input)).collect::<Result<Vec<_>>>()?;
+        check_pairing(relations.iter().map(|relation| &relation.node), &heading.keyword.span)?;
         self.record(heading, inputs.iter().map(|input| input.name()).collect(), vec![name.to_owned()]);
         let relation = self
             .with_identities(&relations, |this, inputs| {
@@ -296,6 +306,7 @@ impl<'a> Compiler<'a> {
             Operation::Rank { input, keys, dense } => {
                 self.rank(&input.name(), &inputs[0], keys, *dense, span)
             }
+            Operation::Stream(operation) => self.stream_operation(operation, inputs, span),
             Operation::Rdf(operation) => self.rdf_operation(operation, inputs, span),
             Operation::Cube(_, dimensions) => self.cube(&inputs[0], dimensions, span),
         }

@@ -30,7 +30,7 @@ impl Paths {
 
     /// The location as seen from the working folder of the process.
     pub fn resolve(&self, location: &str) -> String {
-        if self.folder.as_os_str().is_empty() {
+        if self.folder.as_os_str().is_empty() || location == "-" {
             return location.to_owned();
         }
         let resolve = |part: &str| match part.contains(":/") {
@@ -41,7 +41,10 @@ impl Paths {
     }
 
     pub fn note_source(&mut self, source: &Node, location: Word) {
-        self.sources.insert(source.fingerprint(), location);
+        // Standard input is not what a STORE into `-` writes.
+        if location.text != "-" {
+            self.sources.insert(source.fingerprint(), location);
+        }
     }
 
     fn read_by(&self, node: &Node) -> Vec<(PathBuf, Word)> {

@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 
 use freshet_plan::display::{Chart, Display};
+use freshet_plan::stream::table_per_window;
 use freshet_plan::user_code::Dialect;
 use freshet_plan::{Node, ScriptFault, Span, Variable};
 
@@ -42,7 +43,10 @@ impl Compiler<'_> {
         let chart = chart.map(|word| Chart::named(&word.text, &word.span)).transpose()?;
         let sink = self.host.display(Display { name, columns: Some(columns), chart });
         let sink = sink.map_err(|message| ScriptFault::new(span, message))?;
-        self.output_to(relation.with_ties_broken(), sink, None, span)
+        self.output_to(relation.with_ties_broken(), sink, None, span)?;
+        let output = self.plan.outputs.pop().map(table_per_window);
+        self.plan.outputs.extend(output);
+        Ok(())
     }
 
     /// The host picks the rows by itself when its turn comes, so the output takes none.

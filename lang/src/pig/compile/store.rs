@@ -187,7 +187,7 @@ impl Compiler<'_> {
     }
 
     /// The relation with a column for each thing to print. Rows of unknown width are printed into one.
-    fn printable(&self, relation: &Relation, delimiter: u8, span: &Span) -> Result<Relation> {
+    pub(super) fn printable(&self, relation: &Relation, delimiter: u8, span: &Span) -> Result<Relation> {
         if relation.schema.is_some() {
             return Ok(relation.clone());
         }

@@ -6,22 +6,14 @@ use pest::error::{Error, ErrorVariant, InputLocation};
 use super::Rule;
 use crate::pig::lexemes::{Class, Lexeme, line_length, tokens};
 use crate::pig::source::Source;
-use crate::pig::unsupported;
 
-const STATEMENTS: &str = "STORE DUMP DESCRIBE SPLIT ASSERT MATERIALIZE IMPORT DEFINE SET RMF FS SH EXEC RUN REGISTER EXPLAIN DISPLAY ILLUSTRATE PREFIX";
+const STATEMENTS: &str = "STORE DUMP DESCRIBE SPLIT ASSERT MATERIALIZE IMPORT DEFINE SET RMF FS SH EXEC RUN REGISTER EXPLAIN DISPLAY ILLUSTRATE PREFIX SOCKET_WRITE";
 const OPERATORS: &str = "LOAD FILTER FOREACH GROUP COGROUP JOIN CROSS UNION DISTINCT ORDER LIMIT RANK CUBE \
-                         STREAM RSCRIPT METEOR SAMPLE ACCUMULATE RDFLOAD TUPLIFY BGP_FILTER";
+                         STREAM RSCRIPT METEOR SAMPLE ACCUMULATE RDFLOAD TUPLIFY BGP_FILTER SOCKET_READ WINDOW MATCH_EVENT";
 const TYPES: &str =
     "boolean int long float double biginteger bigdecimal datetime chararray bytearray tuple bag map";
 /// What may follow any complete expression. Listing it would drown what is missing.
 const CONTINUATIONS: &str = "AND OR NOT IS IN MATCHES";
-/// Statements and operators of the extensions.
-const UNSUPPORTED: &str = "SOCKET_READ SOCKET_WRITE WINDOW MATCH_EVENT";
-
-/// The fault for a word that starts a statement or operation that is not built.
-pub fn unsupported_keyword(word: &str, span: &Span) -> Option<ScriptFault> {
-    is_among(word, UNSUPPORTED).then(|| unsupported(span, format!("`{word}`")))
-}
 
 fn is_among(word: &str, keywords: &str) -> bool {
     keywords.split(' ').any(|keyword| keyword.eq_ignore_ascii_case(word))
@@ -44,9 +36,7 @@ pub(super) fn explain(error: &Error<Rule>, source: &Source) -> ScriptFault {
     let starts = rules
         .iter()
         .any(|rule| matches!(rule, Rule::script | Rule::statement | Rule::definition | Rule::operation));
-    if let Some(fault) =
-        unsupported_keyword(found.text, &span).filter(|_| starts).or_else(|| stray(found, &span))
-    {
+    if let Some(fault) = stray(found, &span) {
         return fault;
     }
     let fault = ScriptFault::new(&span, format!("expected {expected}, but found `{}`", found.text));
@@ -125,6 +115,10 @@ fn phrase(rule: Rule) -> Option<String> {
         Rule::pattern_body => "a pattern between `{` and `}`",
         Rule::prefix_name => "a prefix such as `ex:`",
         Rule::iri => "an IRI between `<` and `>`",
+        Rule::window_length => "RANGE or ROWS",
+        Rule::duration => "a number",
+        Rule::time_unit => "a unit from MILLISECONDS to DAYS",
+        Rule::event_pattern | Rule::event_test | Rule::event_word => "a name",
         Rule::argument => "an argument",
         Rule::setting => "a name and a value",
         Rule::shell_line => "a command in backquotes",
@@ -156,6 +150,8 @@ fn keywords(rule: Rule) -> Vec<String> {
         Rule::script | Rule::statement => STATEMENTS,
         Rule::definition | Rule::operation => OPERATORS,
         Rule::comparator => "MATCHES",
+        Rule::window_length => "RANGE ROWS",
+        Rule::time_unit => "MILLISECONDS SECONDS MINUTES HOURS DAYS",
         _ => return keyword(rule).into_iter().collect(),
     };
     listed.split(' ').map(str::to_owned).collect()

@@ -5,6 +5,7 @@ mod expression;
 mod rdf;
 mod schema;
 mod statement;
+mod stream;
 mod user_code;
 
 use std::sync::Arc;
@@ -14,7 +15,6 @@ use freshet_plan::{Script, ScriptFault, Span};
 use pest::Parser;
 use pest::iterators::Pair;
 
-pub use errors::unsupported_keyword;
 pub use user_code::result_schema;
 
 use super::lexemes::tokens;
@@ -27,6 +27,7 @@ use super::{Result, too_deep};
 #[grammar = "pig/parse/pig.pest"]
 #[grammar = "pig/parse/rdf.pest"]
 #[grammar = "pig/parse/showing.pest"]
+#[grammar = "pig/parse/stream.pest"]
 #[grammar = "pig/parse/user_code.pest"]
 struct Grammar;
 

@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use super::expression::{expression, item};
 use super::schema::schema;
-use super::{Rule, Tree, rdf, user_code};
+use super::{Rule, Tree, rdf, stream, user_code};
 use crate::pig::syntax::{
     Branch, CommandLine, Dimensions, Generated, Heading, Input, Keyed, Macro, Nested, Operation, OrderKey,
     Statement, Use, Using, Word,
@@ -25,6 +25,7 @@ pub(super) fn statement(tree: &Tree) -> Result<Statement> {
         Rule::store => {
             Statement::Store(heading(tree), the_input()?, string()?, tree.optional(Rule::using, using)?)
         }
+        Rule::socket_write => Statement::SocketWrite(heading(tree), the_input()?, stream::socket(tree)?),
         Rule::dump => Statement::Dump(heading(tree), the_input()?),
         Rule::describe if let Some(nested) = tree.all(Rule::alias).nth(1) => {
             Statement::DescribeNested(alias(), nested.word())
@@ -136,7 +137,7 @@ fn heading(tree: &Tree) -> Heading {
     Heading { keyword: Word { text: keyword.text().to_uppercase(), span: keyword.span() }, details }
 }
 
-fn using(tree: &Tree) -> Result<Using> {
+pub(super) fn using(tree: &Tree) -> Result<Using> {
     Ok(Using { name: tree.first().word(), arguments: tree.each(Rule::string, Tree::string)? })
 }
 
@@ -151,7 +152,7 @@ pub(super) fn input(tree: &Tree) -> Result<Input> {
         wrapped if wrapped.rule() == Rule::operation => wrapped.first(),
         block => block,
     };
-    Ok(Input::Operation(heading(&tree), Box::new(operation(&tree)?)))
+    Ok(Input::Operation(heading(&tree), Box::new(stream::stamped(&tree, operation(&tree)?)?)))
 }
 
 fn operation(tree: &Tree) -> Result<Operation> {
@@ -199,6 +200,7 @@ fn operation(tree: &Tree) -> Result<Operation> {
             };
             Operation::Cube(the_input()?, tree.each(Rule::dimensions, dimensions)?)
         }
+        Rule::socket_read | Rule::window | Rule::match_event => Operation::Stream(stream::operation(tree)?),
         Rule::rdf_load | Rule::tuplify | Rule::bgp_filter => Operation::Rdf(rdf::operation(tree)?),
         other => unreachable!("{other:?} is no operation"),
     })

@@ -8,10 +8,13 @@ mod names;
 mod nested;
 mod operators;
 mod special;
+mod stream;
 mod user_calls;
 
 use std::collections::HashMap;
+use std::sync::Arc;
 
+use freshet_plan::stream::Window;
 use freshet_plan::{Expr, Value};
 
 pub use library::{Library, pattern, short_name};
@@ -132,6 +135,8 @@ pub struct Scope<'a> {
     aliases: HashMap<String, Typed>,
     /// For an operation on a bag, the scope of the block that it is in.
     outer: Option<&'a Scope<'a>>,
+    /// The window that the row is in.
+    window: Option<Arc<Window>>,
 }
 
 impl<'a> Scope<'a> {
@@ -143,6 +148,7 @@ impl<'a> Scope<'a> {
             identity: Expr::NULL,
             aliases: HashMap::new(),
             outer: None,
+            window: None,
         }
     }
 
@@ -152,7 +158,11 @@ impl<'a> Scope<'a> {
         } else {
             Expr::NULL
         };
-        Scope { identity, ..Scope::new(definitions, Fields::of_relation(relation)) }
+        Scope {
+            identity,
+            window: relation.node.window().cloned(),
+            ..Scope::new(definitions, Fields::of_relation(relation))
+        }
     }
 
     /// The aliases of the block, with their types.

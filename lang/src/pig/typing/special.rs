@@ -2,6 +2,7 @@
 
 use std::cell::{Cell, RefCell};
 
+use freshet_plan::stream::Bound;
 use freshet_plan::{Expr, ScriptFault, Span, Value};
 
 use super::{Fields, Scope, Typed, unzip};
@@ -9,8 +10,17 @@ use crate::pig::syntax::{Column, Word};
 use crate::pig::types::{Field, Type};
 use crate::pig::{Result, parse};
 
-pub(super) const SPECIAL: [&str; 7] =
-    ["BuildBloom", "Bloom", "RANDOM", "UniqueID", "PluckTuple", "Over", "Stitch"];
+pub(super) const SPECIAL: [&str; 9] = [
+    "BuildBloom",
+    "Bloom",
+    "RANDOM",
+    "UniqueID",
+    "PluckTuple",
+    "Over",
+    "Stitch",
+    "WINDOW_START",
+    "WINDOW_END",
+];
 
 /// What tells a row from the others of its relation.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -78,6 +88,8 @@ impl Scope<'_> {
                     ..random
                 })
             }
+            ("WINDOW_START", [], 0) => self.window_bound(Bound::Start, span),
+            ("WINDOW_END", [], 0) => self.window_bound(Bound::End, span),
             ("UniqueID", [], 0) => {
                 let number =
                     self.library.call("(chararray)", vec![self.identity(Identity::Position)], span)?;

@@ -1,0 +1,155 @@
+//! The way into a gate: gives rows their time of arrival or drops those that are late, keeps the watermark, and
+//! puts rows into their sequence.
+
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+
+use freshet_plan::stream::{Clock, Pace};
+use freshet_plan::{Batch, BatchBuilder, Column, Fault, Faults, Node, Span, Value};
+
+use super::network::Current;
+
+struct Inlet {
+    station: usize,
+    /// A file, in which nothing is late.
+    is_fixed: bool,
+    watermark: i64,
+}
+
+pub struct Intake {
+    clock: Clock,
+    inlets: Vec<Inlet>,
+    /// Where late rows are counted, unless another copy of the gate does that.
+    span: Option<Span>,
+    width: usize,
+    arrivals: i64,
+    /// The rows whose place is not yet certain, if rows are wanted in their sequence.
+    unplaced: Option<BinaryHeap<Reverse<(i64, Value)>>>,
+}
+
+#[inline]
+pub fn int_at(column: &Column, row: usize) -> i64 {
+    if let Value::Int(int) = column.get(row) { *int } else { 0 }
+}
+
+impl Intake {
+    /// `stations` give the rows of the gate's inputs.
+    pub fn new(
+        gate: &Node,
+        stations: Vec<usize>,
+        clock: Clock,
+        span: Option<Span>,
+        in_sequence: bool,
+    ) -> Intake {
+        let inlet = |(input, station): (&Node, usize)| Inlet {
+            station,
+            is_fixed: input.pace() == Pace::Fixed,
+            watermark: i64::MIN,
+        };
+        Intake {
+            clock,
+            inlets: gate.inputs().iter().zip(stations).map(inlet).collect(),
+            span,
+            width: gate.inputs()[0].width(),
+            arrivals: 0,
+            unplaced: (in_sequence && clock != Clock::Arrival).then(BinaryHeap::new),
+        }
+    }
+
+    /// All rows before this time have been given out. It is `i64::MAX` once all inputs have ended.
+    pub fn watermark(&self) -> i64 {
+        self.watermarks().map(|(_, watermark)| watermark).min().unwrap_or(i64::MAX)
+    }
+
+    /// By station.
+    pub fn watermarks(&self) -> impl Iterator<Item = (usize, i64)> {
+        self.inlets.iter().map(|inlet| (inlet.station, inlet.watermark))
+    }
+
+    pub fn follows_the_clock(&self) -> bool {
+        self.clock == Clock::Arrival
+    }
+
+    pub fn held_rows(&self) -> usize {
+        self.unplaced.as_ref().map_or(0, BinaryHeap::len)
+    }
+
+    pub fn take(&mut self, currents: &[Current], now: i64, faults: &mut Faults) -> Vec<Batch> {
+        let mut taken = Vec::new();
+        for inlet in &mut self.inlets {
+            let Current { rows, has_ended } = &currents[inlet.station];
+            for mut batch in rows.iter().map(one_copy_each) {
+                match self.clock {
+                    _ if inlet.is_fixed => {}
+                    Clock::Arrival => {
+                        batch.columns[0] = Column::constant(Value::Int(now));
+                        batch.columns[1] = (self.arrivals..).take(batch.len()).map(Value::Int).collect();
+                        self.arrivals += batch.len() as i64;
+                    }
+                    Clock::Event { lateness } => {
+                        let late = inlet.drop_late(&mut batch, lateness);
+                        if let Some(span) = self.span.as_ref().filter(|_| late > 0) {
+                            faults.raise(span, Fault::new("a late row was dropped").times(late), 1);
+                        }
+                    }
+                }
+                taken.push(batch);
+            }
+            if *has_ended {
+                inlet.watermark = i64::MAX;
+            } else if self.clock == Clock::Arrival {
+                inlet.watermark = now;
+            }
+        }
+        self.in_sequence(taken)
+    }
+
+    fn in_sequence(&mut self, batches: Vec<Batch>) -> Vec<Batch> {
+        let watermark = self.watermark();
+        let Some(unplaced) = &mut self.unplaced else { return batches };
+        let (mut builder, mut placed) = (BatchBuilder::new(self.width), Vec::new());
+        for batch in batches {
+            let entry =
+                |row| Reverse((int_at(&batch.columns[0], row), Value::tuple(batch.row(row).cloned())));
+            unplaced.extend((0..batch.len()).map(entry));
+        }
+        // A row at the watermark may still get one before it that ties in time.
+        while unplaced.peek().is_some_and(|Reverse((time, _))| *time < watermark) {
+            if let Some(Reverse((_, Value::Tuple(row)))) = unplaced.pop() {
+                builder.push(row.iter().cloned(), 1);
+            }
+            placed.extend(builder.is_full().then(|| builder.take()));
+        }
+        placed.extend((!builder.is_empty()).then(|| builder.take()));
+        placed
+    }
+}
+
+impl Inlet {
+    /// Gives the number of rows that it drops.
+    fn drop_late(&mut self, batch: &mut Batch, lateness: i64) -> usize {
+        let mut kept = Vec::with_capacity(batch.len());
+        for row in 0..batch.len() {
+            let time = int_at(&batch.columns[0], row);
+            if time >= self.watermark {
+                self.watermark = self.watermark.max(time - lateness);
+                kept.push(row);
+            }
+        }
+        let late = batch.len() - kept.len();
+        if late > 0 {
+            *batch = batch.gather(&kept);
+        }
+        late
+    }
+}
+
+/// Each copy of a row has a place of its own in the sequence.
+fn one_copy_each(batch: &Batch) -> Batch {
+    if batch.copies.iter().all(|copies| *copies == 1) {
+        return batch.clone();
+    }
+    let copies = |row: usize| std::iter::repeat_n(row, batch.copies[row].max(0) as usize);
+    let rows = Vec::from_iter((0..batch.len()).flat_map(copies));
+    Batch::new(batch.gather(&rows).columns, rows.len())
+}

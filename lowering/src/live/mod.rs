@@ -1,0 +1,134 @@
+//! Runs a plan that reads sockets.
+//!
+//! A thread for each socket parses lines into a bounded queue. This thread takes what has come, passes it through
+//! the [`network`] of gates and dataflows, and writes the results before it takes more, so a slow consumer holds up
+//! the readers, and through them their peers.
+
+mod dataflow;
+pub(crate) mod forget;
+mod intake;
+mod network;
+mod outlet;
+mod readers;
+mod windows;
+
+use std::time::{Duration, Instant, SystemTime};
+
+use freshet_plan::primitive::Primitive;
+use freshet_plan::stream::{Pace, Stop};
+use freshet_plan::{Faults, Node, Output, RunError, Tally};
+
+use self::network::{Current, Network};
+use self::outlet::Outlet;
+use self::readers::Readers;
+use crate::job::{self, Report, judge};
+use crate::output::replaced_path;
+use crate::pool::Placement;
+use crate::verdict;
+
+/// A run that goes on tells of new warnings at most this often, in microseconds.
+const WARNING_INTERVAL: i64 = 10_000_000;
+
+/// Whether the one output only passes the lines of standard input on to a pipe, which it can do as they come.
+pub fn passes_lines_through(outputs: &[Output]) -> bool {
+    let [Output { node, order, sink, .. }] = outputs else { return false };
+    node.is_in_file_order()
+        && has_feed(node.source_in_order())
+        && order.is_empty()
+        && replaced_path(&**sink).is_none()
+        && !sink.needs_field_names()
+}
+
+fn has_feed(node: &Node) -> bool {
+    matches!(node.primitive(), Primitive::Source(source, _) if source.feed().is_some())
+}
+
+/// Goes on until all sockets have ended or the stop is triggered. The workers are threads of this process.
+/// `tell` is given the warnings so far now and then, and all of them if the run fails.
+///
+/// What a socket has brought cannot be read again, so a failure keeps what was written until then.
+pub fn run(
+    outputs: &[Output],
+    placement: &Placement,
+    stop: &Stop,
+    tell: &dyn Fn(Report),
+) -> Result<Report, RunError> {
+    let is_pipe = passes_lines_through(outputs);
+    let (live, fixed): (Vec<_>, Vec<_>) =
+        outputs.iter().cloned().partition(|output| is_pipe || output.node.pace() != Pace::Fixed);
+    let mut outlets = live.iter().map(Outlet::open).collect::<Result<Vec<_>, _>>()?;
+    let placement = Placement { cluster: None, ..placement.clone() };
+    let mut report = if fixed.is_empty() { Report::default() } else { job::run(&fixed, &placement, None)? };
+    let network = Network::new(&live, outputs, is_pipe, placement.local_threads())?;
+    let mut session = Session {
+        readers: Readers::start(network.sockets(), stop)?,
+        network,
+        warnings: std::mem::take(&mut report.warnings),
+        is_strict: placement.is_strict,
+        clock: (SystemTime::now(), Instant::now()),
+    };
+    let mut outcome = session.follow(&mut outlets, tell);
+    if outcome.is_ok() || session.readers.has_read {
+        for outlet in outlets {
+            outcome = outcome.and(outlet.finish(placement.local_threads()));
+        }
+    }
+    report.warnings = session.warnings;
+    match outcome {
+        Ok(()) => Ok(report),
+        Err(error) => {
+            tell(report);
+            Err(error)
+        }
+    }
+}
+
+struct Session {
+    readers: Readers,
+    network: Network,
+    warnings: Vec<Tally>,
+    is_strict: bool,
+    /// The start. Counted from it, time never runs backwards.
+    clock: (SystemTime, Instant),
+}
+
+impl Session {
+    /// In microseconds since the epoch.
+    fn now(&self) -> i64 {
+        let start = self.clock.0.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default();
+        (start + self.clock.1.elapsed()).as_micros() as i64
+    }
+
+    fn follow(&mut self, outlets: &mut [Outlet], tell: &dyn Fn(Report)) -> Result<(), RunError> {
+        outlets.iter_mut().try_for_each(Outlet::begin)?;
+        // The first round is that of the files alone.
+        let (mut arrivals, mut faults) =
+            (vec![Current::default(); self.network.sockets().len()], Faults::default());
+        let mut tell_at = None;
+        loop {
+            let now = self.now();
+            let results = self.network.advance(arrivals, now, &mut faults)?;
+            if !faults.is_empty() {
+                let all =
+                    judge(self.warnings.iter().cloned().chain(std::mem::take(&mut faults).into_tallies()))?;
+                if self.is_strict {
+                    verdict::refuse_warnings(&all)?;
+                }
+                (self.warnings, tell_at) = (all, tell_at.or(Some(now + WARNING_INTERVAL)));
+            }
+            outlets.iter_mut().zip(results).try_for_each(|(outlet, rows)| outlet.write(&rows))?;
+            if self.readers.have_ended() || outlets.iter().all(Outlet::is_unheard) {
+                break;
+            }
+            if tell_at.take_if(|time| *time <= now).is_some() {
+                tell(Report { warnings: self.warnings.clone(), ..Report::default() });
+            }
+            self.network.prepare()?;
+            self.readers.hold_back(&self.network.too_far_ahead());
+            let next = self.network.deadline(now).into_iter().chain(tell_at).min();
+            let wait = next.map(|time| Duration::from_micros(time.saturating_sub(self.now()).max(0) as u64));
+            arrivals = self.readers.take(wait, &mut faults);
+        }
+        self.readers.failure.take().map_or(Ok(()), Err)
+    }
+}

@@ -1,0 +1,291 @@
+//! A plan, cut at its gates into stations that are advanced in turn.
+//!
+//! Maps straight after a socket run here, so that rows keep the order in which they came. All else runs in
+//! dataflows: one for each set of windows, since their closing decides when its epochs end, and one for each other
+//! node that a gate or an output reads.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+
+use freshet_plan::primitive::{Primitive, Step, run_steps};
+use freshet_plan::stream::{Clock, Gate, Matcher, Pace};
+use freshet_plan::{Batch, BatchBuilder, Faults, Fingerprint, Node, Output, RunError, Span, Value};
+
+use super::dataflow::{Dataflow, is_offered, nodes_under};
+use super::intake::Intake;
+use super::windows::{WindowGate, Windowed};
+
+/// While a gate holds more rows than this, it does not read the sockets that are ahead of the others.
+const MOST_HELD_ROWS: usize = 1 << 20;
+
+/// What a station gives in one round.
+#[derive(Clone, Default)]
+pub struct Current {
+    pub rows: Vec<Batch>,
+    pub has_ended: bool,
+}
+
+enum Station {
+    /// By its number.
+    Socket(usize),
+    Map(usize, Vec<Step>),
+    Matches {
+        intake: Intake,
+        matcher: Box<dyn Matcher>,
+        width: usize,
+    },
+    /// With the node and station of each input.
+    Dataflow(Dataflow, Vec<(Fingerprint, usize)>),
+}
+
+#[derive(Default)]
+pub struct Network {
+    /// Each after those that it reads, and with the sockets that it depends on.
+    stations: Vec<(Station, BTreeSet<usize>)>,
+    sockets: Vec<Node>,
+    /// Each with the numbers of its outputs.
+    windowed: Vec<(Windowed, Vec<usize>)>,
+    /// For each output that is not windowed, its station.
+    ends: Vec<Option<usize>>,
+}
+
+struct Builder<'a> {
+    network: Network,
+    known: HashMap<Fingerprint, usize>,
+    gates: HashSet<Fingerprint>,
+    written: &'a [Output],
+    is_pipe: bool,
+    threads: usize,
+}
+
+impl Builder<'_> {
+    fn add(&mut self, station: Station, inputs: &[usize]) -> usize {
+        let stations = &mut self.network.stations;
+        let mut sockets: BTreeSet<_> = inputs.iter().flat_map(|input| stations[*input].1.clone()).collect();
+        sockets.extend(if let Station::Socket(number) = station { Some(number) } else { None });
+        stations.push((station, sockets));
+        stations.len() - 1
+    }
+
+    fn keeps_order(&self, node: &Node) -> bool {
+        match node.primitive() {
+            Primitive::Map(_) | Primitive::Barrier => self.keeps_order(&node.inputs()[0]),
+            _ => self.is_pipe || is_offered(node),
+        }
+    }
+
+    /// The station of a node's rows. Those that a dataflow computes come sorted, which for a gate is by time.
+    fn station(&mut self, node: &Node) -> Result<usize, RunError> {
+        if let Some(known) = self.known.get(&node.fingerprint()) {
+            return Ok(*known);
+        }
+        let station = match node.primitive() {
+            _ if !self.keeps_order(node) => {
+                let template = self.written[0].clone();
+                self.dataflow(&Output {
+                    node: node.clone(),
+                    width: node.width(),
+                    order: Vec::new(),
+                    ..template
+                })?
+            }
+            Primitive::Barrier => self.station(&node.inputs()[0])?,
+            Primitive::Map(steps) => {
+                let input = self.station(&node.inputs()[0])?;
+                self.add(Station::Map(input, steps.clone()), &[input])
+            }
+            Primitive::Gate(Gate::Matches(matching)) => {
+                let intake = self.intake(node, matching.clock(), matching.span(), true)?;
+                let inputs = Vec::from_iter(intake.watermarks().map(|(station, _)| station));
+                self.add(
+                    Station::Matches { intake, matcher: matching.clone().start(), width: node.width() },
+                    &inputs,
+                )
+            }
+            _ => {
+                self.network.sockets.push(node.clone());
+                self.add(Station::Socket(self.network.sockets.len() - 1), &[])
+            }
+        };
+        self.known.insert(node.fingerprint(), station);
+        Ok(station)
+    }
+
+    fn dataflow(&mut self, output: &Output) -> Result<usize, RunError> {
+        let offered = nodes_under([&output.node]).into_iter().filter(is_offered);
+        let inputs: Vec<_> = offered
+            .map(|node| Ok((node.fingerprint(), self.station(&node)?)))
+            .collect::<Result<_, RunError>>()?;
+        let stations = Vec::from_iter(inputs.iter().map(|(_, station)| *station));
+        let dataflow = Dataflow::start(std::slice::from_ref(output), self.written, self.threads)?;
+        Ok(self.add(Station::Dataflow(dataflow, inputs), &stations))
+    }
+
+    fn intake(
+        &mut self,
+        gate: &Node,
+        clock: Clock,
+        span: &Span,
+        in_sequence: bool,
+    ) -> Result<Intake, RunError> {
+        let stations = gate.inputs().iter().map(|input| self.station(input)).collect::<Result<_, _>>()?;
+        let span = self.gates.insert(gate.fingerprint()).then(|| span.clone());
+        Ok(Intake::new(gate, stations, clock, span, in_sequence))
+    }
+
+    fn windowed(&mut self, outputs: &[Output]) -> Result<Windowed, RunError> {
+        let mut gates = Vec::new();
+        for node in nodes_under([&outputs[0].node]) {
+            let Primitive::Gate(Gate::Windows(window)) = node.primitive() else { continue };
+            let intake = self.intake(&node, window.clock, &window.span, window.extent.counts_rows)?;
+            gates.push(WindowGate::new(node.fingerprint(), window.extent, intake));
+        }
+        Ok(Windowed::new(gates, Dataflow::start(outputs, self.written, self.threads)?))
+    }
+}
+
+impl Network {
+    /// `written` are all outputs of the stage. With `is_pipe`, standard input counts as a socket.
+    pub fn new(
+        outputs: &[Output],
+        written: &[Output],
+        is_pipe: bool,
+        threads: usize,
+    ) -> Result<Network, RunError> {
+        let (network, known, gates) = Default::default();
+        let mut builder = Builder { network, known, gates, written, is_pipe, threads };
+        let mut by_gates = BTreeMap::<BTreeSet<_>, Vec<usize>>::new();
+        for (number, output) in outputs.iter().enumerate() {
+            let end = if output.node.pace() == Pace::Windows {
+                let gates = nodes_under([&output.node]).into_iter().filter(is_offered);
+                by_gates.entry(gates.map(|gate| gate.fingerprint()).collect()).or_default().push(number);
+                None
+            } else if output.order.is_empty() {
+                Some(builder.station(&output.node)?)
+            } else {
+                Some(builder.dataflow(output)?)
+            };
+            builder.network.ends.push(end);
+        }
+        for numbers in by_gates.into_values() {
+            let windowed =
+                builder.windowed(&Vec::from_iter(numbers.iter().map(|number| outputs[*number].clone())))?;
+            builder.network.windowed.push((windowed, numbers));
+        }
+        Ok(builder.network)
+    }
+
+    pub fn sockets(&self) -> &[Node] {
+        &self.sockets
+    }
+
+    /// The change of each output, given what each socket has brought and the time of day.
+    pub fn advance(
+        &mut self,
+        mut arrivals: Vec<Current>,
+        now: i64,
+        faults: &mut Faults,
+    ) -> Result<Vec<Vec<Batch>>, RunError> {
+        let mut currents = Vec::new();
+        for (station, _) in &mut self.stations {
+            currents.push(match station {
+                Station::Socket(number) => std::mem::take(&mut arrivals[*number]),
+                station => station.advance(&currents, now, faults)?,
+            });
+        }
+        let rows_of =
+            |end: &Option<usize>| end.map(|station| currents[station].rows.clone()).unwrap_or_default();
+        let mut results = Vec::from_iter(self.ends.iter().map(rows_of));
+        for (windowed, numbers) in &mut self.windowed {
+            let closed = windowed.advance(&currents, now, faults)?;
+            numbers.iter().zip(closed).for_each(|(number, rows)| results[*number] = rows);
+        }
+        Ok(results)
+    }
+
+    /// The work that can wait until the results are out.
+    pub fn prepare(&mut self) -> Result<(), RunError> {
+        self.windowed.iter_mut().try_for_each(|(windowed, _)| windowed.prepare())
+    }
+
+    /// The next time at which the clock alone changes an output.
+    pub fn deadline(&self, now: i64) -> Option<i64> {
+        let of_matches = self.stations.iter().filter_map(|(station, _)| match station {
+            Station::Matches { intake, matcher, .. } if intake.follows_the_clock() => {
+                Some(matcher.deadline()? + 1)
+            }
+            _ => None,
+        });
+        let of_windows = self.windowed.iter().filter_map(|(windowed, _)| windowed.deadline());
+        of_matches.chain(of_windows).filter(|time| *time > now).min()
+    }
+
+    /// The sockets whose rows pile up because others lag. None of them is one that some gate waits for.
+    pub fn too_far_ahead(&self) -> BTreeSet<usize> {
+        let (mut ahead, mut awaited) = (BTreeSet::new(), BTreeSet::new());
+        let mut compare = |held: usize, inlets: Vec<((i64, i64), usize)>| {
+            let least = inlets.iter().map(|(progress, _)| *progress).min();
+            for (progress, station) in inlets.iter().filter(|_| inlets.len() > 1) {
+                if Some(*progress) == least {
+                    awaited.extend(&self.stations[*station].1);
+                } else if held > MOST_HELD_ROWS {
+                    ahead.extend(&self.stations[*station].1);
+                }
+            }
+        };
+        let inlets = |intake: &Intake, window: i64| {
+            Vec::from_iter(intake.watermarks().map(|(station, watermark)| ((window, watermark), station)))
+        };
+        for (station, _) in &self.stations {
+            if let Station::Matches { intake, .. } = station {
+                compare(intake.held_rows(), inlets(intake, 0));
+            }
+        }
+        for (Windowed { gates, .. }, _) in &self.windowed {
+            let all = gates.iter().flat_map(|gate| inlets(&gate.intake, gate.first_open()));
+            compare(gates.iter().map(WindowGate::held_rows).sum(), all.collect());
+        }
+        &ahead - &awaited
+    }
+}
+
+impl Station {
+    fn advance(&mut self, currents: &[Current], now: i64, faults: &mut Faults) -> Result<Current, RunError> {
+        let mut rows = Vec::new();
+        let has_ended = match self {
+            Station::Socket(_) => unreachable!("a socket is not computed"),
+            Station::Map(input, steps) => {
+                for batch in &currents[*input].rows {
+                    run_steps(steps, batch.clone(), faults, &mut |batch| rows.push(batch));
+                }
+                currents[*input].has_ended
+            }
+            Station::Matches { intake, matcher, width } => {
+                for batch in intake.take(currents, now, faults) {
+                    (0..batch.len())
+                        .for_each(|row| matcher.push(&Value::tuple(batch.row(row).cloned()), faults));
+                }
+                let mut builder = BatchBuilder::new(*width);
+                matcher.settle(intake.watermark(), faults, &mut |row| {
+                    builder.push(row, 1);
+                    rows.extend(builder.is_full().then(|| builder.take()));
+                });
+                rows.extend((!builder.is_empty()).then(|| builder.take()));
+                intake.watermark() == i64::MAX
+            }
+            Station::Dataflow(dataflow, inputs) => {
+                rows = dataflow.load(faults)?.concat();
+                for (node, input) in &*inputs {
+                    currents[*input]
+                        .rows
+                        .iter()
+                        .try_for_each(|batch| dataflow.offer(*node, batch.clone()))?;
+                }
+                if inputs.iter().any(|(_, input)| !currents[*input].rows.is_empty()) {
+                    rows.extend(dataflow.end_epoch(faults)?.concat());
+                }
+                inputs.iter().all(|(_, input)| currents[*input].has_ended)
+            }
+        };
+        Ok(Current { rows, has_ended })
+    }
+}

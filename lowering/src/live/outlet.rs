@@ -1,0 +1,161 @@
+//! Writes an output of a run on sockets.
+
+use std::collections::btree_map::Entry;
+use std::collections::{BTreeMap, BTreeSet};
+
+use freshet_plan::sink::{Draft, Encoder, Reception};
+use freshet_plan::stream::Pace;
+use freshet_plan::{Batch, Output, Row, RunError, SortKey};
+
+use crate::output::{self, Gathered, Layout, Packer};
+use crate::store::Base;
+
+/// Encoded rows are handed to the draft once they fill this.
+const PIECE_BYTES: usize = 1 << 16;
+
+enum Manner {
+    /// Each row once, as it comes.
+    Rows,
+    /// Each change, after its sign and a tab.
+    Changes,
+    /// The rows that are there at the end.
+    Final(Layout, BTreeMap<Row, i64>),
+}
+
+pub struct Outlet {
+    output: Output,
+    manner: Manner,
+    draft: Box<dyn Draft>,
+    encoder: Box<dyn Encoder>,
+    /// Whether what is written so far makes sense without the rest.
+    is_published: bool,
+    has_rows: bool,
+    reception: Reception,
+}
+
+impl Outlet {
+    pub fn open(output: &Output) -> Result<Outlet, RunError> {
+        let Output { node, width, order, sink, span } = output;
+        let is_file = output::replaced_path(&**sink).is_some();
+        let is_revised = node.pace() == Pace::Stream && !(order.is_empty() && node.only_grows());
+        let manner = match (is_file, sink.needs_field_names()) {
+            (false, true) => {
+                let message =
+                    "the header of CSV must be known before a stream's rows come; list the `columns`";
+                return Err(RunError::new(message).at(span));
+            }
+            (true, needs_all) if needs_all || is_revised => {
+                Manner::Final(Layout::new(node, &SortKey::completed(order, *width), *width), BTreeMap::new())
+            }
+            _ if is_revised => Manner::Changes,
+            _ => Manner::Rows,
+        };
+        let (draft, encoder) =
+            (sink.create().map_err(|error| error.at(span))?, sink.encoder(&BTreeSet::new()));
+        let is_published = !is_file || encoder.tail(true).is_empty();
+        let reception = Reception::Open;
+        Ok(Outlet {
+            output: output.clone(),
+            manner,
+            draft,
+            encoder,
+            is_published,
+            has_rows: false,
+            reception,
+        })
+    }
+
+    pub fn begin(&mut self) -> Result<(), RunError> {
+        let head = if self.is_framed() { self.encoder.head() } else { Vec::new() };
+        self.draft.write(&head).map_err(|error| error.at(&self.output.span))
+    }
+
+    /// Whether the encoder's head and tail are written here. Changes are lines, even where rows would be an array.
+    fn is_framed(&self) -> bool {
+        match self.manner {
+            Manner::Rows => true,
+            Manner::Changes => self.encoder.separator_len() == 0,
+            Manner::Final(..) => false,
+        }
+    }
+
+    /// Whether its reader has seen enough, as `head` does.
+    pub fn is_unheard(&self) -> bool {
+        self.reception == Reception::Closed
+    }
+
+    /// Takes all columns of the output's node.
+    pub fn write(&mut self, batches: &[Batch]) -> Result<(), RunError> {
+        let written = match &mut self.manner {
+            _ if batches.is_empty() || self.reception == Reception::Closed => Ok(()),
+            Manner::Final(layout, rows) => {
+                let mut packer = Packer::new(layout.clone());
+                batches.iter().for_each(|batch| {
+                    packer.pack(&batch.clone().into(), |row, copies| add(rows, row, copies))
+                });
+                Ok(())
+            }
+            Manner::Rows => self.encode(batches, 1, b"").and_then(|()| self.publish()),
+            Manner::Changes => self
+                .encode(batches, -1, b"-\t")
+                .and_then(|()| self.encode(batches, 1, b"+\t"))
+                .and_then(|()| self.publish()),
+        };
+        written.map_err(|error| error.at(&self.output.span))
+    }
+
+    /// Writes the rows whose copies have this sign.
+    fn encode(&mut self, batches: &[Batch], sign: i64, mark: &[u8]) -> Result<(), RunError> {
+        let (mut bytes, mut text, is_framed) = (Vec::new(), Vec::new(), self.is_framed());
+        for batch in batches {
+            let written =
+                Batch { columns: batch.columns[..self.output.width].to_vec(), copies: batch.copies.clone() };
+            for (row, copies) in batch.copies.iter().enumerate().filter(|(_, copies)| copies.signum() == sign)
+            {
+                text.clear();
+                self.encoder.encode(&written, row, &mut text)?;
+                let bare = &text[self.encoder.separator_len()..];
+                for _ in 0..copies.abs() {
+                    bytes.extend_from_slice(mark);
+                    match is_framed {
+                        true => bytes.extend_from_slice(if self.has_rows { &text } else { bare }),
+                        false => bytes.extend(bare.trim_ascii().iter().chain(b"\n")),
+                    }
+                    self.has_rows = true;
+                    if bytes.len() >= PIECE_BYTES {
+                        self.draft.write(&std::mem::take(&mut bytes))?;
+                    }
+                }
+            }
+        }
+        self.draft.write(&bytes)
+    }
+
+    fn publish(&mut self) -> Result<(), RunError> {
+        if self.is_published {
+            self.reception = self.draft.publish()?;
+        }
+        Ok(())
+    }
+
+    pub fn finish(self, threads: usize) -> Result<(), RunError> {
+        let tail = if self.is_framed() { self.encoder.tail(self.has_rows) } else { Vec::new() };
+        let Outlet { output, manner, mut draft, .. } = self;
+        let finished = match manner {
+            Manner::Final(layout, rows) => {
+                let rows =
+                    Gathered { layout: &layout, base: &Base::default(), parts: &[Vec::from_iter(rows)] };
+                output::render(&*output.sink, draft, rows, &[], threads)
+            }
+            _ => draft.write(&tail).and_then(|()| draft.finish()).map(|()| draft),
+        };
+        finished.and_then(Draft::commit).map_err(|error| error.at(&output.span))
+    }
+}
+
+fn add(rows: &mut BTreeMap<Row, i64>, row: &[u8], copies: i64) {
+    match rows.entry(Row::new(row)) {
+        Entry::Occupied(entry) if *entry.get() == -copies => _ = entry.remove(),
+        entry => *entry.or_default() += copies,
+    }
+}

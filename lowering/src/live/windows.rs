@@ -1,0 +1,154 @@
+//! Feeds a dataflow whole windows, so that each epoch's change is the result of the windows that closed in it.
+//!
+//! The oldest open window need not wait: its rows go in as they come, and its epoch ends when it closes. So grouping
+//! keeps up with the stream, and little is left to do at the close. The rows of later windows are held until then.
+
+use std::collections::BTreeMap;
+
+use freshet_plan::stream::{Bound, Extent};
+use freshet_plan::{BATCH_ROWS, Batch, BatchBuilder, Column, Faults, Fingerprint, RunError, Value};
+
+use super::dataflow::Dataflow;
+use super::intake::{Intake, int_at};
+use super::network::Current;
+
+pub struct WindowGate {
+    pub node: Fingerprint,
+    pub intake: Intake,
+    extent: Extent,
+    /// How many rows have their position.
+    placed: i64,
+    /// Rows by the next window that they are in, each batch with its last.
+    held: BTreeMap<i64, Vec<(Batch, i64)>>,
+    held_rows: usize,
+}
+
+impl WindowGate {
+    pub fn new(node: Fingerprint, extent: Extent, intake: Intake) -> WindowGate {
+        WindowGate { node, intake, extent, placed: 0, held: BTreeMap::new(), held_rows: 0 }
+    }
+
+    /// The windows before this one are closed.
+    pub fn first_open(&self) -> i64 {
+        match self.intake.watermark() {
+            i64::MAX => i64::MAX,
+            time => self.extent.first_open(if self.extent.counts_rows { self.placed } else { time }),
+        }
+    }
+
+    pub fn held_rows(&self) -> usize {
+        self.held_rows + self.intake.held_rows()
+    }
+
+    fn hold(&mut self, batch: Batch) {
+        let (extent, placed) = (self.extent, self.placed);
+        let at = |row: usize| {
+            if extent.counts_rows { placed + row as i64 } else { int_at(&batch.columns[0], row) }
+        };
+        let windows_of = |at: i64| extent.windows_of(at).into_inner();
+        self.placed += batch.len() as i64;
+        let (least, most) =
+            (0..batch.len()).map(at).fold((i64::MAX, i64::MIN), |(a, b), at| (a.min(at), b.max(at)));
+        if batch.is_empty() || windows_of(least) == windows_of(most) {
+            return self.hold_for(windows_of(least), batch);
+        }
+        let mut rows = Vec::from_iter((0..batch.len()).map(|row| (windows_of(at(row)), row)));
+        rows.sort_unstable();
+        for alike in rows.chunk_by(|a, b| a.0 == b.0) {
+            self.hold_for(alike[0].0, batch.gather(&Vec::from_iter(alike.iter().map(|(_, row)| *row))));
+        }
+    }
+
+    fn hold_for(&mut self, (first, last): (i64, i64), batch: Batch) {
+        if first <= last && !batch.is_empty() {
+            self.held_rows += batch.len();
+            self.held.entry(first).or_default().push((batch, last));
+        }
+    }
+
+    /// Gives the dataflow what is held of the windows before `end`, and tells whether there was anything.
+    fn release(&mut self, end: i64, dataflow: &mut Dataflow) -> Result<bool, RunError> {
+        let mut small: Option<BatchBuilder> = None;
+        let has_any = self.held.first_key_value().is_some_and(|(window, _)| *window < end);
+        while let Some(entry) = self.held.first_entry().filter(|entry| *entry.key() < end) {
+            let (window, batches) = entry.remove_entry();
+            for (batch, last) in batches {
+                if batch.len() >= BATCH_ROWS / 8 {
+                    let mut numbered = batch.clone();
+                    numbered.columns.insert(0, Column::constant(Value::Int(window)));
+                    dataflow.offer(self.node, numbered)?;
+                } else {
+                    let builder = small.get_or_insert_with(|| BatchBuilder::new(1 + batch.columns.len()));
+                    let numbered = |row| [Value::Int(window)].into_iter().chain(batch.row(row).cloned());
+                    (0..batch.len()).for_each(|row| builder.push(numbered(row), 1));
+                    if builder.is_full() {
+                        dataflow.offer(self.node, builder.take())?;
+                    }
+                }
+                self.held_rows -= batch.len();
+                self.hold_for((window + 1, last), batch);
+            }
+        }
+        small.iter_mut().try_for_each(|builder| dataflow.offer(self.node, builder.take()))?;
+        Ok(has_any)
+    }
+}
+
+/// The gates of some outputs, and the dataflow from those to these.
+pub struct Windowed {
+    pub gates: Vec<WindowGate>,
+    dataflow: Dataflow,
+    /// The open window of which the dataflow has rows.
+    begun: Option<i64>,
+}
+
+impl Windowed {
+    pub fn new(gates: Vec<WindowGate>, dataflow: Dataflow) -> Windowed {
+        Windowed { gates, dataflow, begun: None }
+    }
+
+    fn first_open(&self) -> i64 {
+        self.gates.iter().map(WindowGate::first_open).min().unwrap_or(i64::MAX)
+    }
+
+    /// For each output, the rows of the windows that have closed now, if any has.
+    pub fn advance(
+        &mut self,
+        currents: &[Current],
+        now: i64,
+        faults: &mut Faults,
+    ) -> Result<Vec<Vec<Batch>>, RunError> {
+        // The files come first, and give no rows by themselves.
+        self.dataflow.load(faults)?;
+        for gate in &mut self.gates {
+            gate.intake.take(currents, now, faults).into_iter().for_each(|batch| gate.hold(batch));
+        }
+        let open = self.first_open();
+        let mut has_closed = self.begun.take_if(|window| *window < open).is_some();
+        for gate in &mut self.gates {
+            has_closed |= gate.release(open, &mut self.dataflow)?;
+        }
+        if has_closed { self.dataflow.end_epoch(faults) } else { Ok(Vec::new()) }
+    }
+
+    /// Does what can be done for the next close.
+    pub fn prepare(&mut self) -> Result<(), RunError> {
+        self.dataflow.forget()?;
+        let open = self.first_open();
+        for gate in &mut self.gates {
+            if gate.release(open.saturating_add(1), &mut self.dataflow)? {
+                self.begun = Some(open);
+            }
+        }
+        Ok(())
+    }
+
+    /// When the clock closes the first window that has rows.
+    pub fn deadline(&self) -> Option<i64> {
+        let first =
+            self.gates.iter().filter_map(|gate| gate.held.keys().next().copied()).chain(self.begun).min()?;
+        let gate =
+            self.gates.iter().find(|gate| gate.intake.follows_the_clock() && !gate.extent.counts_rows)?;
+        Some(gate.extent.bound(first, Bound::End))
+    }
+}

@@ -1,0 +1,152 @@
+//! The time of a row, and its place in the sequence. Times are microseconds since the epoch.
+
+use crate::builtins;
+use crate::diagnostic::{ScriptFault, Span};
+use crate::expr::Expr;
+use crate::fault::Fault;
+use crate::function::{Function, Outcome};
+use crate::primitive::Node;
+use crate::stream::{Pace, window};
+use crate::value::{Value, number};
+
+pub const MICROS_PER_SECOND: i64 = 1_000_000;
+
+/// The longest duration, about 36,000 years. Times go up to four times this, so that no sum overflows.
+pub const MOST_MICROS: i64 = 1 << 60;
+
+/// Where times come from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Clock {
+    Arrival,
+    /// On a socket, a row is late once one has come that is more than `lateness` after it.
+    Event {
+        lateness: i64,
+    },
+}
+
+/// How a script spells times, and so gets the bounds of its windows.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Notation {
+    Date,
+    /// Whole numbers of this many microseconds.
+    Count(i64),
+    /// Seconds or dates, as the data has them.
+    Either,
+}
+
+/// An `ON` clause.
+pub struct EventTime {
+    pub value: Expr,
+    pub notation: Notation,
+    /// The language's cast of text to a date.
+    pub to_date: Function,
+    pub lateness: i64,
+    pub span: Span,
+}
+
+/// Rows that sort in the order of their sequence: the time, a tie-break, the input's columns, and whether the time
+/// was a date. Where a socket's rows go by arrival, the gate fills in the first two.
+pub struct Sequence {
+    pub rows: Node,
+    pub clock: Clock,
+    pub notation: Notation,
+}
+
+impl Sequence {
+    /// How many columns stand before those of the input.
+    pub const LEADING: usize = 2;
+
+    /// How many columns the input has.
+    pub fn width(&self) -> usize {
+        self.rows.width() - Sequence::LEADING - 1
+    }
+
+    fn laid_out(input: &Node, place: [Expr; 2], width: usize, is_date: Expr) -> Node {
+        input.project([place.into(), Expr::columns(0..width), vec![is_date]].concat())
+    }
+
+    /// Rows without a time are dropped, with a warning.
+    pub fn by_event_time(input: &Node, on: EventTime) -> Sequence {
+        let EventTime { value, notation, to_date, lateness, span } = on;
+        let (width, cast) = (input.width(), to_date.fingerprint());
+        let time = Function::new("event_time", 1..=1, "A time in microseconds", move |it| {
+            event_time(it[0], notation, &to_date)
+        });
+        let time = time.depending_on(format!("{notation:?}{cast}"));
+        let is_date = match notation {
+            Notation::Either => {
+                let test = Function::new("is_date", 1..=1, "Whether a time is no number", |it| {
+                    Ok((!it[0].is_number()).into())
+                });
+                builtins::call(&test.depending_on("plan"), Expr::columns([width]))
+            }
+            _ => Expr::NULL,
+        };
+        let place = [Expr::Call(time, Expr::columns([width]), span), Expr::NULL];
+        let rows = Sequence::laid_out(&input.extend(vec![value]), place, width, is_date);
+        let rows = rows.filter(builtins::not_null(Expr::Column(0)));
+        Sequence { rows, clock: Clock::Event { lateness }, notation }
+    }
+
+    /// A file arrives at `now`, which is in milliseconds. Rows that the script has sorted have lost their order.
+    pub fn by_arrival(input: &Node, is_sorted: bool, now: i64, span: &Span) -> Result<Sequence, ScriptFault> {
+        if is_sorted || !input.is_in_file_order() {
+            let message =
+                format!("`{}` needs an event time, since its input has no order of arrival", span.text());
+            return Err(ScriptFault::new(span, message).with_help(
+                "name the time with `on`; only rows that come from one source, filtered and transformed, arrive in an order",
+            ));
+        }
+        let width = input.width();
+        let rows = match input.pace() {
+            Pace::Fixed => {
+                let place = [Expr::constant(now * 1000), Expr::Tuple(Expr::columns([width, width + 1]))];
+                Sequence::laid_out(&input.with_file_position(), place, width, Expr::NULL)
+            }
+            _ => Sequence::laid_out(input, [Expr::NULL, Expr::NULL], width, Expr::NULL),
+        };
+        Ok(Sequence { rows, clock: Clock::Arrival, notation: Notation::Date })
+    }
+
+    /// The sequence that a windowed input has from its window, unless it was grouped or joined with another since.
+    pub fn of_window(input: &Node) -> Option<Sequence> {
+        let window = input.window().filter(|_| input.has_sequence())?;
+        let (width, place) = (input.width(), Expr::Column(input.width()));
+        let place = [place.clone().index(0), place];
+        let rows = Sequence::laid_out(&input.extend(vec![window::place()]), place, width, Expr::NULL);
+        Some(Sequence { rows, clock: window.clock, notation: window.notation })
+    }
+}
+
+#[inline]
+fn event_time(value: &Value, notation: Notation, to_date: &Function) -> Outcome {
+    let unit = if let Notation::Count(unit) = notation { unit } else { MICROS_PER_SECOND };
+    let scaled =
+        |count: f64| Some((count * unit as f64).round()).filter(|it| it.is_finite()).map(|it| it as i64);
+    let of_date = |date: &Value| match date {
+        Value::Date(millis) | Value::Zoned(millis, _) => millis.checked_mul(1000),
+        _ => None,
+    };
+    let of_text = |bytes: &[u8]| {
+        let digits = str::from_utf8(bytes).ok().filter(|_| matches!(notation, Notation::Count(_)));
+        match digits.map(str::trim).map(|text| (text.parse::<i64>(), text.parse::<f64>())) {
+            Some((Ok(count), _)) => count.checked_mul(unit),
+            Some((_, Ok(count))) => scaled(count),
+            _ => of_date(&to_date.body().call(&[value]).ok()?),
+        }
+    };
+    let micros = match value {
+        Value::Int(count) => count.checked_mul(unit),
+        Value::Null | Value::Missing => return Err(Fault::new("a row was dropped because its time is null")),
+        Value::Text(text) => of_text(text.as_bytes()),
+        Value::Bytes(bytes) => of_text(bytes),
+        Value::Date(_) | Value::Zoned(..) => of_date(value),
+        other => number::to_double(other).and_then(scaled),
+    };
+    micros.filter(|micros| (-4 * MOST_MICROS..=4 * MOST_MICROS).contains(micros)).map(Value::Int).ok_or_else(
+        || {
+            Fault::new("a row was dropped because its time is no date, or no number in range")
+                .with_example(value)
+        },
+    )
+}

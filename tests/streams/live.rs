@@ -1,0 +1,180 @@
+//! What a run on sockets writes, and when.
+
+use std::io::{ErrorKind, Write};
+use std::time::Duration;
+
+use super::{Running, accept, listen, serving, sorted_lines};
+use crate::sandbox::Sandbox;
+
+const READ: &str = "a = SOCKET_READ '$source' USING PigStream(',') AS (t: long, x: chararray);";
+
+fn counts(window: &str) -> String {
+    format!("{READ} w = WINDOW a {window}; r = FOREACH (GROUP w BY x) GENERATE group, COUNT(w); DUMP r;")
+}
+
+#[test]
+fn a_window_is_written_when_the_watermark_reaches_its_end() {
+    let sandbox = Sandbox::with(&[]);
+    let script = counts("RANGE 10 SECONDS ON t LATENESS 2 SECONDS")
+        + "STORE r INTO 'out'; DUMP (FILTER a BY x == 'mark');";
+    let (run, mut socket) = Running::on_socket(&sandbox, &script);
+    socket.write_all(b"1,a\n11,mark\n").unwrap();
+    run.expect(&["(11,mark)"]);
+    socket.write_all(b"9,a\n8,late\n12,b\n").unwrap();
+    run.expect(&["(a,2)"]);
+    socket.write_all(b"9,late\n,timeless\n25,c\n").unwrap();
+    run.expect(&["(b,1)", "(mark,1)"]);
+    assert!(sandbox.read("out").starts_with("a\t2\n"));
+    run.interrupt();
+    let end = run.end();
+    assert_eq!((end.code, end.stdout.as_str()), (Some(0), "(c,1)\n"));
+    assert_eq!(sandbox.read("out"), "a\t2\nb\t1\nmark\t1\nc\t1\n");
+    assert!(
+        end.stderr.contains("a late row was dropped (2 times)") && end.stderr.contains("its time is null"),
+        "{end:?}"
+    );
+}
+
+#[test]
+fn the_clock_closes_windows_and_confirms_absences_on_an_idle_socket() {
+    let absent = format!("{READ} m = MATCH_EVENT a PATTERN SEQ(A, NEG(B)) WITHIN 50 MILLISECONDS; DUMP m;");
+    for (script, line) in [(counts("RANGE 50 MILLISECONDS"), "(a,1)"), (absent, "(1,a)")] {
+        let sandbox = Sandbox::with(&[]);
+        let (run, mut socket) = Running::on_socket(&sandbox, &script);
+        socket.write_all(b"1,a\n").unwrap();
+        run.expect(&[line]);
+    }
+}
+
+#[test]
+fn rows_wait_until_their_place_is_certain() {
+    let sandbox = Sandbox::with(&[]);
+    let (run, mut socket) = Running::on_socket(&sandbox, &format!("{READ} DUMP (WINDOW a ROWS 2 ON t);"));
+    socket.write_all(b"1,a\n2,z\n2,b\n3,c\n").unwrap();
+    run.expect(&["(1,a)", "(2,b)"]);
+    drop(socket);
+    assert_eq!(run.end().stdout, "(2,z)\n(3,c)\n");
+}
+
+#[test]
+fn a_match_is_written_once_no_row_can_change_it() {
+    let sandbox = Sandbox::with(&[]);
+    let script = format!("{READ} m = MATCH_EVENT a PATTERN SEQ(A, B) WITH (B: x == A.x); DUMP m;");
+    let (run, mut socket) = Running::on_socket(&sandbox, &script);
+    socket.write_all(b"1,never\n2,b\n3,b\n").unwrap();
+    run.expect(&["(2,b,3,b)"]);
+}
+
+#[test]
+fn what_is_revised_comes_with_signs_and_is_stored_as_it_ends() {
+    let sandbox = Sandbox::with(&[]);
+    let script =
+        format!("{READ} r = FOREACH (GROUP a BY x) GENERATE group, MAX(a.t); DUMP r; STORE r INTO 'out';");
+    let (run, mut socket) = Running::on_socket(&sandbox, &script);
+    socket.write_all(b"1,a\n").unwrap();
+    run.expect(&["+\t(a,1)"]);
+    socket.write_all(b"2,a\n").unwrap();
+    run.expect(&["-\t(a,1)", "+\t(a,2)"]);
+    socket.write_all(b"0,a\n5,b\n").unwrap();
+    drop(socket);
+    assert_eq!(run.end().stdout, "+\t(b,5)\n");
+    assert_eq!(sandbox.read("out"), "a\t2\nb\t5\n");
+}
+
+#[test]
+fn what_only_grows_comes_as_it_appears() {
+    let sandbox = Sandbox::with(&[("f", "a\tattic\n")]);
+    let script = format!("{READ} f = LOAD 'f' AS (x: chararray, p); DUMP (DISTINCT (JOIN a BY x, f BY x));");
+    let (run, mut socket) = Running::on_socket(&sandbox, &script);
+    for (line, joined) in [("1,a\n1,b\n", "(1,a,a,attic)"), ("1,a\n2,a\n", "(2,a,a,attic)")] {
+        socket.write_all(line.as_bytes()).unwrap();
+        run.expect(&[joined]);
+    }
+}
+
+#[test]
+fn one_socket_of_a_union_does_not_make_the_other_late() {
+    let [a, b] = ["100\n200\n", "1\n2\n101\n"].map(serving);
+    let script = format!(
+        "a = SOCKET_READ '{a}' AS (t: int); b = SOCKET_READ '{b}' AS (t: int); w = WINDOW (UNION a, b) RANGE 10 SECONDS ON t;
+         DUMP (ACCUMULATE w GENERATE COUNT(t));"
+    );
+    assert_eq!(Sandbox::with(&[]).succeed(&["run", "-e", &script]).stdout, "(2)\n(2)\n(1)\n");
+}
+
+#[test]
+fn malformed_lines_are_counted_and_the_stream_goes_on() {
+    let (listener, sink) = listen();
+    let source = serving("{\"a\":1}\n{oops\n\n[\n2");
+    let script =
+        format!("using stream; $a = read socket from '{source}'; write socket $a to 'tcp://{sink}';");
+    let outcome = Sandbox::with(&[("s.meteor", &script)]).succeed(&["run", "s.meteor"]);
+    assert_eq!(std::io::read_to_string(accept(listener)).unwrap().replace(' ', ""), "{\"a\":1}\n2\n");
+    assert!(outcome.stderr.contains("a malformed line was skipped (2 times"), "{outcome:?}");
+}
+
+#[test]
+fn triples_are_matched_by_window() {
+    let source = serving("<a> <knows> <b> .\n# no triple\nnonsense\n<b> <knows> <c> .\n<c> <knows> <d> .\n");
+    let script = format!(
+        "t = SOCKET_READ '{source}' USING RDFStream(); w = WINDOW t ROWS 2;
+         DUMP (BGP_FILTER w BY {{ ?x <knows> ?y . ?y <knows> ?z }});"
+    );
+    let outcome = Sandbox::with(&[]).succeed(&["run", "-e", &script]);
+    assert_eq!(outcome.stdout, "(<a>,<b>,<c>)\n");
+    assert!(outcome.stderr.contains("a malformed line was skipped: "), "{outcome:?}");
+}
+
+#[test]
+fn a_line_beyond_the_limit_fails_the_run_and_keeps_what_came_before() {
+    let sandbox = Sandbox::with(&[]);
+    let source = serving(&format!("a\nb\n{}", "x".repeat(65 << 20)));
+    let script = format!("a = SOCKET_READ '{source}' AS (x); STORE (WINDOW a ROWS 5) INTO 'out';");
+    let outcome = sandbox.freshet(&["run", "-e", &script]);
+    assert!(outcome.code == Some(1) && outcome.stderr.contains("line 3: a record is longer"), "{outcome:?}");
+    assert_eq!(sandbox.read("out"), "a\nb\n");
+}
+
+#[test]
+fn a_consumer_that_does_not_read_stops_the_producer_and_a_second_interrupt_ends_that() {
+    const FAR_BEYOND_ALL_BUFFERS: usize = 256 << 20;
+    let ((listener, sink), sandbox) = (listen(), Sandbox::with(&[]));
+    let (run, mut socket) = Running::on_socket(&sandbox, &format!("{READ} SOCKET_WRITE a TO '{sink}';"));
+    let (_consumer, lines) = (accept(listener), format!("1,{}\n", "x".repeat(1000)).repeat(64));
+    socket.set_write_timeout(Some(Duration::from_secs(1))).unwrap();
+    let stall =
+        (0..FAR_BEYOND_ALL_BUFFERS / lines.len()).find_map(|_| socket.write_all(lines.as_bytes()).err());
+    assert_eq!(stall.map(|error| error.kind()), Some(ErrorKind::WouldBlock));
+    run.interrupt();
+    // Signals that come at once would count as one.
+    std::thread::sleep(Duration::from_millis(300));
+    run.interrupt();
+    assert_eq!(run.end().code, Some(130));
+}
+
+#[test]
+fn zeromq_carries_rows_between_two_runs() {
+    let rows = String::from_iter((0..3000).map(|number| format!("{number}\n")));
+    let sandbox = Sandbox::with(&[("in", &rows)]);
+    let subscriber = "a = SOCKET_READ 'ipc://bus' MODE ZMQ AS (n: int); DUMP (ACCUMULATE (WINDOW a ROWS 3000) GENERATE SUM(n));";
+    let run = Running::start(sandbox.command(&["run", "-e", subscriber]));
+    sandbox.succeed(&["run", "-e", "a = LOAD 'in'; SOCKET_WRITE a TO 'ipc://bus' MODE ZMQ;"]);
+    run.expect(&["(4498500)"]);
+    run.interrupt();
+    assert_eq!(run.end().code, Some(0));
+}
+
+#[test]
+fn replay_serves_a_file_to_a_script_that_started_first() {
+    let (sandbox, address) = (Sandbox::with(&[("in", "b\na\nc")]), listen().1);
+    let run = Running::start(sandbox.command(&[
+        "run",
+        "--processes",
+        "2",
+        "-e",
+        &format!("DUMP (SOCKET_READ '{address}');"),
+    ]));
+    let replay = Running::start(sandbox.command(&["replay", "in", "--listen", &address, "--rate", "100"]));
+    assert_eq!(sorted_lines(&run.end().stdout), ["(a)", "(b)", "(c)"]);
+    assert_eq!(replay.end().code, Some(0));
+}
