@@ -9,6 +9,7 @@ use smallvec::SmallVec;
 use crate::batch::Column;
 use crate::fault::Fault;
 use crate::fingerprint::Fingerprint;
+use crate::operator::effects::Access;
 use crate::value::Value;
 
 pub type Outcome = Result<Value, Fault>;
@@ -78,6 +79,7 @@ pub struct Traits {
     /// It can give a date although no argument holds one.
     pub makes_dates: bool,
     pub equality: Option<Equality>,
+    pub access: Option<Access>,
 }
 
 /// Marks a function of two arguments that holds exactly if they are equal and not null: a join key.
@@ -155,6 +157,11 @@ impl Function {
 
     pub fn makes_dates(self) -> Self {
         self.with(|it| it.traits.makes_dates = true)
+    }
+
+    /// Declares which fields and annotations it touches.
+    pub fn accessing(self, access: Access) -> Self {
+        self.with(|it| it.traits.access = Some(access))
     }
 
     pub fn as_equality(self, key_among_dates: Option<Function>) -> Self {

@@ -2,6 +2,7 @@
 
 use super::{ArrayOp, Expr, Key, Lambda, Member};
 use crate::builtins;
+use crate::operator::effects::Access;
 use crate::value::{Text, Value};
 
 impl Expr {
@@ -71,8 +72,24 @@ impl Expr {
                 let [base, _] = *parts;
                 base.simplified_get(key)
             }
+            (base, Key::Field(name)) if let Some(field) = base.passed_on(&name) => field,
             (base, key) => base.get(key),
         }
+    }
+
+    /// The field of a call's first argument, if the function declares that it leaves that alone.
+    fn passed_on(&self, name: &Text) -> Option<Expr> {
+        let Expr::Call(function, arguments, _) = self else { return None };
+        let record = arguments.first()?;
+        let field = || record.clone().simplified_get(Key::Field(name.clone()));
+        let is_written = match function.traits().access.as_ref()? {
+            Access::Wraps(_) if matches!(record, Expr::Object(_)) => return Some(field()),
+            Access::Wraps(written) => *written == &**name,
+            Access::Changes { writes, .. } => writes.iter().any(|written| *written == **name),
+            _ => true,
+        };
+        // Work that the field shares with the call would else be done twice.
+        (!is_written).then(field).filter(Expr::is_free_to_repeat)
     }
 
     pub fn is_never_missing(&self) -> bool {

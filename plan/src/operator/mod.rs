@@ -6,6 +6,7 @@
 mod application;
 mod context;
 mod data_set;
+pub mod effects;
 mod scope;
 pub mod syntax;
 
@@ -15,6 +16,7 @@ use std::sync::Arc;
 pub use application::{Application, Clause, Input, Setting, Settings, Term};
 pub use context::{Arguments, Context, SecondOrder};
 pub use data_set::DataSet;
+pub use effects::Effects;
 pub use scope::{Meaning, Scope};
 pub use syntax::{Form, Syntax, Word};
 
@@ -36,6 +38,8 @@ pub struct Operator {
     /// How many variables it can assign. A script may assign fewer.
     pub outputs: usize,
     pub properties: Vec<Property>,
+    /// What it touches besides what its properties name. Its functions tell the optimiser, by an [`effects::Access`].
+    pub effects: Effects,
     expand: Arc<Expand>,
 }
 
@@ -48,7 +52,8 @@ impl Operator {
         expand: impl Fn(&mut dyn Context, &Application) -> Expansion + Send + Sync + 'static,
     ) -> Self {
         let (names, expand) = (vec![name.into()], Arc::new(expand));
-        Operator { names, summary, inputs: 1..=1, keyed: false, outputs: 1, properties: Vec::new(), expand }
+        let (properties, effects) = Default::default();
+        Operator { names, summary, inputs: 1..=1, keyed: false, outputs: 1, properties, effects, expand }
     }
 
     pub fn alias(mut self, name: impl Into<String>) -> Self {
@@ -73,6 +78,10 @@ impl Operator {
     /// `usize::MAX` if the properties decide.
     pub fn outputs(self, outputs: usize) -> Self {
         Operator { outputs, ..self }
+    }
+
+    pub fn declaring(self, effects: Effects) -> Self {
+        Operator { effects, ..self }
     }
 
     pub fn with(mut self, properties: impl IntoIterator<Item = Property>) -> Self {

@@ -2,6 +2,7 @@
 //!
 //! Equal sub-plans need no rule: a node is known by its fingerprint, so each is rewritten, and later run, once.
 
+mod annotations;
 mod bags;
 mod filters;
 mod fuse;
@@ -51,7 +52,7 @@ fn optimize(mut roots: Vec<Node>) -> Vec<Node> {
         });
         roots = narrow::narrow_all(&roots);
     }
-    scans::push_constants(push_filters_and_fuse(roots))
+    scans::push_constants(annotations::skip_unread(push_filters_and_fuse(roots)))
 }
 
 fn push_filters_and_fuse(mut roots: Vec<Node>) -> Vec<Node> {
