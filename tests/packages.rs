@@ -148,7 +148,7 @@ fn faults_name_the_line_and_the_cause() {
         ("annotate entities $in using type.person", "needs an instantiation"),
         ("annotate entities $in using regex 'broken.txt'", "broken.txt:3: `(Byron`"),
         ("annotate entities $in using regex 'absent.txt'", "absent.txt"),
-        ("annotate entities $in using regex $in", "the name of a file"),
+        ("annotate entities $in using regex $absent", "unknown variable `$absent`"),
         ("annotate entities $in using regx 'names.txt'", "did you mean `regex`"),
         ("annotate entities $in using type.a and type.b and regex 'names.txt'", "`type` is given twice"),
         ("annotate sentences $in using rules and lines", "second instantiation"),

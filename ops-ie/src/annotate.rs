@@ -1,74 +1,176 @@
-//! What all `annotate` operators share: their properties, and running an annotator over each document.
+//! `annotate` and `extract`: both run an annotator over each document.
 
-use freshet_ops_core::meteor::argument::array_or_empty;
-use freshet_plan::operator::syntax::keys_in_record;
+use freshet_plan::operator::effects::{ANNOTATIONS, Access, Effects, Kind};
 use freshet_plan::operator::{
     Application, Context, DataSet, Expansion, Operator, Property, PropertyKind, Scope,
 };
-use freshet_plan::{Expr, Fingerprint, Function, Member, ScriptFault};
+use freshet_plan::{Expr, Member, ScriptFault, Value};
 
-use crate::annotation::Annotations;
-use crate::document::{self, ANNOTATIONS, TEXT};
-use crate::text::IndexedText;
+use crate::annotation::{self, field, is_of_kind};
+use crate::annotator::{Annotator, effects, with_present};
+use crate::kinds::{ENTITY, LEMMA, POS, RELATION, SENTENCE, SENTENCES, STEM, TOKEN, TOKENS};
+use crate::records::{DOCUMENT, Path, TEXT, call, documents, step, with_annotations};
+use crate::using::refuse_properties;
+use crate::{entities, relations, sentences, tokens, words};
 
-/// An algorithm that annotates one document.
-pub trait Annotator: Send + Sync + 'static {
-    /// Differs between annotators of one operator that may give different results.
-    fn fingerprint(&self) -> Fingerprint;
+type Choose = fn(&mut dyn Context, &Application) -> Result<Annotator, ScriptFault>;
 
-    fn annotate(&self, annotations: &mut Annotations);
+/// The properties of every operator that reads text by an instantiation, and some more.
+pub fn properties(more: &[&'static str]) -> impl Iterator<Item = Property> {
+    let common = [Property::expression("on"), Property::new("using", PropertyKind::Terms)];
+    common.into_iter().chain(more.iter().copied().map(Property::expression))
 }
 
-/// The operator of this name, whose annotator `choose` makes from the `using` property.
-pub fn operator<A: Annotator>(
-    name: &'static str,
-    summary: &'static str,
-    choose: fn(&mut dyn Context, &Application) -> Result<A, ScriptFault>,
-) -> Operator {
-    Operator::new(name, summary, move |context, application| {
-        let function = annotating(name, choose(context, application)?);
-        expand(&function, context, application)
-    })
-    .with([Property::expression("on"), Property::new("using", PropertyKind::Terms)])
+pub fn operators() -> Vec<Operator> {
+    let annotate = |name: &'static str, summary, effects: Effects, choose: Choose, more: &[&'static str]| {
+        let operator = Operator::new(name, summary, move |context, application| {
+            let (annotator, span) = (choose(context, application)?, &application.span);
+            let annotations = annotator.annotating(name, Path::of(context, application)?.expr(), span);
+            let documents = documents(&application.inputs[0], span);
+            Ok(vec![DataSet::from_rows(&documents, with_annotations(DOCUMENT, annotations))])
+        });
+        let (singular, operator) =
+            (format!("annotate {}", effects.gives[0].name), operator.declaring(effects));
+        if singular == name { operator } else { operator.alias(singular) }.with(properties(more))
+    };
+    let extracting = |kind: &'static Kind, needs| Effects {
+        writes: if *kind == ENTITY {
+            &[TEXT, ANNOTATIONS, "entity", "type", "start", "end", "score"]
+        } else {
+            &[TEXT, ANNOTATIONS, "relation", "from", "to", "start", "end", "score"]
+        },
+        ..effects(needs, &[])
+    };
+    vec![
+        annotate(
+            "annotate sentences",
+            "Marks the sentences of each document",
+            effects(&[], &[SENTENCE]),
+            sentences::annotator,
+            &[],
+        ),
+        annotate(
+            "annotate tokens",
+            "Marks the words and punctuation",
+            effects(SENTENCES, &[TOKEN]),
+            tokens::annotator,
+            &[],
+        ),
+        annotate(
+            "annotate pos",
+            "Gives each token its part of speech",
+            effects(TOKENS, &[POS]),
+            words::pos,
+            &[],
+        ),
+        annotate("annotate stems", "Gives each token its stem", effects(TOKENS, &[STEM]), words::stems, &[]),
+        annotate(
+            "annotate lemmas",
+            "Gives each token its dictionary form",
+            effects(TOKENS, &[LEMMA]),
+            words::lemmas,
+            &[],
+        ),
+        annotate(
+            "annotate entities",
+            "Marks the names in each document",
+            effects(SENTENCES, &[ENTITY]),
+            entities::annotator,
+            &["threshold"],
+        ),
+        annotate(
+            "annotate relations",
+            "Marks related pairs of entities",
+            effects(relations::NEEDS, &[RELATION]),
+            relations::annotator,
+            &relations::PROPERTIES,
+        ),
+        Operator::new("extract entities", "A flat record for each entity", extract_entities)
+            .alias("extract entity")
+            .declaring(extracting(&ENTITY, SENTENCES))
+            .with(properties(&["threshold", "where"])),
+        Operator::new("extract relations", "A flat record for each relation", extract_relations)
+            .alias("extract relation")
+            .declaring(extracting(&RELATION, relations::NEEDS))
+            .with(properties(&relations::PROPERTIES).chain([Property::expression("where")])),
+    ]
 }
 
-/// The function from a text and its annotations to the new annotations.
-fn annotating(name: &'static str, annotator: impl Annotator) -> Function {
-    let fingerprint = annotator.fingerprint();
-    Function::new(name, 2..=2, "The annotations of a text, given the earlier ones", move |it| {
-        let text = IndexedText::new(it[0].as_str().unwrap_or_default());
-        let added_to = |present| {
-            let mut annotations = Annotations::new(&text, present);
-            annotator.annotate(&mut annotations);
-            annotations.into_array()
-        };
-        array_or_empty(ANNOTATIONS, it[1]).map(added_to).map_err(|fault| fault.with_result(added_to(&[])))
-    })
-    .depending_on(fingerprint.0.to_le_bytes())
-    .costly()
-}
-
-fn expand(annotating: &Function, context: &mut dyn Context, application: &Application) -> Expansion {
-    let (record, span) = (Expr::Column(0), &application.span);
-    let as_document =
-        Function::new("ie:document", 1..=1, "The record as a document", |it| document::of("annotate", it[0]));
-    let documents = application.inputs[0].data.records().project(vec![Expr::call(
-        &as_document,
-        vec![record.clone()],
-        span,
-    )?]);
-    let arguments = vec![text_path(context, application)?, record.clone().field(ANNOTATIONS)];
-    let annotations = Member::Named(ANNOTATIONS.into(), Expr::call(annotating, arguments, span)?);
-    Ok(vec![DataSet::from_rows(&documents, Expr::Object(vec![Member::Spread(record), annotations]))])
-}
-
-fn text_path(context: &mut dyn Context, application: &Application) -> Result<Expr, ScriptFault> {
-    let Some(syntax) = application.settings.get("on") else { return Ok(Expr::Column(0).field(TEXT)) };
-    let path = context.resolve(syntax, &Scope::of(&application.inputs[0]))?;
-    if keys_in_record(&path).is_none_or(|keys| keys.is_empty()) {
-        return Err(syntax
-            .expected("the path of a field")
-            .with_help("write it as in `on body` or `on $d.page.body`"));
+fn extract_entities(context: &mut dyn Context, application: &Application) -> Expansion {
+    let using = entities::using(application)?;
+    if using.instantiation().is_none() {
+        refuse_properties(application, &["threshold"], "model")?;
+        return extract_present(context, application, &ENTITY, using.names("type"));
     }
-    Ok(path)
+    let annotator = entities::annotator(context, application)?;
+    extract_new(context, application, "extract entities", &annotator)
+}
+
+fn extract_relations(context: &mut dyn Context, application: &Application) -> Expansion {
+    if application.settings.terms("using").is_empty() {
+        refuse_properties(application, &relations::PROPERTIES, "svm")?;
+        return extract_present(context, application, &RELATION, Vec::new());
+    }
+    let annotator = relations::annotator(context, application)?;
+    extract_new(context, application, "extract relations", &annotator)
+}
+
+fn extract_new(
+    context: &mut dyn Context,
+    application: &Application,
+    name: &'static str,
+    annotator: &Annotator,
+) -> Expansion {
+    let found = annotator.finding(name, Path::of(context, application)?.expr(), &application.span);
+    // With its fields named, a filter on any other runs before the annotator.
+    let own = annotator.gives.fields.iter().copied().filter(|name| !SENTENCE.fields.contains(name));
+    let (names, score): (Vec<_>, Vec<_>) = own.partition(|name| *name != "score");
+    let names = names.into_iter().chain(["start", "end"]).chain(score);
+    let members = names.map(|name| Member::Named(name.into(), Expr::Column(1).field(name)));
+    flattened(context, application, found, members.collect())
+}
+
+fn extract_present(
+    context: &mut dyn Context,
+    application: &Application,
+    kind: &'static Kind,
+    types: Vec<Value>,
+) -> Expansion {
+    let settings = format!("{} {types:?}", kind.name);
+    let present = step("ie:present", move |it| {
+        let is_wanted = |it: &&Value| {
+            is_of_kind(it, kind.name) && (types.is_empty() || types.contains(field(it, "type")))
+        };
+        with_present(it[0], |present| annotation::tidied(present.iter().filter(is_wanted).cloned()))
+    });
+    let present = present.depending_on(settings).accessing(Access::Reads(std::slice::from_ref(kind)));
+    let found = call(present, [DOCUMENT.field(ANNOTATIONS)], &application.span);
+    let fields = Path::field(Kind::FIELD).putting(Expr::Column(1), Expr::MISSING, &application.span);
+    flattened(context, application, found, vec![Member::Spread(fields)])
+}
+
+/// For each annotation `found`, the document without its text and annotations, and `members` of that annotation.
+fn flattened(
+    context: &mut dyn Context,
+    application: &Application,
+    found: Expr,
+    members: Vec<Member>,
+) -> Expansion {
+    let (input, span) = (&application.inputs[0], &application.span);
+    let rest = Path::of(context, application)?.putting(DOCUMENT, Expr::MISSING, span);
+    let rest = Path::field(ANNOTATIONS).putting(rest, Expr::MISSING, span);
+    let rows = documents(input, span).project(vec![rest, found]).unnest(1, false);
+    filtered(
+        context,
+        application,
+        DataSet::from_rows(&rows, Expr::Object([vec![Member::Spread(DOCUMENT)], members].concat())),
+    )
+}
+
+/// The results for which `where` holds.
+pub fn filtered(context: &mut dyn Context, application: &Application, results: DataSet) -> Expansion {
+    Ok(vec![match application.settings.get("where") {
+        Some(condition) => results.filter(context.resolve(condition, &Scope::of(&application.inputs[0]))?),
+        None => results,
+    }])
 }

@@ -4,20 +4,37 @@
 
 mod annotate;
 mod annotation;
+mod annotator;
+mod dictionary;
 mod document;
+mod edits;
+mod english;
 mod entities;
+mod functions;
+mod kinds;
+mod merge;
+mod model;
+mod pieces;
+mod porter;
+mod records;
+mod relations;
+mod replace;
 mod resource;
 mod sentences;
 mod text;
+mod tokens;
 mod using;
+mod words;
 
 use freshet_plan::Package;
 
+const NAME: &str = "ie";
+
 pub fn package() -> Package {
-    let mut package = Package::new("ie");
-    package.add_operator(sentences::operator());
-    package.add_operator(entities::operator());
-    package.add_function(document::annotations_of());
-    package.add_function(document::covered_text());
+    let mut package = Package::new(NAME);
+    let operators = [annotate::operators(), replace::operators(), pieces::operators(), merge::operators()];
+    operators.into_iter().flatten().for_each(|operator| package.add_operator(operator));
+    package.add_function(functions::annotations_of());
+    package.add_function(functions::covered_text());
     package
 }

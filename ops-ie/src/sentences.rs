@@ -1,73 +1,61 @@
-//! `annotate sentences`: cuts a text into sentences.
+//! Cuts a text into sentences.
 
 use std::ops::Range;
 
-use freshet_plan::Fingerprint;
-use freshet_plan::operator::Operator;
+use freshet_plan::operator::{Application, Context};
+use freshet_plan::{Fingerprint, ScriptFault};
 
-use crate::annotate::{self, Annotator};
-use crate::annotation::Annotations;
+use crate::annotation::Annotation;
+use crate::annotator::Annotator;
+use crate::english;
+use crate::kinds::SENTENCE;
+use crate::text::trimmed;
 use crate::using::{Role, Using};
 
-const KIND: &str = "sentence";
 const TERMINATORS: [char; 3] = ['.', '!', '?'];
 const CLOSERS: [char; 6] = ['"', '\'', '”', '’', ')', ']'];
 const ABBREVIATIONS: [&str; 15] =
     ["Mr", "Mrs", "Ms", "Dr", "Prof", "St", "Jr", "Sr", "Inc", "Ltd", "Co", "Corp", "No", "Fig", "vs"];
 
 #[derive(Clone, Copy)]
-enum Splitter {
+pub enum Splitter {
     Rules,
     Lines,
+    Trained,
 }
 
-pub fn operator() -> Operator {
-    annotate::operator("annotate sentences", "Marks the sentences of each document", |_, application| {
-        let known = ["rules", "morphAdorner", "lines"].map(|word| (word, Role::Instantiation));
-        Ok(if Using::check(application, &known)?.has("lines") { Splitter::Lines } else { Splitter::Rules })
-    })
-    .alias("annotate sentence")
-}
-
-/// The bytes of each sentence, after adding sentences by the rules if the document has none.
-pub fn required(annotations: &mut Annotations) -> Vec<Range<usize>> {
-    if !annotations.has(KIND) {
-        Splitter::Rules.annotate(annotations);
-    }
-    annotations.spans(KIND).collect()
-}
-
-impl Annotator for Splitter {
-    fn fingerprint(&self) -> Fingerprint {
-        Fingerprint::of([*self as u8])
-    }
-
-    fn annotate(&self, annotations: &mut Annotations) {
-        annotations.remove(KIND);
-        for sentence in self.split(annotations.text.content) {
-            annotations.add(KIND, sentence, &[]);
-        }
-    }
+pub fn annotator(_: &mut dyn Context, application: &Application) -> Result<Annotator, ScriptFault> {
+    let known = ["rules", "morphAdorner", "lines", "trained"].map(|word| (word, Role::Instantiation));
+    let (splitter, fingerprint) = match Using::check(application, &known)?.instantiation() {
+        Some(("trained", _)) => (Splitter::Trained, english::fingerprint()),
+        Some(("lines", _)) => (Splitter::Lines, Fingerprint::of([Splitter::Lines as u8])),
+        _ => (Splitter::Rules, Fingerprint::of([Splitter::Rules as u8])),
+    };
+    let annotator = Annotator::new(&SENTENCE, &[], fingerprint, move |document, _| {
+        let sentences = splitter.split(document.text.content);
+        sentences.iter().map(|bytes| Annotation::sentence(document.text, bytes)).collect()
+    });
+    Ok(if matches!(splitter, Splitter::Trained) { annotator.costly() } else { annotator })
 }
 
 impl Splitter {
-    fn split(self, text: &str) -> Vec<Range<usize>> {
-        let mut cuts = vec![0, text.len()];
-        let line_feeds = text.match_indices('\n').map(|(at, _)| at);
-        match self {
-            Splitter::Lines => cuts.extend(line_feeds),
-            Splitter::Rules => {
-                cuts.extend(line_feeds.filter(|at| starts_with_blank_line(&text[at + 1..])));
-                cuts.extend(ends_by_punctuation(text));
+    pub fn split(self, text: &str) -> Vec<Range<usize>> {
+        let is_cut = |at: &usize| matches!(self, Splitter::Lines) || starts_with_blank_line(&text[at + 1..]);
+        let mut cuts = vec![0];
+        cuts.extend(memchr::memchr_iter(b'\n', text.as_bytes()).filter(is_cut).chain([text.len()]));
+        let within_paragraphs = match self {
+            Splitter::Lines => Vec::new(),
+            Splitter::Rules => ends_by_punctuation(text),
+            Splitter::Trained => {
+                let ends = |&[start, end]: &[usize; 2]| {
+                    english::sentence_ends(&text[start..end]).into_iter().map(move |at| start + at)
+                };
+                cuts.array_windows().flat_map(ends).collect()
             }
-        }
+        };
+        cuts.extend(within_paragraphs);
         cuts.sort_unstable();
-        let trimmed = cuts.windows(2).map(|cut| {
-            let piece = text[cut[0]..cut[1]].trim_start();
-            let start = cut[1] - piece.len();
-            start..start + piece.trim_end().len()
-        });
-        trimmed.filter(|sentence| !sentence.is_empty()).collect()
+        cuts.windows(2).map(|cut| trimmed(text, cut[0]..cut[1])).filter(|it| !it.is_empty()).collect()
     }
 }
 
@@ -79,7 +67,7 @@ fn starts_with_blank_line(text: &str) -> bool {
 fn ends_by_punctuation(text: &str) -> Vec<usize> {
     let mut ends = Vec::new();
     let mut rest = text;
-    while let Some(at) = rest.find(TERMINATORS) {
+    while let Some(at) = memchr::memchr3(b'.', b'!', b'?', rest.as_bytes()) {
         let (before, from_run) = rest.split_at(at);
         let after_run = from_run.trim_start_matches(TERMINATORS);
         let run = &from_run[..from_run.len() - after_run.len()];
@@ -125,5 +113,19 @@ mod tests {
     #[test]
     fn lines_cut_at_line_feeds_alone() {
         assert_eq!(pieces(Splitter::Lines, "One. Two\r\n\n three "), "One. Two|three");
+    }
+
+    #[test]
+    fn the_trained_splitter_sees_past_case_and_abbreviations() {
+        for (text, expected) in [
+            ("we left early. it was raining.", "we left early.|it was raining."),
+            (
+                "Gen. Roe met Dr. Ng in the U.S. last year. She left.",
+                "Gen. Roe met Dr. Ng in the U.S. last year.|She left.",
+            ),
+            ("Zoë’s title\n\n😀 and more", "Zoë’s title|😀 and more"),
+        ] {
+            assert_eq!(pieces(Splitter::Trained, text), expected);
+        }
     }
 }

@@ -1,35 +1,59 @@
 //! A document's text. Annotators work in bytes, while annotations count code points.
 
+use std::borrow::Cow;
 use std::ops::Range;
 use std::sync::LazyLock;
 
+use freshet_plan::Value;
 use regex::Regex;
 
 pub struct IndexedText<'a> {
     pub content: &'a str,
-    /// The byte at which each code point starts; empty if each takes one byte.
-    starts: Vec<usize>,
+    /// The byte and the offset at the end of each code point that takes several bytes.
+    wide_ends: Vec<(usize, usize)>,
 }
 
 impl<'a> IndexedText<'a> {
     pub fn new(content: &'a str) -> Self {
-        let starts =
-            if content.is_ascii() { Vec::new() } else { content.char_indices().map(|(at, _)| at).collect() };
-        IndexedText { content, starts }
+        let (mut wide_ends, mut surplus) = (Vec::new(), 0);
+        if !content.is_ascii() {
+            for (at, first_byte) in content.bytes().enumerate().filter(|(_, byte)| *byte >= 0xc0) {
+                let width = first_byte.leading_ones() as usize;
+                surplus += width - 1;
+                wide_ends.push((at + width, at + width - surplus));
+            }
+        }
+        IndexedText { content, wide_ends }
+    }
+
+    /// A value that is no string counts as the empty text.
+    pub fn of(value: &'a Value) -> Self {
+        IndexedText::new(value.as_str().unwrap_or_default())
+    }
+
+    #[inline]
+    fn last_wide_end(&self, is_passed: impl Fn(&(usize, usize)) -> bool) -> (usize, usize) {
+        self.wide_ends[..self.wide_ends.partition_point(is_passed)].last().copied().unwrap_or_default()
     }
 
     /// The offset in code points of a byte that starts one.
+    #[inline]
     pub fn offset(&self, byte: usize) -> i64 {
-        (if self.starts.is_empty() { byte } else { self.starts.partition_point(|start| *start < byte) })
-            as i64
+        let (known_byte, known_offset) = self.last_wide_end(|end| end.0 <= byte);
+        (known_offset + byte - known_byte) as i64
+    }
+
+    #[inline]
+    pub fn offsets(&self, bytes: &Range<usize>) -> (i64, i64) {
+        (self.offset(bytes.start), self.offset(bytes.end))
     }
 
     /// The bytes between two offsets in code points, clipped to the text.
     pub fn bytes(&self, start: i64, end: i64) -> Range<usize> {
         let byte = |offset: i64| {
             let offset = usize::try_from(offset).unwrap_or(0);
-            let byte = if self.starts.is_empty() { Some(offset) } else { self.starts.get(offset).copied() };
-            byte.unwrap_or(usize::MAX).min(self.content.len())
+            let (known_byte, known_offset) = self.last_wide_end(|end| end.1 <= offset);
+            (known_byte + (offset - known_offset)).min(self.content.len())
         };
         byte(start)..byte(end.max(start))
     }
@@ -42,13 +66,35 @@ impl<'a> IndexedText<'a> {
 }
 
 /// Whether it is a letter, a mark or a number.
-fn is_word_character(character: char) -> bool {
+#[inline]
+pub fn is_word_character(character: char) -> bool {
     static WORD: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"[\p{L}\p{M}\p{N}]").expect("it is valid"));
-    if character.is_ascii() {
-        character.is_ascii_alphanumeric()
-    } else {
-        WORD.is_match(character.encode_utf8(&mut [0; 4]))
+    match character {
+        _ if character.is_ascii() => character.is_ascii_alphanumeric(),
+        'À'..='ˁ' => !matches!(character, '×' | '÷'),
+        '\u{2000}'..='\u{206f}' => false,
+        _ => WORD.is_match(character.encode_utf8(&mut [0; 4])),
     }
+}
+
+/// Whether it is a decimal digit of any script.
+pub fn is_digit(character: char) -> bool {
+    static DIGIT: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"\d").expect("it is valid"));
+    character.is_ascii_digit()
+        || (!character.is_ascii() && DIGIT.is_match(character.encode_utf8(&mut [0; 4])))
+}
+
+/// In lower case, without a copy if it is so already.
+pub fn lower(word: &str) -> Cow<'_, str> {
+    let is_lower = word.bytes().all(|byte| byte.is_ascii() && !byte.is_ascii_uppercase());
+    if is_lower { word.into() } else { word.to_lowercase().into() }
+}
+
+/// The part of `bytes` that is left without the white space at either end.
+pub fn trimmed(text: &str, bytes: Range<usize>) -> Range<usize> {
+    let piece = text[bytes.clone()].trim_start();
+    let start = bytes.end - piece.len();
+    start..start + piece.trim_end().len()
 }
 
 #[cfg(test)]
@@ -67,5 +113,13 @@ mod tests {
     fn marks_belong_to_words_and_underscores_do_not() {
         assert!(IndexedText::new("e\u{301}").is_inside_word(1));
         assert!(!IndexedText::new("a_").is_inside_word(1));
+    }
+
+    #[test]
+    fn the_short_cuts_for_word_characters_agree_with_unicode() {
+        let word = Regex::new(r"[\p{L}\p{M}\p{N}]").unwrap();
+        for character in '\0'..'\u{2100}' {
+            assert_eq!(is_word_character(character), word.is_match(&character.to_string()), "{character:?}");
+        }
     }
 }
