@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use freshet_plan::operator::effects;
 use freshet_plan::rules::{self, Preparation};
 use freshet_plan::{Output, Plan, ScriptFault, fields, stream};
 
@@ -18,6 +19,10 @@ pub fn plan_of(job: &Job, host: &LocalHost, incremental: bool) -> Result<Plan, E
     }
     for read in plan.field_reads.iter().filter(|read| read.origins.is_empty()) {
         read.span.iter().try_for_each(|span| warn(job, format!("{span}: {}", read.absence([]))))?;
+    }
+    // The input may bring the annotations, so this stops no strict run.
+    for (span, message) in effects::unsupplied(plan.all_outputs().map(|output| &output.node)) {
+        job.listener.warn(format!("{span}: {message}"));
     }
     for (outputs, _) in plan.stages() {
         let sources = Plan::sources_of(outputs);
