@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap};
 
+use freshet_plan::stream::Pace;
 use freshet_plan::{Fingerprint, Node, Plan, Variable};
 
 use super::error::sheltered;
@@ -41,8 +42,10 @@ impl Kept {
         for output in plan.all_outputs() {
             for place in Variable::read_by(&output.node, variables) {
                 let node = &variables[place].node;
-                // Reading the files again costs no more than reading a saved copy.
-                if !node.is_in_file_order() && !self.0.contains_key(&node.fingerprint()) {
+                // Reading the files again costs no more than reading a saved copy, and streams cannot be saved.
+                let is_worth_it =
+                    !node.is_in_file_order() && node.pace() == Pace::Fixed && node.window().is_none();
+                if is_worth_it && !self.0.contains_key(&node.fingerprint()) {
                     self.0.insert(node.fingerprint(), self.within(node).barrier());
                 }
             }

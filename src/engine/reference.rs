@@ -2,6 +2,7 @@
 
 use std::fmt::Write;
 
+use freshet_plan::operator::effects::{Effects, Kind};
 use freshet_plan::operator::{Operator, Property, PropertyKind};
 use freshet_plan::{Function, Package, nearest};
 
@@ -134,6 +135,18 @@ fn operator_entry(package: &Package, operator: &Operator) -> String {
         operator.summary.trim_end_matches('.'),
         package.name()
     );
+    let Effects { reads, writes, needs, gives } = operator.effects;
+    let kinds = |kinds: &[Kind]| Vec::from_iter(kinds.iter().map(|kind| kind.name));
+    for (heading, names) in [
+        ("Reads the fields", reads.to_vec()),
+        ("Writes the fields", writes.to_vec()),
+        ("Needs the annotations", kinds(needs)),
+        ("Gives the annotations", kinds(gives)),
+    ] {
+        if !names.is_empty() {
+            let _ = writeln!(text, "  {heading}: {}.", names.join(", "));
+        }
+    }
     if operator.names.len() > 1 {
         let _ = writeln!(text, "  Also called: {}.", operator.names[1..].join(", "));
     }

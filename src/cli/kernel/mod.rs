@@ -4,7 +4,7 @@ mod answers;
 mod install;
 mod wire;
 
-use std::collections::VecDeque;
+use std::collections::{HashMap, VecDeque};
 use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
@@ -48,16 +48,23 @@ impl Connection {
     }
 }
 
+struct Broadcast {
+    /// The id of the display that it updates.
+    updates: Option<String>,
+    message: ZmqMessage,
+}
+
 /// Sends to every front end.
 #[derive(Clone)]
 struct Publisher {
     wire: Arc<Wire>,
-    queue: mpsc::UnboundedSender<ZmqMessage>,
+    queue: mpsc::UnboundedSender<Broadcast>,
 }
 
 impl Publisher {
     fn publish(&self, request: &Request, kind: &str, content: Value) {
-        let _ = self.queue.send(self.wire.broadcast(request, kind, &content));
+        let updates = (kind == "update_display_data").then(|| content["transient"].to_string());
+        let _ = self.queue.send(Broadcast { updates, message: self.wire.broadcast(request, kind, &content) });
     }
 
     fn status(&self, request: &Request, state: &str) {
@@ -105,14 +112,10 @@ async fn serve(session: Session, connection: &Connection) -> Result<(), Failure>
     let (shell, control) =
         (connection.bind(connection.shell_port).await?, connection.bind(connection.control_port).await?);
     let _stdin: RouterSocket = connection.bind(connection.stdin_port).await?;
-    let mut iopub: PubSocket = connection.bind(connection.iopub_port).await?;
+    let iopub: PubSocket = connection.bind(connection.iopub_port).await?;
     let mut heart: RepSocket = connection.bind(connection.hb_port).await?;
-    let (queue, mut broadcasts) = mpsc::unbounded_channel();
-    tokio::spawn(async move {
-        while let Some(message) = broadcasts.recv().await {
-            let _ = iopub.send(message).await;
-        }
-    });
+    let (queue, broadcasts) = mpsc::unbounded_channel();
+    tokio::spawn(serve_iopub(iopub, broadcasts));
     tokio::spawn(async move {
         loop {
             match heart.recv().await {
@@ -134,6 +137,22 @@ async fn serve(session: Session, connection: &Connection) -> Result<(), Failure>
     }
     tokio::time::sleep(MOMENT).await;
     Ok(())
+}
+
+/// Windows can close faster than a browser can draw them, so an update that is already outdated is left out.
+async fn serve_iopub(mut socket: PubSocket, mut queue: mpsc::UnboundedReceiver<Broadcast>) {
+    let mut waiting = Vec::new();
+    while queue.recv_many(&mut waiting, usize::MAX).await > 0 {
+        let latest: HashMap<_, _> = waiting.iter().map(|it| it.updates.clone()).zip(0..).collect();
+        for (Broadcast { updates, message }, place) in waiting.drain(..).zip(0..) {
+            if updates.is_none() || latest[&updates] == place {
+                let _ = socket.send(message).await;
+            }
+        }
+        if latest.keys().any(Option::is_some) {
+            tokio::time::sleep(MOMENT).await;
+        }
+    }
 }
 
 /// Jupyter sets the variable for kernels that are to end with it.

@@ -107,12 +107,13 @@ fn described(variables: &[Variable], mut differences: Vec<Vec<(i64, String)>>) -
     for (place, (variable, rows)) in variables.iter().zip(&differences).enumerate() {
         let inputs = Variable::read_by(&variable.node, &variables[..place]);
         let _ = write!(text, "{}:{}  {}", variable.span.file(), variable.span.line(), variable.name);
+        let has_replaced_rows = inputs.iter().flat_map(|it| &differences[*it]).any(|(copies, _)| *copies < 0);
         text += match rows.is_empty() {
             false => "\n",
             true if !inputs.is_empty() && inputs.iter().all(|it| differences[*it].is_empty()) => {
                 ": not reached\n"
             }
-            true if merges_rows(variable, &variables[..place]) => {
+            true if has_replaced_rows || merges_rows(variable, &variables[..place]) => {
                 ": dropped here, or merged without a difference\n"
             }
             true => ": dropped here\n",

@@ -5,6 +5,7 @@
 
 use std::sync::Arc;
 
+use freshet_plan::operator::effects::Effects;
 use freshet_plan::operator::{Application, Context, DataSet, Expansion, Property, Scope};
 use freshet_plan::{Expr, Fault, Grouped, Member, Node, Outcome, ScriptFault, Value};
 use serde::Serialize;
@@ -26,8 +27,8 @@ pub struct Operator {
     pub(super) name: &'static str,
     summary: &'static str,
     pub(super) properties: Vec<&'static str>,
-    reads: Option<Vec<&'static str>>,
-    writes: Option<Vec<&'static str>>,
+    reads: Option<&'static [&'static str]>,
+    writes: Option<&'static [&'static str]>,
     is_grouped: bool,
     is_costly: bool,
     configure: Configure,
@@ -89,14 +90,14 @@ impl Operator {
     }
 
     /// Gives the code only these fields of a record, so that no others need to be read for it.
-    pub fn reads(self, fields: impl IntoIterator<Item = &'static str>) -> Self {
-        Operator { reads: Some(Vec::from_iter(fields)), ..self }
+    pub fn reads(self, fields: &'static [&'static str]) -> Self {
+        Operator { reads: Some(fields), ..self }
     }
 
     /// Takes only these fields of a result. Per record, they are then set in a copy of the input record, and the
     /// optimiser moves filters on all other fields ahead of the operator.
-    pub fn writes(self, fields: impl IntoIterator<Item = &'static str>) -> Self {
-        Operator { writes: Some(Vec::from_iter(fields)), ..self }
+    pub fn writes(self, fields: &'static [&'static str]) -> Self {
+        Operator { writes: Some(fields), ..self }
     }
 
     /// Says that a call takes microseconds or more. With saved state, slow calls are then remembered.
@@ -109,6 +110,8 @@ impl Operator {
         let expand = move |context: &mut dyn Context, it: &Application| own.expand(context, it, &package);
         let operator = freshet_plan::operator::Operator::new(self.name, self.summary, expand)
             .with(self.properties.iter().map(|name| Property::expression(name)));
+        let (reads, writes) = (self.reads.unwrap_or_default(), self.writes.unwrap_or_default());
+        let operator = operator.declaring(Effects { reads, writes, ..Effects::NONE });
         if self.is_grouped { operator.keyed() } else { operator }
     }
 
@@ -119,7 +122,7 @@ impl Operator {
             let field = |name: &&str| Member::Named((*name).into(), Expr::Column(column).field(*name));
             Vec::from_iter(names.iter().map(field))
         };
-        let only = |names: &Option<Vec<&str>>| {
+        let only = |names: &Option<&[&str]>| {
             names.as_ref().map_or(Expr::Column(0), |it| Expr::Object(fields(it, 0)))
         };
         let (records, item) = (input.data.records(), only(&self.reads));
