@@ -3,7 +3,11 @@
 mod cases;
 mod cleansing;
 mod command_line;
+mod display;
 mod engine;
+mod inspection;
+mod library;
+mod manual;
 mod meteor;
 mod packages;
 mod pig;
@@ -16,6 +20,9 @@ mod runtimes;
 #[cfg(target_os = "linux")]
 mod processes;
 mod sandbox;
+// It needs util-linux's `setsid`.
+#[cfg(target_os = "linux")]
+mod shell;
 mod state;
 mod streams;
 mod user_code;
