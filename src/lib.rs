@@ -34,3 +34,9 @@ pub use engine::{
     Pipeline, Progress, Script, StateFolder, Stop, Table,
 };
 pub use serde_json::{Value, json};
+
+/// Runs the manual's Rust code as tests.
+#[cfg(doctest)]
+#[doc = include_str!("../docs/library.md")]
+#[doc = include_str!("../docs/packages.md")]
+struct Manual;
