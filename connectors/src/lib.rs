@@ -13,5 +13,5 @@ mod tests;
 mod write;
 
 pub use commands::{perform, shell};
-pub use read::{read_text, source};
+pub use read::{Sources, read_text, source};
 pub use write::{overwriting_sink, sink};

@@ -5,7 +5,7 @@ use std::path::Path;
 use crate::packing::Packing;
 
 /// Endings of files that would be misread as text.
-const UNSUPPORTED: [&str; 8] = ["avro", "orc", "parquet", "xls", "xlsx", "xz", "zip", "zst"];
+const UNSUPPORTED: [&str; 5] = ["avro", "orc", "xls", "xz", "zip"];
 
 /// The location as a path: itself, or what its `file:` URL names.
 pub fn path_of(location: &str) -> Result<String, String> {
@@ -44,18 +44,24 @@ fn percent_decoded(text: &str) -> Option<String> {
     String::from_utf8(bytes).ok()
 }
 
-/// Refuses a path whose ending names a format that is not text.
+/// Refuses a path whose ending names a format that is neither read nor written.
 pub fn check_ending(path: &Path) -> Result<(), String> {
-    let inner = path.file_stem().filter(|_| Packing::of_name(path).is_some()).map_or(path, Path::new);
-    let ending = inner.extension().unwrap_or_default();
-    match UNSUPPORTED.iter().find(|known| ending.eq_ignore_ascii_case(known)) {
+    match UNSUPPORTED.iter().find(|known| ends_in(path, known)) {
         Some(ending) => Err(format!("{}: {}", path.display(), unsupported(&format!("`.{ending}`")))),
         None => Ok(()),
     }
 }
 
+/// Whether that is the ending of the name, less any for its compression.
+pub fn ends_in(path: &Path, ending: &str) -> bool {
+    let inner = path.file_stem().filter(|_| Packing::of_name(path).is_some()).map_or(path, Path::new);
+    inner.extension().is_some_and(|own| own.eq_ignore_ascii_case(ending))
+}
+
 pub fn unsupported(kind: &str) -> String {
-    format!("{kind} files are not supported; use text, plain or as `.gz` or `.bz2`")
+    format!(
+        "{kind} files are not supported; use Parquet, `.xlsx`, or text, plain or as `.gz`, `.zst` or `.bz2`"
+    )
 }
 
 /// An error of the system without its number.

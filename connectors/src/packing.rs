@@ -12,6 +12,7 @@ use flate2::write::GzEncoder;
 pub enum Packing {
     Gzip,
     Bzip2,
+    Zstd,
 }
 
 impl Packing {
@@ -19,6 +20,7 @@ impl Packing {
         match path.extension()?.to_ascii_lowercase().to_str()? {
             "gz" => Some(Packing::Gzip),
             "bz2" | "bz" => Some(Packing::Bzip2),
+            "zst" => Some(Packing::Zstd),
             _ => None,
         }
     }
@@ -27,25 +29,36 @@ impl Packing {
         match head {
             [0x1f, 0x8b, 8, ..] => Some(Packing::Gzip),
             [b'B', b'Z', b'h', _, b'1', b'A', b'Y', b'&', b'S', b'Y', ..] => Some(Packing::Bzip2),
+            [0x28, 0xb5, 0x2f, 0xfd, ..] => Some(Packing::Zstd),
             _ => None,
         }
     }
 
     pub fn ending(self) -> &'static str {
-        if self == Packing::Gzip { ".gz" } else { ".bz2" }
+        match self {
+            Packing::Gzip => ".gz",
+            Packing::Bzip2 => ".bz2",
+            Packing::Zstd => ".zst",
+        }
     }
 
-    pub fn unpack(self, input: Box<dyn Read>) -> Box<dyn Read> {
-        match self {
+    pub fn unpack(self, input: Box<dyn Read>) -> io::Result<Box<dyn Read>> {
+        Ok(match self {
             Packing::Gzip => Box::new(MultiGzDecoder::new(input)),
             Packing::Bzip2 => Box::new(MultiBzDecoder::new(input)),
-        }
+            Packing::Zstd => Box::new(zstd::Decoder::new(input)?),
+        })
     }
 
     pub fn packer(self) -> Packer {
         match self {
             Packing::Gzip => Packer::Gzip(GzEncoder::new(Vec::new(), flate2::Compression::default())),
             Packing::Bzip2 => Packer::Bzip2(BzEncoder::new(Vec::new(), bzip2::Compression::default())),
+            Packing::Zstd => {
+                let mut packer = zstd::Encoder::new(Vec::new(), 0).expect("the default level is valid");
+                packer.include_checksum(true).expect("nothing has been written yet");
+                Packer::Zstd(packer)
+            }
         }
     }
 }
@@ -53,6 +66,7 @@ impl Packing {
 pub enum Packer {
     Gzip(GzEncoder<Vec<u8>>),
     Bzip2(BzEncoder<Vec<u8>>),
+    Zstd(zstd::Encoder<'static, Vec<u8>>),
 }
 
 impl Packer {
@@ -60,6 +74,7 @@ impl Packer {
     pub fn pack(&mut self, bytes: &[u8]) -> io::Result<Vec<u8>> {
         match self {
             Packer::Gzip(packer) => packer.write_all(bytes).map(|()| std::mem::take(packer.get_mut())),
+            Packer::Zstd(packer) => packer.write_all(bytes).map(|()| std::mem::take(packer.get_mut())),
             Packer::Bzip2(packer) => packer.write_all(bytes).map(|()| std::mem::take(packer.get_mut())),
         }
     }
@@ -68,6 +83,7 @@ impl Packer {
     pub fn finish(self) -> io::Result<Vec<u8>> {
         match self {
             Packer::Gzip(packer) => packer.finish(),
+            Packer::Zstd(packer) => packer.finish(),
             Packer::Bzip2(packer) => packer.finish(),
         }
     }

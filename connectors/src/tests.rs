@@ -9,7 +9,7 @@ use freshet_plan::{Batch, ColumnPath, Fault, Key, RunError, Value};
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 
-use crate::read::{Sizes, source_with_sizes};
+use crate::read::{Sizes, Sources};
 
 struct Rows(Vec<Vec<Value>>);
 
@@ -33,7 +33,7 @@ fn rows(source: &dyn Source, cut: Cut) -> Result<Vec<Vec<Value>>, String> {
 
 fn csv(encoding: Option<&str>) -> CsvOptions {
     let encoding = encoding.map(String::from);
-    CsvOptions { delimiter: b',', quote: true, encoding, columns: None, header: true, text_columns: vec![] }
+    CsvOptions { encoding, ..CsvOptions::usual(b',') }
 }
 
 fn write(path: &Path, format: WriteFormat, records: &[Value]) -> Result<(), RunError> {
@@ -70,7 +70,7 @@ proptest! {
         let folder = tempfile::tempdir().unwrap();
         let path = folder.path().join(name);
         write(&path, written, &records).unwrap();
-        let open = |format, sizes| source_with_sizes(path.to_str().unwrap(), format, sizes).unwrap();
+        let open = |format, sizes| Sources::with_sizes(sizes, false).source(path.to_str().unwrap(), format).unwrap();
         let usual = Sizes::default();
         prop_assert_eq!(rows(&*open(format.clone(), usual), Cut::ByRange).unwrap().concat(), records);
 

@@ -1,9 +1,18 @@
 //! The file formats that a script can ask its [`crate::Host`] for.
 
+use std::fmt;
 use std::sync::Arc;
 
 use crate::records::RecordFormat;
+use crate::source::FieldType;
 use crate::value::Text;
+
+/// The ending of a file's name in lower case, less any for its compression.
+pub fn ending_of(path: &str) -> Option<String> {
+    let path = path.to_ascii_lowercase();
+    let plain = [".gz", ".zst", ".bz2"].iter().find_map(|packed| path.strip_suffix(packed)).unwrap_or(&path);
+    plain.rsplit_once('.').map(|(_, ending)| ending.to_owned())
+}
 
 #[derive(Clone, Debug)]
 pub enum ReadFormat {
@@ -24,6 +33,10 @@ pub enum ReadFormat {
     Quoted { delimiter: u8, multiline: bool, skips_header: bool },
     /// The columns of another format, after one with the name or the URL of their file, as bytes.
     Tagged { format: Box<ReadFormat>, whole_path: bool },
+    /// One column: an object for each row.
+    Parquet,
+    /// One column: an object for each row of a sheet, by default the first. Only the options for a header count.
+    Workbook { sheet: Option<String>, options: CsvOptions },
     /// The columns of a format that a package supplies.
     Supplied(Arc<dyn RecordFormat>),
 }
@@ -44,6 +57,10 @@ pub enum WriteFormat {
     Tuples,
     /// As `Delimited`, with more in the folder.
     Parts(Parts),
+    /// One column of objects, as one file.
+    Parquet,
+    /// A column for each of these fields, as a folder with one part.
+    ParquetParts(Vec<(Text, FieldType)>),
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -59,9 +76,11 @@ pub struct Parts {
     pub split_with_ending: Option<String>,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct CsvOptions {
+    /// When reading, only the first guess, unless it is given.
     pub delimiter: u8,
+    pub is_delimiter_given: bool,
     /// Whether quotes group text, or are text.
     pub quote: bool,
     /// A WHATWG label, such as `iso-8859-1`.
@@ -70,4 +89,52 @@ pub struct CsvOptions {
     pub header: bool,
     /// When reading, the columns that stay strings (or null, if empty and unquoted), for the script to cast.
     pub text_columns: Vec<Text>,
+    /// Those of them that are cast to numbers, and so get JSON's spelling of one.
+    pub number_columns: Vec<Text>,
+    /// Whether all other columns are read as those are.
+    pub is_untyped: bool,
+    /// How many lines stand above the header.
+    pub skip: Option<usize>,
+    /// The decimal point.
+    pub decimal: Option<u8>,
+    /// When writing, whether text that a spreadsheet would take for a formula is guarded.
+    pub excel: bool,
+}
+
+impl CsvOptions {
+    /// With quotes and a header.
+    pub fn usual(delimiter: u8) -> Self {
+        CsvOptions {
+            delimiter,
+            is_delimiter_given: false,
+            quote: true,
+            encoding: None,
+            columns: None,
+            header: true,
+            text_columns: Vec::new(),
+            number_columns: Vec::new(),
+            is_untyped: false,
+            skip: None,
+            decimal: None,
+            excel: false,
+        }
+    }
+}
+
+/// Fingerprints are made of this text, so it must stay as it is for every script that the first release took.
+impl fmt::Debug for CsvOptions {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut text = f.debug_struct("CsvOptions");
+        text.field("delimiter", &self.delimiter)
+            .field("quote", &self.quote)
+            .field("encoding", &self.encoding);
+        text.field("columns", &self.columns)
+            .field("header", &self.header)
+            .field("text_columns", &self.text_columns);
+        let later = (self.is_untyped, self.skip, self.decimal, self.excel);
+        if later != Default::default() {
+            text.field("later", &later);
+        }
+        text.finish()
+    }
 }

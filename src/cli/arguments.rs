@@ -179,6 +179,10 @@ pub struct Run {
     #[arg(long, value_name = "FILE")]
     pub html: Option<PathBuf>,
 
+    /// List the rows that cannot be read in this file, as JSON Lines, and go on without them
+    #[arg(long, value_name = "FILE")]
+    pub rejects: Option<String>,
+
     /// Show no progress, notes or summary; only warnings and errors
     #[arg(short, long)]
     pub quiet: bool,
@@ -218,6 +222,18 @@ pub struct Scripts {
     #[arg(long, value_name = "N", default_value_t = 100_000_000)]
     pub max_pairs: u64,
 
+    /// The longest record, such as 256MiB
+    #[arg(long, value_name = "SIZE", default_value = "64MiB", value_parser = size)]
+    pub max_record: usize,
+
+    /// The longest script, with its includes and macros
+    #[arg(long, value_name = "SIZE", default_value = "16MiB", value_parser = size)]
+    pub max_script: usize,
+
+    /// How deep data and scripts may nest
+    #[arg(long, value_name = "N", default_value_t = 256, value_parser = clap::value_parser!(u16).range(8..=1024))]
+    pub max_nesting: u16,
+
     /// Let STORE replace a folder that freshet did not write
     #[arg(long)]
     pub overwrite: bool,
@@ -229,6 +245,21 @@ pub struct Scripts {
     /// Run the plan as written; the outputs are the same
     #[arg(long)]
     pub no_optimize: bool,
+}
+
+fn size(text: &str) -> Result<usize, String> {
+    let (digits, unit) = text.split_at(text.find(|it: char| !it.is_ascii_digit()).unwrap_or(text.len()));
+    let shift = match unit.trim().to_ascii_lowercase().as_str() {
+        "" | "b" => Some(0),
+        "k" | "kb" | "kib" => Some(10),
+        "m" | "mb" | "mib" => Some(20),
+        "g" | "gb" | "gib" => Some(30),
+        _ => None,
+    };
+    let bytes = shift.and_then(|shift| digits.parse::<usize>().ok()?.checked_mul(1 << shift));
+    bytes
+        .filter(|bytes| (1..=1 << 30).contains(bytes))
+        .ok_or_else(|| "write it as 4096, 64KiB or 256MiB, up to 1GiB".to_owned())
 }
 
 pub fn parameter(text: &str) -> Result<(String, String), String> {

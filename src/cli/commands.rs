@@ -65,6 +65,7 @@ fn job_of(engine: &Engine, scripts: &Scripts) -> Job {
         job.now(now);
     }
     job.seed(scripts.seed).max_pairs(scripts.max_pairs).overwrite(scripts.overwrite);
+    job.max_record(scripts.max_record).max_script(scripts.max_script).max_nesting(scripts.max_nesting.into());
     job.strict(scripts.strict);
     job.optimize(!scripts.no_optimize).on_event(show);
     job
@@ -104,6 +105,9 @@ fn run(engine: &Engine, run: &Run) -> Result<(), Failure> {
     }
     if let Some(folder) = &run.state {
         job.state(folder);
+    }
+    if let Some(location) = &run.rejects {
+        job.rejects(location);
     }
     if let Some(location) = &run.changes {
         job.changes(location);

@@ -7,6 +7,7 @@ use std::process::Stdio;
 use std::sync::Arc;
 use std::time::SystemTime;
 
+use freshet_connectors::Sources;
 use freshet_lowering::Folder;
 use freshet_ops_stream::StandardInput;
 use freshet_plan::display::Display;
@@ -29,6 +30,7 @@ pub struct LocalHost {
     viewer: Option<Viewer>,
     /// How many ids have been given to tables.
     tables: Cell<usize>,
+    sources: Sources,
     pub listener: Listener,
     runs_commands: bool,
     /// The folder of saved state, whose choices are kept.
@@ -66,12 +68,14 @@ impl LocalHost {
     }
 
     pub fn repeating(job: &Job, answers: Answers) -> Self {
+        job.settings.max_nesting.into_iter().for_each(freshet_plan::limits::set_max_nesting);
         let (files_read, answers) = (RefCell::default(), RefCell::new(answers));
         LocalHost {
             engine: job.engine.clone(),
             settings: job.settings.clone(),
             viewer: job.viewer.clone(),
             tables: Cell::new(0),
+            sources: Sources::new(job.settings.max_record, job.settings.rejects.is_some()),
             listener: job.listener.clone(),
             runs_commands: true,
             state: job.state.clone(),
@@ -86,6 +90,7 @@ impl LocalHost {
     pub fn forget_texts(&self) {
         self.answers.borrow_mut().texts.clear();
         self.tables.set(0);
+        self.sources.forget();
     }
 
     /// The other processes of a job read the copy that the first one makes.
@@ -125,7 +130,7 @@ impl Host for LocalHost {
             let copy = self.source(&input.path, format.clone())?;
             return Ok(input.source(copy, format, self.max_record()));
         }
-        freshet_connectors::source(location, format)
+        self.sources.source(location, format)
     }
 
     fn sink(&self, location: Option<&str>, format: WriteFormat) -> Result<Arc<dyn Sink>, String> {
@@ -187,6 +192,14 @@ impl Host for LocalHost {
 
     fn seed(&self) -> u64 {
         self.settings.seed
+    }
+
+    fn max_record(&self) -> usize {
+        self.settings.max_record
+    }
+
+    fn max_script(&self) -> usize {
+        self.settings.max_script
     }
 
     fn max_pairs(&self) -> u64 {

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 use freshet_lowering::cluster::Members;
+use freshet_plan::limits;
 use serde::{Deserialize, Serialize};
 
 use super::compile::plan_of;
@@ -43,6 +44,10 @@ pub(super) struct Settings {
     pub parameter_files: Vec<PathBuf>,
     pub seed: u64,
     pub max_pairs: u64,
+    pub max_record: usize,
+    pub max_script: usize,
+    pub max_nesting: Option<usize>,
+    pub rejects: Option<String>,
     pub overwrite: bool,
     pub optimize: bool,
     /// Whether the job is a step of a session, and the steps before it.
@@ -62,6 +67,10 @@ impl Job {
             parameter_files: Vec::new(),
             seed: 0,
             max_pairs: 100_000_000,
+            max_record: limits::MAX_RECORD,
+            max_script: limits::MAX_SCRIPT,
+            max_nesting: None,
+            rejects: None,
             overwrite: false,
             optimize: true,
             is_cell: false,
@@ -120,6 +129,31 @@ impl Job {
     /// The most pairs of records that matching may compare in one block. By default 100 million.
     pub fn max_pairs(&mut self, pairs: u64) -> &mut Self {
         self.settings.max_pairs = pairs;
+        self
+    }
+
+    /// The most bytes of one record, up to 1 GiB. By default 64 MiB.
+    pub fn max_record(&mut self, bytes: usize) -> &mut Self {
+        self.settings.max_record = bytes.clamp(1, 1 << 30);
+        self
+    }
+
+    /// The most bytes of a script, with its includes and macros. By default 16 MiB.
+    pub fn max_script(&mut self, bytes: usize) -> &mut Self {
+        self.settings.max_script = bytes;
+        self
+    }
+
+    /// How deep data and scripts may nest, up to 1024. By default 256. Once the job is compiled, this holds for all
+    /// jobs of the process.
+    pub fn max_nesting(&mut self, depth: usize) -> &mut Self {
+        self.settings.max_nesting = Some(depth);
+        self
+    }
+
+    /// Lists the rows that cannot be read in this file, as JSON Lines, and goes on without them.
+    pub fn rejects(&mut self, location: impl Into<String>) -> &mut Self {
+        self.settings.rejects = Some(location.into());
         self
     }
 

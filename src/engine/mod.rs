@@ -15,6 +15,7 @@ mod package;
 mod pipeline;
 mod processes;
 mod reference;
+mod rejects;
 mod run;
 mod script;
 mod stages;

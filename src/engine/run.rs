@@ -1,5 +1,6 @@
 //! Runs a job: once, from saved state, or as a watch.
 
+use std::collections::BTreeSet;
 use std::path::Path;
 
 use freshet_lowering::{Folder, SavedJob};
@@ -8,6 +9,7 @@ use freshet_plan::{Output, Plan, RunError, ScriptFault};
 use super::changes::ChangeList;
 use super::compile::{overlap, plan_of};
 use super::host::LocalHost;
+use super::rejects::RejectList;
 use super::{Error, Job, Stop, processes, stages, streams, watch};
 
 /// With `watch`, it goes on until that is requested.
@@ -32,6 +34,7 @@ pub fn run(job: &Job, watch: Option<&Stop>) -> Result<(), Error> {
         return Ok(());
     }
     let changes = ChangeList::new(job.changes.as_deref())?;
+    let rejects = RejectList::new(job.settings.rejects.as_deref())?;
     let placement = |stage| processes::placement(job, &host, incremental, stage);
     let saved_job = |folder: &Path, stage: usize, outputs: &[Output]| -> Result<SavedJob, RunError> {
         let files =
@@ -51,12 +54,25 @@ pub fn run(job: &Job, watch: Option<&Stop>) -> Result<(), Error> {
         let folder =
             job.state.as_deref().or(temporary.as_ref().map(|it| it.path())).expect("one of them is there");
         let compile = || plan_of_run().map(|plan| (plan, placement(0)));
-        return watch::watch(saved_job(folder, 0, &plan.outputs)?, &plan, &host, &compile, changes, stop);
+        return watch::watch(
+            saved_job(folder, 0, &plan.outputs)?,
+            &plan,
+            &host,
+            &compile,
+            changes,
+            &rejects,
+            stop,
+        );
     }
-    Ok(stages::run(&plan, &job.listener, changes, |stage, outputs, changes| match &job.state {
-        _ if streams::is_live(job, outputs) => streams::run(job, outputs, &placement(stage)),
-        None => freshet_lowering::run(outputs, &placement(stage), changes.start()?),
-        Some(folder) => saved_job(folder, stage, outputs)?.update(&|| changes.start()),
+    let mut rejected = BTreeSet::new();
+    Ok(stages::run(&plan, &job.listener, changes, |stage, outputs, changes| {
+        let mut report = match &job.state {
+            _ if streams::is_live(job, outputs) => streams::run(job, outputs, &placement(stage)),
+            None => freshet_lowering::run(outputs, &placement(stage), changes.start()?),
+            Some(folder) => saved_job(folder, stage, outputs)?.update(&|| changes.start()),
+        }?;
+        rejected.append(&mut report.rejects);
+        rejects.write(&rejected).map(|()| report)
     })?)
 }
 
@@ -76,8 +92,20 @@ fn refuse_clashes(job: &Job, plan: &Plan, host: &LocalHost) -> Result<(), Error>
         None => Ok(()),
     };
     job.state.iter().try_for_each(|folder| refuse("--state", folder, &taken))?;
-    let Some(changes) = &job.changes else { return Ok(()) };
+    let lists = [("--changes", &job.changes), ("--rejects", &job.settings.rejects)];
+    if lists.iter().all(|(_, location)| location.is_none()) {
+        return Ok(());
+    }
     taken.extend(host.files_read.borrow().iter().cloned());
     taken.extend(plan.sources().iter().flat_map(|source| source.files()).flatten().map(|file| file.path));
-    refuse("--changes", Path::new(changes), &taken)
+    for (flag, path) in
+        lists.into_iter().filter_map(|(flag, location)| Some((flag, Path::new(location.as_ref()?))))
+    {
+        refuse(flag, path, &taken)?;
+        if flag == "--rejects" && plan.sources().iter().any(|source| source.would_read(path)) {
+            return Err(Error::usage(format!("{flag} {} would lie among the inputs", path.display())));
+        }
+        taken.push(path.to_owned());
+    }
+    Ok(())
 }

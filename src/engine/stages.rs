@@ -1,7 +1,8 @@
 //! Runs a plan's stages one after another: each one's dataflow, and then its commands.
 
 use freshet_lowering::Report;
-use freshet_plan::{Output, Plan, RunError};
+use freshet_plan::primitive::Primitive;
+use freshet_plan::{Node, Output, Plan, RunError};
 
 use super::changes::ChangeList;
 use super::event::Listener;
@@ -15,6 +16,7 @@ pub fn run(
 ) -> Result<(), RunError> {
     refuse_taken_paths(plan)?;
     for (number, (outputs, commands)) in plan.stages().enumerate() {
+        refuse_missing_inputs(plan, number)?;
         let is_only_stage = plan.earlier_stages.is_empty();
         if is_only_stage || !outputs.is_empty() {
             listener.report(dataflow(number, outputs, &changes)?);
@@ -31,4 +33,25 @@ fn refuse_taken_paths(plan: &Plan) -> Result<(), RunError> {
     later
         .flat_map(|(_, (outputs, _))| outputs)
         .try_for_each(|output| output.sink.create().map(drop).map_err(|error| error.at(&output.span)))
+}
+
+/// An input of a later stage is looked for before this one starts, unless a command or an output may yet make it.
+fn refuse_missing_inputs(plan: &Plan, stage: usize) -> Result<(), RunError> {
+    let stages = Vec::from_iter(plan.stages().skip(stage));
+    let mut written = Vec::new();
+    for pair in stages.windows(2).take_while(|pair| pair[0].1.is_empty()) {
+        written.extend(pair[0].0.iter().filter_map(|output| output.sink.path()));
+        for node in Node::all_under(pair[1].0.iter().map(|output| &output.node)) {
+            let Primitive::Source(source, span) = node.primitive() else { continue };
+            let Err(error) = source.files() else { continue };
+            let names = |path: &&std::path::Path| {
+                let name = path.file_name().unwrap_or_default().to_string_lossy();
+                error.message.contains(&*name) || source.would_read(path)
+            };
+            if !error.message.contains(['*', '?', '[', '{']) && !written.iter().any(names) {
+                return Err(error.at(span));
+            }
+        }
+    }
+    Ok(())
 }

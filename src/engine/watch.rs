@@ -15,6 +15,7 @@ use freshet_plan::{Fingerprint, Plan};
 
 use super::changes::ChangeList;
 use super::host::LocalHost;
+use super::rejects::RejectList;
 use super::{Error, Event, Stop};
 
 const SHORTEST_PAUSE: Duration = Duration::from_millis(1);
@@ -27,6 +28,7 @@ pub fn watch(
     host: &LocalHost,
     compile: &dyn Fn() -> Result<(Plan, Placement), Error>,
     mut changes: ChangeList,
+    rejects: &RejectList,
     stop: &Stop,
 ) -> Result<(), Error> {
     let (mut sources, mut scripts) = (plan.sources(), BTreeSet::from_iter(host.files_read.take()));
@@ -63,9 +65,10 @@ pub fn watch(
         if script_is_good
             && (is_new || is_due || updated.is_some_and(|known| !known.are_settled && inputs.are_settled))
         {
-            match job.update(&|| changes.start()) {
+            let outcome = job.update(&|| changes.start());
+            changes.appends |= outcome.is_ok();
+            match outcome.and_then(|report| rejects.write(&report.rejects).map(|()| report)) {
                 Ok(report) => {
-                    changes.appends = true;
                     if last_error.take().is_some()
                         || is_new
                         || report.reuse.as_ref().is_some_and(|it| it.outputs_written > 0)

@@ -3,15 +3,15 @@
 use std::io::{self, Read};
 use std::ops::Range;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
 
 use freshet_plan::source::{Chunk, Cut, Receiver};
 use freshet_plan::{Fingerprint, RunError};
-use xxhash_rust::xxh3::Xxh3;
 
 use super::flaw::Stop;
 use super::framing::Framing;
 use super::grid::Grid;
-use super::layout::Layout;
+use super::layout::{Discard, Layout};
 use super::pieces::{Buffer, Piece, Rule};
 use super::stream::changed;
 
@@ -22,6 +22,8 @@ struct FileChunk {
     is_first: bool,
     /// Of its bytes, if it was cut by content.
     hash: Option<Fingerprint>,
+    /// How many of its bytes have been read, or more.
+    position: Arc<AtomicU64>,
 }
 
 enum Extent {
@@ -35,9 +37,12 @@ enum Extent {
 
 pub fn cut(layout: Arc<Layout>, cut: Cut) -> Result<Vec<Box<dyn Chunk>>, RunError> {
     let sizes = layout.reading.sizes;
+    if cut == Cut::ByContent {
+        layout.context()?;
+    }
     let extents = match (layout.stream.seekable_len().filter(|_| !layout.is_one_piece()), cut) {
         (None, Cut::ByRange) => Ok(vec![(Extent::Whole, None)]),
-        (None, Cut::ByContent) => Ok(vec![(Extent::Whole, Some(hash_of_file(&layout)?))]),
+        (None, Cut::ByContent) => Ok(vec![(Extent::Whole, Some(layout.stream.hash()?))]),
         (Some(len), Cut::ByRange) if layout.framing == Framing::Lines => {
             let starts = (layout.start..len.max(layout.start + 1)).step_by(sizes.range);
             let ranges = starts.map(|start| start..len.min(start + sizes.range as u64));
@@ -48,7 +53,13 @@ pub fn cut(layout: Arc<Layout>, cut: Cut) -> Result<Vec<Box<dyn Chunk>>, RunErro
     };
     let chunks = extents.map_err(|stop| layout.explain(stop))?.into_iter().enumerate();
     let chunk = |(index, (extent, hash))| -> Box<dyn Chunk> {
-        Box::new(FileChunk { layout: layout.clone(), extent, is_first: index == 0, hash })
+        Box::new(FileChunk {
+            layout: layout.clone(),
+            extent,
+            is_first: index == 0,
+            hash,
+            position: Arc::default(),
+        })
     };
     Ok(chunks.map(chunk).collect())
 }
@@ -67,7 +78,13 @@ pub fn at_address(layout: &Arc<Layout>, number: usize, address: &[u64]) -> Box<d
     } else {
         None
     };
-    Box::new(FileChunk { layout: layout.clone(), extent, is_first: number == 0, hash })
+    Box::new(FileChunk {
+        layout: layout.clone(),
+        extent,
+        is_first: number == 0,
+        hash,
+        position: Arc::default(),
+    })
 }
 
 fn scan(layout: &Layout, rule: Rule) -> Result<Vec<(Extent, Option<Fingerprint>)>, Stop> {
@@ -84,25 +101,29 @@ fn scan(layout: &Layout, rule: Rule) -> Result<Vec<(Extent, Option<Fingerprint>)
     Ok(extents)
 }
 
-fn hash_of_file(layout: &Layout) -> Result<Fingerprint, RunError> {
-    let hash = || {
-        let (mut file, mut hasher, mut buffer) = (layout.stream.raw()?, Xxh3::new(), Buffer::borrow());
-        let room = buffer.first(layout.reading.sizes.piece);
-        while let count @ 1.. = file.read(room)? {
-            hasher.update(&room[..count]);
-        }
-        Ok(Fingerprint(hasher.digest128()))
-    };
-    hash().map_err(|error| layout.unreadable(&error))
-}
-
 impl Chunk for FileChunk {
     fn name(&self) -> Option<Fingerprint> {
-        let warnings = if self.is_first { self.layout.header_warnings.len() } else { 0 };
-        // Only in an array does the end of the file mean something: the bracket must close.
-        let must_close = self.layout.framing == Framing::JsonElements
-            && matches!(self.extent, Extent::Records { is_last: true, .. });
-        Some(self.hash?.then(self.layout.context).then_number(warnings as u64).then_number(must_close.into()))
+        self.name_in(self.layout.context().ok()?)
+    }
+
+    fn former_name(&self) -> Option<Fingerprint> {
+        self.name_in(self.layout.former_context()?)
+    }
+
+    fn reads_as_formerly(&self) -> bool {
+        let Some(table) = &self.layout.table else { return false };
+        table.has_amended.store(false, Ordering::Relaxed);
+        self.read_extent(&mut Discard).is_ok() && !table.has_amended.load(Ordering::Relaxed)
+    }
+
+    fn progress(&self) -> (u64, u64) {
+        let all = match &self.extent {
+            Extent::Whole => self.layout.stream.size(),
+            Extent::Lines { range, .. } | Extent::Records { range, .. } => {
+                range.end.saturating_sub(range.start)
+            }
+        };
+        (self.position.load(Ordering::Relaxed).min(all), all)
     }
 
     fn address(&self) -> Vec<u64> {
@@ -121,18 +142,30 @@ impl Chunk for FileChunk {
         if self.is_first {
             self.layout.header_warnings.iter().for_each(|fault| receiver.warn(fault.clone()));
         }
-        self.read_extent(receiver).map_err(|stop| self.layout.explain(stop))
+        self.read_extent(receiver).map_err(|stop| self.layout.explain(stop))?;
+        self.position.store(u64::MAX, Ordering::Relaxed);
+        Ok(())
     }
 }
 
 impl FileChunk {
+    fn name_in(&self, context: Fingerprint) -> Option<Fingerprint> {
+        let warnings = if self.is_first { self.layout.header_warnings.len() } else { 0 };
+        // Only in an array does the end of the file mean something: the bracket must close.
+        let must_close = self.layout.framing == Framing::JsonElements
+            && matches!(self.extent, Extent::Records { is_last: true, .. });
+        Some(self.hash?.then(context).then_number(warnings as u64).then_number(must_close.into()))
+    }
+
     fn read_extent(&self, receiver: &mut dyn Receiver) -> Result<(), Stop> {
         let layout = &*self.layout;
         let failed = |error| layout.unreadable(&error);
         match &self.extent {
             Extent::Whole => {
-                layout.read_all(layout.records()?, receiver, |_| {})?;
-                if self.hash.is_some() && self.hash != Some(hash_of_file(layout)?) {
+                let text =
+                    layout.stream.watched_text(layout.start, Some(self.position.clone())).map_err(failed)?;
+                layout.read_all(text, receiver, |_, _| {})?;
+                if self.hash.is_some() && self.hash != Some(layout.stream.hash()?) {
                     return Err(failed(changed()).into());
                 }
                 Ok(())
@@ -145,7 +178,7 @@ impl FileChunk {
                 // A line that goes on beyond this is refused anyway.
                 let far = (range.end + layout.reading.sizes.max_record as u64 + 1).min(*len);
                 let end = self.line_start(range.end..far, *len).map_err(failed)?;
-                layout.read_all(layout.stream.section(start..end).map_err(failed)?, receiver, |_| {})
+                layout.read_all(layout.stream.section(start..end).map_err(failed)?, receiver, |_, _| {})
             }
             Extent::Records { range, is_last } => {
                 let mut buffer = Buffer::borrow();
@@ -158,7 +191,9 @@ impl FileChunk {
                 if self.hash.is_some_and(|hash| hash != Fingerprint::of(&bytes)) {
                     return Err(failed(changed()).into());
                 }
-                layout.read_piece(&Piece { bytes, is_last: *is_last }, &mut Grid::default(), receiver)
+                layout
+                    .read_piece(&Piece { bytes, is_last: *is_last }, &mut Grid::default(), receiver)
+                    .map(drop)
             }
         }
     }

@@ -3,13 +3,15 @@
 use std::borrow::Cow;
 
 use freshet_plan::source::Receiver;
-use freshet_plan::{ColumnPath, Key, Row, RunError, Value};
+use freshet_plan::{ColumnPath, Key, Row, RunError, Text, Value};
 
 use super::grid::{Grid, GridRow};
 
 pub fn read_lines(text: &str, width: usize, grid: &mut Grid, to: &mut dyn Receiver) -> Result<(), RunError> {
     grid.split(text.as_bytes(), b'\n');
-    grid.emit(width, to, |_, rows| rows.iter().map(|&row| text[grid.line(row)].into()).collect())
+    grid.emit(width, to, |_, rows| {
+        rows.iter().map(|&row| Text::of_part(text, grid.line(row)).into()).collect()
+    })
 }
 
 /// A text and a byte to cut it at, such that lines with a tab are cut at tabs and the others at commas.
@@ -58,8 +60,10 @@ pub fn read(
 
 #[inline(always)]
 fn field(text: &[u8], grid: &Grid, row: GridRow, index: usize) -> Value {
-    match &text[grid.field(row, index)] {
-        [] => Value::Null,
-        bytes => Value::Bytes(Row::new(bytes)),
+    let place = grid.field(row, index);
+    if place.is_empty() {
+        Value::Null
+    } else {
+        Value::Bytes(Row::of_start(&text[place.start..], place.len()))
     }
 }

@@ -4,6 +4,8 @@ use std::io;
 use std::path::Path;
 
 use freshet_plan::RunError;
+use freshet_plan::records::BadRecord;
+use freshet_plan::source::Reject;
 
 use crate::location::reason;
 
@@ -29,6 +31,35 @@ impl Flaw {
     /// The error, given the line ends before the piece.
     pub fn in_file(self, path: &Path, lines_before: usize) -> RunError {
         RunError::new(format!("{}:{}: {}", path.display(), lines_before + self.lines + 1, self.cause))
+    }
+}
+
+/// The bad records of one piece, in their order.
+pub struct Flaws {
+    is_lenient: bool,
+    /// Without their file, and with their lines counted from the start of the piece.
+    pub rejects: Vec<Reject>,
+    /// How far the lines have been counted, and their count.
+    counted: (usize, usize),
+}
+
+impl Flaws {
+    pub fn new(is_lenient: bool) -> Self {
+        Flaws { is_lenient, rejects: Vec::new(), counted: (0, 0) }
+    }
+
+    /// Rejects the record if the run allows that, and else stops the reading.
+    #[cold]
+    pub fn add(&mut self, text: &str, BadRecord { record, at, cause }: BadRecord) -> Result<(), Flaw> {
+        if !self.is_lenient {
+            return Err(Flaw::after(&text.as_bytes()[..at], cause));
+        }
+        let (from, lines) = if self.counted.0 <= record.start { self.counted } else { (0, 0) };
+        self.counted = (record.start, lines + line_ends(&text.as_bytes()[from..record.start]));
+        let text =
+            String::from_utf8_lossy(&text.as_bytes()[record]).trim_end_matches(['\n', '\r']).to_owned();
+        self.rejects.push(Reject { file: String::new(), line: self.counted.1 + 1, reason: cause, text });
+        Ok(())
     }
 }
 

@@ -7,6 +7,7 @@ use std::io::Read;
 
 use freshet_plan::json::skip_blanks;
 
+use super::csv::syntax::Syntax;
 use super::masks::{BLOCK, Block, ones, places};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -15,6 +16,8 @@ pub enum Framing {
     Lines,
     /// At line ends outside quoted fields.
     Quoted { delimiter: u8 },
+    /// The same, but quotes may follow a space, and a broken record ends with its line.
+    Careful(Syntax),
     /// After each top-level array or object, and at line ends between values.
     JsonValues,
     /// Before each comma of the one array.
@@ -32,6 +35,10 @@ impl Framing {
         match self {
             Framing::Lines => line_end(text, least - 1 + memchr::memchr2(b'\n', b'\r', &text[least - 1..])?),
             Framing::Quoted { delimiter } => quoted_end(text, from, least, delimiter),
+            Framing::Careful(syntax) => {
+                std::iter::successors(Some(from), |&at| (at < least).then(|| syntax.next_record(text, at))?)
+                    .find(|&end| end >= least)
+            }
             Framing::JsonValues => value_end(text, from, least),
             Framing::JsonElements => element_end(text, from, least),
         }

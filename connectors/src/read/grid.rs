@@ -2,14 +2,13 @@
 
 use std::ops::Range;
 
+use freshet_plan::records::BadRecord;
 use freshet_plan::source::Receiver;
 use freshet_plan::{BATCH_ROWS, Batch, Column, RunError};
 
-use super::flaw::Flaw;
+use super::csv::syntax::{Record, Syntax};
 use super::framing::Quotes;
 use super::masks::{BLOCK, Block, ones, places, take_lowest};
-
-const QUOTE_HINT: &str = "if quotes are ordinary text here, read with `quote false`";
 
 #[derive(Default)]
 pub struct Grid {
@@ -68,9 +67,18 @@ impl Grid {
         self.end_last_row(text, first);
     }
 
-    /// Cuts at delimiters and line ends outside quotes. A quoted field keeps its quotes. After a flaw, the rows
-    /// before it stand.
-    pub fn split_quoted(&mut self, text: &[u8], delimiter: u8) -> Result<(), Flaw> {
+    /// Cuts at delimiters and line ends outside quotes. A quoted field keeps its quotes. Broken records get no row.
+    pub fn split_csv(&mut self, text: &[u8], syntax: Syntax) -> Vec<BadRecord> {
+        if !syntax.quote || memchr::memchr(b'"', text).is_none() {
+            self.split(text, syntax.delimiter);
+        } else if syntax.is_padded || !self.split_quoted(text, syntax.delimiter) {
+            return self.split_with_care(text, syntax);
+        }
+        Vec::new()
+    }
+
+    /// Gives up at a broken record.
+    fn split_quoted(&mut self, text: &[u8], delimiter: u8) -> bool {
         self.rows.clear();
         self.starts.clear();
         self.starts.push(0);
@@ -80,8 +88,7 @@ impl Grid {
                 quotes.pass(text, at);
                 let may_follow = |next: &u8| [delimiter, b'"', b'\n', b'\r'].contains(next);
                 if quotes.after_close == at + 1 && !text.get(at + 1).is_none_or(may_follow) {
-                    let cause = format!("text follows the quote that closes a field; {QUOTE_HINT}");
-                    return Err(self.flaw_in_open_field(text, cause));
+                    return false;
                 }
             } else if !quotes.are_open {
                 let end = self.starts.len() as u32;
@@ -94,15 +101,28 @@ impl Grid {
                 }
             }
         }
-        if quotes.are_open {
-            return Err(self.flaw_in_open_field(text, format!("a quote is never closed; {QUOTE_HINT}")));
-        }
         self.end_last_row(text, first);
-        Ok(())
+        !quotes.are_open
     }
 
-    fn flaw_in_open_field(&self, text: &[u8], cause: String) -> Flaw {
-        Flaw::after(&text[..self.starts[self.starts.len() - 1] as usize], cause)
+    fn split_with_care(&mut self, text: &[u8], syntax: Syntax) -> Vec<BadRecord> {
+        self.rows.clear();
+        self.starts.clear();
+        let (mut at, mut bad) = (0, Vec::new());
+        while at < text.len() {
+            let first = self.starts.len() as u32;
+            let record = syntax.scan(text, at, true, |start| self.starts.push(start as u32));
+            let Record { end, next, flaw } = record.expect("a whole text needs no more");
+            match flaw {
+                None => self.rows.push(GridRow { first, end: self.starts.len() as u32 }),
+                Some((field, cause)) => {
+                    bad.push(BadRecord { record: at..end, at: field, cause: cause.into() })
+                }
+            }
+            self.starts.push(end as u32 + 1);
+            at = next;
+        }
+        bad
     }
 
     fn end_last_row(&mut self, text: &[u8], first: u32) {
@@ -112,8 +132,13 @@ impl Grid {
         }
     }
 
-    pub fn drop_blank_rows(&mut self) {
-        self.rows.retain(|row| self.starts[row.end as usize] - self.starts[row.first as usize] > 1);
+    /// Keeps the rows that are not blank and pass the test, which is given the bytes of each.
+    #[inline]
+    pub fn retain(&mut self, mut test: impl FnMut(GridRow, Range<usize>) -> bool) {
+        self.rows.retain(|&row| {
+            let line = self.starts[row.first as usize] as usize..self.starts[row.end as usize] as usize - 1;
+            !line.is_empty() && test(row, line)
+        });
     }
 
     /// The bytes of the row, without its line end.

@@ -1,14 +1,22 @@
 //! JSON records: one a line, one after another, or the elements of one array.
 
+use std::ops::Range;
+
 use freshet_plan::json::{Cause, Error, Parser, Selection, skip_blanks};
+use freshet_plan::records::BadRecord;
 use freshet_plan::source::Receiver;
 use freshet_plan::{BatchBuilder, Value};
 
 use super::Reading;
-use super::flaw::{Flaw, Stop};
+use super::flaw::{Flaw, Flaws, Stop};
 use super::masks::places;
 
-pub fn read_lines(text: &str, reading: &Reading, receiver: &mut dyn Receiver) -> Result<(), Stop> {
+pub fn read_lines(
+    text: &str,
+    reading: &Reading,
+    flaws: &mut Flaws,
+    receiver: &mut dyn Receiver,
+) -> Result<(), Stop> {
     let mut records = Records::new(reading, receiver);
     let mut next = 0;
     for end in places(text.as_bytes(), 0, [b'\n', b'\r']).chain([text.len()]) {
@@ -19,13 +27,19 @@ pub fn read_lines(text: &str, reading: &Reading, receiver: &mut dyn Receiver) ->
         }
         // The parser is quicker away from the end of its text, so it sees the line alone only after a failure.
         let value_end = match records.parse(text, start) {
-            Ok(value_end) if value_end <= end => value_end,
-            _ => records.parse(&text[..end], start).map_err(|error| flaw(text, start, error))?,
+            Ok(value_end) if value_end <= end => Ok(value_end),
+            _ => records.parse(&text[..end], start),
         };
-        match skip_blanks(line, value_end) {
-            offset if offset < end => Err(flaw(text, start, Error { offset, cause: Cause::Trailing }))?,
-            _ => records.keep()?,
-        }
+        let error = match value_end.map(|value_end| skip_blanks(line, value_end)) {
+            Ok(offset) if offset < end => Error { offset, cause: Cause::Trailing },
+            Ok(_) => {
+                records.keep()?;
+                continue;
+            }
+            Err(error) => error,
+        };
+        records.forget();
+        flaws.add(text, bad_record(text, start..end, error))?;
     }
     records.flush()
 }
@@ -83,11 +97,17 @@ pub fn read_elements(
     }
 }
 
-/// A record that never ends is blamed where it starts.
 #[cold]
 fn flaw(text: &str, record_start: usize, error: Error) -> Flaw {
+    let BadRecord { at, cause, .. } = bad_record(text, record_start..record_start, error);
+    Flaw::after(&text.as_bytes()[..at], cause)
+}
+
+/// A record that never ends is blamed where it starts.
+#[cold]
+pub fn bad_record(text: &str, record: Range<usize>, error: Error) -> BadRecord {
     const REACH: usize = 24;
-    let at = if error.cause == Cause::Unfinished { record_start } else { error.offset };
+    let at = if error.cause == Cause::Unfinished { record.start } else { error.offset };
     let (before, after) = text.split_at(text.floor_char_boundary(at));
     let is_shown = |character: &char| !character.is_control();
     let lead: usize = before.chars().rev().take(REACH).take_while(is_shown).map(char::len_utf8).sum();
@@ -96,10 +116,10 @@ fn flaw(text: &str, record_start: usize, error: Error) -> Flaw {
         "" => String::new(),
         near => format!(", near `{near}`"),
     };
-    Flaw::after(before.as_bytes(), format!("invalid JSON: {}{near}", error.cause))
+    BadRecord { record, at: before.len(), cause: format!("invalid JSON: {}{near}", error.cause) }
 }
 
-struct Records<'a> {
+pub struct Records<'a> {
     parser: Parser,
     selection: &'a Selection,
     row: Vec<Value>,
@@ -108,25 +128,30 @@ struct Records<'a> {
 }
 
 impl<'a> Records<'a> {
-    fn new(reading: &'a Reading, receiver: &'a mut dyn Receiver) -> Self {
+    pub fn new(reading: &'a Reading, receiver: &'a mut dyn Receiver) -> Self {
         let width = reading.paths.len();
         let (row, batch) = (vec![Value::Missing; width], BatchBuilder::new(width));
         Records { parser: Parser::default(), selection: &reading.selection, row, batch, receiver }
     }
 
     #[inline]
-    fn parse(&mut self, text: &str, at: usize) -> Result<usize, Error> {
+    pub fn parse(&mut self, text: &str, at: usize) -> Result<usize, Error> {
         self.parser.select(text, at, self.selection, &mut self.row)
     }
 
     /// Takes the record that was parsed last.
     #[inline]
-    fn keep(&mut self) -> Result<(), Stop> {
+    pub fn keep(&mut self) -> Result<(), Stop> {
         self.batch.push(self.row.iter_mut().map(|value| std::mem::replace(value, Value::Missing)), 1);
         if self.batch.is_full() { self.flush() } else { Ok(()) }
     }
 
-    fn flush(&mut self) -> Result<(), Stop> {
+    /// Drops what was parsed last.
+    pub fn forget(&mut self) {
+        self.row.fill(Value::Missing);
+    }
+
+    pub fn flush(&mut self) -> Result<(), Stop> {
         if self.batch.is_empty() { Ok(()) } else { Ok(self.receiver.rows(self.batch.take())?) }
     }
 }

@@ -1,45 +1,51 @@
 //! What holds for all pieces of one file, how a piece becomes rows, and the file's first flaw.
 
-use std::io::Read;
+use std::io::{BufReader, Read};
 use std::path::Path;
 use std::sync::{Arc, OnceLock};
 
 use freshet_plan::format::{CsvOptions, ReadFormat};
+use freshet_plan::limits::size_text;
 use freshet_plan::records::RecordParser;
-use freshet_plan::source::Receiver;
+use freshet_plan::source::{Receiver, Reject};
 use freshet_plan::{Batch, Fault, Fingerprint, RunError};
 
-use super::csv::{self, Table};
-use super::flaw::{Stop, line_ends};
+use super::csv::{self, Heading, Table};
+use super::flaw::{Flaw, Flaws, Stop, line_ends};
 use super::framing::{self, Framing};
 use super::grid::Grid;
 use super::pieces::{Piece, Pieces, Rule};
 use super::stream::{self, Stream};
-use super::{Reading, delimited, json, quoted};
+use super::{Reading, delimited, json, mend, names, quoted, supplied};
 use crate::listing::unreadable;
+
+/// JSON that must be mended is held in memory, up to so many times the longest record.
+const MOST_MENDED_RECORDS: usize = 16;
 
 pub struct Layout {
     pub reading: Arc<Reading>,
-    pub stream: Stream,
+    pub stream: Arc<Stream>,
     pub framing: Framing,
     /// Where the records start in the text.
     pub start: u64,
+    /// Above the header.
+    pub skipped_lines: usize,
     header_lines: usize,
     pub header_warnings: Vec<Fault>,
     /// The columns of CSV.
-    table: Table,
+    pub table: Option<Table>,
     /// For a format that a package supplies.
     parser: Option<Box<dyn RecordParser>>,
-    /// Covers all but its bytes that a piece's rows depend on, within one source.
-    pub context: Fingerprint,
+    /// Whether it is JSON with broken records to be rejected. A scan cannot tell where those end.
+    must_be_mended: bool,
+    context: OnceLock<Result<Fingerprint, RunError>>,
     first_error: OnceLock<RunError>,
 }
 
 impl Layout {
     pub fn of(path: &Path, reading: Arc<Reading>) -> Result<Self, RunError> {
-        let stream = Stream::of(path, reading.encoding)?;
+        let stream = Arc::new(Stream::of(path, reading.encoding)?);
         let framing = match &reading.format {
-            ReadFormat::Csv(csv) if csv.quote => Framing::Quoted { delimiter: csv.delimiter },
             &ReadFormat::Quoted { delimiter, multiline: true, .. } => Framing::Quoted { delimiter },
             ReadFormat::Json => {
                 let text = stream.text(0).map_err(|error| unreadable(path, &error))?;
@@ -53,55 +59,108 @@ impl Layout {
             stream,
             framing,
             start: 0,
+            skipped_lines: 0,
             header_lines: 0,
             header_warnings: Vec::new(),
-            table: Table::default(),
+            table: None,
             parser: None,
-            context: Fingerprint::default(),
+            must_be_mended: false,
+            context: OnceLock::new(),
             first_error: OnceLock::new(),
         };
-        if let ReadFormat::Csv(csv) = &reading.format {
-            layout.read_header(csv).map_err(|stop| layout.error(stop, layout.header_lines))?;
-        }
-        if let ReadFormat::Quoted { skips_header: true, .. } = reading.format {
-            layout.skip_record().map_err(|stop| layout.error(stop, 0))?;
-        }
-        layout.context =
-            Fingerprint::of(format!("{:?}", (layout.stream.recipe(), framing, &layout.table.names)));
-        if let ReadFormat::Supplied(format) = &reading.format {
-            let parser = layout.parser.insert(format.parser(path));
-            layout.context = layout.context.then(parser.context());
+        match &reading.format {
+            ReadFormat::Csv(csv) => {
+                layout.read_header(csv).map_err(|stop| layout.error(stop, layout.header_lines))?
+            }
+            ReadFormat::Quoted { skips_header: true, .. } => {
+                layout.skip_record().map_err(|stop| layout.error(stop, 0))?
+            }
+            ReadFormat::Supplied(format) => layout.parser = Some(format.parser(path)),
+            ReadFormat::Json if reading.is_lenient => {
+                layout.must_be_mended = layout.read_all(layout.records()?, &mut Discard, |_, _| {}).is_err();
+            }
+            _ => {}
         }
         Ok(layout)
     }
 
+    /// Covers all but its bytes that a piece's rows depend on, within one source.
+    pub fn context(&self) -> Result<Fingerprint, RunError> {
+        let find = || {
+            let table = self.table.as_ref().map(|table| {
+                let causes = Vec::from_iter(self.header_warnings.iter().map(Fault::cause));
+                Ok(Fingerprint::of(table.recipe()?).then_bytes(causes.concat()))
+            });
+            let parser = self.parser.as_ref().map(|parser| parser.context());
+            let more = [table.transpose()?, parser, self.reading.flags()];
+            Ok(more.into_iter().flatten().fold(self.plain_context(), Fingerprint::then))
+        };
+        self.context.get_or_init(find).clone()
+    }
+
+    /// The context that the first release gave CSV, unless that release would have cut or named the fields otherwise.
+    pub fn former_context(&self) -> Option<Fingerprint> {
+        let (Table { dialect, heading, .. }, ReadFormat::Csv(options)) =
+            (self.table.as_ref()?, &self.reading.format)
+        else {
+            return None;
+        };
+        let is_plain = dialect.syntax.delimiter == options.delimiter
+            && !(dialect.syntax.is_padded || dialect.is_all_quoted)
+            && heading.named == heading.names.len();
+        (is_plain && self.reading.flags().is_none()).then(|| self.plain_context())
+    }
+
+    fn plain_context(&self) -> Fingerprint {
+        let names = self.table.as_ref().map_or(&[][..], |table| &table.heading.names);
+        Fingerprint::of(format!("{:?}", (self.stream.recipe(), self.framing, names)))
+    }
+
     /// Whether the file has no place at which it can be cut.
     pub fn is_one_piece(&self) -> bool {
-        self.parser.as_ref().is_some_and(|parser| !parser.is_by_line())
+        self.must_be_mended || self.parser.as_ref().is_some_and(|parser| !parser.is_by_line())
     }
 
     fn read_header(&mut self, options: &CsvOptions) -> Result<(), Stop> {
-        let mut pieces = self.pieces(std::io::BufReader::new(self.records()?), Rule::AtLeast(1));
-        let mut names = Vec::new();
+        let expected = self.reading.expected_names();
+        let folded = expected.iter().map(|name| names::folded(name)).collect();
+        let found = csv::detect(&self.stream, options, &folded).map_err(|error| self.unreadable(&error))?;
+        let syntax = found.dialect.syntax;
+        (self.start, self.skipped_lines, self.header_lines) = (found.start, found.lines, found.lines);
+        self.header_warnings = found.faults;
+        self.framing = match syntax.quote {
+            true if syntax.is_padded || self.reading.is_lenient => Framing::Careful(syntax),
+            true => Framing::Quoted { delimiter: syntax.delimiter },
+            false => Framing::Lines,
+        };
+        let mut pieces = self.pieces(BufReader::new(self.records()?), Rule::AtLeast(1));
+        let mut cells = Vec::new();
         while options.header
-            && names.is_empty()
+            && cells.is_empty()
             && let Some(Piece { bytes, .. }) = pieces.next()?
         {
             let text = self.stream.decoding.text(bytes, &mut |fault| self.header_warnings.push(fault))?;
-            names = csv::header(&text, options)?;
+            cells = csv::header(&text, syntax)?;
             self.start += bytes.len() as u64;
             self.header_lines += line_ends(bytes);
         }
-        let names = match &options.columns {
-            Some(columns) => columns.clone(),
-            None => csv::distinct_names(names, &mut self.header_warnings),
+        let mut dialect = found.dialect;
+        let (names, named) = match &options.columns {
+            Some(columns) => {
+                let unnamed = cells.iter().skip(columns.len()).rev().take_while(|(name, _)| name.is_empty());
+                dialect.spare += unnamed.count();
+                (columns.clone(), columns.len())
+            }
+            None => names::of_header(cells, &expected, &mut self.header_warnings),
         };
-        self.table = Table::new(names, options);
+        let heading = Heading { names, named, stream: self.stream.clone(), start: self.start };
+        self.table =
+            Some(Table::new(heading, dialect, options, &self.reading).map_err(|it| self.unreadable(&it))?);
         Ok(())
     }
 
     fn skip_record(&mut self) -> Result<(), Stop> {
-        let mut pieces = self.pieces(std::io::BufReader::new(self.records()?), Rule::AtLeast(1));
+        let mut pieces = self.pieces(BufReader::new(self.records()?), Rule::AtLeast(1));
         if let Some(Piece { bytes, .. }) = pieces.next()? {
             (self.start, self.header_lines) = (bytes.len() as u64, line_ends(bytes));
         }
@@ -121,34 +180,73 @@ impl Layout {
         Pieces::new(input, self.framing, rule, self.reading.sizes.max_record)
     }
 
-    /// Gives the rows of whole records, a piece at a time.
+    /// Gives the rows of whole records, a piece at a time. `after_piece` gets its bytes and its rejects.
     pub fn read_all(
         &self,
-        mut input: impl Read,
+        input: impl Read,
         receiver: &mut dyn Receiver,
-        mut after_piece: impl FnMut(&[u8]),
+        mut after_piece: impl FnMut(&[u8], Vec<Reject>),
     ) -> Result<(), Stop> {
-        let mut grid = Grid::default();
+        let mut read = {
+            let mut grid = Grid::default();
+            move |piece: Piece| {
+                self.read_piece(&piece, &mut grid, receiver).map(|it| after_piece(piece.bytes, it))
+            }
+        };
         if self.is_one_piece() {
-            let mut bytes = Vec::new();
-            input.read_to_end(&mut bytes).map_err(|error| super::flaw::Flaw::unreadable(&bytes, &error))?;
-            return self.read_piece(&Piece { bytes: &bytes, is_last: true }, &mut grid, receiver);
+            return read(Piece { bytes: &self.whole(input)?, is_last: true });
         }
         let mut pieces = self.pieces(input, Rule::AtLeast(self.reading.sizes.piece));
         while let Some(piece) = pieces.next()? {
-            self.read_piece(&piece, &mut grid, receiver)?;
-            after_piece(piece.bytes);
+            read(piece)?;
         }
         Ok(())
     }
 
+    fn whole(&self, input: impl Read) -> Result<Vec<u8>, Flaw> {
+        let most = if self.must_be_mended {
+            MOST_MENDED_RECORDS * self.reading.sizes.max_record
+        } else {
+            usize::MAX - 1
+        };
+        let mut bytes = Vec::new();
+        input
+            .take(most as u64 + 1)
+            .read_to_end(&mut bytes)
+            .map_err(|error| Flaw::unreadable(&bytes, &error))?;
+        if bytes.len() > most {
+            let limit = size_text(most);
+            let cause = format!(
+                "broken JSON is mended only in a file of up to {limit}; if it has a record a line, read it as `jsonl`"
+            );
+            return Err(Flaw::after(&[], cause));
+        }
+        Ok(bytes)
+    }
+
+    /// Gives the rows, and returns those that it rejects.
     pub fn read_piece(
         &self,
         piece: &Piece,
         grid: &mut Grid,
         receiver: &mut dyn Receiver,
+    ) -> Result<Vec<Reject>, Stop> {
+        let mut flaws = Flaws::new(self.reading.is_lenient);
+        self.parse(piece, grid, &mut flaws, receiver)?;
+        if !flaws.rejects.is_empty() {
+            receiver.warn(Fault::new(Fault::REJECTED).times(flaws.rejects.len()));
+        }
+        Ok(flaws.rejects)
+    }
+
+    fn parse(
+        &self,
+        piece: &Piece,
+        grid: &mut Grid,
+        flaws: &mut Flaws,
+        receiver: &mut dyn Receiver,
     ) -> Result<(), Stop> {
-        let Reading { format, paths, .. } = &*self.reading;
+        let reading @ Reading { format, paths, .. } = &*self.reading;
         if let ReadFormat::Delimited { delimiter, width } = *format {
             return Ok(delimited::read(piece.bytes, delimiter, width, paths, grid, receiver)?);
         }
@@ -160,33 +258,39 @@ impl Layout {
             return quoted::read(piece.bytes, delimiter, multiline, paths.len(), receiver);
         }
         let text = self.stream.decoding.text(piece.bytes, &mut |fault| receiver.warn(fault))?;
-        if let Some(parser) = &self.parser {
-            return super::supplied::read(&text, &**parser, receiver);
-        }
         match (format, self.framing) {
-            (ReadFormat::Csv(options), _) => self.table.read(&text, options, paths, grid, receiver),
-            (ReadFormat::JsonLines, _) => json::read_lines(&text, &self.reading, receiver),
-            (_, Framing::JsonValues) => json::read_values(&text, &self.reading, receiver),
-            (_, Framing::JsonElements) => json::read_elements(&text, piece.is_last, &self.reading, receiver),
+            _ if let Some(parser) = &self.parser => supplied::read(&text, &**parser, flaws, receiver),
+            _ if let Some(table) = &self.table => table.read(&text, paths, grid, flaws, receiver),
+            _ if self.must_be_mended => mend::read(&text, self.framing, reading, flaws, receiver),
+            (ReadFormat::JsonLines, _) => json::read_lines(&text, reading, flaws, receiver),
+            (_, Framing::JsonValues) => json::read_values(&text, reading, receiver),
+            (_, Framing::JsonElements) => json::read_elements(&text, piece.is_last, reading, receiver),
             _ => Ok(delimited::read_lines(&text, paths.len(), grid, receiver)?),
         }
     }
 
-    /// The error for a chunk that stopped. For a flaw, the file is read again from its start: that counts the
-    /// lines, and gives the same error whichever chunk of whichever cut failed first.
+    /// Reads the file from its start, which counts the lines, and gives the same whatever its cut was.
+    pub fn rejects(&self) -> Result<Vec<Reject>, RunError> {
+        let (mut lines, mut all, file) =
+            (self.header_lines, Vec::new(), self.stream.path.display().to_string());
+        let add = |piece: &[u8], rejects: Vec<Reject>| {
+            all.extend(rejects.into_iter().map(|it| Reject {
+                file: file.clone(),
+                line: lines + it.line,
+                ..it
+            }));
+            lines += line_ends(piece);
+        };
+        self.read_all(self.records()?, &mut Discard, add).map_err(|stop| self.error(stop, lines))?;
+        Ok(all)
+    }
+
+    /// The error for a chunk that stopped. For a flaw, it is that of the file's first.
     pub fn explain(&self, stop: Stop) -> RunError {
         if let Stop::Run(error) = stop {
             return error;
         }
-        let find = || {
-            let mut lines = self.header_lines;
-            let count = |piece: &[u8]| lines += line_ends(piece);
-            match self.records().map_err(Stop::Run).and_then(|text| self.read_all(text, &mut Discard, count))
-            {
-                Ok(()) => self.unreadable(&stream::changed()),
-                Err(stop) => self.error(stop, lines),
-            }
-        };
+        let find = || self.rejects().err().unwrap_or_else(|| self.unreadable(&stream::changed()));
         self.first_error.get_or_init(find).clone()
     }
 
@@ -198,7 +302,7 @@ impl Layout {
     }
 }
 
-struct Discard;
+pub struct Discard;
 
 impl Receiver for Discard {
     fn rows(&mut self, _: Batch) -> Result<(), RunError> {

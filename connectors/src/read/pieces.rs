@@ -3,6 +3,7 @@
 use std::cell::Cell;
 use std::io::{self, Read};
 
+use freshet_plan::limits::{MAX_RECORD, size_text};
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::flaw::Flaw;
@@ -22,7 +23,7 @@ pub struct Sizes {
 
 impl Default for Sizes {
     fn default() -> Self {
-        Sizes { range: 1 << 20, piece: 96 << 10, content: 256 << 10, max_record: 64 << 20 }
+        Sizes { range: 1 << 20, piece: 96 << 10, content: 256 << 10, max_record: MAX_RECORD }
     }
 }
 
@@ -121,7 +122,7 @@ impl<R: Read> Pieces<R> {
             if text.len() > self.max_record {
                 let after = |&end: &usize| self.framing.next_end(text, end, end + 1);
                 let last = std::iter::successors(Some(from), after).last().filter(|&end| end > 0);
-                return last.map(Some).ok_or_else(|| self.too_long());
+                return last.or_else(|| self.broken_line(text)).map(Some).ok_or_else(|| self.too_long());
             }
             let (Rule::AtLeast(size) | Rule::Content(size)) = self.rule;
             // What is scanned again doubles, so a long record costs linear time.
@@ -129,6 +130,13 @@ impl<R: Read> Pieces<R> {
             self.fill(wanted.min(self.max_record + 1))
                 .map_err(|error| Flaw::unreadable(&self.buffer.0[self.pending.clone()], &error))?;
         }
+    }
+
+    /// The end of the first line, if a quote that opens there is not closed as far as a record can reach.
+    fn broken_line(&self, text: &[u8]) -> Option<usize> {
+        let Framing::Careful(syntax) = self.framing else { return None };
+        let record = syntax.scan(text, 0, true, drop)?;
+        (record.flaw.is_some() && record.next < text.len()).then_some(record.next)
     }
 
     fn fill(&mut self, len: usize) -> io::Result<()> {
@@ -151,7 +159,7 @@ impl<R: Read> Pieces<R> {
     fn too_long(&self) -> Flaw {
         let hint = match self.framing {
             Framing::Lines => "",
-            Framing::Quoted { .. } => "; is a quote left open?",
+            Framing::Quoted { .. } | Framing::Careful(_) => "; is a quote left open?",
             Framing::JsonValues | Framing::JsonElements => "; is a quote or bracket left open?",
         };
         let text = &self.buffer.0[self.pending.clone()];
@@ -159,6 +167,9 @@ impl<R: Read> Pieces<R> {
             Framing::JsonElements => freshet_plan::json::skip_blanks(text, 1),
             _ => 0,
         };
-        Flaw::after(&text[..start], format!("a record is longer than {} MiB{hint}", self.max_record >> 20))
+        Flaw::after(
+            &text[..start],
+            format!("a record is longer than {} (--max-record){hint}", size_text(self.max_record)),
+        )
     }
 }

@@ -5,9 +5,12 @@ use std::io::{self, BufRead, BufReader, Read};
 use std::ops::Range;
 use std::os::unix::fs::{FileExt, MetadataExt};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
 
 use encoding_rs::{Decoder, DecoderResult, Encoding, UTF_8};
-use freshet_plan::RunError;
+use freshet_plan::{Fingerprint, RunError};
+use xxhash_rust::xxh3::Xxh3;
 
 use super::decode::Decoding;
 use super::flaw::Flaw;
@@ -16,14 +19,20 @@ use crate::listing::unreadable;
 use crate::location;
 use crate::packing::Packing;
 
-/// How much of a file decides its encoding.
-const HEAD: usize = 1 << 20;
+/// How much of a file decides how it is read.
+pub const HEAD: usize = 1 << 20;
 
-const SIGNATURES: [(&[u8], &str); 7] = [
-    (b"PAR1\x15", "Parquet"),
-    (b"PK\x03\x04", "Zip and Excel"),
-    (b"\xd0\xcf\x11\xe0", "Excel"),
-    (b"\x28\xb5\x2f\xfd", "Zstandard"),
+/// Files that are read, but not as text.
+const NOT_TEXT: [(&[u8], &str); 2] = [
+    (b"PAR1\x15", "this is Parquet, not text; read it with `read parquet` or `ParquetLoader`"),
+    (
+        b"PK\x03\x04",
+        "this is a Zip archive, not text; if it is a workbook, read it with `read xlsx` or `AutoLoader`",
+    ),
+];
+
+const SIGNATURES: [(&[u8], &str); 4] = [
+    (b"\xd0\xcf\x11\xe0", "`.xls` and encrypted Excel"),
     (b"\xfd7zXZ\0", "xz"),
     (b"\xff\xfe\0\0", "UTF-32"),
     (b"\0\0\xfe\xff", "UTF-32"),
@@ -51,12 +60,24 @@ pub struct Stream {
     pub decoding: Decoding,
 }
 
+/// The start of a text.
+pub struct Head {
+    pub bytes: Vec<u8>,
+    /// Whether nothing follows.
+    pub is_whole: bool,
+}
+
 impl Stream {
+    /// For a file that is no text.
+    pub fn of_bytes(path: &Path) -> Result<Self, RunError> {
+        let metadata = path.metadata().map_err(|error| unreadable(path, &error))?;
+        let decoding = Decoding::MostlyUtf8;
+        Ok(Stream { path: path.into(), metadata, packing: None, bom: 0, transcoded: None, decoding })
+    }
+
     pub fn of(path: &Path, declared: Option<&'static Encoding>) -> Result<Self, RunError> {
         let failed = |error| unreadable(path, &error);
-        let metadata = path.metadata().map_err(failed)?;
-        let (packing, decoding) = (Packing::of_name(path), Decoding::MostlyUtf8);
-        let mut stream = Stream { path: path.into(), metadata, packing, bom: 0, transcoded: None, decoding };
+        let mut stream = Stream { packing: Packing::of_name(path), ..Stream::of_bytes(path)? };
         let mut buffer = Buffer::borrow();
         let mut head = read_head(stream.text(0).map_err(failed)?, buffer.first(HEAD));
         if stream.packing.is_none()
@@ -65,8 +86,9 @@ impl Stream {
             stream.packing = Some(packing);
             head = read_head(stream.text(0).map_err(failed)?, buffer.first(HEAD));
         }
-        if let Some(kind) = foreign_kind(head, declared) {
-            return Err(RunError::new(format!("{}: {}", path.display(), location::unsupported(kind))));
+        let not_text = NOT_TEXT.iter().find(|(start, _)| head.starts_with(start)).map(|it| it.1.to_owned());
+        if let Some(cause) = not_text.or_else(|| foreign_kind(head, declared).map(location::unsupported)) {
+            return Err(RunError::new(format!("{}: {cause}", path.display())));
         }
         let bom = Encoding::for_bom(head);
         stream.bom = bom.map_or(0, |(_, len)| len as u64);
@@ -89,6 +111,47 @@ impl Stream {
         is_seekable.then(|| self.metadata.len().saturating_sub(self.bom))
     }
 
+    pub fn size(&self) -> u64 {
+        self.metadata.len()
+    }
+
+    /// For `explain`.
+    pub fn describe(&self) -> Vec<String> {
+        let encoding = match (self.transcoded, self.decoding) {
+            (Some(encoding), _) | (_, Decoding::Declared(encoding)) => encoding,
+            (_, Decoding::MostlyUtf8) => UTF_8,
+            (_, Decoding::Windows1252) => encoding_rs::WINDOWS_1252,
+        };
+        let packing = self.packing.map(|packing| format!("compressed as {}", packing.ending()));
+        packing.into_iter().chain([format!("encoding '{}'", encoding.name().to_lowercase())]).collect()
+    }
+
+    /// Of the file's own bytes.
+    pub fn hash(&self) -> Result<Fingerprint, RunError> {
+        let hash = || {
+            let (mut file, mut hasher, mut buffer) = (self.raw()?, Xxh3::new(), Buffer::borrow());
+            let room = buffer.first(96 << 10);
+            while let count @ 1.. = file.read(room)? {
+                hasher.update(&room[..count]);
+            }
+            Ok(Fingerprint(hasher.digest128()))
+        };
+        hash().map_err(|error| unreadable(&self.path, &error))
+    }
+
+    /// At most so many bytes of the text from `start` on.
+    pub fn head(&self, start: u64, most: usize) -> io::Result<Head> {
+        let rest = self.seekable_len().map_or(most, |len| most.min(len.saturating_sub(start) as usize + 1));
+        let mut bytes = vec![0; rest];
+        let len = read_head(self.text(start)?, &mut bytes).len();
+        bytes.truncate(len);
+        Ok(Head { bytes, is_whole: len < most })
+    }
+
+    pub fn file(&self) -> io::Result<File> {
+        Ok(self.raw()?.file)
+    }
+
     /// All that turns the file's bytes into text.
     pub fn recipe(&self) -> String {
         // The bytes themselves tell one packing from another.
@@ -96,14 +159,14 @@ impl Stream {
     }
 
     /// The file's own bytes. What was appended since it was cut is left out; any other change is an error.
-    pub fn raw(&self) -> io::Result<Section> {
+    fn raw(&self) -> io::Result<Section> {
         let file = File::open(&self.path)?;
         let (now, then) = (file.metadata()?, &self.metadata);
         let is_untouched = now.len() == then.len() && now.modified()? == then.modified()?;
         if now.ino() != then.ino() || !(is_untouched || now.len() > then.len()) {
             return Err(changed());
         }
-        Ok(Section { file, range: 0..if then.len() == 0 { u64::MAX } else { then.len() } })
+        Ok(Section { file, range: 0..if then.len() == 0 { u64::MAX } else { then.len() }, position: None })
     }
 
     /// A part of a seekable text.
@@ -113,12 +176,17 @@ impl Stream {
 
     /// The text from `start` on.
     pub fn text(&self, start: u64) -> io::Result<Box<dyn Read>> {
+        self.watched_text(start, None)
+    }
+
+    /// The same, with `position` told how far the file's own bytes have been read.
+    pub fn watched_text(&self, start: u64, position: Option<Arc<AtomicU64>>) -> io::Result<Box<dyn Read>> {
         if let Some(len) = self.seekable_len() {
-            return Ok(Box::new(self.section(start..len)?));
+            return Ok(Box::new(Section { position, ..self.section(start..len)? }));
         }
-        let mut input: Box<dyn Read> = Box::new(self.raw()?);
+        let mut input: Box<dyn Read> = Box::new(Section { position, ..self.raw()? });
         if let Some(packing) = self.packing {
-            input = packing.unpack(input);
+            input = packing.unpack(input)?;
         }
         io::copy(&mut input.by_ref().take(self.bom), &mut io::sink())?;
         if let Some(encoding) = self.transcoded {
@@ -158,6 +226,7 @@ fn foreign_kind(head: &[u8], declared: Option<&'static Encoding>) -> Option<&'st
 pub struct Section {
     file: File,
     pub range: Range<u64>,
+    position: Option<Arc<AtomicU64>>,
 }
 
 impl Read for Section {
@@ -168,6 +237,7 @@ impl Read for Section {
         }
         let count = self.file.read_at(&mut room[..len], self.range.start)?;
         self.range.start += count as u64;
+        self.position.iter().for_each(|position| position.store(self.range.start, Ordering::Relaxed));
         if count == 0 && self.range.end != u64::MAX { Err(changed()) } else { Ok(count) }
     }
 }

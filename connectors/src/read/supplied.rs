@@ -3,11 +3,13 @@
 use freshet_plan::records::RecordParser;
 use freshet_plan::source::Receiver;
 
-use super::flaw::{Flaw, Stop};
+use super::flaw::{Flaws, Stop};
 
-pub fn read(text: &str, parser: &dyn RecordParser, receiver: &mut dyn Receiver) -> Result<(), Stop> {
-    match parser.parse(text, receiver)?.into_iter().next() {
-        Some(bad) => Err(Flaw::after(&text.as_bytes()[..bad.at], bad.cause).into()),
-        None => Ok(()),
-    }
+pub fn read(
+    text: &str,
+    parser: &dyn RecordParser,
+    flaws: &mut Flaws,
+    to: &mut dyn Receiver,
+) -> Result<(), Stop> {
+    Ok(parser.parse(text, to)?.into_iter().try_for_each(|bad| flaws.add(text, bad))?)
 }

@@ -47,6 +47,10 @@ impl Source for Tagged {
         self.source.files()
     }
 
+    fn would_read(&self, path: &Path) -> bool {
+        self.source.would_read(path)
+    }
+
     fn cut(&self, file: &InputFile, cut: Cut) -> Result<Vec<Box<dyn Chunk>>, RunError> {
         let tag = Row::new(&self.tag(&file.path));
         let tagged = |chunk| Box::new(TaggedChunk { chunk, tag: tag.clone() }) as Box<dyn Chunk>;
@@ -62,6 +66,10 @@ struct TaggedChunk {
 impl Chunk for TaggedChunk {
     fn name(&self) -> Option<Fingerprint> {
         Some(self.chunk.name()?.then_bytes(&self.tag[..]))
+    }
+
+    fn progress(&self) -> (u64, u64) {
+        self.chunk.progress()
     }
 
     fn read(&self, receiver: &mut dyn Receiver) -> Result<(), RunError> {

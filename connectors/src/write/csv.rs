@@ -7,6 +7,7 @@ use freshet_plan::sink::Encoder;
 use freshet_plan::{Batch, RunError, Text, Value};
 
 use super::encode::write_plain;
+use crate::read::may_be_amended;
 
 const BOM: &str = "\u{feff}";
 
@@ -33,7 +34,7 @@ impl CsvEncoder {
         }
         if self.options.header && !self.names.is_empty() {
             let names: Vec<Value> = self.names.iter().cloned().map(Value::Text).collect();
-            self.write_row(names.iter(), &mut out)?;
+            self.write_row(names.iter(), &mut out, name_would_be_misread)?;
         }
         Ok(out)
     }
@@ -45,12 +46,12 @@ impl CsvEncoder {
     fn write_record(&self, batch: &Batch, row: usize, out: &mut Vec<u8>) -> Result<(), String> {
         self.header.as_ref()?;
         if self.options.columns.is_some() {
-            return self.write_row(batch.row(row), out);
+            return self.write_row(batch.row(row), out, would_be_misread);
         }
         match batch.columns[0].get(row) {
             Value::Object(_) if self.names.is_empty() => Err("no record has a field to make a column".into()),
             record @ Value::Object(_) => {
-                self.write_row(self.names.iter().map(|name| record.field(name)), out)
+                self.write_row(self.names.iter().map(|name| record.field(name)), out, would_be_misread)
             }
             other => Err(format!("a row of CSV needs an object, but a record is {}", other.excerpt())),
         }
@@ -60,10 +61,11 @@ impl CsvEncoder {
         &self,
         values: impl Iterator<Item = &'a Value>,
         out: &mut Vec<u8>,
+        needs_quotes: impl Fn(&str) -> bool + Copy,
     ) -> Result<(), String> {
         let start = out.len();
         for value in values {
-            self.write_field(value, out)?;
+            self.write_field(value, out, needs_quotes)?;
             out.push(self.options.delimiter);
         }
         // A lone empty field keeps its delimiter, since a blank line would be skipped.
@@ -75,9 +77,17 @@ impl CsvEncoder {
     }
 
     #[inline]
-    fn write_field(&self, value: &Value, out: &mut Vec<u8>) -> Result<(), String> {
+    fn write_field(
+        &self,
+        value: &Value,
+        out: &mut Vec<u8>,
+        needs_quotes: impl Fn(&str) -> bool,
+    ) -> Result<(), String> {
         let start = out.len();
         write_plain(value, out);
+        if self.options.excel && !value.is_number() && starts_a_formula(&out[start..]) {
+            out.insert(start, b'\'');
+        }
         let holds = |wanted: [u8; 4]| {
             out[start..]
                 .iter()
@@ -91,7 +101,7 @@ impl CsvEncoder {
                     "{field} holds the delimiter or a line break, which `quote false` cannot write"
                 ));
             }
-        } else if holds([delimiter, b'"', b'\n', b'\r']) || value.as_str().is_some_and(would_be_misread) {
+        } else if holds([delimiter, b'"', b'\n', b'\r']) || value.as_str().is_some_and(needs_quotes) {
             put_in_quotes(start, out);
         }
         Ok(())
@@ -132,9 +142,22 @@ fn would_be_misread(text: &str) -> bool {
     match text.as_bytes().first() {
         None => true,
         Some(b't' | b'T' | b'f' | b'F') if text.len() > "false".len() => false,
-        Some(b'-' | b'0'..=b'9' | b't' | b'T' | b'f' | b'F') => scalar_of_text(text).as_str().is_none(),
+        Some(b'-' | b'0'..=b'9' | b't' | b'T' | b'f' | b'F') => {
+            scalar_of_text(text).as_str().is_none() || may_be_amended(text)
+        }
+        Some(b' ' | b'N' | b'\\') => may_be_amended(text),
         Some(_) => text.starts_with(BOM),
     }
+}
+
+/// A bare name loses the spaces around it.
+fn name_would_be_misread(name: &str) -> bool {
+    name.trim_matches(' ') != name || scalar_of_text(name).as_str().is_none() || name.starts_with(BOM)
+}
+
+/// Spreadsheets pass over blanks before the sign.
+fn starts_a_formula(cell: &[u8]) -> bool {
+    matches!(cell.trim_ascii_start(), [b'=' | b'+' | b'-' | b'@', ..])
 }
 
 fn put_in_quotes(start: usize, out: &mut Vec<u8>) {

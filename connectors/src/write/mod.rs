@@ -1,8 +1,9 @@
-//! Sinks: rows encoded as text, in outputs that appear whole or not at all.
+//! Sinks: rows encoded as text or Parquet, in outputs that appear whole or not at all.
 
 mod csv;
 mod draft;
 mod encode;
+mod parquet;
 mod place;
 mod split;
 
@@ -18,6 +19,7 @@ use freshet_plan::{Fingerprint, RunError, Text, Value};
 pub use place::DRAFT_PREFIX;
 
 use self::csv::CsvEncoder;
+use crate::packing::Packing;
 use crate::{location, options};
 
 /// The sink for a path or `file://` URL; without one, for standard output. It touches no file yet.
@@ -35,6 +37,7 @@ pub fn overwriting_sink(
     let path =
         path.filter(|path| !["-", "/dev/stdout", "/dev/fd/1"].iter().any(|name| path == Path::new(name)));
     path.as_deref().map(location::check_ending).transpose()?;
+    path.iter().try_for_each(|path| check_name(path, &format))?;
     let mut encoding = UTF_8;
     if let WriteFormat::Csv(csv) = &format {
         encoding = options::check_csv(csv)?.unwrap_or(UTF_8);
@@ -43,6 +46,21 @@ pub fn overwriting_sink(
         }
     }
     Ok(Arc::new(Output { path, format, encoding, overwrite }))
+}
+
+/// Refuses a name that would make other programs take the output for what it is not.
+fn check_name(path: &Path, format: &WriteFormat) -> Result<(), String> {
+    let is_parquet = matches!(format, WriteFormat::Parquet | WriteFormat::ParquetParts(_));
+    let cause = if location::ends_in(path, "xlsx") {
+        "`.xlsx` files are only read; for a spreadsheet, write CSV with `excel true`"
+    } else if location::ends_in(path, "parquet") && !is_parquet {
+        "the name ends in `.parquet`, but the format is text; use `write parquet` or `ParquetStorer`"
+    } else if is_parquet && Packing::of_name(path).is_some() {
+        "Parquet compresses its columns itself, so its name takes no further ending"
+    } else {
+        return Ok(());
+    };
+    Err(format!("{}: {cause}", path.display()))
 }
 
 /// A file that takes bytes as they are, whatever its name; without a path, standard output.
@@ -75,6 +93,7 @@ impl Sink for Output {
             WriteFormat::Lines => "lines",
             WriteFormat::Delimited { .. } | WriteFormat::Parts(_) => "delimited",
             WriteFormat::Tuples => "tuples",
+            WriteFormat::Parquet | WriteFormat::ParquetParts(_) => "parquet",
         };
         match &self.path {
             Some(path) => format!("{format} '{}'", path.display()),
@@ -84,6 +103,11 @@ impl Sink for Output {
 
     fn fingerprint(&self) -> Fingerprint {
         Fingerprint::of(format!("{:?}", (&self.path, &self.format)))
+    }
+
+    /// Since the first, CSV has quotes around more strings that would read back as something else.
+    fn edition(&self) -> u64 {
+        matches!(self.format, WriteFormat::Csv(_)).into()
     }
 
     fn path(&self) -> Option<&Path> {
@@ -115,6 +139,10 @@ impl Sink for Output {
                 Box::new(encode::Delimited { delimiter: parts.delimiter, header: parts.header.clone() })
             }
             WriteFormat::Tuples => Box::new(encode::Tuples),
+            WriteFormat::Parquet | WriteFormat::ParquetParts(_) => Box::new(parquet::ParquetEncoder {
+                has_columns: matches!(self.format, WriteFormat::ParquetParts(_)),
+                blame: blame(self.path.as_deref()),
+            }),
         }
     }
 
@@ -123,7 +151,10 @@ impl Sink for Output {
             WriteFormat::Csv(CsvOptions { columns: Some(names), .. }) => {
                 Value::object(names.iter().cloned().zip(row.into_iter().map(Value::or_null)))
             }
-            WriteFormat::Delimited { .. } | WriteFormat::Parts(_) | WriteFormat::Tuples => Value::array(row),
+            WriteFormat::Delimited { .. }
+            | WriteFormat::Parts(_)
+            | WriteFormat::Tuples
+            | WriteFormat::ParquetParts(_) => Value::array(row),
             _ => row.pop().unwrap_or_default(),
         }
     }
@@ -134,6 +165,14 @@ impl Sink for Output {
             WriteFormat::Delimited { .. } => Parts { overwrite: self.overwrite, ..Parts::default() },
             WriteFormat::Parts(parts) => {
                 Parts { overwrite: self.overwrite || parts.overwrite, ..parts.clone() }
+            }
+            WriteFormat::Parquet => return Ok(parquet::create(verbatim(path)?, &[], blame)),
+            WriteFormat::ParquetParts(fields) => {
+                return Ok(parquet::create(
+                    parquet::part::create(path, self.overwrite, blame.clone())?,
+                    fields,
+                    blame,
+                ));
             }
             _ => return draft::create(path, None, blame),
         };

@@ -72,7 +72,8 @@ impl Replacement {
 
     /// With the part file to write to. If that is all that differs from the folder there, only it is replaced.
     pub fn of_folder(target: PathBuf, part: &str, parts: &Parts) -> io::Result<(File, Self)> {
-        if parts.companions.is_empty() && check_ours(&target).is_ok_and(|others| others.is_empty()) {
+        let is_alike = parts.companions.is_empty() && target.join(part).is_file();
+        if is_alike && check_ours(&target).is_ok_and(|others| others.is_empty()) {
             return Replacement::of_file(target.join(part));
         }
         let replacement = Replacement::of_whole_folder(target, parts.overwrite)?;
@@ -179,7 +180,8 @@ fn check_ours(folder: &Path) -> io::Result<HashSet<PathBuf>> {
         .strip_prefix(MARKER_TEXT)
         .ok_or_else(|| refused("it already exists, and freshet did not write it"))?;
     let listed: HashSet<_> = listed.lines().map(|name| folder.join(name)).collect();
-    let usual = [MARKER, PART, "part-00000.gz", "part-00000.bz2"].map(|name| folder.join(name));
+    let usual = ["", ".gz", ".bz2", ".zst", ".parquet"].map(|ending| folder.join(format!("{PART}{ending}")));
+    let usual = [&usual[..], &[folder.join(MARKER)]].concat();
     let known: HashSet<_> = listed.iter().chain(&usual).flat_map(|path| path.ancestors()).collect();
     let mut folders = vec![folder.to_owned()];
     while let Some(next) = folders.pop() {

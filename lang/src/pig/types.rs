@@ -33,15 +33,17 @@ pub struct Field {
     pub ty: Type,
     /// Spares a test for null, which on a grouped bag would force the bag to be built.
     pub never_null: bool,
+    /// Whether a file gave it its name, which the script may then spell in any letter case.
+    pub is_from_header: bool,
 }
 
 impl Field {
     pub fn unnamed(ty: Type) -> Field {
-        Field { name: None, ty, never_null: false }
+        Field { name: None, ty, never_null: false, is_from_header: false }
     }
 
     pub fn named(name: impl Into<String>, ty: Type) -> Field {
-        Field { name: Some(name.into()), ty, never_null: false }
+        Field { name: Some(name.into()), ..Field::unnamed(ty) }
     }
 
     /// The field as `owner::name`.
@@ -57,7 +59,7 @@ impl Field {
     /// The field that holds the values of both, under the name of the first.
     pub fn merge(&self, other: &Field) -> Option<Field> {
         let never_null = self.never_null && other.never_null;
-        Some(Field { name: self.name.clone(), ty: self.ty.merge(&other.ty)?, never_null })
+        Some(Field { ty: self.ty.merge(&other.ty)?, never_null, ..self.clone() })
     }
 }
 
@@ -203,7 +205,7 @@ impl Type {
                 let known = actual.schema().and_then(|fields| fields.get(index));
                 let name = field.name.clone().or_else(|| known?.name.clone());
                 let ty = field.ty.completed_by(known.map_or(&Type::Bytearray, |known| &known.ty));
-                Field { name, ty, never_null: false }
+                Field { name, is_from_header: field.is_from_header, ..Field::unnamed(ty) }
             };
             Some(declared.iter().enumerate().map(complete).collect())
         };

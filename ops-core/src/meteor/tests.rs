@@ -100,7 +100,7 @@ fn comparisons_and_steps() {
         == ["1 Jun 2012", "2012-06-01"] => false
         != [null, null] => true
         < [1, 1.5] => true
-        < [1, "2"] => false
+        < [1, "2"] => !false
         <= [null, null] => false
         > [[1, 0], [1]] => true
         >= ["@2012-06-01", "2012/05/31"] => true

@@ -1,6 +1,6 @@
 //! `read` and `write`: from a format word, a path and properties to the host's sources and sinks.
 
-use freshet_plan::format::{CsvOptions, ReadFormat, WriteFormat};
+use freshet_plan::format::{CsvOptions, ReadFormat, WriteFormat, ending_of};
 use freshet_plan::operator::syntax::Entry;
 use freshet_plan::operator::{
     Application, Context, DataSet, Expansion, Form, Operator, Property, Settings, Syntax, Word,
@@ -16,20 +16,26 @@ enum Format {
     /// With its usual delimiter.
     Csv(u8),
     Lines,
+    Parquet,
+    Workbook,
     /// These two belong to the package `rdf`, which writes only the first.
     Triples,
     OtherRdf,
 }
 
-const FORMAT_WORDS: [(&str, Format); 5] = [
+const FORMAT_WORDS: [(&str, Format); 7] = [
     ("json", Format::Json),
     ("jsonl", Format::JsonLines),
     ("csv", Format::Csv(b',')),
     ("tsv", Format::Csv(b'\t')),
     ("lines", Format::Lines),
+    ("parquet", Format::Parquet),
+    ("xlsx", Format::Workbook),
 ];
 
 const CSV_PROPERTIES: [&str; 5] = ["delimiter", "quote", "encoding", "columns", "header"];
+
+const WORKBOOK_PROPERTIES: [&str; 5] = ["sheet", "skip", "columns", "header", "types"];
 
 /// The names of types, each with its cast.
 const TYPES: [(&str, &str); 9] = [
@@ -60,22 +66,27 @@ pub(super) fn operators() -> Vec<Operator> {
         [
             reader
                 .inputs(0..=0)
-                .with([Property::expression("from").required(), Property::expression("types")])
+                .with([Property::expression("from").required()])
+                .with(["types", "skip", "decimal", "sheet"].map(Property::expression))
                 .with(csv.clone()),
-            writer.outputs(0).with([Property::expression("to").required()]).with(csv),
+            writer
+                .outputs(0)
+                .with([Property::expression("to").required(), Property::expression("excel")])
+                .with(csv),
         ]
     };
-    [(String::new(), None)].into_iter().chain(worded).flat_map(pair).collect()
+    let all = [(String::new(), None)].into_iter().chain(worded).flat_map(pair);
+    all.filter(|operator| operator.name() != "write xlsx").collect()
 }
 
 fn format_of_name(path: &str) -> Option<Format> {
-    let path = path.to_ascii_lowercase();
-    let plain = [".gz", ".zst", ".bz2"].iter().find_map(|packed| path.strip_suffix(packed)).unwrap_or(&path);
-    match plain.rsplit_once('.')?.1 {
+    match ending_of(path)?.as_str() {
         "json" => Some(Format::Json),
         "jsonl" | "ndjson" => Some(Format::JsonLines),
         "csv" => Some(Format::Csv(b',')),
         "tsv" => Some(Format::Csv(b'\t')),
+        "parquet" => Some(Format::Parquet),
+        "xlsx" => Some(Format::Workbook),
         "txt" => Some(Format::Lines),
         "nt" => Some(Format::Triples),
         "ttl" | "nq" => Some(Format::OtherRdf),
@@ -92,18 +103,26 @@ fn format_of_files(context: &dyn Context, path: &str) -> Option<Format> {
     first.filter(|_| formats.all(|other| other == first || (is_rdf(other) && is_rdf(first))))
 }
 
-/// The format that the script names, else that of the path's extension. Only CSV has properties.
+/// The format that the script names, else that of the path's extension. Only CSV and workbooks have properties.
 fn format_of(named: Option<Format>, path: &str, settings: &Settings) -> Result<Format, ScriptFault> {
     let format = named.or_else(|| format_of_name(path)).unwrap_or(Format::Json);
-    match settings.0.iter().find(|(name, _)| !matches!(name.text.as_str(), "from" | "to")) {
-        Some((name, _)) if !matches!(format, Format::Csv(_)) => {
+    let fits = |name: &str| match format {
+        Format::Csv(_) => name != "sheet",
+        Format::Workbook if WORKBOOK_PROPERTIES.contains(&name) => true,
+        _ => matches!(name, "from" | "to"),
+    };
+    match settings.0.iter().find(|(name, _)| !fits(&name.text)) {
+        Some((name, _)) if name.text == "sheet" => {
+            Err(ScriptFault::new(&name.span, "`sheet` is a property of `xlsx` only"))
+        }
+        Some((name, _)) => {
             let fault = ScriptFault::new(
                 &name.span,
                 format!("`{}` is a property of `csv` and `tsv` only", name.text),
             );
             Err(fault.with_help("if the file is CSV, say so: `read csv from ...`, `write csv $x to ...`"))
         }
-        _ => Ok(format),
+        None => Ok(format),
     }
 }
 
@@ -119,6 +138,13 @@ fn delimiter(context: &mut dyn Context, syntax: &Syntax, quote: bool) -> Result<
     match *context.text(syntax)?.as_bytes() {
         [byte] if !(matches!(byte, b'\n' | b'\r') || (quote && byte == b'"')) => Ok(byte),
         _ => Err(syntax.expected("one ASCII character that is no quote or line break")),
+    }
+}
+
+fn decimal_point(context: &mut dyn Context, syntax: &Syntax) -> Result<u8, ScriptFault> {
+    match *context.text(syntax)?.as_bytes() {
+        [point @ (b'.' | b',')] => Ok(point),
+        _ => Err(syntax.expected("`'.'` or `','`")),
     }
 }
 
@@ -150,7 +176,11 @@ fn csv_options(
         encoding: settings.get("encoding").map(|it| context.text(it)).transpose()?,
         columns: settings.get("columns").map(|it| columns(context, it)).transpose()?,
         header: flag(context, settings.get("header"), header)?,
-        text_columns: Vec::new(),
+        is_delimiter_given: settings.get("delimiter").is_some(),
+        skip: settings.get("skip").map(|it| context.count(it)).transpose()?,
+        decimal: settings.get("decimal").map(|it| decimal_point(context, it)).transpose()?,
+        excel: flag(context, settings.get("excel"), false)?,
+        ..CsvOptions::usual(usual)
     })
 }
 
@@ -189,10 +219,15 @@ fn read(context: &mut dyn Context, application: &Application, named: Option<Form
         Format::Json => ReadFormat::Json,
         Format::JsonLines => ReadFormat::JsonLines,
         Format::Lines => ReadFormat::Lines,
+        Format::Parquet => ReadFormat::Parquet,
+        Format::Workbook => ReadFormat::Workbook {
+            sheet: settings.get("sheet").map(|it| context.text(it)).transpose()?,
+            options: csv_options(context, settings, b',', settings.get("columns").is_none())?,
+        },
         Format::Triples | Format::OtherRdf => return context.apply("rdf", "read rdf", application),
         Format::Csv(usual) => {
             let mut options = csv_options(context, settings, usual, settings.get("columns").is_none())?;
-            for (column, _) in &casts {
+            for (column, cast) in &casts {
                 let name = Text::from(column.text.as_str());
                 if let Some(listed) = options.columns.as_ref().filter(|listed| !listed.contains(&name)) {
                     let fault = ScriptFault::new(
@@ -201,17 +236,20 @@ fn read(context: &mut dyn Context, application: &Application, named: Option<Form
                     );
                     return Err(fault.suggesting(&column.text, listed.iter().map(|it| &**it)));
                 }
+                let is_number = matches!(*cast, "(int)" | "(double)" | "(decimal)");
+                options.number_columns.extend(is_number.then(|| name.clone()));
                 options.text_columns.push(name);
             }
             ReadFormat::Csv(options)
         }
     };
+    let is_text = matches!(format, ReadFormat::Csv(_));
     let source =
         context.host().source(&path, format).map_err(|message| ScriptFault::new(&from.span, message))?;
     let rows = DataSet::new(Node::source(source, &application.span));
 
     let mut members = vec![Member::Spread(Expr::Column(0))];
-    for (column, cast) in casts.into_iter().filter(|(_, cast)| *cast != "(string)") {
+    for (column, cast) in casts.into_iter().filter(|(_, cast)| !is_text || *cast != "(string)") {
         let text = Expr::Column(0).field(column.text.as_str());
         let typed = context.call(cast, vec![text.clone()], &column.span)?;
         members.push(Member::Named(
@@ -228,9 +266,11 @@ fn write(context: &mut dyn Context, application: &Application, named: Option<For
     let path = context.text(to)?;
     let mut data = data.clone();
     let (format, columns) = match format_of(named, &path, settings)? {
-        Format::Json | Format::OtherRdf => (WriteFormat::Json, None),
+        // The host refuses the name of a workbook.
+        Format::Json | Format::OtherRdf | Format::Workbook => (WriteFormat::Json, None),
         Format::Triples => return context.apply("rdf", "write rdf", application),
         Format::JsonLines => (WriteFormat::JsonLines, None),
+        Format::Parquet => (WriteFormat::Parquet, None),
         Format::Lines => {
             (WriteFormat::Lines, Some(vec![context.call("(string)", vec![Expr::Column(0)], span)?]))
         }

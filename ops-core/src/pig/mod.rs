@@ -16,6 +16,7 @@ mod java_regex;
 mod math;
 mod operators;
 mod patterns;
+mod records;
 mod rows;
 mod sprintf;
 mod strings;
@@ -37,6 +38,7 @@ pub fn pig_package() -> Package {
         math::functions(),
         operators::functions(),
         patterns::functions(),
+        records::functions(),
         rows::functions(),
         vec![sprintf::function()],
         strings::functions(),

@@ -10,6 +10,7 @@ use serde_json::json;
 
 use super::analyze::{Figures, measure};
 use super::drawing::{Graph, dot, mermaid};
+use super::inputs;
 use crate::engine::compile::plan_of;
 use crate::engine::error::sheltered;
 use crate::engine::event::size;
@@ -42,7 +43,7 @@ impl Job {
             let plan = plan_of(self, &LocalHost::looking_at(self), false)?;
             let graphs = || Vec::from_iter([statements(&plan, &[])].into_iter().chain(primitives(&plan)));
             Ok(match format {
-                Format::Text => text(&plan),
+                Format::Text => text(&plan) + &inputs::detected(&plan),
                 Format::Dot => dot(&graphs()),
                 Format::Mermaid => mermaid(&graphs()),
                 Format::Json => as_json(&plan, &[], &primitives(&plan)),

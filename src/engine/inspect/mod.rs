@@ -5,6 +5,7 @@ mod drawing;
 mod explain;
 mod fields;
 mod illustrate;
+mod inputs;
 mod locate;
 mod trace;
 

@@ -59,7 +59,16 @@ impl Compiler<'_> {
                 (triples.node.clone(), Fields::of_relation(&triples))
             }
             Storage::Query(arguments) => return self.sparql_load(path, &arguments, declared),
-            Storage::JsonStorer | Storage::Tuples | Storage::Split(_) => {
+            Storage::Auto(sheet) => {
+                let format = self.format_by_name(path, sheet.as_ref())?;
+                return self.load_records(path, format, declared);
+            }
+            Storage::ParquetLoader(None) => return self.load_records(path, ReadFormat::Parquet, declared),
+            Storage::ParquetLoader(given) => {
+                let records = self.load_records(path, ReadFormat::Parquet, given.as_ref())?;
+                (records.node.clone(), Fields::of_relation(&records))
+            }
+            Storage::JsonStorer | Storage::ParquetStorer | Storage::Tuples | Storage::Split(_) => {
                 let name = using.map_or(path, |using| &using.name);
                 return Err(ScriptFault::new(&name.span, format!("`{}` cannot load", name.text))
                     .with_help("use JsonLoader or PigStorage"));
@@ -83,7 +92,7 @@ impl Compiler<'_> {
         Ok(())
     }
 
-    fn source(&mut self, path: &Word, format: ReadFormat) -> Result<Node> {
+    pub(super) fn source(&mut self, path: &Word, format: ReadFormat) -> Result<Node> {
         let source =
             self.host.source(&path.text, format).map_err(|message| ScriptFault::new(&path.span, message))?;
         let node = Node::source(source, &path.span);

@@ -10,6 +10,7 @@ mod macros;
 mod ordering;
 mod paths;
 mod rdf;
+mod records;
 mod refusals;
 mod sampling;
 mod schema_files;

@@ -24,6 +24,11 @@ impl Schemas {
         self.0.push((normalised(folder), schema));
     }
 
+    /// None unless the script has written or removed the folder.
+    pub fn of_path(&self, location: &str) -> Option<&Option<Schema>> {
+        self.of(&normalised(parts(location).next()?))
+    }
+
     fn of(&self, data: &Path) -> Option<&Option<Schema>> {
         let holds_data =
             |folder: &Path| may_overlap(data, folder) && folder.iter().count() <= data.iter().count();

@@ -9,7 +9,7 @@ use crate::pig::types::Schema;
 use crate::pig::typing::short_name;
 use crate::pig::{Result, parse, unsupported};
 
-const KNOWN: [&str; 10] = [
+const KNOWN: [&str; 13] = [
     "PigStorage",
     "TextLoader",
     "JsonLoader",
@@ -18,11 +18,13 @@ const KNOWN: [&str; 10] = [
     "CSVLoader",
     "MultiStorage",
     "PigDump",
+    "AutoLoader",
+    "ParquetLoader",
+    "ParquetStorer",
     "RDFStorage",
     "SPARQLLoader",
 ];
-const BINARY: [&str; 6] =
-    ["BinStorage", "AvroStorage", "OrcStorage", "TrevniStorage", "ParquetLoader", "ParquetStorer"];
+const BINARY: [&str; 4] = ["BinStorage", "AvroStorage", "OrcStorage", "TrevniStorage"];
 const OPTIONS: [&str; 6] = ["-schema", "-noschema", "-tagFile", "-tagPath", "-tagsource", "-overwrite"];
 
 pub(super) enum Storage {
@@ -38,6 +40,10 @@ pub(super) enum Storage {
     Csv(Csv),
     /// `MultiStorage`.
     Split(Split),
+    /// `AutoLoader`, perhaps with the name of a sheet.
+    Auto(Option<Word>),
+    ParquetLoader(Option<Schema>),
+    ParquetStorer,
     /// `RDFStorage`.
     Triples,
     /// `SPARQLLoader`, with its arguments.
@@ -161,7 +167,8 @@ impl Compiler<'_> {
         let defined = self.definitions.functions.get(&written.name.text).unwrap_or(written);
         let arguments = if written.arguments.is_empty() { &defined.arguments } else { &written.arguments };
         let (name, span) = (short_name(&defined.name.text), &written.name.span);
-        let name = name.strip_prefix("org.apache.pig.piggybank.storage.").unwrap_or(name);
+        let packages = ["org.apache.pig.piggybank.storage.", "org.apache.parquet.pig.", "parquet.pig."];
+        let name = packages.iter().find_map(|package| name.strip_prefix(package)).unwrap_or(name);
         Ok(match (name, arguments.len()) {
             ("PigStorage" | "PigStream", 0..=2) => Storage::Delimited(delimited(arguments)?),
             ("TextLoader", 0) => Storage::Lines,
@@ -170,6 +177,11 @@ impl Compiler<'_> {
             }
             ("RDFStorage", 0) => Storage::Triples,
             ("SPARQLLoader", 1..=2) => Storage::Query(arguments.clone()),
+            ("AutoLoader", 0..=1) => Storage::Auto(arguments.first().cloned()),
+            ("ParquetLoader", 0..=1) => {
+                Storage::ParquetLoader(arguments.first().map(parse::schema_in).transpose()?)
+            }
+            ("ParquetStorer", 0) => Storage::ParquetStorer,
             ("PigDump", 0) => Storage::Tuples,
             ("JsonStorage", 0) => Storage::JsonStorer,
             ("CSVExcelStorage", 0..=4) | ("CSVLoader", 0) => Storage::Csv(csv(arguments)?),
@@ -184,7 +196,7 @@ impl Compiler<'_> {
                 || BINARY.contains(&name) =>
             {
                 return Err(unsupported(span, format!("`{name}`")).with_help(
-                    "export the data as text or JSON, and use PigStorage, CSVExcelStorage, JsonLoader or JsonStorage",
+                    "export the data as text, JSON or Parquet, and use PigStorage, AutoLoader, JsonStorage or ParquetStorer",
                 ));
             }
             _ => {

@@ -7,7 +7,7 @@ use freshet_plan::sink::Sink;
 use freshet_plan::{Expr, Node, Output, ScriptFault, Span, Value, primitive};
 
 use super::storage_functions::{Csv, Split, Storage};
-use super::{Compiler, schema_files};
+use super::{Compiler, records, schema_files};
 use crate::pig::Result;
 use crate::pig::relation::Relation;
 use crate::pig::syntax::{Using, Word};
@@ -25,7 +25,7 @@ fn header(fields: &[Field], delimiter: u8) -> String {
 }
 
 /// For each field, a pair of its name and of the names within it.
-fn names(schema: Option<&Schema>) -> Value {
+pub(super) fn names(schema: Option<&Schema>) -> Value {
     let pair = |field: &Field| {
         Value::tuple([field.name.as_deref().map_or(Value::Null, Value::from), names(field.ty.schema())])
     };
@@ -88,7 +88,16 @@ impl Compiler<'_> {
                 let (triples, line) = self.rdf_lines(relation, &function.span)?;
                 with_lines(&triples, vec![line])
             }
-            Storage::Lines | Storage::JsonLoader(_) | Storage::Query(_) => {
+            Storage::ParquetStorer => {
+                let (format, stored) = records::parquet_parts(&needs_schema()?);
+                self.schemas.note(&path.text, Some(stored));
+                return self.output(relation.clone(), Some(&path), format, span);
+            }
+            Storage::Lines
+            | Storage::Auto(_)
+            | Storage::ParquetLoader(_)
+            | Storage::JsonLoader(_)
+            | Storage::Query(_) => {
                 return Err(ScriptFault::new(&function.span, format!("`{}` cannot store", function.text))
                     .with_help("use PigStorage or JsonStorage"));
             }

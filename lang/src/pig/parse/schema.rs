@@ -13,7 +13,7 @@ pub(super) fn schema(tree: &Tree) -> Result<Schema> {
             return Err(part.fault(format!("the field `{name}` is declared twice")));
         }
         let ty = part.optional(Rule::data_type, data_type)?.unwrap_or(Type::Unstated);
-        fields.push(Field { name, ty, never_null: false });
+        fields.push(Field { name, ..Field::unnamed(ty) });
     }
     Ok(fields.into())
 }

@@ -39,7 +39,7 @@ impl Library<'_> {
             }
             _ => self.call(&format!("({})", target.name()), vec![value.expr], span)?,
         };
-        Ok(Typed { expr, field: Field { name: value.field.name, ty: target.clone(), never_null } })
+        Ok(Typed { expr, field: Field { ty: target.clone(), never_null, ..value.field } })
     }
 
     /// The value as a type that the script declares.

@@ -6,19 +6,28 @@ use super::{Fields, Scope, Typed, or_null, unzip};
 use crate::pig::Result;
 use crate::pig::relation::Relation;
 use crate::pig::syntax::{Column, Expression, Item, Kind, Word};
-use crate::pig::types::{self, Type};
+use crate::pig::types::{self, Field, Type};
 
 impl Fields {
     fn known(&self) -> &[Typed] {
         if let Fields::Known(values) = self { values } else { &[] }
     }
 
-    /// The positions of the fields of that name, or else of those whose name ends in it.
+    /// The positions of the fields of that name, or else of those whose name ends in it, or else of those
+    /// that a header spells in another letter case.
     fn matching(&self, name: &str) -> Vec<usize> {
         let (fields, all) = (self.known(), 0..self.known().len());
-        let exact: Vec<_> =
-            all.clone().filter(|&at| fields[at].field.name.as_deref() == Some(name)).collect();
-        if exact.is_empty() { all.filter(|&at| fields[at].field.has_suffix(name)).collect() } else { exact }
+        let in_lower_case =
+            |field: &Field| Field { name: field.name.as_deref().map(str::to_lowercase), ..field.clone() };
+        let is_named = |field: &Field, name: &str| field.name.as_deref() == Some(name);
+        let tests: [&dyn Fn(&Field) -> bool; 3] =
+            [&|field| is_named(field, name), &|field| field.has_suffix(name), &|field| {
+                let (field, name) = (in_lower_case(field), name.to_lowercase());
+                field.is_from_header && (is_named(&field, &name) || field.has_suffix(&name))
+            }];
+        let mut found =
+            tests.iter().map(|test| Vec::from_iter(all.clone().filter(|&at| test(&fields[at].field))));
+        found.find(|places| !places.is_empty()).unwrap_or_default()
     }
 
     fn position(&self, column: &Column) -> Result<usize> {

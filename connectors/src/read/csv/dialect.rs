@@ -1,0 +1,235 @@
+//! How a file of CSV is written: its separator, what stands above its header, and its quotes and spaces.
+
+use std::collections::BTreeSet;
+use std::io;
+
+use freshet_plan::Fault;
+use freshet_plan::format::CsvOptions;
+
+use super::syntax::{Syntax, rest_of_line};
+use crate::read::flaw::line_ends;
+use crate::read::stream::{HEAD, Head, Stream};
+use crate::read::title::{self, Line};
+
+const DELIMITERS: [u8; 4] = *b",;\t|";
+
+/// The bytes and rows that are enough to see that a file is ordinary, and the rows that decide if it is not.
+const GLANCE: (usize, usize) = (16 << 10, 16);
+const MOST_ROWS: usize = 1000;
+
+#[derive(Clone, Debug)]
+pub struct Dialect {
+    pub syntax: Syntax,
+    /// Whether quotes say nothing about type, since the header and every field that is not empty have them.
+    pub is_all_quoted: bool,
+    /// How many empty fields the rows have beyond those of the header.
+    pub spare: usize,
+}
+
+pub struct Detected {
+    pub dialect: Dialect,
+    /// The bytes and the lines above the header.
+    pub start: u64,
+    pub lines: usize,
+    pub faults: Vec<Fault>,
+}
+
+/// `expected` holds the names that the script uses, folded.
+pub fn detect(stream: &Stream, options: &CsvOptions, expected: &BTreeSet<String>) -> io::Result<Detected> {
+    let (mut start, mut lines) = skipped(stream, options.skip.unwrap_or(0))?;
+    let mut head = stream.head(start, GLANCE.0)?;
+    let mut given = Some(options.delimiter).filter(|_| options.is_delimiter_given);
+    if let Some((delimiter, length)) =
+        separator_line(&head.bytes).filter(|_| options.skip.is_none_or(|it| it == 0))
+    {
+        (start, lines, given) = (length as u64, 1, given.or(Some(delimiter)));
+        head.bytes.drain(..length);
+    }
+    let usual = given.unwrap_or(options.delimiter);
+    let others = DELIMITERS.into_iter().filter(|other| given.is_none() && *other != usual);
+    let attempt = |head: &Head, delimiter, rows| Attempt::new(head, delimiter, rows, options, expected);
+
+    let (mut best, mut faults) = (attempt(&head, usual, GLANCE.1), Vec::new());
+    if !best.is_ordinary(&head, &Vec::from_iter(others.clone())) {
+        head = stream.head(start, HEAD)?;
+        let others = others.filter(|other| head.bytes.contains(other));
+        let others = others.map(|other| attempt(&head, other, MOST_ROWS));
+        best = choose(attempt(&head, usual, MOST_ROWS), others.collect(), &mut faults);
+    }
+    let header = best.header.map_or(0, |header| best.starts[header]);
+    let has_title = best.lines[..best.header.unwrap_or(0)].iter().any(|line| !line.is_blank());
+    lines += line_ends(&head.bytes[..header]);
+    faults.extend(has_title.then(|| title::note(lines, "line")));
+
+    let mut syntax = Syntax { is_padded: true, ..best.syntax };
+    // Most files give the answer within a row or two.
+    let holds = |syntax: Syntax, test: &dyn Fn(bool, &[&[u8]]) -> bool| {
+        let is_likely = every_row(&head, header, syntax, test);
+        io::Result::Ok(
+            is_likely && (head.is_whole || every_row(&stream.head(start, HEAD)?, header, syntax, test)),
+        )
+    };
+    syntax.is_padded = syntax.delimiter != b' ' && holds(syntax, &is_padded)?;
+    let is_all_quoted = options.header && options.quote && holds(syntax, &is_all_quoted)?;
+    let dialect = Dialect { syntax, is_all_quoted, spare: best.spare() };
+    Ok(Detected { dialect, start: start + header as u64, lines, faults })
+}
+
+/// The length of the first lines, and how many of them there are.
+fn skipped(stream: &Stream, wanted: usize) -> io::Result<(u64, usize)> {
+    let (mut length, mut lines, mut last) = (0, 0, 0);
+    if wanted > 0 {
+        for byte in io::Read::bytes(io::BufReader::new(stream.text(0)?)) {
+            let byte = byte?;
+            let ends_crlf = std::mem::replace(&mut last, byte) == b'\r' && byte == b'\n';
+            if lines == wanted && !ends_crlf {
+                break;
+            }
+            lines += usize::from(matches!(byte, b'\n' | b'\r') && !ends_crlf);
+            length += 1;
+        }
+    }
+    Ok((length, lines))
+}
+
+/// The separator that a first line such as `sep=;` tells Excel of, and the length of that line.
+fn separator_line(text: &[u8]) -> Option<(u8, usize)> {
+    let line = rest_of_line(text, 0, true)?;
+    let words = &text[..line.end];
+    let words = words.strip_prefix(b"\"").and_then(|rest| rest.strip_suffix(b"\"")).unwrap_or(words);
+    let (word, &[delimiter, ref more @ ..]) = words.split_at_checked(4)? else { return None };
+    let is_usable = (delimiter.is_ascii_punctuation() && delimiter != b'"') || b"\t ".contains(&delimiter);
+    (word.eq_ignore_ascii_case(b"sep=") && is_usable && more.iter().all(|it| *it == delimiter))
+        .then_some((delimiter, line.next))
+}
+
+/// Where a row starts, its fields, and whether it is broken.
+type RawRow<'a> = (usize, Vec<&'a [u8]>, bool);
+
+fn rows(head: &Head, mut at: usize, syntax: Syntax) -> impl Iterator<Item = RawRow<'_>> {
+    std::iter::from_fn(move || {
+        let (text, mut starts) = (Some(&head.bytes).filter(|text| at < text.len())?, Vec::new());
+        let record = syntax.scan(text, at, head.is_whole, |start| starts.push(start))?;
+        starts.push(record.end + 1);
+        let fields = starts.windows(2).map(|pair| &text[pair[0]..pair[1] - 1]);
+        Some((std::mem::replace(&mut at, record.next), fields.collect(), record.flaw.is_some()))
+    })
+}
+
+/// Whether there is a row, and all that are sound pass the test, which is told if it has the first.
+fn every_row(head: &Head, start: usize, syntax: Syntax, test: &dyn Fn(bool, &[&[u8]]) -> bool) -> bool {
+    let is_blank = |fields: &[&[u8]]| fields.iter().all(|field| field.trim_ascii().is_empty());
+    let mut rows = rows(head, start, syntax).filter(|(_, fields, is_broken)| !is_broken && !is_blank(fields));
+    rows.next().is_some_and(|(_, fields, _)| test(true, &fields))
+        && rows.all(|(_, fields, _)| test(false, &fields))
+}
+
+fn is_padded(is_first: bool, fields: &[&[u8]]) -> bool {
+    fields[1..].iter().all(|field| matches!(field, [] | [b' ' | b'"', ..]))
+        && (!is_first || fields[1..].iter().any(|field| field.starts_with(b" ") && field.len() > 1))
+}
+
+fn is_all_quoted(_: bool, fields: &[&[u8]]) -> bool {
+    fields.iter().all(|field| matches!(field.trim_ascii_start(), [] | [b'"', ..]))
+}
+
+/// The first rows under one separator.
+struct Attempt {
+    syntax: Syntax,
+    lines: Vec<Line>,
+    starts: Vec<usize>,
+    header: Option<usize>,
+    /// The fields of the header, or the `columns`.
+    width: usize,
+    /// How many names the header has that the script uses.
+    hits: usize,
+}
+
+impl Attempt {
+    fn new(
+        head: &Head,
+        delimiter: u8,
+        most: usize,
+        options: &CsvOptions,
+        expected: &BTreeSet<String>,
+    ) -> Self {
+        let syntax = Syntax { delimiter, quote: options.quote, is_padded: delimiter != b' ' };
+        let cell = |field: &[u8]| syntax.content(&String::from_utf8_lossy(field)).0.trim().to_owned();
+        let line = |(start, fields, is_broken): RawRow| {
+            (start, Line { cells: fields.into_iter().map(cell).collect(), is_broken })
+        };
+        let (starts, lines): (Vec<_>, Vec<_>) = rows(head, 0, syntax).take(most).map(line).unzip();
+        let header = match options.skip {
+            _ if !options.header => None,
+            Some(_) => lines.iter().position(|line| !line.is_blank()),
+            None => title::header_of(&lines, expected),
+        };
+        let listed = options.columns.as_ref().map_or(0, Vec::len);
+        let width = header.map_or(listed, |header| lines[header].cells.len());
+        let hits = header.map_or(0, |header| lines[header].hits(expected));
+        Attempt { syntax, lines, starts, header, width, hits }
+    }
+
+    fn rows(&self) -> impl Iterator<Item = &Line> {
+        self.lines[self.header.map_or(0, |header| header + 1)..].iter().filter(|line| !line.is_blank())
+    }
+
+    fn spare(&self) -> usize {
+        let length = self.rows().next().map_or(0, |row| row.cells.len());
+        let is_alike = self.rows().all(|row| row.cells.len() == length && row.extent() <= self.width);
+        if is_alike { length.saturating_sub(self.width) } else { 0 }
+    }
+
+    /// How well the rows fit the header, from 0 to 100. A short row counts half.
+    fn fit(&self) -> usize {
+        let width = self.width + self.spare();
+        let points = |row: &Line| match row.cells.len() {
+            length if row.is_broken || length == 1 || length > width => 0,
+            length => 50 + 50 * usize::from(length == width),
+        };
+        let is_cut = self.width > 1 && self.header.is_none_or(|header| !self.lines[header].is_broken);
+        let mean = self.rows().map(points).sum::<usize>().checked_div(self.rows().count());
+        if is_cut { mean.unwrap_or(100) } else { 0 }
+    }
+
+    /// Whether rows were passed over that no blank line parts from the header.
+    fn is_right_below_a_title(&self) -> bool {
+        let above = self.header.and_then(|header| self.lines[..header].last());
+        above.is_some_and(|line| !line.is_blank() && !line.is_comment())
+    }
+
+    fn is_ordinary(&self, head: &Head, other_delimiters: &[u8]) -> bool {
+        let [first, _, ..] = &self.lines[..] else { return false };
+        self.header.is_none_or(|header| header == 0)
+            && self.fit() == 100
+            && first.cells.iter().all(|cell| !cell.is_empty())
+            && !first.is_comment()
+            && self.lines.iter().all(|line| !line.is_blank())
+            && !head.bytes[..self.starts[1]].iter().any(|byte| other_delimiters.contains(byte))
+    }
+}
+
+fn choose(usual: Attempt, others: Vec<Attempt>, faults: &mut Vec<Fault>) -> Attempt {
+    let rank = |it: &Attempt| (it.hits, it.fit(), !it.is_right_below_a_title(), it.width);
+    // Half of the rows must be cut as the header is, or a stray separator would make two columns of one.
+    let is_plausible =
+        |it: &Attempt| it.fit() >= 50 && (it.fit() > 50 || it.rows().all(|row| row.cells.len() > 1));
+    let Some(other) = others.into_iter().filter(is_plausible).rev().max_by_key(rank) else { return usual };
+    let is_better = match other.hits.cmp(&usual.hits) {
+        std::cmp::Ordering::Equal if is_plausible(&usual) && other.is_right_below_a_title() => false,
+        order => order.then(other.fit().cmp(&usual.fit())).is_gt(),
+    };
+    if is_better {
+        return other;
+    }
+    if (other.hits, other.fit()) == (usual.hits, 100)
+        && other.width >= usual.width
+        && !other.is_right_below_a_title()
+    {
+        let [taken, left] = [&usual, &other].map(|it| it.syntax.delimiter.escape_ascii());
+        faults.push(Fault::new(format!(
+            "the separator was taken to be `{taken}`, but `{left}` fits as well; name the `delimiter`"
+        )));
+    }
+    usual
+}

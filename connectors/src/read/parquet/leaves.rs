@@ -1,0 +1,137 @@
+//! Reads columns of Parquet a batch of rows at a time, and puts nested values together from their levels.
+
+use freshet_plan::{Text, Value};
+use parquet::column::reader::{ColumnReader, ColumnReaderImpl};
+use parquet::data_type::DataType;
+use parquet::errors::{ParquetError, Result};
+
+use super::schema::{Field, Shape};
+use super::values::{Meaning, widened};
+
+/// One column of one row group.
+pub struct Leaf {
+    reader: ColumnReader,
+    meaning: Meaning,
+    levels: Levels,
+    values: std::vec::IntoIter<Value>,
+    /// The level that is next.
+    at: usize,
+    /// How many instants lost their digits beyond the millisecond.
+    pub cut: usize,
+}
+
+#[derive(Default)]
+struct Levels {
+    definition: Vec<i16>,
+    repetition: Vec<i16>,
+}
+
+impl Levels {
+    fn read<T: DataType>(&mut self, reader: &mut ColumnReaderImpl<T>, rows: usize) -> Result<Vec<T::T>> {
+        let mut values = Vec::with_capacity(rows);
+        self.definition.clear();
+        self.repetition.clear();
+        let (read, ..) =
+            reader.read_records(rows, Some(&mut self.definition), Some(&mut self.repetition), &mut values)?;
+        if read < rows {
+            return Err(ParquetError::General("a column has fewer rows than its row group".into()));
+        }
+        Ok(values)
+    }
+}
+
+impl Leaf {
+    pub fn new(reader: ColumnReader, meaning: Meaning) -> Self {
+        Leaf { reader, meaning, levels: Levels::default(), values: Vec::new().into_iter(), at: 0, cut: 0 }
+    }
+
+    fn load(&mut self, rows: usize) -> Result<()> {
+        let (levels, meaning) = (&mut self.levels, self.meaning);
+        let values: Vec<Value> = match &mut self.reader {
+            ColumnReader::BoolColumnReader(it) => {
+                levels.read(it, rows)?.into_iter().map(Value::Bool).collect()
+            }
+            ColumnReader::Int32ColumnReader(it) => {
+                levels.read(it, rows)?.into_iter().map(|number| meaning.of_int(number.into())).collect()
+            }
+            ColumnReader::Int64ColumnReader(it) => {
+                let numbers = levels.read(it, rows)?;
+                self.cut += numbers.iter().filter(|number| meaning.cuts(**number)).count();
+                numbers.into_iter().map(|number| meaning.of_int(number)).collect()
+            }
+            ColumnReader::Int96ColumnReader(it) => {
+                let instants = levels.read(it, rows)?;
+                self.cut += instants
+                    .iter()
+                    .filter(|it| it.to_nanos() != it.to_millis().wrapping_mul(1_000_000))
+                    .count();
+                instants.iter().map(|instant| Value::Date(instant.to_millis())).collect()
+            }
+            ColumnReader::FloatColumnReader(it) => levels.read(it, rows)?.into_iter().map(widened).collect(),
+            ColumnReader::DoubleColumnReader(it) => {
+                levels.read(it, rows)?.into_iter().map(Value::Double).collect()
+            }
+            ColumnReader::ByteArrayColumnReader(it) => {
+                levels.read(it, rows)?.iter().map(|bytes| meaning.of_bytes(bytes.data())).collect()
+            }
+            ColumnReader::FixedLenByteArrayColumnReader(it) => {
+                levels.read(it, rows)?.iter().map(|bytes| meaning.of_bytes(bytes.data())).collect()
+            }
+        };
+        (self.values, self.at) = (values.into_iter(), 0);
+        Ok(())
+    }
+
+    /// A column that is never null, or never repeats, has no such levels.
+    fn next_levels(&self) -> (i16, i16) {
+        let next = |levels: &[i16]| levels.get(self.at).copied().unwrap_or(0);
+        (next(&self.levels.definition), next(&self.levels.repetition))
+    }
+}
+
+/// The next values of a field of the record, from its leaves.
+pub fn read(field: &Field, leaves: &mut [Leaf], rows: usize) -> Result<Vec<Value>> {
+    leaves.iter_mut().try_for_each(|leaf| leaf.load(rows))?;
+    if let (Shape::Leaf(_), [only]) = (&field.shape, &mut *leaves)
+        && only.values.len() == rows
+    {
+        return Ok(std::mem::take(&mut only.values).collect());
+    }
+    Ok((0..rows).map(|_| assemble(field, leaves)).collect())
+}
+
+/// `leaves` are those of the field.
+fn assemble(field: &Field, leaves: &mut [Leaf]) -> Value {
+    let (level, _) = leaves[0].next_levels();
+    let mut pass = |value: Value| {
+        leaves.iter_mut().for_each(|leaf| leaf.at += 1);
+        value
+    };
+    match &field.shape {
+        _ if level < field.present => pass(Value::Null),
+        Shape::List { is_map: true, .. } if level == field.present => pass(Value::object([])),
+        Shape::List { .. } if level == field.present => pass(Value::array([])),
+        Shape::Leaf(_) => {
+            leaves[0].at += 1;
+            leaves[0].values.next().unwrap_or_default()
+        }
+        Shape::Record(fields) => Value::object(fields.iter().map(|inner| {
+            let own = &mut leaves[inner.leaves.start - field.leaves.start..][..inner.leaves.len()];
+            (inner.name.clone(), assemble(inner, own))
+        })),
+        Shape::List { element, repeats, is_map } => {
+            let mut items = vec![assemble(element, leaves)];
+            while leaves[0].next_levels().1 >= *repeats {
+                items.push(assemble(element, leaves));
+            }
+            if *is_map { Value::object(items.iter().filter_map(entry)) } else { Value::array(items) }
+        }
+    }
+}
+
+fn entry(pair: &Value) -> Option<(Text, Value)> {
+    let Value::Object(fields) = pair else { return None };
+    let [(_, key), (_, value)] = &fields[..] else { return None };
+    let key = key.as_str().map_or_else(|| key.to_string().trim_matches('"').into(), Text::from);
+    Some((key, value.clone()))
+}

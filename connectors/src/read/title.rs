@@ -1,0 +1,128 @@
+//! Finds the header among the first rows of a table, below any titles and comments.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use freshet_plan::Fault;
+
+use super::csv::spelling;
+use super::names::folded;
+
+/// No header is looked for further down.
+const MOST_TITLE_ROWS: usize = 200;
+
+/// A row, perhaps blank.
+pub struct Line {
+    /// Without quotes and surrounding spaces.
+    pub cells: Vec<String>,
+    pub is_broken: bool,
+}
+
+impl Line {
+    /// How many cells there are up to the last that is not empty.
+    pub fn extent(&self) -> usize {
+        self.cells.iter().rposition(|cell| !cell.is_empty()).map_or(0, |last| last + 1)
+    }
+
+    pub fn is_blank(&self) -> bool {
+        self.extent() == 0
+    }
+
+    pub fn is_comment(&self) -> bool {
+        self.cells.first().is_some_and(|cell| cell.starts_with('#') || cell.starts_with("//"))
+    }
+
+    /// How many of its cells are names that the script uses.
+    pub fn hits(&self, expected: &BTreeSet<String>) -> usize {
+        BTreeSet::from_iter(self.cells.iter().map(|cell| folded(cell))).intersection(expected).count()
+    }
+
+    fn filled(&self) -> impl Iterator<Item = &String> {
+        self.cells.iter().filter(|cell| !cell.is_empty())
+    }
+
+    /// Whether it could name so many columns. The first may be unnamed, as the index of a data frame is.
+    fn spans(&self, width: usize) -> bool {
+        let named = self.filled().count() + usize::from(self.cells.first().is_some_and(String::is_empty));
+        !self.is_broken && self.extent() >= width && 2 * named > self.extent()
+    }
+
+    /// Of numbers, only years make names.
+    fn has_only_names(&self) -> bool {
+        let is_year = |cell: &str| cell.len() == 4 && matches!(cell.parse(), Ok(1800..=2200));
+        self.filled().all(|cell| is_year(cell) || !spelling::is_number(cell))
+            && self.filled().any(|cell| !is_year(cell))
+    }
+
+    fn stands_over_numbers(&self, rows: &[Line]) -> bool {
+        let has_number = |row: &Line| {
+            row.cells
+                .iter()
+                .zip(&self.cells)
+                .any(|(cell, name)| spelling::is_number(cell) && !name.is_empty())
+        };
+        self.has_only_names() && rows.iter().any(has_number)
+    }
+}
+
+/// The place of the header: that of the first row that is not blank, unless there is good reason for a later one.
+pub fn header_of(lines: &[Line], expected: &BTreeSet<String>) -> Option<usize> {
+    let first = lines.iter().position(|line| !line.is_blank())?;
+    let candidates = first..lines.len().min(first + MOST_TITLE_ROWS);
+    let width = usual_width(lines);
+    let is_title = |at: usize| {
+        let line = &lines[at];
+        let is_above_a_header = || {
+            let next = (at..lines.len()).find(|&next| !lines[next].is_comment() && !lines[next].is_blank());
+            next.is_some_and(|next| lines[next].stands_over_numbers(&lines[next + 1..]))
+        };
+        !line.spans(width) || (line.is_comment() && (line.cells.len() == 1 || is_above_a_header()))
+    };
+    let below_titles = candidates.clone().find(|&at| !is_title(at));
+
+    let hits = |at: usize| lines[at].hits(expected);
+    let named =
+        candidates.filter(|_| !expected.is_empty()).rev().max_by_key(|&at| (hits(at), lines[at].extent()));
+    if let Some(named) = named.filter(|&at| hits(at) > 0 && lines[at].has_only_names()) {
+        let is_convincing = hits(first) == 0 && hits(named) >= 2 && 2 * hits(named) > expected.len();
+        if named == first || Some(named) == below_titles || is_convincing {
+            return Some(named);
+        }
+    }
+    Some(below_titles.filter(|&at| hits(first) == 0 && heads_a_table(lines, first, at)).unwrap_or(first))
+}
+
+/// The most common among the rows that have more than one cell.
+fn usual_width(lines: &[Line]) -> usize {
+    let mut counts = BTreeMap::<usize, usize>::new();
+    let rows = lines.iter().filter(|line| !line.is_comment() && line.extent() > 1);
+    rows.for_each(|line| *counts.entry(line.extent()).or_default() += 1);
+    counts.into_iter().max_by_key(|&(_, count)| count).map_or(1, |(width, _)| width)
+}
+
+/// The other reading is that the first row is the header, and this one has a stray separator.
+fn heads_a_table(lines: &[Line], first: usize, at: usize) -> bool {
+    let (above, header, below) = (&lines[first..at], &lines[at], &lines[at + 1..]);
+    let rows = Vec::from_iter(below.iter().filter(|line| !line.is_blank()));
+    let cut = rows.iter().filter(|row| row.cells.len() > 1).count();
+    if above.is_empty() || !header.has_only_names() {
+        return false;
+    }
+    if above.iter().all(|line| line.is_comment() || line.is_blank()) {
+        // A lone word after `#` names the only column.
+        return header.extent() > 1 || above[0].cells[0].contains(' ');
+    }
+    let is_prose = |line: &Line| {
+        let is_sentence = line.cells[0].contains([' ', ':']);
+        line.filled().count() == 1 && (is_sentence || line.cells.len() > 1 || header.extent() > 2)
+    };
+    2 * cut > rows.len()
+        && (lines[at - 1].is_blank()
+            || header.stands_over_numbers(below)
+            || (cut == rows.len() && above.iter().filter(|line| !line.is_blank()).all(is_prose)))
+}
+
+/// For the first so many lines of a file, or rows of a sheet.
+pub fn note(count: usize, noun: &str) -> Fault {
+    let skipped = if count == 1 { format!("{noun} 1 was") } else { format!("{noun}s 1 to {count} were") };
+    Fault::note(&format!("{skipped} skipped as a title above the header; `skip 0` overrides this"))
+}

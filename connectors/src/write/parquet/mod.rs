@@ -1,0 +1,189 @@
+//! Parquet. Its schema comes first but depends on all rows, so they wait in an unnamed file until the last is in.
+//!
+//! The encoder writes each record packed, after its length.
+
+pub mod part;
+mod shred;
+mod types;
+
+use std::io::{self, BufRead, BufReader, BufWriter, Read, Seek, Write};
+use std::sync::Arc;
+
+use freshet_plan::sink::{Draft, Encoder};
+use freshet_plan::source::FieldType;
+use freshet_plan::{Batch, RunError, Text, Value, row};
+use parquet::basic::Compression;
+use parquet::errors::ParquetError;
+use parquet::file::properties::WriterProperties;
+use parquet::file::writer::SerializedFileWriter;
+use parquet::schema::types::Type;
+use tempfile::SpooledTempFile;
+
+use self::shred::{Leaf, Place};
+use self::types::Seen;
+use super::draft::failure;
+
+const SPOOL_IN_MEMORY: usize = 32 << 20;
+
+/// A row group ends at either.
+const GROUP_ROWS: usize = 1 << 17;
+const GROUP_BYTES: usize = 64 << 20;
+
+const MOST_COLUMNS: usize = 10_000;
+
+pub struct ParquetEncoder {
+    /// Whether a row has a column for each field, and not one of objects.
+    pub has_columns: bool,
+    pub blame: String,
+}
+
+impl Encoder for ParquetEncoder {
+    fn head(&self) -> Vec<u8> {
+        Vec::new()
+    }
+
+    fn encode(&self, batch: &Batch, row: usize, out: &mut Vec<u8>) -> Result<(), RunError> {
+        let start = out.len();
+        out.extend_from_slice(&[0; 8]);
+        match batch.row(row).next() {
+            _ if self.has_columns => row::pack(&Value::tuple(batch.row(row).cloned()), out),
+            Some(record @ Value::Object(_)) => row::pack(record, out),
+            other => {
+                let record = other.map(Value::excerpt).unwrap_or_default();
+                let cause = format!("a row of Parquet needs an object, but a record is {record}");
+                return Err(RunError::new(format!("{}: {cause}", self.blame)));
+            }
+        }
+        let length = (out.len() - start - 8) as u64;
+        out[start..start + 8].copy_from_slice(&length.to_le_bytes());
+        Ok(())
+    }
+}
+
+/// `file` takes the bytes of the Parquet file.
+pub fn create(file: Box<dyn Draft>, declared: &[(Text, FieldType)], blame: String) -> Box<dyn Draft> {
+    let fields = declared.iter().map(|(name, ty)| (name.clone(), ty.into())).collect();
+    let rows = Some(BufWriter::new(SpooledTempFile::new(SPOOL_IN_MEMORY)));
+    Box::new(ParquetDraft { file, fields, rows, blame })
+}
+
+struct ParquetDraft {
+    file: Box<dyn Draft>,
+    fields: Vec<(Text, Seen)>,
+    /// Until it is finished.
+    rows: Option<BufWriter<SpooledTempFile>>,
+    blame: String,
+}
+
+impl Draft for ParquetDraft {
+    fn write(&mut self, bytes: &[u8]) -> Result<(), RunError> {
+        self.rows
+            .iter_mut()
+            .try_for_each(|rows| rows.write_all(bytes))
+            .map_err(|error| failure(&self.blame, &error))
+    }
+
+    fn finish(&mut self) -> Result<(), RunError> {
+        let Some(rows) = self.rows.take() else { return Ok(()) };
+        let mut out = Outlet { file: &mut *self.file, error: None };
+        let outcome = convert(rows, &mut self.fields, &mut out);
+        out.error.map_or(Ok(()), Err)?;
+        outcome.map_err(|error| {
+            RunError::new(format!("{}: {error}", self.blame).replace("Parquet error: ", ""))
+        })?;
+        self.file.finish()
+    }
+
+    fn commit(mut self: Box<Self>) -> Result<(), RunError> {
+        self.finish()?;
+        self.file.commit()
+    }
+}
+
+type Outcome = Result<(), ParquetError>;
+
+fn each_record(rows: &mut SpooledTempFile, mut take: impl FnMut(&Value, usize) -> Outcome) -> Outcome {
+    rows.rewind()?;
+    let (mut input, mut length, mut bytes) = (BufReader::with_capacity(1 << 18, rows), [0; 8], Vec::new());
+    while !input.fill_buf()?.is_empty() {
+        input.read_exact(&mut length)?;
+        bytes.resize(u64::from_le_bytes(length) as usize, 0);
+        input.read_exact(&mut bytes)?;
+        take(&row::unpack(&mut &bytes[..]), bytes.len())?;
+    }
+    Ok(())
+}
+
+fn convert(rows: BufWriter<SpooledTempFile>, fields: &mut Vec<(Text, Seen)>, out: &mut Outlet) -> Outcome {
+    let (mut rows, mut has_rows) = (rows.into_inner().map_err(io::Error::from)?, false);
+    let refused = |why: String| Err(ParquetError::General(why));
+    each_record(&mut rows, |record, _| {
+        has_rows = true;
+        match record {
+            Value::Object(own) => types::add_fields(fields, own),
+            _ => (0..).zip(&mut *fields).for_each(|(at, (_, seen))| seen.add(record.element(at))),
+        }
+        if fields.len() > MOST_COLUMNS {
+            refused(format!("the records have more than {MOST_COLUMNS} names"))
+        } else {
+            Ok(())
+        }
+    })?;
+    if fields.is_empty() {
+        if has_rows {
+            return refused("no record has a field to make a column".to_owned());
+        }
+        // Other programs refuse a file without columns.
+        fields.push(("_".into(), Seen::Nothing));
+    }
+    let columns = fields.iter().map(|(name, seen)| seen.to_parquet(name)).collect::<Result<_, _>>()?;
+    let schema = Arc::new(Type::group_type_builder("schema").with_fields(columns).build()?);
+    let properties = WriterProperties::builder().set_compression(Compression::SNAPPY).build();
+    let (mut writer, mut leaves) =
+        (SerializedFileWriter::new(out, schema, Arc::new(properties))?, Vec::new());
+    fields.iter().for_each(|(_, seen)| shred::add_leaves(seen, &mut leaves));
+
+    let (mut held_rows, mut held_bytes) = (0, 0);
+    each_record(&mut rows, |record, length| {
+        let columns = shred::shred_fields(fields, record, Place::default(), &mut leaves);
+        (held_rows, held_bytes) = (held_rows + 1, held_bytes + length + 4 * columns);
+        if held_rows < GROUP_ROWS && held_bytes < GROUP_BYTES {
+            return Ok(());
+        }
+        (held_rows, held_bytes) = (0, 0);
+        write_group(&mut writer, &mut leaves)
+    })?;
+    if held_rows > 0 {
+        write_group(&mut writer, &mut leaves)?;
+    }
+    writer.close().map(drop)
+}
+
+fn write_group(writer: &mut SerializedFileWriter<&mut Outlet>, leaves: &mut [Leaf]) -> Outcome {
+    let mut group = writer.next_row_group()?;
+    for leaf in leaves {
+        let mut column = group.next_column()?.expect("the schema has a column for each leaf");
+        leaf.write(column.untyped())?;
+        column.close()?;
+    }
+    group.close().map(drop)
+}
+
+/// Keeps the draft's own error, which names the path and the cause.
+struct Outlet<'a> {
+    file: &'a mut dyn Draft,
+    error: Option<RunError>,
+}
+
+impl Write for Outlet<'_> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.file
+            .write(bytes)
+            .map(|()| bytes.len())
+            .map_err(|error| io::Error::other(self.error.insert(error).clone()))
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}

@@ -1,0 +1,216 @@
+//! Files whose fields have names: AutoLoader, ParquetLoader and ParquetStorer.
+
+use freshet_plan::fields::FieldRead;
+use freshet_plan::format::{CsvOptions, ReadFormat, WriteFormat, ending_of};
+use freshet_plan::source::FieldType;
+use freshet_plan::{Expr, RunError, ScriptFault, Text};
+
+use super::Compiler;
+use super::store::names;
+use crate::pig::Result;
+use crate::pig::relation::Relation;
+use crate::pig::syntax::Word;
+use crate::pig::types::{Field, Schema, Type};
+use crate::pig::typing::{Fields, Typed, pattern};
+
+/// What is no letter or digit becomes `_`, and a name starts with a letter.
+fn identifier(name: &str) -> String {
+    let words = name.split(|it: char| !it.is_ascii_alphanumeric() && it != '_').filter(|it| !it.is_empty());
+    let name = Vec::from_iter(words).join("_");
+    if name.starts_with(|first: char| first.is_ascii_alphabetic()) { name } else { format!("c{name}") }
+}
+
+fn fields_of(columns: &[(Text, FieldType)]) -> Schema {
+    let mut fields = Vec::<Field>::new();
+    for (name, ty) in columns {
+        let plain = identifier(name);
+        let mut names = std::iter::once(plain.clone()).chain((2..).map(|number| format!("{plain}_{number}")));
+        let name = names.find(|name| fields.iter().all(|field| field.name.as_ref() != Some(name)));
+        fields.push(Field { name, is_from_header: true, ..Field::unnamed(type_of(ty)) });
+    }
+    fields.into()
+}
+
+fn type_of(ty: &FieldType) -> Type {
+    match ty {
+        FieldType::Any => Type::Bytearray,
+        FieldType::Bool => Type::Boolean,
+        FieldType::Int => Type::Int,
+        FieldType::Long => Type::Long,
+        FieldType::Float => Type::Float,
+        FieldType::Double => Type::Double,
+        FieldType::Decimal => Type::Bigdecimal,
+        FieldType::Date => Type::Datetime,
+        FieldType::Text => Type::Chararray,
+        FieldType::Record(fields) => Type::Tuple(Some(fields_of(fields))),
+        FieldType::Map(values) => Type::map(type_of(values)),
+        FieldType::List(element) => match type_of(element) {
+            Type::Tuple(fields) => Type::Bag(fields, None),
+            other => Type::bag([Field::named("element", other)]),
+        },
+    }
+}
+
+/// Each field under its last name, if that tells it from the others.
+fn columns_of(fields: &[Field]) -> Vec<(Text, FieldType)> {
+    let short =
+        |field: &Field| field.name.as_deref().and_then(|name| name.rsplit("::").next()).map(Text::from);
+    let column = |(at, field): (usize, &Field)| {
+        let is_clear = |name: &Text| fields.iter().filter(|it| short(it).as_ref() == Some(name)).count() == 1;
+        let name = short(field).filter(is_clear).or(field.name.as_deref().map(Text::from));
+        (name.unwrap_or_else(|| format!("val_{at}").into()), column_type(&field.ty))
+    };
+    fields.iter().enumerate().map(column).collect()
+}
+
+fn column_type(ty: &Type) -> FieldType {
+    let record = || ty.schema().map_or(FieldType::Any, |fields| FieldType::Record(columns_of(fields)));
+    match ty {
+        Type::Unstated | Type::Bytearray => FieldType::Any,
+        Type::Boolean => FieldType::Bool,
+        Type::Int => FieldType::Int,
+        Type::Long => FieldType::Long,
+        Type::Float => FieldType::Float,
+        Type::Double => FieldType::Double,
+        Type::Biginteger | Type::Bigdecimal => FieldType::Decimal,
+        Type::Datetime => FieldType::Date,
+        Type::Chararray => FieldType::Text,
+        Type::Tuple(_) => record(),
+        Type::Bag(..) => FieldType::List(Box::new(record())),
+        Type::Map(values) => FieldType::Map(Box::new(column_type(values))),
+    }
+}
+
+/// The format of ParquetStorer, and the schema with which the folder is loaded again.
+pub(super) fn parquet_parts(fields: &[Field]) -> (WriteFormat, Schema) {
+    let columns = columns_of(fields);
+    let stored =
+        columns.iter().zip(fields).map(|((name, _), field)| Field::named(name.as_str(), field.ty.clone()));
+    let stored = stored.collect();
+    (WriteFormat::ParquetParts(columns), stored)
+}
+
+impl Compiler<'_> {
+    /// The format that AutoLoader takes the path to have, or else all files that it stands for.
+    pub(super) fn format_by_name(&self, path: &Word, sheet: Option<&Word>) -> Result<ReadFormat> {
+        let fault = |message: String| ScriptFault::new(&path.span, message);
+        let known = |path: &str| {
+            let endings = ["csv", "tsv", "tab", "json", "jsonl", "ndjson", "parquet", "xlsx"];
+            ending_of(path).filter(|ending| endings.contains(&ending.as_str()))
+        };
+        let mut ending = known(&path.text);
+        if ending.is_none() {
+            if self.schemas.of_path(&path.text).is_some() {
+                return Err(fault(format!(
+                    "the format of `{}` cannot be told before it is stored",
+                    path.text
+                ))
+                .with_help("load it with ParquetLoader, PigStorage or JsonLoader"));
+            }
+            let files =
+                self.host.source(&path.text, ReadFormat::Lines).map_err(fault)?.files().unwrap_or_default();
+            let mut endings = files.iter().map(|file| known(&file.path.to_string_lossy()));
+            ending = endings.next().flatten();
+            if endings.any(|other| other != ending) {
+                return Err(fault(format!("the files of `{}` are of several formats", path.text))
+                    .with_help("load one at a time, with a glob such as `*.csv`"));
+            }
+        }
+        let text = |delimiter| CsvOptions { is_untyped: true, ..CsvOptions::usual(delimiter) };
+        Ok(match (ending.as_deref(), sheet) {
+            (Some("xlsx"), _) => ReadFormat::Workbook {
+                sheet: sheet.map(|it| it.text.clone()),
+                options: CsvOptions::usual(b','),
+            },
+            (_, Some(sheet)) => {
+                return Err(ScriptFault::new(
+                    &sheet.span,
+                    "the argument names a sheet, which only `.xlsx` has",
+                ));
+            }
+            (Some("parquet"), _) => ReadFormat::Parquet,
+            (Some("json"), _) => ReadFormat::Json,
+            (Some("jsonl" | "ndjson"), _) => ReadFormat::JsonLines,
+            (Some("tsv" | "tab"), _) => ReadFormat::Csv(text(b'\t')),
+            _ => ReadFormat::Csv(text(b',')),
+        })
+    }
+
+    /// The columns of the first file that has any.
+    fn columns_in(
+        &self,
+        path: &Word,
+        format: &ReadFormat,
+    ) -> std::result::Result<Vec<(Text, FieldType)>, RunError> {
+        let source = self.host.source(&path.text, format.clone()).map_err(RunError::new)?;
+        let files = source.files()?;
+        let mut all = files.iter().map(|file| source.columns(file));
+        all.find(|columns| !columns.as_ref().is_ok_and(Vec::is_empty)).unwrap_or(Ok(Vec::new()))
+    }
+
+    /// Takes the schema from the file, or finds the declared fields in it by their names.
+    pub(super) fn load_records(
+        &mut self,
+        path: &Word,
+        mut format: ReadFormat,
+        declared: Option<&Schema>,
+    ) -> Result<Relation> {
+        let stored = self.schemas.of_path(&path.text).cloned();
+        let columns = if stored.is_some() { Ok(Vec::new()) } else { self.columns_in(path, &format) };
+        let no_schema = |cause: &str| {
+            ScriptFault::new(&path.span, format!("the schema of `{}` is unknown: {cause}", path.text))
+                .with_help("it is taken from the file, unless AS gives it")
+        };
+        let schema = match (declared.cloned().or(stored.flatten()), &columns) {
+            (Some(schema), _) => schema,
+            (None, Ok(columns)) if columns.is_empty() => return Err(no_schema("it names no fields")),
+            (None, Ok(columns)) => fields_of(columns),
+            (None, Err(error)) => return Err(no_schema(&error.message)),
+        };
+        // An input that cannot be read now is reported when the run needs it.
+        let columns = columns.unwrap_or_default();
+        let found = fields_of(&columns);
+        let column_of = |field: &Field| -> Result<(Text, Type)> {
+            let name = field.name.as_deref().ok_or_else(|| no_schema("a field of AS has no name"))?;
+            let place = |is_same: fn(&str, &str) -> bool| {
+                found.iter().position(|it| it.name.as_deref().is_some_and(|own| is_same(own, name)))
+            };
+            Ok(match place(|a, b| a == b).or(place(str::eq_ignore_ascii_case)) {
+                Some(at) => (columns[at].0.clone(), found[at].ty.clone()),
+                None => (name.into(), Type::Bytearray),
+            })
+        };
+        let wanted = schema.iter().map(column_of).collect::<Result<Vec<_>>>()?;
+        let is_text = matches!(format, ReadFormat::Csv(_));
+        if let ReadFormat::Csv(options) = &mut format {
+            let strings = schema.iter().zip(&wanted).filter(|(field, _)| matches!(field.ty, Type::Chararray));
+            options.text_columns = strings.map(|(_, (name, _))| name.clone()).collect();
+        }
+        let (node, library, span) = (self.source(path, format)?, self.library(), &path.span);
+        let mut values = Vec::new();
+        for (field, (name, found)) in schema.iter().zip(wanted) {
+            let origins = [(node.fingerprint(), vec![name.clone()])].into();
+            let value = Expr::Column(0).field(name.clone()).or_else(Expr::NULL);
+            self.plan.field_reads.push(FieldRead {
+                name,
+                origins,
+                built: Vec::new(),
+                span: Some(span.clone()),
+            });
+            let ty = field.ty.completed_by(&found).completed_by(&Type::Bytearray);
+            let value = match ty {
+                Type::Chararray if is_text => value,
+                _ if is_text => {
+                    let bytes = Typed::new(library.call("(bytearray)", vec![value], span)?, Type::Bytearray);
+                    library.cast(bytes, &ty, span)?.expr
+                }
+                _ => {
+                    let shape = [pattern(&ty), names(ty.schema())].map(Expr::Const);
+                    library.call("(from record)", [vec![value], shape.into()].concat(), span)?
+                }
+            };
+            values.push(Typed { expr: value, field: Field { ty, ..field.clone() } });
+        }
+        Ok(Fields::Known(values).of_each(&Relation::unordered(node, None)))
+    }
+}
