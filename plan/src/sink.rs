@@ -33,6 +33,11 @@ pub trait Sink: Send + Sync {
         true
     }
 
+    /// How it takes the rows of a run on sockets.
+    fn delivery(&self) -> Delivery {
+        Delivery::AsTheyCome
+    }
+
     fn encoder(&self, field_names: &BTreeSet<Text>) -> Box<dyn Encoder>;
 
     /// A row as one value, for a list of changes.
@@ -59,6 +64,16 @@ pub trait Encoder: Send + Sync {
     fn tail(&self, _has_rows: bool) -> Vec<u8> {
         Vec::new()
     }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Delivery {
+    /// Rows, or changes with their signs.
+    AsTheyCome,
+    /// All rows again after each change.
+    Afresh,
+    /// The rows that are there when the run ends.
+    AtTheEnd,
 }
 
 /// Whether anyone still reads an output.

@@ -37,7 +37,8 @@ pub fn refuse_replay<'a>(
 
 /// Whether the stage's rows are to be taken as they come.
 pub fn is_live(job: &Job, outputs: &[Output]) -> bool {
-    let is_plain = replaying_flag(job, false).is_none() && job.members.is_none();
+    let judges_files = job.is_strict || job.settings.rejects.is_some();
+    let is_plain = replaying_flag(job, false).is_none() && job.members.is_none() && !judges_files;
     first_socket(outputs).is_some() || (is_plain && live::passes_lines_through(outputs))
 }
 

@@ -13,6 +13,8 @@ struct Inlet {
     station: usize,
     /// A file, in which nothing is late.
     is_fixed: bool,
+    /// The greatest time so far, less the lateness.
+    reached: i64,
     watermark: i64,
 }
 
@@ -44,6 +46,7 @@ impl Intake {
         let inlet = |(input, station): (&Node, usize)| Inlet {
             station,
             is_fixed: input.pace() == Pace::Fixed,
+            reached: i64::MIN,
             watermark: i64::MIN,
         };
         Intake {
@@ -77,7 +80,7 @@ impl Intake {
     pub fn take(&mut self, currents: &[Current], now: i64, faults: &mut Faults) -> Vec<Batch> {
         let mut taken = Vec::new();
         for inlet in &mut self.inlets {
-            let Current { rows, has_ended } = &currents[inlet.station];
+            let Current { rows, has_ended, horizon } = &currents[inlet.station];
             for mut batch in rows.iter().map(one_copy_each) {
                 match self.clock {
                     _ if inlet.is_fixed => {}
@@ -87,7 +90,7 @@ impl Intake {
                         self.arrivals += batch.len() as i64;
                     }
                     Clock::Event { lateness } => {
-                        let late = inlet.drop_late(&mut batch, lateness);
+                        let late = inlet.drop_late(&mut batch, lateness, horizon.is_none());
                         if let Some(span) = self.span.as_ref().filter(|_| late > 0) {
                             faults.raise(span, Fault::new("a late row was dropped").times(late), 1);
                         }
@@ -99,6 +102,8 @@ impl Intake {
                 inlet.watermark = i64::MAX;
             } else if self.clock == Clock::Arrival {
                 inlet.watermark = now;
+            } else if let Some(horizon) = horizon {
+                inlet.watermark = inlet.watermark.max(inlet.reached.min(*horizon));
             }
         }
         self.in_sequence(taken)
@@ -126,13 +131,14 @@ impl Intake {
 }
 
 impl Inlet {
-    /// Gives the number of rows that it drops.
-    fn drop_late(&mut self, batch: &mut Batch, lateness: i64) -> usize {
+    /// Gives the number of rows that it drops. If `advances`, each row moves the watermark for the next.
+    fn drop_late(&mut self, batch: &mut Batch, lateness: i64, advances: bool) -> usize {
         let mut kept = Vec::with_capacity(batch.len());
         for row in 0..batch.len() {
             let time = int_at(&batch.columns[0], row);
             if time >= self.watermark {
-                self.watermark = self.watermark.max(time - lateness);
+                self.reached = self.reached.max(time - lateness);
+                self.watermark = if advances { self.reached } else { self.watermark };
                 kept.push(row);
             }
         }

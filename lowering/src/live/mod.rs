@@ -15,6 +15,7 @@ mod windows;
 use std::time::{Duration, Instant, SystemTime};
 
 use freshet_plan::primitive::Primitive;
+use freshet_plan::sink::Delivery;
 use freshet_plan::stream::{Pace, Stop};
 use freshet_plan::{Faults, Node, Output, RunError, Tally};
 
@@ -36,6 +37,7 @@ pub fn passes_lines_through(outputs: &[Output]) -> bool {
         && has_feed(node.source_in_order())
         && order.is_empty()
         && replaced_path(&**sink).is_none()
+        && sink.delivery() == Delivery::AsTheyCome
         && !sink.needs_field_names()
 }
 

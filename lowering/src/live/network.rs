@@ -22,6 +22,8 @@ const MOST_HELD_ROWS: usize = 1 << 20;
 pub struct Current {
     pub rows: Vec<Batch>,
     pub has_ended: bool,
+    /// Below an event pattern, whose matches come out of order: the earliest time that a later match can hold.
+    pub horizon: Option<i64>,
 }
 
 enum Station {
@@ -251,13 +253,13 @@ impl Network {
 impl Station {
     fn advance(&mut self, currents: &[Current], now: i64, faults: &mut Faults) -> Result<Current, RunError> {
         let mut rows = Vec::new();
-        let has_ended = match self {
+        let (has_ended, horizon) = match self {
             Station::Socket(_) => unreachable!("a socket is not computed"),
             Station::Map(input, steps) => {
                 for batch in &currents[*input].rows {
                     run_steps(steps, batch.clone(), faults, &mut |batch| rows.push(batch));
                 }
-                currents[*input].has_ended
+                (currents[*input].has_ended, currents[*input].horizon)
             }
             Station::Matches { intake, matcher, width } => {
                 for batch in intake.take(currents, now, faults) {
@@ -270,7 +272,8 @@ impl Station {
                     rows.extend(builder.is_full().then(|| builder.take()));
                 });
                 rows.extend((!builder.is_empty()).then(|| builder.take()));
-                intake.watermark() == i64::MAX
+                let horizon = (!intake.follows_the_clock()).then(|| matcher.horizon(intake.watermark()));
+                (intake.watermark() == i64::MAX, horizon)
             }
             Station::Dataflow(dataflow, inputs) => {
                 rows = dataflow.load(faults)?.concat();
@@ -283,9 +286,10 @@ impl Station {
                 if inputs.iter().any(|(_, input)| !currents[*input].rows.is_empty()) {
                     rows.extend(dataflow.end_epoch(faults)?.concat());
                 }
-                inputs.iter().all(|(_, input)| currents[*input].has_ended)
+                let inputs = || inputs.iter().map(|(_, input)| &currents[*input]);
+                (inputs().all(|input| input.has_ended), inputs().filter_map(|input| input.horizon).min())
             }
         };
-        Ok(Current { rows, has_ended })
+        Ok(Current { rows, has_ended, horizon })
     }
 }

@@ -215,6 +215,12 @@ impl Matcher for Run {
         }
     }
 
+    fn horizon(&self, time: i64) -> i64 {
+        // In `first_match`, anchors also wait behind one that is undecided.
+        let reaches = if self.program.mode == Mode::First { 2 } else { 1 };
+        time.saturating_sub(reaches * self.program.within.unwrap_or(0))
+    }
+
     fn deadline(&self) -> Option<i64> {
         self.deadlines.first().map(|(deadline, _)| *deadline).filter(|deadline| *deadline != i64::MAX)
     }

@@ -114,6 +114,9 @@ pub trait Matcher {
     /// Gives the matches that are certain, now that all rows before this time are in. `i64::MAX` is the end.
     fn settle(&mut self, time: i64, faults: &mut Faults, emit: &mut dyn FnMut(Vec<Value>));
 
+    /// After settling at this time: the earliest time of a row in a later match, as far as `WITHIN` tells.
+    fn horizon(&self, time: i64) -> i64;
+
     /// The time that must pass for more to become certain without a further row.
     fn deadline(&self) -> Option<i64>;
 }

@@ -1,41 +1,43 @@
-//! A table for each window, from a sink that writes one table.
+//! A table for each window, or for each version of a result, from a sink that writes one table.
 
 use std::collections::BTreeSet;
 use std::path::Path;
 use std::sync::Arc;
 
-use super::window;
+use super::{Pace, window};
 use crate::batch::Batch;
 use crate::diagnostic::RunError;
 use crate::expr::Expr;
 use crate::fingerprint::Fingerprint;
 use crate::plan::Output;
 use crate::primitive::SortKey;
-use crate::sink::{Draft, Encoder, Reception, Sink};
+use crate::sink::{Delivery, Draft, Encoder, Reception, Sink};
 use crate::value::{Text, Value};
 
 /// If the output is windowed, each window that has rows gets a draft of its own from the sink, with head and tail.
-/// The sink must not be a file.
+/// So does each version of another result that follows a socket. The sink must not be a file.
 pub fn table_per_window(output: Output) -> Output {
     let Output { node, width, order, sink, span } = &output;
-    if node.window().is_none() {
-        return output;
-    }
+    let (number, delivery) = match node.window() {
+        Some(_) => (window::number(), Delivery::AsTheyCome),
+        None if node.pace() == Pace::Fixed => return output,
+        None => (Expr::constant(0), Delivery::Afresh),
+    };
     Output {
-        node: node.project([vec![window::number()], Expr::columns(0..node.width())].concat()),
+        node: node.project([vec![number], Expr::columns(0..node.width())].concat()),
         width: width + 1,
         order: order.iter().map(|key| SortKey { column: key.column + 1, ..*key }).collect(),
-        sink: Arc::new(Tables(Arc::clone(sink))),
+        sink: Arc::new(Tables(Arc::clone(sink), delivery)),
         span: span.clone(),
     }
 }
 
 /// Its rows start with their window's number.
-struct Tables(Arc<dyn Sink>);
+struct Tables(Arc<dyn Sink>, Delivery);
 
 impl Sink for Tables {
     fn describe(&self) -> String {
-        format!("{}, by window", self.0.describe())
+        format!("{}, table by table", self.0.describe())
     }
 
     fn fingerprint(&self) -> Fingerprint {
@@ -48,6 +50,10 @@ impl Sink for Tables {
 
     fn needs_field_names(&self) -> bool {
         false
+    }
+
+    fn delivery(&self) -> Delivery {
+        self.1
     }
 
     fn encoder(&self, field_names: &BTreeSet<Text>) -> Box<dyn Encoder> {

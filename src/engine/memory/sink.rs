@@ -5,7 +5,7 @@ use std::path::Path;
 use std::sync::{Arc, Mutex};
 
 use freshet_lowering::{Report, SavedJob};
-use freshet_plan::sink::{Draft, Encoder, Sink};
+use freshet_plan::sink::{Delivery, Draft, Encoder, Sink};
 use freshet_plan::{Batch, Fingerprint, RunError, Text, Value, json, row};
 
 use super::lock;
@@ -37,6 +37,10 @@ impl Sink for RowSink {
 
     fn fingerprint(&self) -> Fingerprint {
         Fingerprint::of("rows in memory")
+    }
+
+    fn delivery(&self) -> Delivery {
+        Delivery::AtTheEnd
     }
 
     fn path(&self) -> Option<&Path> {
