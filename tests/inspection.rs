@@ -95,6 +95,17 @@ fn a_trace_takes_back_one_of_two_equal_records() {
 }
 
 #[test]
+fn a_pattern_counts_as_reading_its_graph() {
+    let script = "g = RDFLOAD('g.nt');\nf = BGP_FILTER g BY { ?s <p:knows> ?o };\nILLUSTRATE f;";
+    let sandbox =
+        Sandbox::with(&[("s.pig", script), ("g.nt", "<p:a> <p:knows> <p:b> .\n<p:a> <p:age> \"3\" .\n")]);
+    assert!(sandbox.succeed(&["trace", "s.pig", "g.nt:2"]).stdout.ends_with("f: dropped here\n"));
+    assert!(sandbox.succeed(&["run", "s.pig"]).stdout.starts_with("g\nsubject"));
+    let report = sandbox.succeed(&["explain", "--analyze", "--format", "json", "s.pig"]).stdout;
+    assert_eq!(serde_json::from_str::<Value>(&report).unwrap()["statements"][1]["measured"]["rows_in"], 2);
+}
+
+#[test]
 fn illustrate_finds_the_few_rows_that_pass_a_filter_and_meet_in_a_join() {
     let sandbox = totals();
     sandbox.write("sales.tsv", String::from_iter((0..900).map(|n| format!("s{}\t{}\n", n % 300, n - 600))));
@@ -163,6 +174,7 @@ fn the_reference_comes_from_the_declarations() {
         "{entry}"
     );
     assert!(sandbox.succeed(&["operators", "pig:upper"]).stdout.starts_with("UPPER(x1)\n"));
+    assert!(sandbox.succeed(&["operators", "count"]).stdout.contains("COUNT(") && !list.contains(" in_set"));
     assert!(sandbox.freshet(&["operators", "fliter"]).stderr.contains("did you mean `filter`?"));
     assert!(sandbox.succeed(&["completions", "bash"]).stdout.contains("--analyze"));
 }

@@ -210,6 +210,13 @@ fn package_code_sees_what_it_declares_and_its_errors_are_warnings() {
 }
 
 #[test]
+fn a_session_builds_no_bag_to_keep_it() {
+    let script = pig!(format!("{LOAD} g = GROUP s BY shop; DUMP (FOREACH g GENERATE group, SUM(s.price));"));
+    let plan = job_on(&Engine::new(), script, &[]).after([]).explain(Format::Text).unwrap();
+    assert!(plan.contains("Accumulate by 1 key") && !plan.contains("bag #"), "{plan}");
+}
+
+#[test]
 fn a_session_reuses_what_it_showed_until_the_package_changes() {
     let (calls, state) = (Arc::new(AtomicUsize::new(0)), tempfile::tempdir().unwrap());
     let first =

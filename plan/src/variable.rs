@@ -34,6 +34,11 @@ impl Variable {
         Output { node, width: self.width(), order, sink, span }
     }
 
+    fn loads(&self, at: &Span) -> bool {
+        let is_it = |node: &Node| matches!(node.primitive(), Primitive::Source(_, span) if span.is_same_site(at) && Arc::ptr_eq(span.script(), at.script()));
+        Node::all_under([&self.node]).iter().any(is_it)
+    }
+
     /// The places of those variables that `node` is made from directly.
     pub fn read_by(node: &Node, variables: &[Variable]) -> Vec<usize> {
         let (mut found, mut seen, mut waiting) = (Vec::new(), HashSet::new(), vec![node]);
@@ -43,11 +48,16 @@ impl Variable {
                     Some(place) => found.push(place),
                     // That a step asks for the order of the files makes them none of its inputs.
                     None if matches!(node.primitive(), Primitive::Chunks) => {}
+                    None if let Primitive::Source(_, span) = node.primitive() => {
+                        // An operator may look through its input, to the files that it was loaded from.
+                        found.extend(variables.iter().position(|variable| variable.loads(span)));
+                    }
                     None => waiting.extend(node.inputs()),
                 }
             }
         }
         found.sort_unstable();
+        found.dedup();
         found
     }
 }

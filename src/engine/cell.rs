@@ -2,8 +2,9 @@
 
 use std::collections::{BTreeMap, HashMap};
 
+use freshet_plan::primitive::{Measure, Primitive, Step};
 use freshet_plan::stream::Pace;
-use freshet_plan::{Fingerprint, Node, Plan, Variable};
+use freshet_plan::{Expr, Fingerprint, Node, Plan, Variable};
 
 use super::error::sheltered;
 use super::front_ends::written_plan;
@@ -45,7 +46,7 @@ impl Kept {
                 // Reading the files again costs no more than reading a saved copy, and streams cannot be saved.
                 let is_worth_it =
                     !node.is_in_file_order() && node.pace() == Pace::Fixed && node.window().is_none();
-                if is_worth_it && !self.0.contains_key(&node.fingerprint()) {
+                if is_worth_it && !holds_a_bag(node) && !self.0.contains_key(&node.fingerprint()) {
                     self.0.insert(node.fingerprint(), self.within(node).barrier());
                 }
             }
@@ -60,6 +61,29 @@ impl Kept {
     fn within(&self, root: &Node) -> Node {
         substituted(root, |node| self.0.get(&node.fingerprint()).cloned())
     }
+}
+
+/// Whether its rows carry the bag of a group as it is. Keeping those would build bags of which a script needs only sums.
+fn holds_a_bag(mut node: &Node) -> bool {
+    let mut columns = Vec::from_iter(0..node.width());
+    while let Primitive::Map(steps) = node.primitive() {
+        for step in steps.iter().rev() {
+            match step {
+                Step::Filter(_) => {}
+                Step::Unnest { .. } => return false,
+                Step::Project(exprs) => {
+                    let passed =
+                        |it: &usize| if let Expr::Column(column) = exprs[*it] { Some(column) } else { None };
+                    columns = columns.iter().filter_map(passed).collect();
+                }
+            }
+        }
+        node = &node.inputs()[0];
+    }
+    let Primitive::Reduce(reduce) = node.primitive() else { return false };
+    let mut aggregates =
+        columns.iter().filter_map(|column| reduce.aggregates.get(column.checked_sub(reduce.keys)?));
+    aggregates.any(|aggregate| matches!(aggregate.measure, Measure::Bag(_)))
 }
 
 /// The node, with what `replacement` gives in place of those that it is made of.

@@ -8,14 +8,11 @@ use freshet_plan::{Function, Package, nearest};
 
 use super::{Engine, Error, Language};
 
-/// The Pig package also holds the functions behind casts and signs, which no script calls by name.
-fn is_callable(name: &str) -> bool {
-    name.starts_with(|it: char| it.is_ascii_alphabetic())
-        && name.chars().all(|it| it.is_ascii_alphanumeric() || it == '_')
-}
-
 fn functions(package: &Package) -> Vec<(&str, Option<&Function>)> {
-    let mut names = Vec::from_iter(package.function_names().filter(|name| is_callable(name)));
+    let mut names = match package.name() {
+        Package::PIG => Vec::from_iter(freshet_lang::pig::offered(package)),
+        _ => Vec::from_iter(freshet_lang::meteor::offered(package)),
+    };
     names.sort_unstable();
     names.dedup();
     names
@@ -166,12 +163,12 @@ fn usage(property: &Property) -> String {
     if property.required { usage } else { format!("[{usage}]") }
 }
 
-/// Without a declaration, it is a function that takes functions.
+/// A function has no declaration if the compiler builds each call of it.
 fn function_entry(package: &Package, name: &str, function: Option<&Function>) -> String {
     let place =
         if package.name() == Package::PIG { "Pig".to_owned() } else { format!("package {}", package.name()) };
     let Some(function) = function else {
-        return format!("{name}(...)\n  A function of {place} that takes functions.\n");
+        return format!("{name}(...)\n  A function of {place}. The manual describes its arguments.\n");
     };
     let (least, most) = (*function.arity().start(), *function.arity().end());
     let argument =

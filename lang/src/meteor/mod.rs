@@ -19,6 +19,7 @@ use freshet_plan::{ScriptFault, Span};
 
 pub(crate) use block::Block;
 pub(crate) use compiler::Compiler;
+pub use resolve::offered;
 
 /// How many statements a script may come to, counting every include and every call. Both can double at each step.
 const MAX_STATEMENTS: usize = 100_000;

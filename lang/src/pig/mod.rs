@@ -23,6 +23,7 @@ use freshet_plan::{Host, Script, ScriptFault, Span};
 
 pub(crate) use compile::Compiler;
 pub use compile::is_idle_setting;
+pub use typing::offered;
 
 type Result<T> = std::result::Result<T, ScriptFault>;
 

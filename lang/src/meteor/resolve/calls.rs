@@ -14,7 +14,7 @@ use crate::meteor::visible::{choose, needs_using};
 use crate::meteor::{Checked, counted};
 
 /// The functions of a package that a script can name.
-fn offered(package: &Package) -> impl Iterator<Item = &str> {
+pub fn offered(package: &Package) -> impl Iterator<Item = &str> {
     let is_core = package.name() == Package::CORE;
     let is_public = move |name: &&str| {
         name.chars().all(|it| it.is_alphanumeric() || it == '_') && !(is_core && INTERNAL.contains(name))

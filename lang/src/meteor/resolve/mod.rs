@@ -20,6 +20,7 @@ use freshet_plan::{
 
 use super::names::{Callee, DataSets, Definition, Names, unknown_variable};
 use super::{Checked, too_deep};
+pub use calls::offered;
 pub(super) use calls::{check_count, find_function};
 
 /// How many parts inlining may add to one expression. Each function that calls another twice doubles them.

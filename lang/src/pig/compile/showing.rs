@@ -1,6 +1,6 @@
 //! DISPLAY and ILLUSTRATE.
 
-use std::collections::HashSet;
+use std::collections::BTreeSet;
 
 use freshet_plan::display::{Chart, Display};
 use freshet_plan::stream::table_per_window;
@@ -51,11 +51,16 @@ impl Compiler<'_> {
 
     /// The host picks the rows by itself when its turn comes, so the output takes none.
     pub(super) fn illustrate(&mut self, name: String, relation: &Relation, span: &Span) -> Result<()> {
-        let nodes = Node::all_under([&relation.node]);
-        let mut unnamed: HashSet<_> = nodes.iter().map(Node::fingerprint).collect();
-        let last = variable(&Word { text: name, span: span.clone() }, relation);
-        let mut steps = self.plan.variables.clone();
-        steps.retain(|it| unnamed.remove(&it.node.fingerprint()));
+        let (all, last) =
+            (&self.plan.variables, variable(&Word { text: name, span: span.clone() }, relation));
+        let mut places = BTreeSet::from_iter(Variable::read_by(&relation.node, all));
+        for place in (0..all.len()).rev() {
+            if places.contains(&place) {
+                places.extend(Variable::read_by(&all[place].node, &all[..place]));
+            }
+        }
+        let mut steps = Vec::from_iter(places.into_iter().map(|place| all[place].clone()));
+        steps.dedup_by(|a, b| a.name == b.name && a.node.fingerprint() == b.node.fingerprint());
         if steps.last().is_none_or(|it| it.name != last.name) {
             steps.push(last);
         }

@@ -1,6 +1,6 @@
 //! The types of the built-in functions.
 
-use freshet_plan::{Expr, ScriptFault, Span, Value};
+use freshet_plan::{Expr, Package, ScriptFault, Span, Value};
 
 use super::aggregates::AGGREGATES;
 use super::special::SPECIAL;
@@ -11,6 +11,12 @@ use crate::pig::{Result, unsupported};
 
 /// Functions of Pig that cannot run here.
 const UNSUPPORTED: [&str; 3] = ["HiveUDF", "HiveUDAF", "HiveUDTF"];
+
+/// The built-in functions that a script can name.
+pub fn offered(package: &Package) -> impl Iterator<Item = &str> {
+    let declared = package.function_names().filter(|name| signature(name, &[]).is_some());
+    declared.chain(AGGREGATES).chain(SPECIAL).chain(["TOTUPLE"])
+}
 
 /// The types of a function's parameters, of which the last repeats, and of its result. An unstated parameter
 /// takes anything.
@@ -240,9 +246,8 @@ impl Scope<'_> {
             );
         }
         let users = self.definitions.user_code.names();
-        let built_in = self.library.0.function_names().filter(|name| signature(name, &[]).is_some());
         let defined = self.definitions.functions.keys().chain(&users).map(String::as_str);
         ScriptFault::new(span, format!("there is no function `{name}`"))
-            .suggesting(name, built_in.chain(AGGREGATES).chain(SPECIAL).chain(["TOTUPLE"]).chain(defined))
+            .suggesting(name, offered(self.library.0).chain(defined))
     }
 }

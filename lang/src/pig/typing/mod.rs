@@ -17,6 +17,7 @@ use std::sync::Arc;
 use freshet_plan::stream::Window;
 use freshet_plan::{Expr, Value};
 
+pub use functions::offered;
 pub use library::{Library, pattern, short_name};
 pub use operators::balanced;
 pub use special::{Identity, Randomness};
