@@ -22,6 +22,16 @@ fn range(values: impl Iterator<Item = f64>) -> (f64, f64) {
     }
 }
 
+/// Long names often differ only at their ends, as addresses do.
+fn label(name: &str) -> String {
+    const WIDTH: usize = 22;
+    let whole = shortened(name, WIDTH);
+    let Some((tail, _)) = name.char_indices().rev().nth(7).filter(|_| whole.ends_with('…')) else {
+        return whole;
+    };
+    shortened(name, WIDTH - 8) + &shortened(&name[tail..], 16)
+}
+
 impl Axis {
     /// With steps of 1, 2 or 5 times a power of ten; whole ones if the values are whole.
     pub fn of_numbers(values: impl Iterator<Item = f64> + Clone) -> Axis {
@@ -73,7 +83,7 @@ impl Axis {
     pub fn of_names(names: &[String]) -> Axis {
         const MOST_LABELS: usize = 32;
         let labelled = names.iter().enumerate().step_by(names.len().div_ceil(MOST_LABELS).max(1));
-        let ticks = labelled.map(|(place, name)| (place as f64, shortened(name, 22))).collect();
+        let ticks = labelled.map(|(place, name)| (place as f64, label(name))).collect();
         Axis { low: -0.5, high: names.len().max(1) as f64 - 0.5, ticks }
     }
 

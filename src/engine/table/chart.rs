@@ -120,7 +120,8 @@ impl Frame {
         let (left, right) =
             (40.0 + y.longest_label() * LETTER, WIDTH - if names.len() > 1 { 170.0 } else { 40.0 });
         let is_turned = (x.longest_label() + 1.0) * LETTER * x.ticks.len() as f64 > right - left;
-        let bottom = HEIGHT - 48.0 - if is_turned { x.longest_label() * LETTER * 0.7 } else { 0.0 };
+        let slant = if is_turned { x.longest_label() * LETTER * 0.7 } else { 0.0 };
+        let (left, bottom) = (left.max(slant), HEIGHT - 48.0 - slant);
         let (across, up) = ((left, right), (bottom, 40.0));
         for (value, label) in &y.ticks {
             let place = y.place(*value, up);
