@@ -14,6 +14,7 @@ use freshet_plan::display::Display;
 use freshet_plan::format::{ReadFormat, WriteFormat};
 use freshet_plan::sink::Sink;
 use freshet_plan::source::Source;
+use freshet_plan::stream::Pace;
 use freshet_plan::user_code::{Code, Program, UserFunction};
 use freshet_plan::{Fingerprint, Function, Host, ScriptFault, Span, Variable};
 use jiff::Timestamp;
@@ -126,6 +127,9 @@ impl Host for LocalHost {
             return input.source(location, &format);
         }
         if location == "-" {
+            if self.settings.is_cell {
+                return Err("a shell or a notebook has no standard input to read; name a file".to_owned());
+            }
             let input = self.standard_input()?;
             let copy = self.source(&input.path, format.clone())?;
             return Ok(input.source(copy, format, self.max_record()));
@@ -145,6 +149,11 @@ impl Host for LocalHost {
     }
 
     fn illustration(&self, steps: Vec<Variable>) -> Result<Arc<dyn Sink>, String> {
+        if steps.iter().any(|step| step.node.pace() != Pace::Fixed) {
+            return Err(
+                "`ILLUSTRATE` cannot take samples from a stream; read a file of its lines instead".to_owned()
+            );
+        }
         let first_id = self.tables.replace(self.tables.get() + steps.len());
         Ok(inspect::illustration(steps, first_id, self.viewer.clone()))
     }

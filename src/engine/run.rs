@@ -40,6 +40,12 @@ pub fn run(job: &Job, watch: Option<&Stop>) -> Result<(), Error> {
         let files =
             job.settings.scripts.iter().filter(|script| script.text.is_none() || job.settings.is_cell);
         let name = Vec::from_iter(files.map(|script| script.name.display().to_string())).join(", ");
+        // Cells may share a name, and each must keep its state.
+        let name = if job.settings.is_cell {
+            format!("{name}, step {}", job.settings.earlier.len() + 1)
+        } else {
+            name
+        };
         let name = if stage == 0 { name } else { format!("{name}, stage {}", stage + 1) };
         let folder = Folder::open_or_create(folder)?;
         folder.save_choices(&host.answers.borrow().choices)?;
