@@ -1,4 +1,4 @@
-//! Runs the scripts in the README and the manual, each page in a folder of its own.
+//! Runs the scripts in the README and the manual, each page in its own copy of the first example.
 //!
 //! - A block after a line that ends in "`name.ext`:" is saved under that name.
 //! - Any other `pig` or `meteor` block must pass `freshet check`.
@@ -19,7 +19,10 @@ fn every_page_holds() {
     let block = Regex::new(r"(?m)(?:`([\w./-]+\.\w+)`:\n\n)?^```(\w*)\n((?s:.*?))^```$").unwrap();
     let (mut failures, mut commands) = (Vec::new(), 0);
     for page in pages.map(|name| format!("docs/{name}")).chain(["README.md".to_owned()]) {
-        let (text, sandbox) = (std::fs::read_to_string(root.join(&page)).unwrap(), Sandbox::with(&[]));
+        let (text, sandbox) = (
+            std::fs::read_to_string(root.join(&page)).unwrap(),
+            Sandbox::copy_of(&root.join("examples/teens-in-news")),
+        );
         for found in block.captures_iter(&text) {
             let (kind, content) = (&found[2], &found[3]);
             match (found.get(1), kind) {
