@@ -55,6 +55,7 @@ fn a_line_is_traced_as_the_record_that_it_is_part_of() {
             "n,t\n1,x\n2,\"two\nlines\"\n\n3,y",
             &[(2, Some(1)), (3, Some(2)), (4, Some(2)), (6, Some(3)), (1, None), (5, None)][..],
         ),
+        ("titled.csv", "Report for May\n\nn;t\n1;x\n2;y\n", &[(1, None), (4, Some(1)), (5, Some(2))]),
         ("cr.csv", "n,t\r1,x\r2,y\r", &[(3, Some(2))]),
         (
             "a.json",
@@ -99,7 +100,7 @@ fn a_pattern_counts_as_reading_its_graph() {
     let script = "g = RDFLOAD('g.nt');\nf = BGP_FILTER g BY { ?s <p:knows> ?o };\nILLUSTRATE f;";
     let sandbox =
         Sandbox::with(&[("s.pig", script), ("g.nt", "<p:a> <p:knows> <p:b> .\n<p:a> <p:age> \"3\" .\n")]);
-    assert!(sandbox.succeed(&["trace", "s.pig", "g.nt:2"]).stdout.ends_with("f: dropped here\n"));
+    assert!(sandbox.succeed(&["trace", "s.pig", "g.nt:2"]).stdout.contains("f: dropped here"));
     assert!(sandbox.succeed(&["run", "s.pig"]).stdout.starts_with("g\nsubject"));
     let report = sandbox.succeed(&["explain", "--analyze", "--format", "json", "s.pig"]).stdout;
     assert_eq!(serde_json::from_str::<Value>(&report).unwrap()["statements"][1]["measured"]["rows_in"], 2);

@@ -29,7 +29,7 @@ impl Terminal {
         let mut command = Command::new("setsid");
         command.args(["--ctty", "--wait", env!("CARGO_BIN_EXE_freshet"), "shell", "--lang", lang]);
         command.current_dir(sandbox.path("")).env("XDG_STATE_HOME", sandbox.path("home"));
-        command.env("TERM", "xterm").env("NO_COLOR", "1");
+        command.env("TMPDIR", sandbox.path("")).env("TERM", "xterm").env("NO_COLOR", "1");
         let end = || pty.slave.try_clone().unwrap();
         let shell = command.stdin(end()).stdout(end()).stderr(end()).spawn().unwrap();
         let (keyboard, (sender, screen)) = (File::from(pty.master), mpsc::channel());

@@ -8,9 +8,9 @@ use std::path::Path;
 
 use freshet_plan::format::ReadFormat;
 use freshet_plan::source::{Cut, InputFile, Source};
-use freshet_plan::{RunError, counted};
+use freshet_plan::{Batch, RunError, Text, Value, counted};
 
-use super::{count_rows, first_rows, scratch_folder};
+use super::{Batches, first_rows, scratch_folder};
 
 /// How far from the line a cut is looked for. Each try reads the file up to there.
 const MOST_LINES: usize = 500;
@@ -18,10 +18,7 @@ const MOST_LINES: usize = 500;
 /// Their places among the rows of the file. In a file that is no text, `line` is the number of a record.
 pub fn records_at(source: &dyn Source, file: &InputFile, line: usize) -> Result<Range<usize>, RunError> {
     let failure = |cause: String| RunError::new(format!("{}:{line}: {cause}", file.path.display()));
-    let count = |file: &InputFile| -> Result<usize, RunError> {
-        source.cut(file, Cut::ByRange)?.iter().map(|chunk| count_rows(&**chunk)).sum()
-    };
-    let all = count(file)?;
+    let (all, names) = read(source, file)?;
     let Some((text, name)) = text_of(&file.path)? else {
         return if line <= all {
             Ok(line - 1..line)
@@ -40,7 +37,9 @@ pub fn records_at(source: &dyn Source, file: &InputFile, line: usize) -> Result<
     let rows_in = |parts: &[&[u8]]| {
         let (path, text) = (folder.path().join(&name), parts.concat());
         std::fs::write(&path, &text).map_err(|error| failure(format!("cannot write a copy: {error}")))?;
-        Ok::<_, RunError>(count(&InputFile { path, size: text.len() as u64, ..file.clone() }).ok())
+        let part = read(source, &InputFile { path, size: text.len() as u64, ..file.clone() }).ok();
+        // In a short part, the reader may take a title for the header, or guess another delimiter.
+        Ok::<_, RunError>(part.filter(|part| part.0 == 0 || part.1 == names).map(|(rows, _)| rows))
     };
     let is_array = text.iter().find(|byte| byte.is_ascii_graphic()) == Some(&b'[');
     // The rows before a cut after this line, if the cut is not before `least`. A JSON array needs its bracket.
@@ -67,6 +66,23 @@ pub fn records_at(source: &dyn Source, file: &InputFile, line: usize) -> Result<
         found.unwrap_or_else(|| Err(failure(format!("its record goes on for more than {MOST_LINES} lines"))))
     };
     Ok(nearest(&mut (0..line).rev(), 0)?..nearest(&mut (line..ends.len()), ends[line - 1])?)
+}
+
+/// The number of rows, and the names of the fields in the first.
+fn read(source: &dyn Source, file: &InputFile) -> Result<(usize, Vec<Text>), RunError> {
+    let (mut rows, mut names) = (0, Vec::new());
+    for chunk in source.cut(file, Cut::ByRange)? {
+        chunk.read(&mut Batches(|batch: Batch| {
+            if let (0, false) = (rows, batch.is_empty())
+                && let Some(Value::Object(fields)) = batch.row(0).next()
+            {
+                names = fields.iter().map(|(name, _)| name.clone()).collect();
+            }
+            rows += batch.len();
+            Ok(())
+        }))?;
+    }
+    Ok((rows, names))
 }
 
 /// The file as plain text with one byte for a line's end, and a name that suits that.
