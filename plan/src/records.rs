@@ -26,14 +26,30 @@ pub trait RecordFormat: Debug + Send + Sync {
 
 /// Reads one file.
 pub trait RecordParser: Send + Sync {
-    /// Whether any run of lines can be parsed by itself. If not, the file is given whole.
+    /// Whether any run of lines can be parsed by itself. If not, the file is given whole or in its parts.
     fn is_by_line(&self) -> bool;
 
     /// Covers what the rows take from the file's name.
     fn context(&self) -> Fingerprint;
 
-    /// Gives the rows of the good records, and returns the bad ones in their order.
-    fn parse(&self, text: &str, receiver: &mut dyn Receiver) -> Result<Vec<BadRecord>, RunError>;
+    /// Cuts the whole text of a file that is not read by line, at places that its content picks.
+    fn parts(&self, text: &str) -> Vec<Part>;
+
+    /// Gives the rows of the good records, and returns the bad ones in their order. The context is empty unless the
+    /// text is a [`Part`].
+    fn parse(
+        &self,
+        text: &str,
+        context: &str,
+        receiver: &mut dyn Receiver,
+    ) -> Result<Vec<BadRecord>, RunError>;
+}
+
+/// A stretch of a file that can be parsed by itself.
+pub struct Part {
+    pub range: Range<usize>,
+    /// All that its rows take from the rest of the file, such as prefixes.
+    pub context: String,
 }
 
 /// A record that gave no row. Its places are offsets in the text that was parsed.

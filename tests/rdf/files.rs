@@ -11,6 +11,10 @@ fn loaded(name: &str, text: &str) -> Vec<String> {
     printed(&Sandbox::with(&[(name, text)]), &format!("t = RDFLOAD('{name}'); DUMP t;"), &[])
 }
 
+fn rows_parsed(report: &str) -> usize {
+    report.split("parsed ").nth(1).and_then(|rest| rest.split(' ').next()).unwrap().parse().unwrap()
+}
+
 #[test]
 fn literals_are_never_rewritten() {
     let turtle = format!("<s> <p> 007, 7, '7'^^<{XSD}byte>, 7, '''a\tb\\u00e9'''@EN-gb .");
@@ -93,9 +97,49 @@ fn a_rerun_parses_only_the_chunks_that_changed() {
     sandbox.succeed(&["run", "job.pig", "--state", "state"]);
     sandbox.write("a.nt", text + "<s> <p> <o> .\n");
     let rerun = sandbox.succeed(&["run", "job.pig", "--state", "state"]);
-    let parsed = rerun.stderr.split("parsed ").nth(1).and_then(|rest| rest.split(' ').next()).unwrap();
     assert_eq!(rerun.stdout, "(60001)\n");
-    assert!(parsed.parse::<usize>().unwrap() < 30_000, "{}", rerun.stderr);
+    assert!(rows_parsed(&rerun.stderr) < 30_000, "{}", rerun.stderr);
+}
+
+#[test]
+fn long_turtle_is_read_in_parts_that_know_their_prefixes_and_share_no_anonymous_node() {
+    let long = format!("'{}'", "x. ".repeat(100));
+    let varied: String = (0..2500).map(|n| format!(":s{n} :p [ :q {long} ] .\n")).collect();
+    let repeated = format!("[] :p {long} .\n").repeat(7500);
+    let text = format!("@prefix : <#> .\n{varied}:s :p 1.PREFIX : <b/>\n{repeated}_:anon7 :p :o .");
+    let script =
+        "g = RDFLOAD('a.ttl') GROUPED ON predicate; DUMP (FOREACH g GENERATE predicate, COUNT(stmts));";
+    let sandbox = Sandbox::with(&[("a.ttl", &text)]);
+    let flags = ["--state", "state", "--processes", "2"];
+    assert_eq!(printed(&sandbox, script, &flags), ["(<#p>,2501)", "(<#q>,2500)", "(<b/p>,7501)"]);
+    sandbox.write("a.ttl", text.replace(":s1200 :p", ":s1200 :r"));
+    let rerun = sandbox.succeed(&["run", "job.pig", "--state", "state"]);
+    assert!(rerun.stdout.contains("(<#r>,1)") && rows_parsed(&rerun.stderr) < 5000, "{rerun:?}");
+}
+
+#[test]
+fn with_rejects_the_rest_loads() {
+    let lines = "<a> <p> <b> .\n<a> <p> oops .\n<c> <p> <d> .\n";
+    let turtle = "@prefix : <> .\n:e :p :lost ;\n  nope:q :f ; :r :g :h .\n:i :p 'open .\n:j :p :k .\n";
+    let sandbox = Sandbox::with(&[("g/a.nt", lines), ("g/b.ttl", turtle)]);
+    let script = "DUMP (BGP_FILTER (RDFLOAD('g')) BY { ?s <p> ?o . ?s ?any ?o });";
+    let rows = printed(&sandbox, script, &["--rejects", "rejects.jsonl"]);
+    assert_eq!(rows, ["(<a>,<b>,<p>)", "(<c>,<d>,<p>)", "(<j>,<k>,<p>)"]);
+    let rejects = sandbox.read("rejects.jsonl");
+    assert_eq!(rejects.lines().count(), 3, "{rejects}");
+    assert!(
+        rejects.lines().zip(["oops", ":lost", "'open"]).all(|(line, word)| line.contains(word)),
+        "{rejects}"
+    );
+}
+
+#[test]
+fn another_syntax_is_named() {
+    for (text, words) in
+        [("@prefix : <a> .", "`.ttl`"), ("<?xml version='1.0'?>", "RDF/XML"), ("<s> <p> <o> <g> .", "`.nq`")]
+    {
+        assert_fails(&Sandbox::with(&[("a.rdf", text)]), "DUMP (RDFLOAD('a.rdf'));", 1, &["a.rdf:1", words]);
+    }
 }
 
 #[test]

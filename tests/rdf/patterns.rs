@@ -194,6 +194,7 @@ fn faults_in_a_pattern_have_their_place() {
             &words,
         );
     }
+    assert_fails(&sandbox, "t = RDFLAOD('g.nt');", 2, &["`RDFLOAD`"]);
     assert_fails(&sandbox, "t = RDFLOAD('g.nt') GROUPED ON subjekt;", 2, &["`subject`"]);
     assert_fails(&sandbox, "t = BGP_FILTER (LOAD 'g.nt' AS (a, b)) BY { ?s ?p ?o };", 2, &["needs triples"]);
 }

@@ -5,6 +5,7 @@ use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
+use freshet_plan::records::Part;
 use freshet_plan::source::{Chunk, Cut, Receiver};
 use freshet_plan::{Fingerprint, RunError};
 
@@ -33,6 +34,8 @@ enum Extent {
     Lines { range: Range<u64>, len: u64 },
     /// Whole records, found by a scan.
     Records { range: Range<u64>, is_last: bool },
+    /// What a supplied format cut.
+    Part { range: Range<u64>, context: String },
 }
 
 pub fn cut(layout: Arc<Layout>, cut: Cut) -> Result<Vec<Box<dyn Chunk>>, RunError> {
@@ -41,6 +44,13 @@ pub fn cut(layout: Arc<Layout>, cut: Cut) -> Result<Vec<Box<dyn Chunk>>, RunErro
         layout.context()?;
     }
     let extents = match (layout.stream.seekable_len().filter(|_| !layout.is_one_piece()), cut) {
+        _ if let Some(parts) = layout.parts()? => {
+            let extent = |Part { range, context }| Extent::Part {
+                range: range.start as u64..range.end as u64,
+                context,
+            };
+            Ok(parts.into_iter().map(|(part, hash)| (extent(part), Some(hash))).collect())
+        }
         (None, Cut::ByRange) => Ok(vec![(Extent::Whole, None)]),
         (None, Cut::ByContent) => Ok(vec![(Extent::Whole, Some(layout.stream.hash()?))]),
         (Some(len), Cut::ByRange) if layout.framing == Framing::Lines => {
@@ -71,6 +81,11 @@ pub fn at_address(layout: &Arc<Layout>, number: usize, address: &[u64]) -> Box<d
         [1, start, end, is_last, ref hash @ ..] => {
             (Extent::Records { range: start..end, is_last: is_last == 1 }, hash)
         }
+        [3, start, end, len, ref rest @ ..] => {
+            let (context, hash) = rest.split_at(len as usize);
+            let context = context.iter().filter_map(|&code| char::from_u32(code as u32)).collect();
+            (Extent::Part { range: start..end, context }, hash)
+        }
         _ => (Extent::Whole, address.get(4..).unwrap_or_default()),
     };
     let hash = if let [high, low] = *hash {
@@ -90,7 +105,7 @@ pub fn at_address(layout: &Arc<Layout>, number: usize, address: &[u64]) -> Box<d
 fn scan(layout: &Layout, rule: Rule) -> Result<Vec<(Extent, Option<Fingerprint>)>, Stop> {
     let mut pieces = layout.pieces(layout.records()?, rule);
     let (mut extents, mut start) = (Vec::new(), layout.start);
-    while let Some(Piece { bytes, is_last }) = pieces.next()? {
+    while let Some(Piece { bytes, is_last, .. }) = pieces.next()? {
         let range = start..start + bytes.len() as u64;
         start = range.end;
         if !bytes.is_empty() || extents.is_empty() {
@@ -119,7 +134,7 @@ impl Chunk for FileChunk {
     fn progress(&self) -> (u64, u64) {
         let all = match &self.extent {
             Extent::Whole => self.layout.stream.size(),
-            Extent::Lines { range, .. } | Extent::Records { range, .. } => {
+            Extent::Lines { range, .. } | Extent::Records { range, .. } | Extent::Part { range, .. } => {
                 range.end.saturating_sub(range.start)
             }
         };
@@ -131,9 +146,11 @@ impl Chunk for FileChunk {
             Extent::Lines { range, len } => [0, range.start, range.end, *len],
             Extent::Records { range, is_last } => [1, range.start, range.end, (*is_last).into()],
             Extent::Whole => [2, 0, 0, 0],
+            Extent::Part { range, context } => [3, range.start, range.end, context.chars().count() as u64],
         };
         extent
             .into_iter()
+            .chain(self.part_context().chars().map(u64::from))
             .chain(self.hash.into_iter().flat_map(|hash| [(hash.0 >> 64) as u64, hash.0 as u64]))
             .collect()
     }
@@ -149,7 +166,14 @@ impl Chunk for FileChunk {
 }
 
 impl FileChunk {
-    fn name_in(&self, context: Fingerprint) -> Option<Fingerprint> {
+    fn part_context(&self) -> &str {
+        if let Extent::Part { context, .. } = &self.extent { context } else { "" }
+    }
+
+    fn name_in(&self, mut context: Fingerprint) -> Option<Fingerprint> {
+        if let Extent::Part { context: own, .. } = &self.extent {
+            context = context.then_bytes(own);
+        }
         let warnings = if self.is_first { self.layout.header_warnings.len() } else { 0 };
         // Only in an array does the end of the file mean something: the bracket must close.
         let must_close = self.layout.framing == Framing::JsonElements
@@ -180,7 +204,8 @@ impl FileChunk {
                 let end = self.line_start(range.end..far, *len).map_err(failed)?;
                 layout.read_all(layout.stream.section(start..end).map_err(failed)?, receiver, |_, _| {})
             }
-            Extent::Records { range, is_last } => {
+            Extent::Records { range, .. } | Extent::Part { range, .. } => {
+                let is_last = matches!(self.extent, Extent::Records { is_last: true, .. });
                 let mut buffer = Buffer::borrow();
                 let bytes = buffer.first((range.end - range.start) as usize);
                 layout
@@ -192,7 +217,11 @@ impl FileChunk {
                     return Err(failed(changed()).into());
                 }
                 layout
-                    .read_piece(&Piece { bytes, is_last: *is_last }, &mut Grid::default(), receiver)
+                    .read_piece(
+                        &Piece { bytes, is_last, context: self.part_context() },
+                        &mut Grid::default(),
+                        receiver,
+                    )
                     .map(drop)
             }
         }

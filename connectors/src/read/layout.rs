@@ -6,7 +6,7 @@ use std::sync::{Arc, OnceLock};
 
 use freshet_plan::format::{CsvOptions, ReadFormat};
 use freshet_plan::limits::size_text;
-use freshet_plan::records::RecordParser;
+use freshet_plan::records::{Part, RecordParser};
 use freshet_plan::source::{Receiver, Reject};
 use freshet_plan::{Batch, Fault, Fingerprint, RunError};
 
@@ -121,6 +121,21 @@ impl Layout {
         self.must_be_mended || self.parser.as_ref().is_some_and(|parser| !parser.is_by_line())
     }
 
+    /// For a plain UTF-8 file that only its format can cut: the parts, each with the hash of its bytes.
+    pub fn parts(&self) -> Result<Option<Vec<(Part, Fingerprint)>>, RunError> {
+        let parser =
+            self.parser.as_ref().filter(|it| !it.is_by_line() && self.stream.seekable_len().is_some());
+        let Some(parser) = parser else { return Ok(None) };
+        let bytes = self.whole(self.records()?).map_err(|flaw| self.error(flaw.into(), 0))?;
+        let hashed = |part: Part| {
+            let hash = Fingerprint::of(&bytes[part.range.clone()]);
+            (part, hash)
+        };
+        Ok(simdutf8::basic::from_utf8(&bytes)
+            .ok()
+            .map(|text| parser.parts(text).into_iter().map(hashed).collect()))
+    }
+
     fn read_header(&mut self, options: &CsvOptions) -> Result<(), Stop> {
         let expected = self.reading.expected_names();
         let folded = expected.iter().map(|name| names::folded(name)).collect();
@@ -194,7 +209,7 @@ impl Layout {
             }
         };
         if self.is_one_piece() {
-            return read(Piece { bytes: &self.whole(input)?, is_last: true });
+            return read(Piece { bytes: &self.whole(input)?, is_last: true, context: "" });
         }
         let mut pieces = self.pieces(input, Rule::AtLeast(self.reading.sizes.piece));
         while let Some(piece) = pieces.next()? {
@@ -259,7 +274,9 @@ impl Layout {
         }
         let text = self.stream.decoding.text(piece.bytes, &mut |fault| receiver.warn(fault))?;
         match (format, self.framing) {
-            _ if let Some(parser) = &self.parser => supplied::read(&text, &**parser, flaws, receiver),
+            _ if let Some(parser) = &self.parser => {
+                supplied::read(&text, piece.context, &**parser, flaws, receiver)
+            }
             _ if let Some(table) = &self.table => table.read(&text, paths, grid, flaws, receiver),
             _ if self.must_be_mended => mend::read(&text, self.framing, reading, flaws, receiver),
             (ReadFormat::JsonLines, _) => json::read_lines(&text, reading, flaws, receiver),

@@ -67,6 +67,8 @@ impl Drop for Buffer {
 pub struct Piece<'a> {
     pub bytes: &'a [u8],
     pub is_last: bool,
+    /// For a part of a file in a supplied format; else empty.
+    pub context: &'a str,
 }
 
 pub struct Pieces<R> {
@@ -96,7 +98,11 @@ impl<R: Read> Pieces<R> {
         self.is_done = end.is_none();
         let start = self.pending.start;
         self.pending.start += end.unwrap_or(self.pending.len());
-        Ok(Some(Piece { bytes: &self.buffer.0[start..self.pending.start], is_last: self.is_done }))
+        Ok(Some(Piece {
+            bytes: &self.buffer.0[start..self.pending.start],
+            is_last: self.is_done,
+            context: "",
+        }))
     }
 
     /// Depends on the bytes alone, not on how many each read gave.

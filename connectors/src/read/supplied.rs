@@ -7,9 +7,10 @@ use super::flaw::{Flaws, Stop};
 
 pub fn read(
     text: &str,
+    context: &str,
     parser: &dyn RecordParser,
     flaws: &mut Flaws,
     to: &mut dyn Receiver,
 ) -> Result<(), Stop> {
-    Ok(parser.parse(text, to)?.into_iter().try_for_each(|bad| flaws.add(text, bad))?)
+    Ok(parser.parse(text, context, to)?.into_iter().try_for_each(|bad| flaws.add(text, bad))?)
 }

@@ -32,11 +32,25 @@ pub(super) fn parse(
         } else if !line.is_empty() {
             match respell(line, has_graphs) {
                 Ok(triple) => triple.iter().try_for_each(|it| emit(it.each_ref().map(String::as_str)))?,
-                Err(cause) => bad.push(BadRecord { at: record.start, record, cause }),
+                Err(cause) => {
+                    let cause = other_syntax(line).map_or(cause, str::to_owned);
+                    bad.push(BadRecord { at: record.start, record, cause });
+                }
             }
         }
     }
     Ok(bad)
+}
+
+fn other_syntax(line: &str) -> Option<&'static str> {
+    let starts = |words: &[&str]| words.iter().any(|word| line.trim_start().starts_with(word));
+    if starts(&["@prefix", "@base", "PREFIX ", "BASE "]) {
+        Some("this is Turtle, which is read only from a file whose name ends in `.ttl`")
+    } else if starts(&["<?xml", "<rdf:RDF", "<!DOCTYPE", "{", "["]) {
+        Some("this is not N-Triples; convert RDF/XML, JSON-LD or the like to N-Triples or Turtle")
+    } else {
+        cut(line, true).map(|_| "this is a quad, which is read only from a file whose name ends in `.nq`")
+    }
 }
 
 /// Only the lenient parsers take relative IRIs. What else they let through is checked here.

@@ -1,5 +1,6 @@
 //! N-Triples, N-Quads and Turtle as a record format with three columns of terms.
 
+mod anonymous;
 mod lines;
 mod statements;
 pub mod turtle;
@@ -9,7 +10,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use freshet_plan::format::ReadFormat;
-use freshet_plan::records::{BadRecord, RecordFormat, RecordParser};
+use freshet_plan::records::{BadRecord, Part, RecordFormat, RecordParser};
 use freshet_plan::source::{Receiver, Template};
 use freshet_plan::{BatchBuilder, Fingerprint, Host, Node, RunError, ScriptFault, Span, Text, Value};
 
@@ -119,7 +120,16 @@ impl RecordParser for Parser {
         Fingerprint::of(format!("{:?}{}", self.syntax, self.suffix.0))
     }
 
-    fn parse(&self, text: &str, receiver: &mut dyn Receiver) -> Result<Vec<BadRecord>, RunError> {
+    fn parts(&self, text: &str) -> Vec<Part> {
+        turtle::parts(text)
+    }
+
+    fn parse(
+        &self,
+        text: &str,
+        context: &str,
+        receiver: &mut dyn Receiver,
+    ) -> Result<Vec<BadRecord>, RunError> {
         let (mut builder, mut recent) = (BatchBuilder::new(3), Recent::default());
         let mut emit = |triple: [&str; 3]| {
             let triple = triple.map(|term| self.suffix.added_to(term));
@@ -131,7 +141,7 @@ impl RecordParser for Parser {
             if builder.is_full() { receiver.rows(builder.take()) } else { Ok(()) }
         };
         let bad = match self.syntax {
-            Syntax::Turtle => turtle::parse(text, &mut emit)?,
+            Syntax::Turtle => turtle::parse(text, context, &mut emit)?,
             syntax => lines::parse(text, syntax == Syntax::Quads, &mut emit)?,
         };
         if !builder.is_empty() {

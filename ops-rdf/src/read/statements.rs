@@ -2,10 +2,9 @@
 //!
 //! `oxttl` takes relative IRIs only when it is lenient. The scan finds the faults that it then lets through.
 
-use std::collections::HashSet;
 use std::ops::Range;
 
-use crate::term::quoted_length;
+use crate::term::{NOT_IN_IRI, quoted_length};
 
 /// A place and what is wrong there.
 type Flaw = (usize, &'static str);
@@ -67,18 +66,14 @@ impl Iterator for Statements<'_> {
     fn next(&mut self) -> Option<Statement> {
         self.skip_gap();
         let (bytes, start) = (self.text.as_bytes(), self.at);
-        let starts_with = |word: &[u8]| {
-            bytes.get(start..start + word.len()).is_some_and(|it| it.eq_ignore_ascii_case(word))
-                && bytes.get(start + word.len()).is_some_and(|it| it.is_ascii_whitespace() || *it == b'<')
-        };
-        let ends_with_iri = starts_with(b"prefix") || starts_with(b"base");
+        let ends_with_iri = starts_directive(&bytes[start..]);
         let (mut flaw, mut is_complete, mut end) = (None, false, start);
         while !is_complete && let Some(&byte) = bytes.get(self.at) {
             let (at, next) = (self.at, bytes.get(self.at + 1));
             self.at += match byte {
                 b'<' | b'"' | b'\'' => match self.token_length() {
                     Ok(length) => {
-                        flaw = flaw.or(surrogate_escape(&bytes[at..at + length]).map(|it| (at + it.0, it.1)));
+                        flaw = flaw.or(flaw_in(&bytes[at..at + length]).map(|it| (at + it.0, it.1)));
                         is_complete = ends_with_iri;
                         length
                     }
@@ -94,8 +89,12 @@ impl Iterator for Statements<'_> {
                     1
                 }
                 b'.' => {
+                    // A dot may also lie within a number or a prefixed name.
+                    let word =
+                        || bytes[start..at].iter().rev().take_while(|it| !b" \t\r\n>\"'])".contains(it));
                     is_complete = next.is_none_or(|it| b" \t\r\n#<[(@".contains(it))
-                        || (bytes[start] == b'@' && bytes[end - 1] == b'>');
+                        || (bytes[start] == b'@' && bytes[end - 1] == b'>')
+                        || (starts_directive(&bytes[at + 1..]) && !word().any(|it| *it == b':'));
                     1
                 }
                 _ => 1,
@@ -108,6 +107,23 @@ impl Iterator for Statements<'_> {
     }
 }
 
+/// Whether it starts with `PREFIX` or `BASE`, which no dot ends.
+fn starts_directive(text: &[u8]) -> bool {
+    [&b"prefix"[..], b"base"].iter().any(|word| {
+        text.get(..word.len()).is_some_and(|it| it.eq_ignore_ascii_case(word))
+            && text.get(word.len()).is_some_and(|it| b" \t\r\n#<".contains(it))
+    })
+}
+
+/// In a string or an IRI.
+fn flaw_in(token: &[u8]) -> Option<Flaw> {
+    let iri = if let [b'<', iri @ .., b'>'] = token { iri } else { &[] };
+    let refused = iri.iter().position(|&byte| NOT_IN_IRI[usize::from(byte)] && byte != b'\\');
+    let refused =
+        refused.map(|at| (at, "an IRI holds a blank, a quote or another sign that must be written with `%`"));
+    refused.or_else(|| surrogate_escape(token))
+}
+
 /// The first `\u` escape for half of a UTF-16 pair, which is no character.
 pub fn surrogate_escape(text: &[u8]) -> Option<Flaw> {
     let mut at = 0;
@@ -118,10 +134,4 @@ pub fn surrogate_escape(text: &[u8]) -> Option<Flaw> {
         }
         at += 2;
     }
-}
-
-/// Every label of a blank node that is made of letters and digits, and whatever else looks like one.
-pub fn labels(text: &str) -> HashSet<&str> {
-    let label = |at: usize| text[at + 2..].split(|it: char| !it.is_ascii_alphanumeric()).next();
-    memchr::memmem::find_iter(text.as_bytes(), b"_:").filter_map(label).collect()
 }

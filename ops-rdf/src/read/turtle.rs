@@ -1,35 +1,73 @@
 //! Turtle, a statement at a time. A statement gives all its triples or none.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap};
+use std::ops::Range;
 
-use freshet_plan::RunError;
-use freshet_plan::records::BadRecord;
+use freshet_plan::records::{BadRecord, Part};
+use freshet_plan::{Fingerprint, RunError};
 use oxrdf::Triple;
 use oxttl::turtle::LowLevelTurtleParser;
 use oxttl::{TurtleParser, TurtleSyntaxError};
 
-use super::statements::{self, Statement, Statements};
+use super::anonymous::{Anonymous, last_written};
+use super::statements::{Statement, Statements};
 use crate::term;
 
 /// Stands before a relative prefix such as `<#>`, whose names even the lenient parser would refuse.
 const RELATIVE: &str = "freshet-relative:/";
 
+/// The mean size of a part. The labels of anonymous nodes depend on where the parts end.
+const PART_BYTES: usize = 256 << 10;
+
+/// Cuts after statements that their own hash picks, so that an edit leaves the other parts as they were.
+///
+/// A part's context is three lines: the number after which its anonymous nodes are counted, the ending of their
+/// labels, and the directives in force.
+pub(super) fn parts(text: &str) -> Vec<Part> {
+    let (mut parser, last, mut seen) = (Parser::new(""), last_written(text), HashMap::new());
+    let (mut parts, mut start, mut directives) = (Vec::new(), 0, String::new());
+    let mut add = |range: Range<usize>, directives: &str| {
+        let name = Fingerprint::of(&text[range.clone()]).then_bytes(directives);
+        let copies = seen.entry(name).and_modify(|copies| *copies += 1).or_insert(0);
+        let ending = match range.start {
+            0 => String::new(),
+            _ => format!("_{:016x}", name.then_number(*copies).0 as u64),
+        };
+        parts.push(Part { range, context: format!("{last}\n{ending}\n{directives}") });
+    };
+    for statement in Statements::of(text) {
+        if statement.is_directive {
+            let _ = parser.triples(text, &statement);
+        }
+        let Range { start: first, end } = statement.range;
+        let is_picked =
+            || (Fingerprint::of(&text[first..end]).0 % PART_BYTES as u128) < (end - first) as u128;
+        if end - start >= 4 * PART_BYTES || (end - start >= PART_BYTES / 4 && is_picked()) {
+            add(start..end, &directives);
+            (start, directives) = (end, parser.directives());
+        }
+    }
+    add(start..text.len(), &directives);
+    parts
+}
+
+/// The context is that of a part, or empty for a whole document.
 pub fn parse(
     text: &str,
+    context: &str,
     emit: &mut impl FnMut([&str; 3]) -> Result<(), RunError>,
 ) -> Result<Vec<BadRecord>, RunError> {
-    let (mut parser, mut anonymous, mut bad) = (Parser::new(""), Anonymous::of(text), Vec::new());
+    let mut lines = context.splitn(3, '\n');
+    let [last, ending, directives] = [(); 3].map(|()| lines.next().unwrap_or_default());
+    let mut anonymous = Anonymous::of(text, last.parse().unwrap_or_else(|_| last_written(text)), ending);
+    let (mut parser, mut bad) = (Parser::new(directives), Vec::new());
     for statement in Statements::of(text) {
         match parser.triples(text, &statement) {
             Ok(mut triples) => {
                 anonymous.name(&mut triples);
                 triples.iter().try_for_each(|triple| emit(triple.each_ref().map(String::as_str)))?;
             }
-            Err((at, cause)) => {
-                bad.push(BadRecord { record: statement.range, at, cause });
-                // Left to itself, the parser would go on in the middle of the statement and make up triples.
-                parser = Parser::new(&parser.directives());
-            }
+            Err((at, cause)) => bad.push(BadRecord { record: statement.range, at, cause }),
         }
     }
     Ok(bad)
@@ -78,12 +116,18 @@ impl Parser {
 
     /// What sets the present prefixes and base. The base is last, so that it is not applied to them again.
     fn directives(&self) -> String {
-        let prefix = |(name, iri)| Some(format!("@prefix {name}: {} .\n", term::iri(iri).ok()?));
-        let base = self.inner.base_iri().and_then(|iri| Some(format!("@base {} .\n", term::iri(iri).ok()?)));
-        self.inner.prefixes().filter_map(prefix).chain(base).collect()
+        let prefix = |(name, iri)| Some(format!("@prefix {name}: {} . ", term::iri(iri).ok()?));
+        let base = self.inner.base_iri().and_then(|iri| Some(format!("@base {} . ", term::iri(iri).ok()?)));
+        BTreeMap::from_iter(self.inner.prefixes()).into_iter().filter_map(prefix).chain(base).collect()
     }
 
+    /// The error has the place of the fault in the text.
     fn triples(&mut self, text: &str, statement: &Statement) -> Result<Vec<[String; 3]>, (usize, String)> {
+        // Left to itself, the parser would go on in the middle of a bad statement and make up triples.
+        self.read(text, statement).inspect_err(|_| *self = Parser::new(&self.directives()))
+    }
+
+    fn read(&mut self, text: &str, statement: &Statement) -> Result<Vec<[String; 3]>, (usize, String)> {
         let Statement { range, flaw, is_complete, is_directive } = statement;
         if let Some((at, cause)) = *flaw {
             return Err((at, cause.to_owned()));
@@ -116,40 +160,5 @@ fn unmark(term: &mut String) {
         && term[start..].starts_with(RELATIVE)
     {
         term.replace_range(start..start + RELATIVE.len(), "");
-    }
-}
-
-/// Gives anonymous nodes labels by their order in the file, in place of the parser's random ones.
-struct Anonymous<'a> {
-    written: HashSet<&'a str>,
-    count: u64,
-}
-
-impl<'a> Anonymous<'a> {
-    fn of(text: &'a str) -> Self {
-        Anonymous { written: statements::labels(text), count: 0 }
-    }
-
-    /// An anonymous node is known only within its statement.
-    fn name(&mut self, triples: &mut [[String; 3]]) {
-        let mut names = HashMap::new();
-        for term in triples.as_flattened_mut() {
-            if let Some(label) = term.strip_prefix("_:")
-                && label.bytes().all(|byte| byte.is_ascii_hexdigit())
-                && !self.written.contains(label)
-            {
-                *term = names.entry(term.clone()).or_insert_with(|| self.fresh()).clone();
-            }
-        }
-    }
-
-    fn fresh(&mut self) -> String {
-        loop {
-            self.count += 1;
-            let term = format!("_:anon{}", self.count);
-            if !self.written.contains(&term[2..]) {
-                return term;
-            }
-        }
     }
 }

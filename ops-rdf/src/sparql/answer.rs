@@ -49,7 +49,8 @@ fn triples(body: &[u8], suffix: &LabelSuffix) -> Result<Rows, String> {
         rows.push(Vec::from(triple.map(|term| Value::from(&*suffix.added_to(term)))));
         Ok(())
     };
-    let bad = turtle::parse(text.trim_start_matches('\u{feff}'), &mut emit).map_err(|error| error.message)?;
+    let bad =
+        turtle::parse(text.trim_start_matches('\u{feff}'), "", &mut emit).map_err(|error| error.message)?;
     bad.into_iter().next().map_or(Ok(rows), |bad| Err(bad.cause))
 }
 

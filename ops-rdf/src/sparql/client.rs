@@ -101,7 +101,7 @@ impl Endpoint {
         if let Some((mark, value)) = MARKS_OF_A_PART.iter().find_map(|it| Some((it, header(&response, it)?)))
         {
             let words = words_of(header(&response, "X-SQL-Message").unwrap_or(value).as_bytes());
-            let help = "narrow the query, or page it with LIMIT and OFFSET";
+            let help = "narrow the query, or page it with OFFSET and a LIMIT below the endpoint's";
             return Err(Failure::Final(format!("gave a truncated answer ({mark}: {words}); {help}")));
         }
         response.body_mut().as_reader().read_to_end(&mut body).map_err(|error| {

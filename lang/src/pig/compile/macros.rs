@@ -56,7 +56,11 @@ impl Macros {
     ) -> Result<Rc<Macro>> {
         let fault = |message: String| ScriptFault::new(span, message);
         let definition = self.defined.get(name).cloned().ok_or_else(|| {
-            fault(format!("there is no macro `{name}`")).suggesting(name, self.defined.keys())
+            if name.eq_ignore_ascii_case("rdfload") {
+                return fault(format!("`{name}` takes one path in quotes, and gives one relation"));
+            }
+            let known = self.defined.keys().map(String::as_str).chain(["RDFLOAD"]);
+            fault(format!("there is no macro `{name}`")).suggesting(name, known)
         })?;
         if arguments != definition.parameters.len() {
             let wanted = counted(definition.parameters.len(), "argument");
