@@ -1,11 +1,11 @@
 //! The worker threads: each builds the dataflow once, then runs epoch after epoch on it.
 
 use std::sync::{Arc, mpsc};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use freshet_plan::primitive::Primitive;
 use freshet_plan::source::Receiver;
-use freshet_plan::{BATCH_ROWS, Batch, Fault, Fingerprint, Row, RunError, Tally};
+use freshet_plan::{BATCH_ROWS, Batch, Fault, Fingerprint, RunError, Tally};
 use timely::communication::{Allocator, AllocatorBuilder};
 use timely::worker::Worker;
 use timely::{CommunicationConfig, WorkerConfig};
@@ -13,8 +13,7 @@ use timely::{CommunicationConfig, WorkerConfig};
 use crate::failure::{Failure, guarded};
 use crate::feed::{Progress, SourceFeed, Task};
 use crate::graph::{Blueprint, Graph, View};
-use crate::index::{Share, Updates};
-use crate::output::SortedRows;
+use crate::index::{Layer, Share, Updates};
 use crate::parallel::deep_thread;
 use crate::parcel::{Epoch, Origin, Parcel};
 use crate::store::{RunFile, Store};
@@ -32,7 +31,7 @@ pub struct Yield {
     /// By node.
     pub faults: Vec<(Fingerprint, Tally)>,
     /// By output.
-    pub gathered: Vec<SortedRows>,
+    pub gathered: Vec<Layer>,
     /// The change of each index.
     pub runs: Vec<(Fingerprint, RunFile)>,
 }
@@ -68,7 +67,9 @@ impl Workers {
             let thread = move || {
                 let mut worker = None;
                 let outcome = guarded(|| {
-                    let worker = worker.insert(Worker::new(WorkerConfig::default(), build(allocator), None));
+                    // Without a timer, a worker that waits spins instead of sleeping.
+                    let timer = Some(Instant::now());
+                    let worker = worker.insert(Worker::new(WorkerConfig::default(), build(allocator), timer));
                     serve(worker, &blueprint, &failure, &orders, &yields)
                 });
                 if let Err(error) = outcome {
@@ -207,11 +208,9 @@ impl Driver<'_> {
         for (node, faults) in &self.graph.faults {
             result.faults.extend(faults.take().into_tallies().map(|tally| (*node, tally)));
         }
-        for sorter in &self.graph.gathered {
-            let mut rows = SortedRows::new();
-            sorter.borrow_mut().drain(|update| rows.push((Row::new(update.key), update.copies)));
-            result.gathered.push(rows);
-        }
+        result.gathered.extend(
+            self.graph.gathered.iter().map(|sorter| sorter.borrow_mut().take_layer().unwrap_or_default()),
+        );
         Ok(result)
     }
 

@@ -2,7 +2,8 @@
 
 use std::sync::Arc;
 
-use crate::value::Value;
+use crate::row;
+use crate::value::{Value, Values};
 
 /// The rows a batch should have: enough to spread the cost of interpreting, few enough to stay in cache.
 pub const BATCH_ROWS: usize = 1024;
@@ -15,19 +16,9 @@ pub struct Column {
     index_mask: usize,
 }
 
-#[derive(Debug)]
-struct Values {
-    all: Vec<Value>,
-    /// Whether it is known that none owns anything.
-    are_plain: bool,
-}
-
-impl Drop for Values {
-    /// Spares a call for each value where, as usual, none owns anything.
-    fn drop(&mut self) {
-        if self.are_plain || self.all.iter().all(Value::owns_nothing) {
-            self.all.drain(..).for_each(std::mem::forget);
-        }
+impl From<Values> for Column {
+    fn from(values: Values) -> Self {
+        Column { values: Arc::new(values), index_mask: usize::MAX }
     }
 }
 
@@ -38,44 +29,52 @@ impl Column {
 
     #[inline]
     pub fn get(&self, row: usize) -> &Value {
-        &self.values.all[row & self.index_mask]
+        &self.values.all()[row & self.index_mask]
     }
 
     /// The values of the first `rows` rows.
     #[inline(always)]
     pub fn values(&self, rows: usize) -> impl ExactSizeIterator<Item = &Value> {
-        let (all, mask) = (&self.values.all[..], self.index_mask);
+        let (all, mask) = (self.values.all(), self.index_mask);
         (0..rows).map(move |row| &all[row & mask])
+    }
+
+    /// Takes one value off the front of each of the packed rows.
+    pub fn unpacked(rows: &mut [&[u8]]) -> Column {
+        let mut column = Values::with_room(rows.len());
+        rows.iter_mut().for_each(|row| row::unpack_to(row, |value| column.push(value)));
+        column.into()
     }
 
     /// The column of the given rows.
     pub fn gather(&self, rows: &[usize]) -> Column {
-        if self.index_mask == 0 {
-            self.clone()
-        } else {
-            let all = &self.values.all[..];
-            rows.iter().map(|&row| all[row].clone()).collect()
-        }
+        if self.index_mask == 0 { self.clone() } else { self.values.gather(rows).into() }
+    }
+
+    /// The column of clones of the values.
+    #[inline(always)]
+    pub fn cloned<'a>(values: impl ExactSizeIterator<Item = &'a Value>) -> Column {
+        let mut column = Values::with_room(values.len());
+        values.for_each(|value| column.push_clone(value));
+        column.into()
     }
 }
 
 impl From<Vec<Value>> for Column {
     fn from(values: Vec<Value>) -> Self {
-        Column { values: Arc::new(Values { all: values, are_plain: false }), index_mask: usize::MAX }
+        Values::from(values).into()
     }
 }
 
 impl FromIterator<Value> for Column {
     #[inline(always)]
     fn from_iter<I: IntoIterator<Item = Value>>(values: I) -> Self {
-        let mut are_plain = true;
-        // Unlike `inspect`, `map` lets the vector trust the length.
-        #[allow(clippy::manual_inspect)]
-        let all = Vec::from_iter(values.into_iter().map(|value| {
-            are_plain &= value.owns_nothing();
-            value
-        }));
-        Column { values: Arc::new(Values { all, are_plain }), index_mask: usize::MAX }
+        let values = values.into_iter();
+        let mut column = Values::with_room(values.size_hint().0);
+        for value in values {
+            column.push(value);
+        }
+        column.into()
     }
 }
 
@@ -115,17 +114,17 @@ impl Batch {
 /// Makes batches a row at a time.
 #[derive(Debug)]
 pub struct BatchBuilder {
-    columns: Vec<Vec<Value>>,
+    columns: Vec<Values>,
     copies: Vec<i64>,
 }
 
 impl BatchBuilder {
     pub fn new(width: usize) -> Self {
-        BatchBuilder { columns: vec![Vec::new(); width], copies: Vec::new() }
+        BatchBuilder { columns: vec![Values::with_room(0); width], copies: Vec::new() }
     }
 
     /// Sets a column of the row being built. Each column is set once before [`BatchBuilder::end_row`].
-    #[inline]
+    #[inline(always)]
     pub fn set(&mut self, column: usize, value: Value) {
         self.columns[column].push(value);
     }
@@ -154,7 +153,7 @@ impl BatchBuilder {
     pub fn take(&mut self) -> Batch {
         let room = if self.is_full() { BATCH_ROWS } else { 0 };
         let columns =
-            self.columns.iter_mut().map(|column| std::mem::replace(column, Vec::with_capacity(room)).into());
+            self.columns.iter_mut().map(|column| std::mem::replace(column, Values::with_room(room)).into());
         Batch {
             columns: columns.collect(),
             copies: std::mem::replace(&mut self.copies, Vec::with_capacity(room)),

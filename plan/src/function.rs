@@ -10,7 +10,7 @@ use crate::batch::Column;
 use crate::fault::Fault;
 use crate::fingerprint::Fingerprint;
 use crate::operator::effects::Access;
-use crate::value::Value;
+use crate::value::{Value, Values};
 
 pub type Outcome = Result<Value, Fault>;
 
@@ -25,31 +25,46 @@ pub trait Body: Send + Sync {
         rows: usize,
         on_fault: &mut dyn FnMut(usize, Fault),
     ) -> Column {
-        let mut call = |row: usize, arguments: &[&Value]| {
-            self.call(arguments).unwrap_or_else(|mut fault| {
-                let result = fault.take_result();
-                on_fault(row, fault);
-                result
-            })
+        let mut results = Values::with_room(rows);
+        let mut on_fault = |row: usize, mut fault: Fault| {
+            let result = fault.take_result();
+            on_fault(row, fault);
+            result
         };
         // With the number of arguments known, the body is compiled into the loop.
         match arguments {
-            [a] => a.values(rows).enumerate().map(|(row, a)| call(row, &[a])).collect(),
-            [a, b] => a
-                .values(rows)
-                .zip(b.values(rows))
-                .enumerate()
-                .map(|(row, (a, b))| call(row, &[a, b]))
-                .collect(),
-            _ => (0..rows)
-                .map(|row| call(row, &arguments.iter().map(|a| a.get(row)).collect::<SmallVec<[_; 8]>>()))
-                .collect(),
+            [a] => {
+                for (row, a) in a.values(rows).enumerate() {
+                    put(self.call(&[a]), row, &mut results, &mut on_fault);
+                }
+            }
+            [a, b] => {
+                for (row, (a, b)) in a.values(rows).zip(b.values(rows)).enumerate() {
+                    put(self.call(&[a, b]), row, &mut results, &mut on_fault);
+                }
+            }
+            _ => {
+                for row in 0..rows {
+                    let arguments = SmallVec::<[_; 8]>::from_iter(arguments.iter().map(|it| it.get(row)));
+                    put(self.call(&arguments), row, &mut results, &mut on_fault);
+                }
+            }
         }
+        results.into()
+    }
+}
+
+/// Each way has its own `push`, or the result would be moved once more where they meet.
+#[inline(always)]
+fn put(outcome: Outcome, row: usize, results: &mut Values, on_fault: &mut dyn FnMut(usize, Fault) -> Value) {
+    match outcome {
+        Ok(value) => results.push(value),
+        Err(fault) => results.push(on_fault(row, fault)),
     }
 }
 
 impl<F: Fn(&[&Value]) -> Outcome + Send + Sync> Body for F {
-    #[inline]
+    #[inline(always)]
     fn call(&self, arguments: &[&Value]) -> Outcome {
         self(arguments)
     }

@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, mpsc};
 use std::time::Duration;
 
-use freshet_plan::{Fingerprint, Row, RunError, Span};
+use freshet_plan::{Fingerprint, RunError, Span};
 
 use super::handshake::{Secret, random_token};
 use super::link::Receiver;
@@ -15,7 +15,7 @@ use super::summon::Member;
 use super::{Cluster, Members, heartbeat, silence};
 use crate::feed::{Progress, SourceFeed, Work};
 use crate::graph::Blueprint;
-use crate::output::SortedRows;
+use crate::index::{Layer, LayerBuilder, Update};
 use crate::state::{Diary, Resumption};
 use crate::store::Generations;
 use crate::workers::Yield;
@@ -89,7 +89,7 @@ impl Crew {
             workers.unwrap_or(if is_remote { fewest_cores } else { (fewest_cores / addresses.len()).max(1) });
         for index in 0..addresses.len() {
             let state = crew.state.as_ref().map(|state| (state.store.folder().into(), state.adopted.clone()));
-            let (addresses, lookups) = (addresses.clone(), blueprint.lookups.for_member());
+            let (addresses, lookups) = (addresses.clone(), Box::new(blueprint.lookups.for_member()));
             crew.order(index, &Order::Connect { index, addresses, workers, state, lookups }, &[]);
         }
         crew.hear_from_all(|_, reply, _| Ok(matches!(reply, Reply::Ready)))?;
@@ -177,7 +177,8 @@ impl Crew {
         (0..count).for_each(|member| self.order(member, &Order::Run, &[]));
 
         let (mut yields, mut read) = (BTreeMap::<_, Yield>::new(), vec![(0, 0); count]);
-        let no_rows = || Yield { gathered: vec![SortedRows::new(); self.outputs], ..Yield::default() };
+        let no_rows = || Yield { gathered: vec![Layer::default(); self.outputs], ..Yield::default() };
+        let mut gathered = BTreeMap::<_, LayerBuilder>::new();
         self.hear_from_all(|member, reply, attachment| {
             match reply {
                 Reply::Progress(bytes, rows) => {
@@ -186,12 +187,11 @@ impl Crew {
                     progress(Progress { bytes, rows, ..SourceFeed::progress(feeds) });
                 }
                 Reply::Rows { worker, output } => {
-                    let (rows, mut rest) = (
-                        &mut yields.entry((member, worker)).or_insert_with(no_rows).gathered[output],
-                        &attachment[..],
-                    );
+                    let (rows, mut rest) =
+                        (gathered.entry(((member, worker), output)).or_default(), &attachment[..]);
                     while !rest.is_empty() {
-                        rows.push((Row::new(varint::take_bytes(&mut rest)), varint::take_signed(&mut rest)));
+                        let key = varint::take_bytes(&mut rest);
+                        rows.push(Update { key, value: &[], copies: varint::take_signed(&mut rest) });
                     }
                 }
                 Reply::Diary(function) => {
@@ -215,6 +215,9 @@ impl Crew {
             }
             Ok(false)
         })?;
+        for ((worker, output), rows) in gathered {
+            yields.entry(worker).or_insert_with(no_rows).gathered[output] = rows.done().unwrap_or_default();
+        }
         Ok(yields.into_values().collect())
     }
 }

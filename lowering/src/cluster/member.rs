@@ -21,7 +21,7 @@ use super::{heartbeat, silence};
 use crate::failure::guarded;
 use crate::feed::{FileChunk, Progress, SourceFeed, Task, Work};
 use crate::graph::Blueprint;
-use crate::output::SortedRows;
+use crate::index::Layer;
 use crate::parcel::Origin;
 use crate::state::{Logbook, Resumption};
 use crate::store::{Base, Store};
@@ -127,7 +127,12 @@ impl Member {
         let nodes: HashMap<_, _> = nodes.into_iter().map(|node| (node.fingerprint().0, node)).collect();
         let mut start = Some((
             allocators,
-            Blueprint { writers: vec![None; outputs.len()], outputs, state: self.state.clone(), lookups },
+            Blueprint {
+                writers: vec![None; outputs.len()],
+                outputs,
+                state: self.state.clone(),
+                lookups: *lookups,
+            },
         ));
         self.reply(&Reply::Ready, &[]);
 
@@ -219,16 +224,16 @@ impl Member {
         Ok(())
     }
 
-    fn send_rows(&self, worker: usize, output: usize, rows: &SortedRows) {
-        let mut bytes = Vec::new();
-        for rows in rows.chunks(2048) {
-            crate::output::prefetch(rows);
-            bytes.clear();
-            for (row, copies) in rows {
-                varint::put_bytes(row, &mut bytes);
-                varint::put_signed(*copies, &mut bytes);
+    fn send_rows(&self, worker: usize, output: usize, rows: &Layer) {
+        const PIECE_BYTES: usize = 1 << 17;
+        let (mut bytes, mut rows) = (Vec::new(), rows.updates().peekable());
+        while let Some(row) = rows.next() {
+            varint::put_bytes(row.key, &mut bytes);
+            varint::put_signed(row.copies, &mut bytes);
+            if bytes.len() >= PIECE_BYTES || rows.peek().is_none() {
+                self.reply(&Reply::Rows { worker, output }, &bytes);
+                bytes.clear();
             }
-            self.reply(&Reply::Rows { worker, output }, &bytes);
         }
     }
 }

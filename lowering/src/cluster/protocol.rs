@@ -26,7 +26,7 @@ pub enum Order {
         addresses: Vec<SocketAddr>,
         workers: usize,
         state: Option<(OsString, JobRecord)>,
-        lookups: Lookups,
+        lookups: Box<Lookups>,
     },
     /// Answered by [`Reply::Ready`] once the member has found the inputs as they are described. Packed rows are
     /// attached.

@@ -6,6 +6,7 @@
 use std::sync::Arc;
 
 use differential_dataflow::trace::implementations::spine_fueled::{Merger, SpineBatch};
+use freshet_plan::Row;
 use timely::progress::frontier::AntichainRef;
 
 use super::Update;
@@ -59,6 +60,17 @@ impl Layer {
 
     pub fn key_count(&self) -> usize {
         self.pages.iter().flat_map(|page| &page.starts).filter(|start| *start & SAME_KEY == 0).count()
+    }
+
+    /// Keys that cut it into parts of about `bytes` each.
+    pub fn keys_every(&self, bytes: usize) -> impl Iterator<Item = Row> {
+        let firsts = self.pages.iter().step_by(bytes / PAGE_BYTES).skip(1);
+        firsts.map(|page| Row::new(page.record(0).of(&page.bytes).key))
+    }
+
+    #[inline(always)]
+    pub fn updates(&self) -> impl Iterator<Item = Update<'_>> {
+        self.updates_from(Address(0))
     }
 
     /// The updates from that one on.
@@ -287,7 +299,7 @@ mod tests {
             }
             newer.into_iter().for_each(|(entry, copies)| *older.entry(entry).or_default() += copies);
             older.retain(|_, copies| *copies != 0);
-            prop_assert!(merger.done().unwrap_or_default().updates_from(Address(0)).map(entry).eq(older));
+            prop_assert!(merger.done().unwrap_or_default().updates().map(entry).eq(older));
         }
     }
 }

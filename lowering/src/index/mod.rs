@@ -15,8 +15,7 @@ use differential_dataflow::operators::arrange::arrangement::arrange_core;
 use differential_dataflow::operators::arrange::{Arranged, TraceAgent};
 use differential_dataflow::trace::implementations::spine_fueled::Spine;
 pub use directory::Directory;
-pub use layer::Layer;
-use layer::{Address, LayerBuilder};
+pub use layer::{Layer, LayerBuilder, LayerCursor};
 pub use reader::Reader;
 pub use route::{Share, by_key, to_all};
 pub use sorter::Sorter;
@@ -52,9 +51,7 @@ impl<'scope> Index<'scope> {
         let share = own_share(self.arranged.stream.scope());
         let write = move |layer: Layer| {
             let mut writer = RunWriter::new(&store);
-            layer
-                .updates_from(Address(0))
-                .for_each(|it| writer.push(it.key, it.value, it.copies).or_unwind());
+            layer.updates().for_each(|it| writer.push(it.key, it.value, it.copies).or_unwind());
             writer.finish(share).or_unwind()
         };
         self.arranged.stream.clone().unary::<CapacityContainerBuilder<Parcel>, _, _, _>(
@@ -95,8 +92,6 @@ impl Extract for EpochBatcher {
     type Output = Layer;
 
     fn extract(&mut self, _: AntichainRef<'_, Epoch>) -> (Option<Layer>, AntichainRef<'_, Epoch>) {
-        let mut builder = LayerBuilder::default();
-        self.sorter.drain(|update| builder.push(update));
-        (builder.done(), self.nothing_held.borrow())
+        (self.sorter.take_layer(), self.nothing_held.borrow())
     }
 }

@@ -7,7 +7,7 @@
 use std::ops::Range;
 
 use super::updates::{Record, append};
-use super::{Update, Updates};
+use super::{Layer, LayerBuilder, Update, Updates};
 
 /// Pages are all of one size, so that those of each stage reuse the memory of the stage before.
 pub const PAGE_BYTES: usize = 1 << 15;
@@ -61,6 +61,13 @@ impl Sorter {
         updates.count = 0;
     }
 
+    /// What [`Sorter::drain`] gives, if anything.
+    pub fn take_layer(&mut self) -> Option<Layer> {
+        let mut builder = LayerBuilder::default();
+        self.drain(|update| builder.push(update));
+        builder.done()
+    }
+
     /// Gives one update for each key and value whose copies do not cancel, in order, and starts afresh.
     pub fn drain(&mut self, mut emit: impl FnMut(Update)) {
         let pages = std::mem::take(&mut self.pages).into_all();
@@ -81,7 +88,7 @@ impl Sorter {
 /// The contents at which the buckets after the first start.
 struct Borders {
     contents: Vec<Vec<u8>>,
-    /// How many first bytes they all share, and the sixteen bytes after those.
+    /// How many first bytes they all share, and the sixteen bytes after those. The words are filled up to a power of two.
     shared: usize,
     words: Vec<u128>,
 }
@@ -94,7 +101,8 @@ impl Borders {
         let mut contents = Vec::from_iter(samples.iter().step_by(step).skip(1).map(|it| it.to_vec()));
         contents.dedup();
         let shared = contents.first().zip(contents.last()).map_or(0, |(first, last)| shared_len(first, last));
-        let words = contents.iter().map(|content| word(content, shared..content.len())).collect();
+        let mut words = Vec::from_iter(contents.iter().map(|content| word(content, shared..content.len())));
+        words.resize((words.len() + 1).next_power_of_two(), u128::MAX);
         Borders { contents, shared, words }
     }
 
@@ -102,31 +110,39 @@ impl Borders {
         if self.contents.is_empty() {
             return vec![pages];
         }
-        let (mut buckets, mut places) = (vec![Pages::default(); self.contents.len() + 1], Vec::new());
+        let mut buckets = vec![Pages::default(); self.contents.len() + 1];
         buckets.iter_mut().for_each(|bucket| bucket.open.reserve(PAGE_BYTES));
+        let mut searches = Vec::new();
         for page in pages {
-            places.extend(Record::all_in(&page).map(|it| (self.bucket_of(&page, it.content()), it.end)));
+            let start = |it: Record| (word(&page, it.key_start + self.shared..it.end), 0, it.content());
+            searches.extend(Record::all_in(&page).map(start));
+            // The binary searches advance side by side, so that none waits for its own loads or branches.
+            for step in (0..self.words.len().ilog2()).rev().map(|level| 1 << level) {
+                for (word, below, _) in &mut searches {
+                    *below += step * usize::from(self.words[*below + step - 1] < *word);
+                }
+            }
             let mut start = 0;
-            for (bucket, end) in places.drain(..) {
-                buckets[bucket].push(&page, std::mem::replace(&mut start, end)..end);
+            for (word, below, content) in searches.drain(..) {
+                let update = std::mem::replace(&mut start, content.end)..content.end;
+                buckets[self.bucket_of(&page[content], word, below)].push(&page, update);
             }
         }
         buckets.into_iter().map(Pages::into_all).collect()
     }
 
+    /// `below` is the number of words that are below the content's.
     #[inline(always)]
-    fn bucket_of(&self, page: &[u8], range: Range<usize>) -> usize {
-        let (content, first) = (&page[range.clone()], &self.contents[0]);
+    fn bucket_of(&self, content: &[u8], word: u128, below: usize) -> usize {
+        let first = &self.contents[0];
         if self.shared > 0 && !content.starts_with(&first[..self.shared]) {
             return if *content < **first { 0 } else { self.contents.len() };
         }
-        let word = word(page, range.start + self.shared..range.end);
-        let below = self.words.partition_point(|border| *border < word);
-        if self.words.get(below) != Some(&word) {
+        if self.words[below] != word {
             return below;
         }
-        let tied = &self.contents[below..][..self.words[below..].partition_point(|border| *border == word)];
-        below + tied.partition_point(|border| **border <= *content)
+        let tied = self.words[below..self.contents.len()].partition_point(|border| *border == word);
+        below + self.contents[below..][..tied].partition_point(|border| **border <= *content)
     }
 
     /// How many first bytes all updates of a bucket share.

@@ -7,6 +7,7 @@ use freshet_plan::sink::{Draft, Encoder, Reception};
 use freshet_plan::stream::Pace;
 use freshet_plan::{Batch, Output, Row, RunError, SortKey};
 
+use crate::index::{LayerBuilder, Update};
 use crate::output::{self, Gathered, Layout, Packer};
 use crate::store::Base;
 
@@ -143,8 +144,11 @@ impl Outlet {
         let Outlet { output, manner, mut draft, .. } = self;
         let finished = match manner {
             Manner::Final(layout, rows) => {
-                let rows =
-                    Gathered { layout: &layout, base: &Base::default(), parts: &[Vec::from_iter(rows)] };
+                let mut sorted = LayerBuilder::default();
+                rows.into_iter()
+                    .for_each(|(row, copies)| sorted.push(Update { key: &row, value: &[], copies }));
+                let sorted = sorted.done();
+                let rows = Gathered { layout: &layout, base: &Base::default(), parts: sorted.as_slice() };
                 output::render(&*output.sink, draft, rows, &[], threads)
             }
             _ => draft.write(&tail).and_then(|()| draft.finish()).map(|()| draft),

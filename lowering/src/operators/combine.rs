@@ -47,6 +47,7 @@ pub fn combine<'scope>(
 
 /// One aggregate's state for each group.
 enum Partial {
+    /// The nulls in the column, which are rare, so that counting them touches little memory.
     Count(usize, Vec<i64>),
     Sum(usize, Vec<ExactSum>),
     Ranked(Ranked),
@@ -147,12 +148,10 @@ impl Totals {
         rows().for_each(|(group, copies)| counts[group] += copies);
         for (slot, partial) in &mut self.partials {
             match partial {
-                Partial::Count(column, counts) => {
-                    counts.resize(keys.len(), 0);
-                    let counts = &mut counts[..];
-                    for ((group, copies), value) in values(*column) {
-                        counts[group] += if value.is_null() { 0 } else { copies };
-                    }
+                Partial::Count(column, nulls) => {
+                    nulls.resize(keys.len(), 0);
+                    let rows = values(*column).filter(|(_, value)| value.is_null());
+                    rows.for_each(|((group, copies), _)| nulls[group] += copies);
                 }
                 Partial::Sum(column, sums) => {
                     sums.resize_with(keys.len(), ExactSum::default);
@@ -170,7 +169,7 @@ impl Totals {
             for (slot, partial) in &mut self.partials {
                 let slot = |out: &mut Vec<u8>| slots::put_slot(*slot, out);
                 match partial {
-                    Partial::Count(_, counts) => updates.push_with(key, slot, counts[group]),
+                    Partial::Count(_, nulls) => updates.push_with(key, slot, rows - nulls[group]),
                     Partial::Sum(_, sums) => sums[group].terms().for_each(|(term, amount)| {
                         let value = |out: &mut Vec<u8>| {
                             slot(out);
@@ -204,7 +203,7 @@ impl Totals {
         emit(&mut updates);
         self.rows.clear();
         self.partials.iter_mut().for_each(|(_, partial)| match partial {
-            Partial::Count(_, counts) => counts.clear(),
+            Partial::Count(_, nulls) => nulls.clear(),
             Partial::Sum(_, sums) => sums.clear(),
             Partial::Ranked(ranked) => ranked.leaders.iter_mut().for_each(|leaders| leaders.resize(0)),
         });

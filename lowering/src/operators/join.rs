@@ -62,7 +62,7 @@ impl Side {
         self.copies.clear();
         let mut unpack = |mut bytes: &[u8], _, copies| {
             if copies != 0 {
-                (0..self.width).for_each(|_| self.values.push(row::unpack(&mut bytes)));
+                (0..self.width).for_each(|_| row::unpack_to(&mut bytes, |it| it.push_to(&mut self.values)));
                 self.copies.push(copies);
             }
         };

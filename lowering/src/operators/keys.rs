@@ -162,7 +162,7 @@ impl KeyNumbers {
             return;
         }
         self.slots.clear();
-        self.slots.resize((6 * most).next_power_of_two(), 0);
+        self.slots.resize((3 * most).next_power_of_two(), 0);
         let mask = self.slots.len() - 1;
         for (place, head) in self.heads.iter().enumerate().skip(1) {
             let mut slot = hash(*head) & mask;

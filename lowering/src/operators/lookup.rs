@@ -42,8 +42,10 @@ pub fn to_owners(rows: Changes<'_>, keys: usize, width: usize) -> Changes<'_> {
             input.for_each(|time, updates| {
                 let mut builder = BatchBuilder::new(width);
                 for mut update in std::mem::take(updates).iter() {
-                    (0..keys).for_each(|column| builder.set(column, row::unpack(&mut update.key)));
-                    (keys..width).for_each(|column| builder.set(column, row::unpack(&mut update.value)));
+                    (0..keys)
+                        .for_each(|column| row::unpack_to(&mut update.key, |it| builder.set(column, it)));
+                    (keys..width)
+                        .for_each(|column| row::unpack_to(&mut update.value, |it| builder.set(column, it)));
                     builder.end_row(update.copies);
                 }
                 output.session(&time).give_container(&mut Parcel::from(builder.take()));
@@ -133,7 +135,7 @@ impl Seeker {
             .map(|it| if is_one_to_one { it.clone() } else { it.gather(&rows) });
         let mut columns = Vec::from_iter(own);
         for _ in 0..self.partner_width {
-            columns.push(Column::from_iter(partners.iter_mut().map(row::unpack)));
+            columns.push(Column::unpacked(&mut partners));
         }
         columns.rotate_right(self.side * self.partner_width);
         [Batch { columns, copies }, batch.gather(&left)]

@@ -182,7 +182,12 @@ impl Shape {
         let rows = std::mem::take(&mut totals.rows);
         if let [spelling] = &totals.spellings[..] {
             let mut spelling = &spelling[..];
-            (0..self.keys).for_each(|column| put(column, row::unpack_spelled(&mut key, &mut spelling)));
+            for column in 0..self.keys {
+                match spelling {
+                    [] => row::unpack_to(&mut key, |value| put(column, value)),
+                    _ => put(column, row::unpack_spelled(&mut key, &mut spelling)),
+                }
+            }
         } else {
             let mut all = Vec::from_iter(totals.spellings.iter().map(|spelling| (key, &spelling[..])));
             for column in 0..self.keys {

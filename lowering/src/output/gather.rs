@@ -6,17 +6,13 @@ use std::rc::Rc;
 use freshet_plan::{Batch, BatchBuilder, Fingerprint, Row, RunError};
 
 use super::{Layout, Packer};
-use crate::index::{Sorter, Updates};
+use crate::index::{Layer, Sorter, Updates};
 use crate::operators::each_parcel;
 use crate::parcel::{Changes, Parcel};
 use crate::store::{Base, Merge, Strand};
 
 /// About how much of a worker's rows, and of a saved run, lies in one range.
-const ROWS_PER_RANGE: usize = 1 << 12;
-const BYTES_PER_RANGE: usize = 1 << 19;
-
-/// Distinct packed rows in ascending order, with their copies.
-pub type SortedRows = Vec<(Row, i64)>;
+const BYTES_PER_RANGE: usize = 1 << 18;
 
 /// From a row up to but excluding another, if any.
 pub type Range = (Row, Option<Row>);
@@ -31,17 +27,13 @@ pub fn gather(rows: Changes<'_>, layout: Layout, sorter: Rc<RefCell<Sorter>>) ->
     each_parcel(rows, "Gather", Box::new(logic))
 }
 
-/// Sorted rows lie all over the heap. Touched in a loop of their own, their cache misses overlap.
-pub fn prefetch(rows: &[(Row, i64)]) {
-    rows.iter().for_each(|(row, _)| row.prefetch());
-}
-
 /// The sum of saved rows and of those from the workers.
 #[derive(Clone, Copy)]
 pub struct Gathered<'a> {
     pub layout: &'a Layout,
     pub base: &'a Base,
-    pub parts: &'a [SortedRows],
+    /// Their keys are packed rows.
+    pub parts: &'a [Layer],
 }
 
 impl Gathered<'_> {
@@ -51,9 +43,8 @@ impl Gathered<'_> {
             let start = |id| Row::new(&Layout::chunk_prefix(Fingerprint(id)));
             return chunks.iter().map(|id| (start(id.0), id.0.checked_add(1).map(start))).collect();
         }
-        let samples = self.parts.iter().flat_map(|rows| rows.iter().step_by(ROWS_PER_RANGE).skip(1));
-        let mut starts =
-            Vec::from_iter(samples.map(|(row, _)| row.clone()).chain(self.base.keys_every(BYTES_PER_RANGE)));
+        let samples = self.parts.iter().flat_map(|rows| rows.keys_every(BYTES_PER_RANGE));
+        let mut starts = Vec::from_iter(samples.chain(self.base.keys_every(BYTES_PER_RANGE)));
         starts.push(Row::default());
         starts.sort();
         starts.dedup();
@@ -65,9 +56,16 @@ impl Gathered<'_> {
     }
 
     pub fn is_empty(self) -> bool {
-        Merge::new(self.base.strands_from(&[]).chain(self.parts.iter().map(|rows| Strand::Keys(rows))))
-            .next()
-            .is_none()
+        self.rows_from(&[]).next().is_none()
+    }
+
+    fn rows_from(self, start: &[u8]) -> Merge {
+        let parts = self.parts.iter().map(|rows| {
+            let mut cursor = rows.cursor();
+            cursor.seek(start, &[]);
+            Strand::Layer(cursor)
+        });
+        Merge::new(self.base.strands_from(start).chain(parts))
     }
 
     pub fn for_each_batch(
@@ -75,13 +73,7 @@ impl Gathered<'_> {
         (start, end): &Range,
         visit: &mut dyn FnMut(Batch) -> Result<(), RunError>,
     ) -> Result<(), RunError> {
-        let place = |rows: &SortedRows, bound: &Row| rows.partition_point(|(row, _)| row < bound);
-        let parts = self.parts.iter().map(|rows| {
-            let rows = &rows[place(rows, start)..end.as_ref().map_or(rows.len(), |end| place(rows, end))];
-            prefetch(rows);
-            Strand::Keys(rows)
-        });
-        let mut rows = Merge::new(self.base.strands_from(start).chain(parts));
+        let mut rows = self.rows_from(start);
         let mut builder = BatchBuilder::new(self.layout.width);
         while let Some((row, _, copies)) =
             rows.next().filter(|(row, ..)| end.as_ref().is_none_or(|end| **row < **end))

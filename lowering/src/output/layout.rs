@@ -48,9 +48,15 @@ impl Layout {
             row::unpack(&mut bytes);
         }
         for &(column, descending) in &self.order {
-            let value = row::unpack_directed(&mut bytes, descending);
-            if column < self.width {
-                builder.set(column, value);
+            let mut put = |value| {
+                if column < self.width {
+                    builder.set(column, value);
+                }
+            };
+            if descending {
+                put(row::unpack_directed(&mut bytes, true))
+            } else {
+                row::unpack_to(&mut bytes, put)
             }
         }
         builder.end_row(copies);

@@ -14,7 +14,7 @@ use std::path::Path;
 
 pub use changes::{label, list_changes};
 use freshet_plan::sink::Sink;
-pub use gather::{Gathered, SortedRows, gather, prefetch};
+pub use gather::{Gathered, gather};
 pub use layout::{Layout, Packer};
 pub use render::render;
 pub use stream::stream;

@@ -10,8 +10,8 @@ use freshet_plan::{Fingerprint, Output, RunError};
 
 use super::manifest::{JobRecord, Part};
 use super::{Folder, sources};
-use crate::index::Share;
-use crate::output::{self, Gathered, Layout, SortedRows};
+use crate::index::{Layer, Share};
+use crate::output::{self, Gathered, Layout};
 use crate::parallel;
 use crate::store::{Base, RunWriter};
 
@@ -31,7 +31,7 @@ pub struct OutputUpdate<'a> {
     pub output: &'a Output,
     pub name: Fingerprint,
     /// From each worker.
-    pub parts: &'a [SortedRows],
+    pub parts: &'a [Layer],
     pub folder: &'a Folder,
     pub old: &'a JobRecord,
     pub threads: usize,
@@ -91,10 +91,7 @@ impl OutputUpdate<'_> {
         let draft = output::render(&*self.output.sink, draft, rows, &chunks, self.threads)?;
         let runs = parallel::map(self.threads, if has_changes { self.parts } else { &[] }, |_, rows, _| {
             let mut writer = RunWriter::new(&self.folder.store);
-            for rows in rows.chunks(256) {
-                output::prefetch(rows);
-                rows.iter().try_for_each(|(row, copies)| writer.push(row, &[], *copies))?;
-            }
+            rows.updates().try_for_each(|row| writer.push(row.key, &[], row.copies))?;
             writer.finish(Share::ALL)
         })?;
         part.base.add(runs.into_iter().flatten().collect(), &self.folder.store)?;

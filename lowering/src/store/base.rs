@@ -66,14 +66,14 @@ impl Base {
         self.0.iter().map(RunCursor::new)
     }
 
-    pub fn strands_from<'a>(&self, key: &[u8]) -> impl Iterator<Item = Strand<'a>> {
+    pub fn strands_from(&self, key: &[u8]) -> impl Iterator<Item = Strand> {
         self.cursors().map(move |mut cursor| {
             cursor.seek(key, &[]);
             Strand::Run(cursor)
         })
     }
 
-    pub fn scan(&self) -> Merge<'static> {
+    pub fn scan(&self) -> Merge {
         Merge::new(self.strands_from(&[]))
     }
 

@@ -4,98 +4,115 @@ use std::cmp::Ordering;
 use std::collections::BinaryHeap;
 use std::collections::binary_heap::PeekMut;
 
-use freshet_plan::Row;
-
 use super::RunCursor;
+use crate::index::LayerCursor;
 
 /// Updates in ascending order.
-pub enum Strand<'a> {
+pub enum Strand {
     Run(RunCursor),
-    /// Keys with empty values.
-    Keys(&'a [(Row, i64)]),
+    Layer(LayerCursor),
 }
 
-impl Strand<'_> {
+impl Strand {
     #[inline]
     fn entry(&self) -> Option<(&[u8], &[u8])> {
         match self {
             Strand::Run(cursor) => cursor.entry(),
-            Strand::Keys(keys) => keys.first().map(|(key, _)| (&**key, &[][..])),
+            Strand::Layer(cursor) => cursor.update().map(|update| (update.key, update.value)),
         }
     }
 
     #[inline]
-    fn take_copies(&mut self) -> i64 {
+    fn copies(&self) -> i64 {
         match self {
-            Strand::Run(cursor) => {
-                let copies = cursor.copies();
-                cursor.advance();
-                copies
-            }
-            Strand::Keys(keys) => keys.split_off_first().map_or(0, |(_, copies)| *copies),
+            Strand::Run(cursor) => cursor.copies(),
+            Strand::Layer(cursor) => cursor.update().map_or(0, |update| update.copies),
+        }
+    }
+
+    #[inline]
+    fn advance(&mut self) {
+        match self {
+            Strand::Run(cursor) => cursor.advance(),
+            Strand::Layer(cursor) => cursor.advance(),
         }
     }
 }
 
 /// Reversed, so that a heap gives the least.
-impl Ord for Strand<'_> {
+impl Ord for Strand {
     #[inline]
     fn cmp(&self, other: &Self) -> Ordering {
         other.entry().cmp(&self.entry())
     }
 }
 
-impl PartialOrd for Strand<'_> {
+impl PartialOrd for Strand {
     fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
         Some(self.cmp(other))
     }
 }
 
-impl PartialEq for Strand<'_> {
+impl PartialEq for Strand {
     fn eq(&self, other: &Self) -> bool {
         self.entry() == other.entry()
     }
 }
 
-impl Eq for Strand<'_> {}
+impl Eq for Strand {}
 
-pub struct Merge<'a> {
-    // Boxed, since the heap moves them for every entry.
-    strands: BinaryHeap<Box<Strand<'a>>>,
-    /// The key and the value that were given last.
-    current: Vec<u8>,
+pub struct Merge {
+    /// The strand whose entry was given last. It moves on only when the next is asked for, so nothing is copied.
+    current: Option<Box<Strand>>,
+    // Boxed, since the heap moves them.
+    others: BinaryHeap<Box<Strand>>,
 }
 
-impl<'a> Merge<'a> {
-    pub fn new(strands: impl IntoIterator<Item = Strand<'a>>) -> Self {
+impl Merge {
+    pub fn new(strands: impl IntoIterator<Item = Strand>) -> Self {
         Merge {
-            strands: strands.into_iter().filter(|it| it.entry().is_some()).map(Box::new).collect(),
-            current: Vec::new(),
+            current: None,
+            others: strands.into_iter().filter(|it| it.entry().is_some()).map(Box::new).collect(),
         }
     }
 
     /// The next key and value whose copies do not cancel.
     #[inline]
     pub fn next(&mut self) -> Option<(&[u8], &[u8], i64)> {
-        loop {
-            let (key, value) = self.strands.peek()?.entry()?;
-            self.current.clear();
-            self.current.extend_from_slice(key);
-            self.current.extend_from_slice(value);
-            let key_len = key.len();
-            let mut copies = 0_i64;
-            while let Some(mut least) =
-                self.strands.peek_mut().filter(|it| it.entry() == Some(self.current.split_at(key_len)))
-            {
-                copies = copies.wrapping_add(least.take_copies());
-                if least.entry().is_none() {
-                    PeekMut::pop(least);
+        let copies = loop {
+            let copies = self.move_on()?;
+            if copies != 0 {
+                break copies;
+            }
+        };
+        let (key, value) = self.current.as_ref()?.entry()?;
+        Some((key, value, copies))
+    }
+
+    /// Makes a strand with the least entry the current one, takes the others past that entry, and gives its copies.
+    #[inline]
+    fn move_on(&mut self) -> Option<i64> {
+        self.current.iter_mut().for_each(|strand| strand.advance());
+        let mut least =
+            self.current.take().filter(|it| it.entry().is_some()).or_else(|| self.others.pop())?;
+        let mut copies = least.copies();
+        while let Some(mut other) = self.others.peek_mut() {
+            match other.entry().cmp(&least.entry()) {
+                Ordering::Greater => break,
+                Ordering::Less => {
+                    std::mem::swap(&mut least, &mut *other);
+                    copies = least.copies();
+                }
+                Ordering::Equal => {
+                    copies = copies.wrapping_add(other.copies());
+                    other.advance();
+                    if other.entry().is_none() {
+                        PeekMut::pop(other);
+                    }
                 }
             }
-            if copies != 0 {
-                let (key, value) = self.current.split_at(key_len);
-                return Some((key, value, copies));
-            }
         }
+        self.current = Some(least);
+        Some(copies)
     }
 }

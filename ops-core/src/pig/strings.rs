@@ -144,7 +144,7 @@ fn tokens(arguments: &[&Value], wrap: impl Fn(Value) -> Value) -> Value {
         let mut start = 0;
         let mut cut = |end: usize| {
             if start < end {
-                found.push(wrap(Text::of_part(line, start..end).into()));
+                wrap(Text::of_part(line, start..end).into()).push_to(&mut found);
             }
             start = end + 1;
         };

@@ -16,7 +16,7 @@ impl Expr {
             Expr::Column(column) => batch.columns[*column].clone(),
             Expr::Get(base, key) => {
                 let base = base.eval(batch, faults);
-                rows.map(|row| key.of(base.get(row)).clone()).collect()
+                Column::cloned(base.values(batch.len()).map(|value| key.of(value)))
             }
             Expr::Array(items) => {
                 let items = eval_all(items);
@@ -99,8 +99,8 @@ impl Expr {
         let merged = (0..batch.len()).map(|row| {
             let is_chosen = rows.get(taken) == Some(&row);
             taken += usize::from(is_chosen);
-            if is_chosen { results.get(taken - 1) } else { others.get(row) }.clone()
+            if is_chosen { results.get(taken - 1) } else { others.get(row) }
         });
-        merged.collect()
+        Column::cloned(merged)
     }
 }

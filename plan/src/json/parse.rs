@@ -56,7 +56,7 @@ impl Parser {
     fn scalar(&mut self, text: &str, at: usize, first: u8) -> Result<(Value, usize), Error> {
         let bytes = text.as_bytes();
         match first {
-            b'"' => token::string(text, at, &mut self.unescaped).map(|(string, end)| (string.into(), end)),
+            b'"' => token::text(text, at, &mut self.unescaped).map(|(string, end)| (string.into(), end)),
             b'-' | b'0'..=b'9' if self.keeps_digits => {
                 token::skip_number(text, at).map(|end| (Value::Bytes(Row::new(&bytes[at..end])), end))
             }
@@ -72,7 +72,7 @@ impl Parser {
         let mut next = open(text, at, depth, b']')?;
         while next.more {
             let (item, end) = self.inner_value(text, next.at, depth)?;
-            self.items.push(item);
+            item.push_to(&mut self.items);
             next = after_member(text, end, b']')?;
         }
         Ok((Value::Array(self.items.drain(first..).collect()), next.at))
@@ -84,8 +84,7 @@ impl Parser {
         let mut may_repeat = false;
         let mut next = open(text, at, depth, b'}')?;
         while next.more {
-            let (name, end) = token::string(text, name_start(text, next.at)?, &mut self.unescaped)?;
-            let name = Text::from(name);
+            let (name, end) = token::text(text, name_start(text, next.at)?, &mut self.unescaped)?;
             let (value, end) = self.inner_value(text, after_colon(text, end)?, depth)?;
             let earlier = &self.fields[first..];
             may_repeat |= earlier.len() > FEW || earlier.iter().any(|(other, _)| *other == name);

@@ -132,8 +132,7 @@ impl Parser {
         let (at, b'{') = next_token(text.as_bytes(), at) else { return self.skip(text, at, depth) };
         let mut next = open(text, at, depth, b'}')?;
         while next.more {
-            let (name, end) = token::string(text, name_start(text, next.at)?, &mut self.unescaped)?;
-            let name = Text::from(name);
+            let (name, end) = token::text(text, name_start(text, next.at)?, &mut self.unescaped)?;
             let at = after_colon(text, end)?;
             let end = match wanted.iter().find(|(field, _)| *field == name) {
                 None => self.skip(text, at, depth + 1)?,

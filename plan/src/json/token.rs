@@ -5,7 +5,7 @@ use std::fmt;
 use wide::u8x16;
 
 use crate::limits::max_nesting;
-use crate::value::{BigDecimal, Value};
+use crate::value::{BigDecimal, Text, Value};
 
 /// Making a decimal takes time by the square of its length.
 const MAX_DIGITS: usize = 10_000;
@@ -150,9 +150,9 @@ pub(super) fn string_end(text: &str, at: usize, unescaped: &mut String) -> Resul
 
 /// The content and the end of the string whose opening quote is at `at`.
 #[inline(always)]
-pub(super) fn string<'a>(text: &'a str, at: usize, room: &'a mut String) -> Result<(&'a str, usize), Error> {
+pub(super) fn text(text: &str, at: usize, room: &mut String) -> Result<(Text, usize), Error> {
     let (end, has_escapes) = string_end(text, at, room)?;
-    Ok((if has_escapes { room } else { &text[at + 1..end - 1] }, end))
+    Ok((if has_escapes { room.as_str().into() } else { Text::of_part(text, at + 1..end - 1) }, end))
 }
 
 #[inline(never)]

@@ -4,7 +4,7 @@ use crate::batch::{BATCH_ROWS, Batch, Column};
 use crate::expr::Expr;
 use crate::fault::Faults;
 use crate::fingerprint::Fingerprint;
-use crate::value::Value;
+use crate::value::{Value, Values};
 
 #[derive(Clone, Debug)]
 pub enum Step {
@@ -107,11 +107,11 @@ fn unnest(mut batch: Batch, column: usize, numbered: bool, emit: &mut dyn FnMut(
         elements.iter().enumerate().map(move |(position, element)| (row, position, element))
     });
     loop {
-        let (mut rows, mut elements) = (Vec::with_capacity(BATCH_ROWS), Vec::with_capacity(BATCH_ROWS));
+        let (mut rows, mut elements) = (Vec::with_capacity(BATCH_ROWS), Values::with_room(BATCH_ROWS));
         let mut positions = Vec::new();
         for (row, position, element) in places.by_ref().take(BATCH_ROWS) {
             rows.push(row);
-            elements.push(element.clone());
+            elements.push_clone(element);
             if numbered {
                 positions.push(Value::Int(position as i64));
             }

@@ -30,10 +30,22 @@ struct Header {
 
 /// An immutable byte string that is cheap to clone and to compare. Up to 15 bytes need no allocation.
 #[derive(Default)]
-#[repr(C, align(8))]
-pub struct Row([u8; 16]);
+#[repr(C)]
+// As two little-endian words, a row stays in registers. As an array of bytes it was copied in odd pieces.
+pub struct Row(u64, u64);
 
 impl Row {
+    #[inline(always)]
+    fn of_bits(bits: u128) -> Self {
+        Row((bits as u64).to_le(), ((bits >> 64) as u64).to_le())
+    }
+
+    /// The sixteen bytes as a little-endian number.
+    #[inline(always)]
+    fn bits(&self) -> u128 {
+        u128::from(u64::from_le(self.0)) | u128::from(u64::from_le(self.1)) << 64
+    }
+
     #[inline]
     pub fn new(bytes: &[u8]) -> Self {
         Self::inline(bytes).unwrap_or_else(|| Self::on_heap(bytes))
@@ -60,7 +72,7 @@ impl Row {
             }
             _ => return None,
         };
-        Some(Row((packed | (len as u128) << 121).to_le_bytes()))
+        Some(Row::of_bits(packed | (len as u128) << 121))
     }
 
     /// The first `len` of the bytes. If more follow, this takes no branch on the length.
@@ -69,13 +81,13 @@ impl Row {
         if len > INLINE {
             return Self::on_heap(&bytes[..len]);
         }
-        Row((padded_word(bytes, len) | (len as u128) << 121).to_le_bytes())
+        Row::of_bits(padded_word(bytes, len) | (len as u128) << 121)
     }
 
     /// If the content is inline: it as a little-endian number, and its length.
     #[inline(always)]
     pub fn as_word(&self) -> Option<(u128, usize)> {
-        self.is_inline().then(|| (u128::from_le_bytes(self.0) << 8 >> 8, usize::from(self.0[15] >> 1)))
+        self.is_inline().then(|| (self.bits() << 8 >> 8, (self.bits() >> 121) as usize))
     }
 
     fn on_heap(bytes: &[u8]) -> Self {
@@ -90,37 +102,25 @@ impl Row {
             block.add(1).cast::<u8>().copy_from_nonoverlapping(bytes.as_ptr(), bytes.len());
             block
         };
-        let mut row = [0; 16];
-        row[..8].copy_from_slice(&bytes[..8]);
-        row[8..].copy_from_slice(&(block.expose_provenance() as u64 | 1).to_be_bytes());
-        Row(row)
+        Row(u64::from_ne_bytes(array(bytes, 0)), (block.expose_provenance() as u64 | 1).to_be())
     }
 
     #[inline]
     fn block(&self) -> Option<*mut Header> {
-        (!self.is_inline()).then(|| {
-            std::ptr::with_exposed_provenance_mut((u64::from_be_bytes(array(&self.0, 8)) & !1) as usize)
-        })
+        (!self.is_inline())
+            .then(|| std::ptr::with_exposed_provenance_mut((u64::from_be(self.1) & !1) as usize))
     }
 
     /// Whether the content is held in the row itself, so that reading it follows no pointer.
     #[inline]
     pub fn is_inline(&self) -> bool {
-        self.0[15] & 1 == 0
+        self.bits() >> 120 & 1 == 0
     }
 
     /// The first eight bytes, padded with zeros. A row with a smaller prefix is a smaller row.
     #[inline]
     pub fn prefix(&self) -> u64 {
-        u64::from_be_bytes(array(&self.0, 0))
-    }
-
-    /// Brings the content into the cache. In a loop that does nothing else, the waits overlap.
-    #[inline]
-    pub fn prefetch(&self) {
-        if !self.is_inline() {
-            std::hint::black_box(self[INLINE]);
-        }
+        u64::from_be(self.0)
     }
 
     /// A hash that is the same in every process and every release, since saved state is laid out by it.
@@ -133,8 +133,8 @@ impl Row {
             let product = u128::from(a) * u128::from(b);
             product as u64 ^ (product >> 64) as u64
         };
-        let low = u64::from_le_bytes(array(&self.0, 0)) ^ 0x243f_6a88_85a3_08d3;
-        let high = u64::from_le_bytes(array(&self.0, 8)) ^ 0x1319_8a2e_0370_7345;
+        let low = u64::from_le(self.0) ^ 0x243f_6a88_85a3_08d3;
+        let high = u64::from_le(self.1) ^ 0x1319_8a2e_0370_7345;
         fold(fold(low, high), 0x9e37_79b9_7f4a_7c15)
     }
 
@@ -183,7 +183,10 @@ impl Deref for Row {
     #[inline]
     fn deref(&self) -> &[u8] {
         match self.block() {
-            None => &self.0[..usize::from(self.0[15] >> 1) & INLINE],
+            // SAFETY: a row is sixteen initialised bytes.
+            None => unsafe {
+                std::slice::from_raw_parts((&raw const *self).cast(), (self.bits() >> 121) as usize & INLINE)
+            },
             // SAFETY: `self` keeps the block alive, and `len` initialised bytes follow its header.
             Some(block) => unsafe { std::slice::from_raw_parts(block.add(1).cast(), (*block).len) },
         }
@@ -197,7 +200,7 @@ impl Clone for Row {
             // SAFETY: `self` keeps the block alive.
             unsafe { (*block).owners.fetch_add(1, atomic::Ordering::Relaxed) };
         }
-        Row(self.0)
+        Row(self.0, self.1)
     }
 }
 
@@ -213,7 +216,7 @@ impl Drop for Row {
 impl PartialEq for Row {
     #[inline]
     fn eq(&self, other: &Self) -> bool {
-        self.0 == other.0
+        self.bits() == other.bits()
             || (!self.is_inline()
                 && !other.is_inline()
                 && self.prefix() == other.prefix()
@@ -227,7 +230,7 @@ impl Ord for Row {
     #[inline]
     fn cmp(&self, other: &Self) -> Ordering {
         if self.is_inline() && other.is_inline() {
-            u128::from_be_bytes(self.0).cmp(&u128::from_be_bytes(other.0))
+            self.bits().swap_bytes().cmp(&other.bits().swap_bytes())
         } else {
             self.prefix().cmp(&other.prefix()).then_with(|| (**self).cmp(&**other))
         }
@@ -259,15 +262,15 @@ pub struct Text(Row);
 
 impl Text {
     /// The row as text, without a copy, if it is UTF-8.
-    #[inline]
+    #[inline(always)]
     pub fn from_utf8(row: Row) -> Result<Self, Row> {
         const HIGH_BITS: u128 = u128::from_ne_bytes([0x80; 16]);
-        let short_ascii = row.is_inline() && u128::from_ne_bytes(row.0) & HIGH_BITS == 0;
-        if short_ascii || row.is_ascii() || std::str::from_utf8(&row).is_ok() {
-            Ok(Text(row))
-        } else {
-            Err(row)
+        #[inline(never)]
+        fn is_utf8(bytes: &[u8]) -> bool {
+            bytes.is_ascii() || std::str::from_utf8(bytes).is_ok()
         }
+        let short_ascii = row.is_inline() && row.bits() & HIGH_BITS == 0;
+        if short_ascii || is_utf8(&row) { Ok(Text(row)) } else { Err(row) }
     }
 
     /// `text[range]`, made by [`Row::of_start`].
@@ -277,9 +280,13 @@ impl Text {
     }
 
     /// The bytes as text, with U+FFFD for whatever is not UTF-8.
-    #[inline]
+    #[inline(always)]
     pub fn from_utf8_lossy(row: Row) -> Self {
-        Self::from_utf8(row).unwrap_or_else(|row| Text::from(&*String::from_utf8_lossy(&row)))
+        #[cold]
+        fn mended(row: Row) -> Text {
+            Text::from(&*String::from_utf8_lossy(&row))
+        }
+        Self::from_utf8(row).unwrap_or_else(mended)
     }
 
     #[inline]

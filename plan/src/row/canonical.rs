@@ -64,9 +64,9 @@ fn pack_string(tag: u8, bytes: &Row, out: &mut Vec<u8>) {
     match bytes.as_word() {
         Some((word, len)) if first_below(word, ESCAPE + 1) == len => {
             // The padding gives the terminator.
-            let (mut block, end) = ([tag; 17], out.len() + len + 2);
-            block[1..].copy_from_slice(&word.to_le_bytes());
-            out.extend_from_slice(&block);
+            let end = out.len() + len + 2;
+            out.push(tag);
+            out.extend_from_slice(&word.to_le_bytes());
             out.truncate(end);
         }
         _ => pack_any_string(tag, bytes, out),
@@ -86,12 +86,36 @@ fn pack_any_string(tag: u8, bytes: &[u8], out: &mut Vec<u8>) {
     out.push(0);
 }
 
-#[inline(always)]
+#[inline]
 pub(super) fn unpack_key(bytes: &mut &[u8]) -> Value {
     match take_byte(bytes) {
         TEXT => Value::Text(Text::from_utf8_lossy(unpack_string(bytes))),
         tag if tag > TRUE && tag < DATE => numbers::unpack(tag, bytes),
         tag => unpack_other(tag, bytes),
+    }
+}
+
+/// [`unpack_key`] for the commonest values, strings without an escape and ints. It takes nothing of others.
+#[inline(always)]
+pub(super) fn unpack_simple(bytes: &mut &[u8]) -> Option<Value> {
+    let (&tag, mut rest) = bytes.split_first()?;
+    let value = if tag == TEXT {
+        let stop = find_stop(rest);
+        let row = (rest[stop] == 0).then(|| Row::of_start(rest, stop))?;
+        rest = &rest[stop + 1..];
+        Value::Text(Text::from_utf8_lossy(row))
+    } else {
+        Value::Int(numbers::unpack_plain_int(tag, &mut rest)?)
+    };
+    *bytes = rest;
+    Some(value)
+}
+
+#[inline(always)]
+fn unpack_member(bytes: &mut &[u8], put: impl FnOnce(Value)) {
+    match unpack_simple(bytes) {
+        Some(value) => put(value),
+        None => put(unpack_key(bytes)),
     }
 }
 
@@ -103,17 +127,18 @@ fn unpack_other(tag: u8, bytes: &mut &[u8]) -> Value {
         DATE => Value::Date(numbers::unpack_int(bytes)),
         BYTES => Value::Bytes(unpack_string(bytes)),
         ARRAY | TUPLE => {
-            let mut items = smallvec::SmallVec::<[Value; 8]>::new();
+            let mut items = Vec::with_capacity(16);
             while !at_end(bytes) {
-                items.push(unpack_key(bytes));
+                unpack_member(bytes, |item| item.push_to(&mut items));
             }
-            let items = items.into_iter().collect();
+            let items = items.into();
             if tag == ARRAY { Value::Array(items) } else { Value::Tuple(items) }
         }
         OBJECT => {
-            let mut fields = Vec::with_capacity(8);
+            let mut fields = Vec::with_capacity(16);
             while take_byte(bytes) != END {
-                fields.push((Text::from_utf8_lossy(unpack_string(bytes)), unpack_key(bytes)));
+                let name = Text::from_utf8_lossy(unpack_string(bytes));
+                unpack_member(bytes, |value| fields.push((name, value)));
             }
             Value::Object(fields.into())
         }
@@ -121,7 +146,7 @@ fn unpack_other(tag: u8, bytes: &mut &[u8]) -> Value {
     }
 }
 
-#[inline]
+#[inline(always)]
 fn unpack_string(bytes: &mut &[u8]) -> Row {
     let stop = find_stop(bytes);
     if bytes[stop] == 0 {
@@ -129,6 +154,10 @@ fn unpack_string(bytes: &mut &[u8]) -> Row {
         *bytes = &bytes[stop + 1..];
         return row;
     }
+    unpack_escaped(bytes)
+}
+
+fn unpack_escaped(bytes: &mut &[u8]) -> Row {
     let mut content = Vec::new();
     loop {
         match take_byte(bytes) {

@@ -49,6 +49,15 @@ pub fn unpack(bytes: &mut &[u8]) -> Value {
     value
 }
 
+/// Gives [`unpack`] to `put`. The commonest values get there without passing through memory.
+#[inline(always)]
+pub fn unpack_to(bytes: &mut &[u8], put: impl FnOnce(Value)) {
+    match canonical::unpack_simple(bytes) {
+        Some(value) => put(value),
+        None => put(unpack(bytes)),
+    }
+}
+
 /// The reverse of [`pack_directed`].
 #[inline]
 pub fn unpack_directed(bytes: &mut &[u8], descending: bool) -> Value {

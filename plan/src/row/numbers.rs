@@ -7,7 +7,7 @@
 use bigdecimal::num_bigint::{BigInt, Sign};
 use bigdecimal::{RoundingMode, ToPrimitive};
 
-use super::take_byte;
+use super::{SPELLED, take_byte};
 use crate::value::number::{INT_LIMIT, as_whole, decimal_of_double, nearest_double};
 use crate::value::{BigDecimal, Value};
 
@@ -42,7 +42,7 @@ fn pack_floor(floor: i64, has_fraction: bool, out: &mut Vec<u8>) {
     out.truncate(end);
 }
 
-#[inline]
+#[inline(always)]
 fn unpack_floor(tag: u8, bytes: &mut &[u8]) -> (i64, bool) {
     let (len, start, sign) = match tag {
         ..ZERO => (ZERO - tag, u64::MAX, i64::MIN),
@@ -51,6 +51,14 @@ fn unpack_floor(tag: u8, bytes: &mut &[u8]) -> (i64, bool) {
     };
     let code = (0..len).fold(start, |code, _| code << 8 | u64::from(take_byte(bytes)));
     ((code >> 1) as i64 | sign, code & 1 == 1)
+}
+
+/// The number, if the tag starts an int that has no other spelling.
+#[inline(always)]
+pub(super) fn unpack_plain_int(tag: u8, bytes: &mut &[u8]) -> Option<i64> {
+    let (floor, has_fraction) =
+        (BELOW_INTS + 1..ABOVE_INTS).contains(&tag).then(|| unpack_floor(tag, bytes))?;
+    (!has_fraction && bytes.first() != Some(&SPELLED)).then_some(floor)
 }
 
 pub(super) fn unpack_int(bytes: &mut &[u8]) -> i64 {

@@ -6,6 +6,7 @@
 use std::sync::Arc;
 
 use jiff::tz::{Offset, TimeZone};
+use smallvec::SmallVec;
 
 use super::canonical::{pack_key, unpack_key};
 use super::{SPELLED, numbers, take_byte};
@@ -70,7 +71,14 @@ struct Zones {
     are_met: bool,
 }
 
+#[inline(always)]
 fn pack_hints(value: &Value, before_bracket: bool, zones: &mut Zones, out: &mut Vec<u8>) {
+    if !matches!(value, Value::Text(_)) {
+        pack_other_hints(value, before_bracket, zones, out);
+    }
+}
+
+fn pack_other_hints(value: &Value, before_bracket: bool, zones: &mut Zones, out: &mut Vec<u8>) {
     match value {
         Value::Date(_) if zones.are_written => pack_key(&Value::Null, out),
         Value::Zoned(millis, zone) => {
@@ -98,9 +106,10 @@ fn pack_hints(value: &Value, before_bracket: bool, zones: &mut Zones, out: &mut 
             }
         }
         Value::Object(fields) => {
-            let sorted = Value::sorted_fields(fields);
-            for (index, (name, value)) in fields.iter().enumerate() {
-                numbers::pack_int(sorted.partition_point(|field| field.0 < *name) as i64, out);
+            let mut ranks = SmallVec::<[i64; 16]>::from_elem(0, fields.len());
+            (0..).zip(Value::sorted_places(fields)).for_each(|(rank, place)| ranks[place] = rank);
+            for (index, (_, value)) in fields.iter().enumerate() {
+                numbers::pack_int(ranks[index], out);
                 pack_hints(value, index + 1 == fields.len(), zones, out);
             }
         }

@@ -58,14 +58,24 @@ pub fn short_decimal(row: &Row) -> Option<f64> {
 
 #[inline(always)]
 fn digits(word: u128, len: usize) -> Option<i64> {
-    let values = (word ^ (u128::from(b'0') * ONES)).checked_shl(8 * (16 - len as u32))?;
-    let eight = |values: u64| {
-        let pairs = (values.wrapping_mul(10) + (values >> 8)) & 0x00ff_00ff_00ff_00ff;
-        let fours = (pairs.wrapping_mul(100) + (pairs >> 16)) & 0x0000_ffff_0000_ffff;
-        (fours.wrapping_mul(10_000) + (fours >> 32)) as u32 as i64
-    };
-    let are_digits = (values | values.wrapping_add(0x76 * ONES)) & (0x80 * ONES) == 0;
-    are_digits.then(|| eight(values as u64) * 100_000_000 + eight((values >> 64) as u64))
+    let values = word ^ (u128::from(b'0') * ONES);
+    match len {
+        0 => None,
+        1..=8 => eight_digits((values as u64) << (8 * (8 - len))),
+        _ => {
+            let values = values << (8 * (16 - len));
+            Some(eight_digits(values as u64)? * 100_000_000 + eight_digits((values >> 64) as u64)?)
+        }
+    }
+}
+
+/// None unless each byte is below ten.
+#[inline(always)]
+fn eight_digits(values: u64) -> Option<i64> {
+    let pairs = values.wrapping_mul(10).wrapping_add(values >> 8) & 0x00ff_00ff_00ff_00ff;
+    let fours = pairs.wrapping_mul(100).wrapping_add(pairs >> 16) & 0x0000_ffff_0000_ffff;
+    let number = fours.wrapping_mul(10_000).wrapping_add(fours >> 32) as u32;
+    ((values | values.wrapping_add(0x76 * ONES as u64)) & (0x80 * ONES as u64) == 0).then_some(number.into())
 }
 
 #[cfg(test)]

@@ -3,12 +3,14 @@
 pub mod date;
 pub mod number;
 mod order;
+mod values;
 
 use std::fmt;
 use std::sync::Arc;
 
 pub use bigdecimal::BigDecimal;
 use jiff::tz::TimeZone;
+pub(crate) use values::Values;
 
 pub use crate::row::{Row, Text};
 

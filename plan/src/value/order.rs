@@ -29,9 +29,16 @@ impl Value {
 
     /// An object's fields, sorted by name.
     pub fn sorted_fields(fields: &[(Text, Value)]) -> SmallVec<[&(Text, Value); 16]> {
-        let mut sorted: SmallVec<[&(Text, Value); 16]> = fields.iter().collect();
-        sorted.sort_unstable_by(|a, b| a.0.cmp(&b.0));
-        sorted
+        Value::sorted_places(fields).into_iter().map(|place| &fields[place]).collect()
+    }
+
+    /// The place of each of the [`Value::sorted_fields`].
+    pub(crate) fn sorted_places(fields: &[(Text, Value)]) -> SmallVec<[usize; 16]> {
+        // Most names differ in their first eight bytes.
+        let start = |(place, (name, _)): (usize, &(Text, Value))| (name.as_row().prefix(), place);
+        let mut starts = SmallVec::<[_; 16]>::from_iter(fields.iter().enumerate().map(start));
+        starts.sort_unstable_by(|a, b| a.0.cmp(&b.0).then_with(|| fields[a.1].0.cmp(&fields[b.1].0)));
+        starts.iter().map(|(_, place)| *place).collect()
     }
 
     fn cmp_general(&self, other: &Value) -> Ordering {
