@@ -15,7 +15,7 @@ pub const ITEM_ID: i64 = 0;
 pub const ITEM_INPUT: i64 = 1;
 const FIRST_PART: usize = 2;
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Items {
     /// Each an expression on a record, and whether the left and the right record of a pair need it.
     parts: Vec<(Expr, [bool; 2])>,
@@ -29,19 +29,24 @@ impl Items {
         expr
     }
 
+    /// The place in an item of an expression on its record.
+    pub fn add(&mut self, part: &Expr, side: usize) -> usize {
+        let known = self.parts.iter().position(|(known, _)| known.fingerprint() == part.fingerprint());
+        let place = known.unwrap_or_else(|| {
+            self.parts.push((part.clone(), [false; 2]));
+            self.parts.len() - 1
+        });
+        self.parts[place].1[side] = true;
+        FIRST_PART + place
+    }
+
     /// `eager` is false in the branches of a conditional, where only paths are sure to raise no needless fault.
     fn take_parts(&mut self, expr: &mut Expr, bound: &mut Vec<Local>, eager: bool) {
         let uses_local = expr.contains(|part| matches!(part, Expr::Local(local) if bound.contains(local)));
         let movable = expr.as_path().is_some() || (eager && !uses_local && !expr.may_fail());
         if let Some(side) = side_of(expr).filter(|_| movable) {
-            let part = expr.clone().map_columns(|_| Expr::Column(0));
-            let known = self.parts.iter().position(|(known, _)| known.fingerprint() == part.fingerprint());
-            let place = known.unwrap_or_else(|| {
-                self.parts.push((part, [false; 2]));
-                self.parts.len() - 1
-            });
-            self.parts[place].1[side] = true;
-            *expr = Expr::Column(side).index((FIRST_PART + place) as i64);
+            let place = self.add(&expr.clone().map_columns(|_| Expr::Column(0)), side);
+            *expr = Expr::Column(side).index(place as i64);
             return;
         }
         let (conditional, mut eager_here) = (matches!(expr, Expr::If(_)), eager);

@@ -24,6 +24,7 @@ use items::{ITEM_ID, Items};
 use pair_scope::{PairScope, is_symmetric};
 use records::Ids;
 
+use crate::probabilistic::evidence::{Evidence, shared_passes, weighed};
 use crate::probabilistic::{self, Comparisons};
 use crate::steps::{call, step};
 
@@ -105,9 +106,12 @@ impl<'a> Graph<'a> {
 
         let mut items = Items::default();
         let condition = items.rewrite(condition);
-        let evidence = comparisons.as_ref().map(|it| {
-            let shares = it.shares(&of_each_input);
-            (it, it.code_of_items(&mut items), items.rewrite(shares.clone()), shares)
+        let of_comparisons = comparisons.as_ref().map(|it| {
+            let (code, shares) = (it.code_of_items(&mut items), it.shares(&of_each_input));
+            // The sample that learning takes needs no more than this.
+            let compared = items.clone();
+            let shared_passes = learns.then(|| shared_passes(&passes, &mut items, span)).flatten();
+            (it, Evidence { code, shares: items.rewrite(shares.clone()), shared_passes }, compared, shares)
         });
         let max_pairs = context.host().max_pairs();
         let candidates = Candidates {
@@ -120,19 +124,28 @@ impl<'a> Graph<'a> {
             span,
         };
         // Training sees all candidates, also those that the condition rules out.
-        let mut pairs = candidates.of_each_pass(&passes, if learns { &Expr::TRUE } else { &condition });
+        let pairs = candidates.of_each_pass(&passes, if learns { &Expr::TRUE } else { &condition });
 
         let mut scope = PairScope::new(inputs);
-        if let Some((comparisons, item_code, item_shares, shares)) = evidence {
+        let matched = if let Some((comparisons, evidence, compared, shares)) = of_comparisons {
+            let (pairs, condition) = evidence.pairs(&pairs, condition, span);
+            // The model is optimised by itself, and would else have the levels computed a second time.
+            let pairs = if learns { pairs.barrier() } else { pairs };
+            let model = comparisons.model(
+                context,
+                &Candidates { items: &compared, ..candidates },
+                &passes,
+                &pairs,
+                &evidence,
+            )?;
             let code = comparisons.code();
-            pairs = pairs.iter().map(|it| it.extend(vec![item_code.clone()])).collect();
-            let model = comparisons.model(context, &candidates, &passes, &pairs, &item_code)?;
-            let weight = model.weight(Expr::Column(2), item_shares);
-            pairs = vec![Node::concat(pairs).extend(vec![weight])];
             scope = comparisons.bind(scope, &code, &model.weight(code.clone(), shares));
-        }
-        let ends = [0, 1].map(|side| Expr::Column(side).index(ITEM_ID));
-        let matched = edges(&Node::concat(pairs).filter(condition), ends, pairing, span);
+            let pairs = weighed(&pairs, |code, shares| model.weight(code, shares));
+            edges(&pairs.filter(condition), [0, 1].map(Expr::Column), pairing, span)
+        } else {
+            let ends = [0, 1].map(|side| Expr::Column(side).index(ITEM_ID));
+            edges(&Node::concat(pairs).filter(condition), ends, pairing, span)
+        };
         let matched = if ids == Ids::Packed { matched } else { matched.distinct() }.barrier();
         let records = Node::concat(of_each_input);
         let edges = verdicts::apply(context, application, &records, matched, pairing)?;

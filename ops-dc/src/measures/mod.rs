@@ -75,6 +75,20 @@ pub fn is_measure(name: &str) -> bool {
     ALL.iter().any(|measure| measure.name() == name)
 }
 
+/// The score of two ASCII texts that are not empty.
+pub type OfAscii = fn(&[u8], &[u8]) -> f64;
+
+/// A shorter way to the commonest measures.
+pub fn of_ascii(name: &str) -> Option<OfAscii> {
+    Some(match name {
+        "editDistance" => |a, b| edits::distance(a, b, usize::MAX) as f64,
+        "levenshtein" => |a, b| rounded(text::levenshtein(a, b)),
+        "jaro" => |a, b| rounded(text::jaro(a, b)),
+        "jaroWinkler" => |a, b| rounded(text::jaro_winkler(a, b)),
+        _ => return None,
+    })
+}
+
 /// The name and arguments, if the expression calls a measure.
 pub fn call_of_measure(expr: &Expr) -> Option<(&str, &[Expr])> {
     call_of(crate::NAME, expr).filter(|(name, _)| is_measure(name))

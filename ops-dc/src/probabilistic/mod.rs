@@ -1,8 +1,10 @@
 //! `compare`: scores pairs by the model of Fellegi and Sunter.
 
+pub mod evidence;
 mod learning;
 mod levels;
 mod model;
+mod thresholds;
 mod training;
 
 use freshet_plan::format::WriteFormat;
@@ -19,6 +21,7 @@ use crate::matching::items::{Items, side_of};
 use crate::matching::pair_scope::PairScope;
 use crate::measures::{self, call_of_measure};
 use crate::steps::{self, call, call_of, int, items, named_entries, step};
+use evidence::Evidence;
 use model::{Model, Shape};
 
 pub const PROPERTIES: [&str; 4] = ["compare", "model", "save model", "with frequencies"];
@@ -89,7 +92,7 @@ impl<'a> Comparisons<'a> {
 
     /// The same code, on two records.
     pub fn code(&self) -> Expr {
-        levels::encoded(self.conditions.iter().map(|it| levels::level(it)).collect(), &self.application.span)
+        levels::encoded(self.levels.clone(), &self.application.span)
     }
 
     /// Adds `$levels`, `$weight` and `$probability`.
@@ -129,15 +132,14 @@ impl<'a> Comparisons<'a> {
         Expr::Tuple(self.adjusted.iter().map(share).collect())
     }
 
-    /// Loads or learns the model, and saves it if that is asked for. `pairs` has, for each pass, rows of two items
-    /// and the `code` of their levels.
+    /// Loads or learns the model, and saves it if that is asked for. `pairs` are [`Evidence::pairs`].
     pub fn model(
         &self,
         context: &mut dyn Context,
         candidates: &Candidates,
         passes: &Passes,
-        pairs: &[Node],
-        code: &Expr,
+        pairs: &Node,
+        evidence: &Evidence,
     ) -> Result<Scale, ScriptFault> {
         let span = &self.application.span;
         let (node, value) = match &self.loaded {
@@ -146,7 +148,7 @@ impl<'a> Comparisons<'a> {
                 (Node::rows(1, vec![vec![value.clone()]]), Expr::Const(value))
             }
             None => {
-                let node = training::model(&self.shape, self.biased(passes), candidates, pairs, code);
+                let node = training::model(&self.shape, self.biased(passes), candidates, pairs, evidence);
                 (node.clone(), Expr::Scalar(node))
             }
         };

@@ -2,6 +2,7 @@
 
 use freshet_plan::{Expr, Grouped, Node, Span, Summary, Value};
 
+use super::evidence::{CODE, Evidence, PASSES};
 use super::learning::{self, Pattern};
 use super::levels;
 use super::model::Shape;
@@ -18,23 +19,18 @@ const SAMPLED_PAIRS: f64 = 2e5;
 /// The sample is one block, all of whose pairs are compared. So it is cut finer than others, to reach several workers.
 const SMALL_SAMPLE: usize = 200;
 
-/// One row with the model. `pairs` has, for each pass, rows of two items and the `code` of their levels.
+/// One row with the model. `pairs` are [`Evidence::pairs`].
 pub fn model(
     shape: &Shape,
     biased: Vec<Vec<bool>>,
     candidates: &Candidates,
-    pairs: &[Node],
-    code: &Expr,
+    pairs: &Node,
+    evidence: &Evidence,
 ) -> Node {
     let span = candidates.span;
-    let ids = || [0, 1].map(|side| Expr::Column(side).index(ITEM_ID));
-    let once = |pairs: &Node| {
-        let [left, right] = ids();
-        if candidates.pairing == Pairing::Ordered {
-            pairs.filter(is_in_order(left, right, span))
-        } else {
-            pairs.clone()
-        }
+    let once = |pairs: &Node, [left, right]: [Expr; 2]| match candidates.pairing {
+        Pairing::Ordered => pairs.filter(is_in_order(left, right, span)),
+        _ => pairs.clone(),
     };
     let sizes = Node::group_all(candidates.records.iter().map(|it| (it.clone(), Expr::TRUE)).collect());
     let sizes = sizes.project(vec![Expr::Array(
@@ -45,21 +41,25 @@ pub fn model(
     let any_pairs =
         Candidates { records: &sample, max_pairs: u64::MAX, small_block: SMALL_SAMPLE, ..*candidates }
             .all_pairs();
-    let of_any = counted(once(&any_pairs), vec![code.clone()], span);
+    let any_pairs = once(&any_pairs, [0, 1].map(|side| Expr::Column(side).index(ITEM_ID)));
+    let of_any = counted(any_pairs, vec![evidence.code.clone()], span);
 
-    let found = (0..).zip(pairs).map(|(pass, pairs)| {
-        let [left, right] = ids();
-        let [first, second] = crate::matching::in_order(left, right, span);
-        once(pairs).project(vec![first, second, Expr::Column(2), Expr::constant(pass as i64)])
-    });
-    let found =
-        Grouped { node: Node::concat(found.collect()), keys: Expr::columns(0..3), item: Expr::Column(3) };
-    let of_candidates = counted(Node::group(vec![found]), Expr::columns([2, 3]), span);
+    let found = once(pairs, [0, 1].map(Expr::Column));
+    let of_candidates = if evidence.shared_passes.is_some() {
+        counted(found, Expr::columns([CODE, PASSES]), span)
+    } else {
+        let [first, second] = crate::matching::in_order(Expr::Column(0), Expr::Column(1), span);
+        let found = Grouped {
+            node: found,
+            keys: vec![first, second, Expr::Column(CODE)],
+            item: Expr::Column(PASSES),
+        };
+        counted(Node::group(vec![found]), Expr::columns([2, 3]), span)
+    };
 
     let (settings, shape) = (format!("{shape:?} {biased:?}"), shape.clone());
     let learn = step("learn_model", move |it| {
-        let [any, candidates] =
-            [it[0], it[1]].map(|counts| items(counts).iter().map(pattern).collect::<Vec<_>>());
+        let [any, candidates] = [it[0], it[1]].map(patterns);
         let all_pairs = pair_count(&sizes_in(it[2].element(0)));
         Ok(learning::learn(&shape, &biased, &any, &candidates, all_pairs).to_value(&shape))
     });
@@ -76,12 +76,24 @@ fn counted(node: Node, keys: Vec<Expr>, span: &Span) -> Node {
         .project(vec![Expr::Tuple([vec![count], parts].concat())])
 }
 
-fn pattern(counted: &Value) -> Pattern {
-    let levels = levels::in_code(counted.element(1)).enumerate();
-    Pattern {
-        count: int(counted.element(0)) as f64,
-        levels: levels.filter_map(|(comparison, level)| Some((comparison, level?))).collect(),
-        passes: items(counted.element(2)).iter().map(|pass| int(pass) as usize).collect(),
+/// In an order that is the same however the passes are written, since rounding depends on it.
+fn patterns(counts: &Value) -> Vec<Pattern> {
+    let with_passes = |counted| (counted, passes(Value::element(counted, 2)));
+    let mut all = Vec::from_iter(items(counts).iter().map(with_passes));
+    all.sort_by(|(a, of_a), (b, of_b)| items(a)[..2].cmp(&items(b)[..2]).then(of_a.cmp(of_b)));
+    let pattern = |(counted, passes): (&Value, _)| {
+        let levels = levels::in_code(counted.element(1)).enumerate();
+        let levels = levels.filter_map(|(comparison, level)| Some((comparison, level?))).collect();
+        Pattern { count: int(counted.element(0)) as f64, levels, passes }
+    };
+    all.into_iter().map(pattern).collect()
+}
+
+/// From a bit for each, or from their numbers.
+fn passes(value: &Value) -> Vec<usize> {
+    match value {
+        Value::Int(bits) => (0..i64::BITS as usize).filter(|pass| bits >> pass & 1 == 1).collect(),
+        _ => items(value).iter().map(|pass| int(pass) as usize).collect(),
     }
 }
 
