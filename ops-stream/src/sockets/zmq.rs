@@ -23,6 +23,10 @@ const CONNECT_ROUND: Duration = Duration::from_secs(2);
 /// What is published before anyone has subscribed is lost, so the first message waits this long after the bind.
 const FIRST_SUBSCRIBER: Duration = Duration::from_secs(10);
 
+/// When a Unix socket closes, a libzmq subscriber whose queue is full drops what it has not read from it. Nothing
+/// tells when it has caught up, so the socket stays open this long after the last message.
+const IPC_LINGER: Duration = Duration::from_secs(2);
+
 fn runtime(address: &str) -> Result<Runtime, RunError> {
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
     runtime.map_err(|error| failure("open", address, &error))
@@ -100,15 +104,18 @@ impl Publisher {
         let bound = runtime.block_on(socket.bind(&address.replace("://*:", "://0.0.0.0:")));
         bound.map_err(|error| failure("publish on", address, &error))?;
         let (sender, texts) = mpsc::channel(1);
+        let linger = if address.starts_with("ipc://") { IPC_LINGER } else { Duration::ZERO };
         // Subscribers are accepted between writes too.
-        let thread = std::thread::Builder::new().spawn(move || runtime.block_on(publish(socket, texts)));
+        let thread =
+            std::thread::Builder::new().spawn(move || runtime.block_on(publish(socket, texts, linger)));
         let thread = thread.map_err(|error| failure("publish on", address, &error))?;
         Ok(Publisher { address: address.to_owned(), texts: Some(sender), thread: Some(thread) })
     }
 }
 
-async fn publish(mut socket: XPubSocket, mut texts: mpsc::Receiver<Vec<u8>>) {
+async fn publish(mut socket: XPubSocket, mut texts: mpsc::Receiver<Vec<u8>>, linger: Duration) {
     let mut first_subscriber = Some(Instant::now() + FIRST_SUBSCRIBER);
+    let mut close_at = Instant::now();
     loop {
         let text = tokio::select! {
             biased;
@@ -129,7 +136,9 @@ async fn publish(mut socket: XPubSocket, mut texts: mpsc::Receiver<Vec<u8>>) {
                 if_ready(socket.recv()).await;
             }
         }
+        close_at = Instant::now() + linger;
     }
+    tokio::time::sleep_until(close_at.into()).await;
     socket.close().await;
 }
 
