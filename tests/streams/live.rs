@@ -103,6 +103,32 @@ fn one_socket_of_a_union_does_not_make_the_other_late() {
 }
 
 #[test]
+fn matches_are_not_late_for_a_window_on_their_first_row() {
+    let rest = "m = MATCH_EVENT a PATTERN SEQ(A, B) WITH (B: x == A.x) WITHIN 10 SECONDS ON t;
+                DUMP (WINDOW m RANGE 2 SECONDS ON A::t); DUMP (FOREACH m GENERATE 'match');";
+    let sandbox = Sandbox::with(&[]);
+    let (run, mut socket) = Running::on_socket(&sandbox, &format!("{READ} {rest}"));
+    socket.write_all(b"1,slow\n4,fast\n5,fast\n6,other\n").unwrap();
+    run.expect(&["(match)"]);
+    socket.write_all(b"9,slow\n30,other\n").unwrap();
+    run.expect(&["(1,slow,9,slow)", "(match)"]);
+}
+
+#[test]
+fn display_shows_the_whole_table_again_at_each_change() {
+    let sandbox = Sandbox::with(&[]);
+    let (run, mut socket) = Running::on_socket(
+        &sandbox,
+        &format!("{READ} DISPLAY (FOREACH (GROUP a BY x) GENERATE group, COUNT(a));"),
+    );
+    socket.write_all(b"1,b\n").unwrap();
+    run.expect(&["%table", "group\t$1", "b\t1"]);
+    socket.write_all(b"1,a\n").unwrap();
+    drop(socket);
+    assert_eq!(run.end().stdout, "%table\ngroup\t$1\na\t1\nb\t1\n");
+}
+
+#[test]
 fn malformed_lines_are_counted_and_the_stream_goes_on() {
     let (listener, sink) = listen();
     let source = serving("{\"a\":1}\n{oops\n\n[\n2");
@@ -128,9 +154,9 @@ fn triples_are_matched_by_window() {
 #[test]
 fn a_line_beyond_the_limit_fails_the_run_and_keeps_what_came_before() {
     let sandbox = Sandbox::with(&[]);
-    let source = serving(&format!("a\nb\n{}", "x".repeat(65 << 20)));
+    let source = serving(&format!("a\nb\n{}", "x".repeat(3 << 20)));
     let script = format!("a = SOCKET_READ '{source}' AS (x); STORE (WINDOW a ROWS 5) INTO 'out';");
-    let outcome = sandbox.freshet(&["run", "-e", &script]);
+    let outcome = sandbox.freshet(&["run", "--max-record", "1MiB", "-e", &script]);
     assert!(outcome.code == Some(1) && outcome.stderr.contains("line 3: a record is longer"), "{outcome:?}");
     assert_eq!(sandbox.read("out"), "a\nb\n");
 }

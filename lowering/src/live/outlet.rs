@@ -3,9 +3,9 @@
 use std::collections::btree_map::Entry;
 use std::collections::{BTreeMap, BTreeSet};
 
-use freshet_plan::sink::{Draft, Encoder, Reception};
+use freshet_plan::sink::{Delivery, Draft, Encoder, Reception};
 use freshet_plan::stream::Pace;
-use freshet_plan::{Batch, Output, Row, RunError, SortKey};
+use freshet_plan::{Batch, BatchBuilder, Output, Row, RunError, SortKey};
 
 use crate::index::{LayerBuilder, Update};
 use crate::output::{self, Gathered, Layout, Packer};
@@ -19,8 +19,8 @@ enum Manner {
     Rows,
     /// Each change, after its sign and a tab.
     Changes,
-    /// The rows that are there at the end.
-    Final(Layout, BTreeMap<Row, i64>),
+    /// The rows that are there: at the end, or after each change if the sink takes them afresh.
+    Whole(Layout, BTreeMap<Row, i64>),
 }
 
 pub struct Outlet {
@@ -39,15 +39,16 @@ impl Outlet {
         let Output { node, width, order, sink, span } = output;
         let is_file = output::replaced_path(&**sink).is_some();
         let is_revised = node.pace() == Pace::Stream && !(order.is_empty() && node.only_grows());
+        let whole =
+            || Manner::Whole(Layout::new(node, &SortKey::completed(order, *width), *width), BTreeMap::new());
         let manner = match (is_file, sink.needs_field_names()) {
+            _ if sink.delivery() != Delivery::AsTheyCome => whole(),
             (false, true) => {
                 let message =
                     "the header of CSV must be known before a stream's rows come; list the `columns`";
                 return Err(RunError::new(message).at(span));
             }
-            (true, needs_all) if needs_all || is_revised => {
-                Manner::Final(Layout::new(node, &SortKey::completed(order, *width), *width), BTreeMap::new())
-            }
+            (true, needs_all) if needs_all || is_revised => whole(),
             _ if is_revised => Manner::Changes,
             _ => Manner::Rows,
         };
@@ -76,7 +77,7 @@ impl Outlet {
         match self.manner {
             Manner::Rows => true,
             Manner::Changes => self.encoder.separator_len() == 0,
-            Manner::Final(..) => false,
+            Manner::Whole(..) => self.output.sink.delivery() == Delivery::Afresh,
         }
     }
 
@@ -89,12 +90,22 @@ impl Outlet {
     pub fn write(&mut self, batches: &[Batch]) -> Result<(), RunError> {
         let written = match &mut self.manner {
             _ if batches.is_empty() || self.reception == Reception::Closed => Ok(()),
-            Manner::Final(layout, rows) => {
+            Manner::Whole(layout, rows) => {
                 let mut packer = Packer::new(layout.clone());
                 batches.iter().for_each(|batch| {
                     packer.pack(&batch.clone().into(), |row, copies| add(rows, row, copies))
                 });
-                Ok(())
+                if self.output.sink.delivery() == Delivery::Afresh {
+                    let (mut builder, mut all) = (BatchBuilder::new(layout.width), Vec::new());
+                    for (row, copies) in rows {
+                        layout.unpack(row, *copies, &mut builder);
+                        all.extend(builder.is_full().then(|| builder.take()));
+                    }
+                    all.push(builder.take());
+                    self.encode(&all, 1, b"").and_then(|()| self.publish())
+                } else {
+                    Ok(())
+                }
             }
             Manner::Rows => self.encode(batches, 1, b"").and_then(|()| self.publish()),
             Manner::Changes => self
@@ -143,7 +154,7 @@ impl Outlet {
         let tail = if self.is_framed() { self.encoder.tail(self.has_rows) } else { Vec::new() };
         let Outlet { output, manner, mut draft, .. } = self;
         let finished = match manner {
-            Manner::Final(layout, rows) => {
+            Manner::Whole(layout, rows) if output.sink.delivery() != Delivery::Afresh => {
                 let mut sorted = LayerBuilder::default();
                 rows.into_iter()
                     .for_each(|(row, copies)| sorted.push(Update { key: &row, value: &[], copies }));
