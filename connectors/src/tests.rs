@@ -1,5 +1,8 @@
 //! Reading under every cut and selection, and writing that reads back.
 
+mod hostile;
+mod round_trip;
+
 use std::fs;
 use std::path::Path;
 
@@ -38,7 +41,9 @@ fn csv(encoding: Option<&str>) -> CsvOptions {
 
 fn write(path: &Path, format: WriteFormat, records: &[Value]) -> Result<(), RunError> {
     let sink = crate::sink(path.to_str(), format).unwrap();
-    let encoder = sink.encoder(&["a".into()].into());
+    let fields =
+        records.iter().flat_map(|record| if let Value::Object(fields) = record { &fields[..] } else { &[] });
+    let encoder = sink.encoder(&fields.map(|(name, _)| name.clone()).chain(["a".into()]).collect());
     let batch = Batch::new(vec![records.to_vec().into()], records.len());
     let mut body = Vec::new();
     (0..records.len()).try_for_each(|row| encoder.encode(&batch, row, &mut body))?;
@@ -48,8 +53,12 @@ fn write(path: &Path, format: WriteFormat, records: &[Value]) -> Result<(), RunE
     draft.commit()
 }
 
+fn seeded(cases: u32) -> Config {
+    Config { cases, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() }
+}
+
 proptest! {
-    #![proptest_config(Config { cases: 400, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() })]
+    #![proptest_config(seeded(400))]
 
     #[test]
     fn any_cut_and_selection_give_what_was_written(

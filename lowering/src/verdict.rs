@@ -6,7 +6,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use freshet_plan::fields::{FieldPath, FieldRead, Origin, Survey};
 use freshet_plan::primitive::Primitive;
 use freshet_plan::source::{InputFile, Reject, Source};
-use freshet_plan::{Fault, Node, RunError, Tally, Text, counted};
+use freshet_plan::{Fault, Node, RunError, Span, Tally, Text, Value, counted};
 
 use crate::parallel;
 
@@ -43,29 +43,38 @@ pub fn rejects(
 }
 
 /// A warning for each field that the script reads and no record has. Files are surveyed only until each field is found.
+/// Also a note for each key that has lookalikes at the start of its source.
 pub fn absent_fields(
     inputs: &[Input],
     survey: &mut dyn FnMut(&dyn Source, &InputFile) -> Result<Survey, RunError>,
 ) -> Vec<Tally> {
     // Each with the fields beside it; none if its source is empty.
     let mut absent = BTreeMap::<Origin, Option<BTreeSet<Text>>>::new();
-    let mut reads = BTreeMap::<_, &FieldRead>::new();
+    let (mut reads, mut notes) = (BTreeMap::<_, &FieldRead>::new(), BTreeMap::new());
     for (node, files) in inputs {
         let Primitive::Source(source, _) = node.primitive() else { continue };
         let Some(expected) = source.expected() else { continue };
         let (mut lacking, mut seen) = (expected.needed_paths(), None::<BTreeSet<FieldPath>>);
         let mut files = files.iter();
-        while !lacking.is_empty()
+        while (!lacking.is_empty() || (seen.is_none() && !expected.key_paths().is_empty()))
             && let Some(file) = files.next()
         {
             match survey(&**source, file) {
                 Ok(Survey { is_empty: true, .. }) => {}
-                Ok(Survey { lacks, has, .. }) => {
+                Ok(Survey { lacks, has, lookalikes, .. }) => {
+                    for (path, pair) in lookalikes.into_iter().filter(|_| seen.is_none()) {
+                        let origin = (expected.source, path);
+                        let read =
+                            expected.reads.iter().find(|it| it.key.is_some() && it.origins.contains(&origin));
+                        notes.extend(
+                            read.and_then(|read| Some((origin, lookalike_note(read.key.as_ref()?, pair)))),
+                        );
+                    }
                     lacking.retain(|path| lacks.contains(path));
                     seen.get_or_insert_default().extend(has);
                 }
                 // It was read a moment ago, so it has changed since.
-                Err(_) => lacking.clear(),
+                Err(_) => (lacking, seen) = (BTreeSet::new(), Some(BTreeSet::new())),
             }
         }
         for path in lacking {
@@ -86,7 +95,15 @@ pub fn absent_fields(
         let names = known.into_iter().flatten().flatten().map(Text::as_str);
         Some(Tally::once(read.span.as_ref().filter(|_| is_news)?, read.absence(names)))
     };
-    reads.into_values().filter_map(warning).collect()
+    reads.into_values().filter_map(warning).chain(notes.into_values()).collect()
+}
+
+fn lookalike_note(span: &Span, pair: [Text; 2]) -> Tally {
+    let note = Fault::note(
+        "keys that differ only in letter case, spaces, a period or Unicode form are grouped apart",
+    );
+    let example = pair.map(|text| Value::Text(text).excerpt()).join(" and ");
+    Tally { example: Some(example), ..Tally::once(span, note.cause().to_owned()) }
 }
 
 /// The failure that the first warning becomes.

@@ -1,5 +1,7 @@
 //! Looks at a file without running anything on it: for its fields, and for what `explain` shows.
 
+mod lookalikes;
+
 use std::collections::BTreeSet;
 use std::path::Path;
 use std::sync::Arc;
@@ -7,9 +9,10 @@ use std::sync::Arc;
 use freshet_plan::fields::{FieldPath, Survey};
 use freshet_plan::format::ReadFormat;
 use freshet_plan::json::{Parser, Selection, skip_blanks};
-use freshet_plan::source::{FieldType, Receiver};
+use freshet_plan::source::{Cut, FieldType, Receiver};
 use freshet_plan::{Batch, ColumnPath, Fault, Key, RunError, Text, Value};
 
+use self::lookalikes::Lookalikes;
 use super::Reading;
 use super::layout::Layout;
 use super::parquet::ParquetFile;
@@ -64,13 +67,17 @@ fn first_records(path: &Path, bytes: usize, take: &mut dyn FnMut(&Value) -> bool
 
 pub fn survey(path: &Path, reading: &Arc<Reading>) -> Result<Survey, RunError> {
     let mut lacks = Vec::from_iter(reading.expected.iter().flat_map(|it| it.needed_paths()).cloned());
+    let mut keys = Lookalikes::new(reading.expected.iter().flat_map(|it| it.key_paths()).cloned());
     let (mut has, mut is_empty) = (BTreeSet::new(), true);
     if matches!(reading.format, ReadFormat::Json | ReadFormat::JsonLines) {
         first_records(path, 64 << 10, &mut |record| {
             lacks.retain(|path| path.iter().fold(record, Value::field).is_missing());
-            add_paths(record, &mut Vec::new(), &mut has);
+            if !lacks.is_empty() {
+                add_paths(record, &mut Vec::new(), &mut has);
+            }
+            keys.add(|_, path| path.iter().fold(record, Value::field));
             is_empty = false;
-            !lacks.is_empty()
+            !lacks.is_empty() || keys.wants_more()
         })?;
         if !lacks.is_empty() {
             is_empty &= !search(path, reading, &mut lacks)?;
@@ -78,6 +85,10 @@ pub fn survey(path: &Path, reading: &Arc<Reading>) -> Result<Survey, RunError> {
     } else {
         let columns = columns(path, reading)?;
         is_empty = columns.is_empty();
+        if keys.wants_more() {
+            // What stops this reading is either its own end or a flaw that the run has met already.
+            _ = first_keys(path, reading, &mut keys);
+        }
         lacks.retain(|path| !holds(&columns, path));
         for (name, ty) in columns.iter().take(MOST_NAMES) {
             has.insert(vec![name.clone()]);
@@ -86,7 +97,29 @@ pub fn survey(path: &Path, reading: &Arc<Reading>) -> Result<Survey, RunError> {
         }
     }
     let has = if lacks.is_empty() { Vec::new() } else { has.into_iter().collect() };
-    Ok(Survey { lacks, has, is_empty })
+    Ok(Survey { lacks, has, is_empty, lookalikes: keys.found() })
+}
+
+fn first_keys(path: &Path, reading: &Reading, keys: &mut Lookalikes) -> Result<(), RunError> {
+    let reading = Arc::new(reading.with_paths(keys.paths().map(column).collect()));
+    match reading.format {
+        ReadFormat::Parquet => {
+            let first = ParquetFile::open(path, reading)?.chunks(Cut::ByRange, Some(vec![0]))?;
+            first.iter().try_for_each(|chunk| chunk.read(keys))
+        }
+        ReadFormat::Workbook { .. } => {
+            Sheet::open(&Stream::of_bytes(path)?, &reading, true)?.give(&reading, keys)
+        }
+        _ => {
+            let layout = Layout::of(path, reading)?;
+            _ = layout.read_all(layout.records()?, keys, |_, _| {});
+            Ok(())
+        }
+    }
+}
+
+fn column(path: &FieldPath) -> ColumnPath {
+    ColumnPath { column: 0, keys: path.iter().cloned().map(Key::Field).collect() }
 }
 
 /// Whether the path leads to a column, or into one whose type does not rule it out.
@@ -112,8 +145,6 @@ fn add_paths(value: &Value, above: &mut FieldPath, paths: &mut BTreeSet<FieldPat
 
 /// Reads on until each of the paths has been found, and removes those that were. Tells whether there is any record.
 fn search(path: &Path, reading: &Reading, lacks: &mut Vec<FieldPath>) -> Result<bool, RunError> {
-    let column =
-        |path: &FieldPath| ColumnPath { column: 0, keys: path.iter().cloned().map(Key::Field).collect() };
     let layout = Layout::of(path, Arc::new(reading.with_paths(lacks.iter().map(column).collect())))?;
     let mut finder = Finder { is_found: vec![false; lacks.len()], has_rows: false };
     let outcome = layout.read_all(layout.records()?, &mut finder, |_, _| {});

@@ -49,6 +49,29 @@ impl Sheet {
         Ok(Sheet { name, names, rows: rows.into_iter().map(|(_, cells)| cells).collect(), faults })
     }
 
+    pub fn give(mut self, reading: &Reading, receiver: &mut dyn Receiver) -> Result<(), RunError> {
+        let paths = &reading.paths;
+        self.amend(reading);
+        self.faults.into_iter().for_each(|fault| receiver.warn(fault));
+        let mut batch = BatchBuilder::new(paths.len());
+        for mut cells in self.rows {
+            cells.sort_by_key(|(column, _)| *column);
+            let cell = |column| {
+                cells.binary_search_by_key(column, |it| it.0).map_or(Value::Null, |at| cells[at].1.clone())
+            };
+            let record =
+                Value::Object(self.names.iter().map(|(column, name)| (name.clone(), cell(column))).collect());
+            batch.push(
+                paths.iter().map(|path| path.keys.iter().fold(&record, |it, key| key.of(it)).clone()),
+                1,
+            );
+            if batch.is_full() {
+                receiver.rows(batch.take())?;
+            }
+        }
+        if batch.is_empty() { Ok(()) } else { receiver.rows(batch.take()) }
+    }
+
     /// Notes rows of totals, and reads marks as null in the columns that are mostly numbers.
     fn amend(&mut self, reading: &Reading) {
         let mut balance = BTreeMap::<u32, i64>::new();
@@ -226,27 +249,8 @@ impl Chunk for Whole {
     }
 
     fn read(&self, receiver: &mut dyn Receiver) -> Result<(), RunError> {
-        let (mut sheet, paths) = (Sheet::open(&self.stream, &self.reading, false)?, &self.reading.paths);
-        sheet.amend(&self.reading);
-        sheet.faults.into_iter().for_each(|fault| receiver.warn(fault));
-        let mut batch = BatchBuilder::new(paths.len());
-        for mut cells in sheet.rows {
-            cells.sort_by_key(|(column, _)| *column);
-            let cell = |column| {
-                cells.binary_search_by_key(column, |it| it.0).map_or(Value::Null, |at| cells[at].1.clone())
-            };
-            let record = Value::Object(
-                sheet.names.iter().map(|(column, name)| (name.clone(), cell(column))).collect(),
-            );
-            batch.push(
-                paths.iter().map(|path| path.keys.iter().fold(&record, |it, key| key.of(it)).clone()),
-                1,
-            );
-            if batch.is_full() {
-                receiver.rows(batch.take())?;
-            }
-        }
+        Sheet::open(&self.stream, &self.reading, false)?.give(&self.reading, receiver)?;
         self.bytes_read.store(self.stream.size(), Ordering::Relaxed);
-        if batch.is_empty() { Ok(()) } else { receiver.rows(batch.take()) }
+        Ok(())
     }
 }

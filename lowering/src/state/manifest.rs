@@ -97,6 +97,8 @@ pub struct SavedSurvey {
     pub lacks: Vec<Vec<String>>,
     pub has: Vec<Vec<String>>,
     pub is_empty: bool,
+    #[serde(default)]
+    pub lookalikes: Vec<(Vec<String>, [String; 2])>,
 }
 
 pub enum Unreadable {

@@ -18,25 +18,37 @@ pub struct Surveys<'a> {
 
 impl Surveys<'_> {
     pub fn of(&mut self, source: &dyn Source, file: &InputFile) -> Result<Survey, RunError> {
-        let needed = source.expected().map(|expected| expected.needed_paths());
+        let needed = source.expected().map(|expected| (expected.needed_paths(), expected.key_paths()));
         let name = source.fingerprint().then(file.stamp).then_bytes(format!("{needed:?}")).0;
         let saved = match self.old.jobs.iter().find_map(|job| job.surveys.get(&name)) {
             Some(saved) => saved.clone(),
-            None => {
-                let Survey { lacks, has, is_empty } = source.survey(file)?;
-                SavedSurvey { lacks: saved_paths(&lacks), has: saved_paths(&has), is_empty }
-            }
+            None => saved(source.survey(file)?),
         };
-        let survey = Survey { lacks: paths(&saved.lacks), has: paths(&saved.has), is_empty: saved.is_empty };
+        let survey = restored(&saved);
         self.new.extend(file.is_settled(self.time).then_some((name, saved)));
         Ok(survey)
     }
 }
 
-fn saved_paths(paths: &[FieldPath]) -> Vec<Vec<String>> {
-    paths.iter().map(|path| path.iter().map(Text::to_string).collect()).collect()
+fn saved(Survey { lacks, has, is_empty, lookalikes }: Survey) -> SavedSurvey {
+    let path = |path: &FieldPath| path.iter().map(Text::to_string).collect();
+    let pairs = lookalikes.iter().map(|(key, pair)| (path(key), pair.each_ref().map(Text::to_string)));
+    SavedSurvey {
+        lacks: lacks.iter().map(path).collect(),
+        has: has.iter().map(path).collect(),
+        is_empty,
+        lookalikes: pairs.collect(),
+    }
 }
 
-fn paths(saved: &[Vec<String>]) -> Vec<FieldPath> {
-    saved.iter().map(|path| path.iter().map(|name| name.as_str().into()).collect()).collect()
+fn restored(SavedSurvey { lacks, has, is_empty, lookalikes }: &SavedSurvey) -> Survey {
+    let text = |text: &String| Text::from(text.as_str());
+    let path = |path: &Vec<String>| path.iter().map(text).collect();
+    let pairs = lookalikes.iter().map(|(key, pair)| (path(key), pair.each_ref().map(text)));
+    Survey {
+        lacks: lacks.iter().map(path).collect(),
+        has: has.iter().map(path).collect(),
+        is_empty: *is_empty,
+        lookalikes: pairs.collect(),
+    }
 }

@@ -2,7 +2,7 @@
 
 use bigdecimal::{RoundingMode, ToPrimitive};
 use freshet_plan::value::{BigDecimal, number};
-use freshet_plan::{Fault, Function, Text, Value};
+use freshet_plan::{Fault, Function, Outcome, Text, Value};
 
 use super::argument::null_for_null;
 use super::date;
@@ -21,8 +21,7 @@ pub(super) fn functions() -> Vec<Function> {
         }),
         null_for_null("(string)", 1..=1, "(string) x gives x as text", |it| Ok(to_text(it[0]).into())),
         null_for_null("(bool)", 1..=1, "(bool) x gives x as a boolean", |it| Ok(to_bool(it[0])?.into())),
-        null_for_null("(date)", 1..=1, "(date) x gives x as a date", |it| to_date(it[0]).map(Value::Date))
-            .makes_dates(),
+        null_for_null("(date)", 1..=1, "(date) x gives x as a date", |it| cast_to_date(it[0])).makes_dates(),
     ]
 }
 
@@ -94,6 +93,19 @@ pub fn to_bool(value: &Value) -> Result<bool, Fault> {
         _ if value.is_number() => Ok(*value != Value::Int(0)),
         _ => Err(failed("bool", value)),
     }
+}
+
+/// As days since 1900, these numbers are the years 1954 to 2064; as milliseconds, the first minute of 1970.
+const SPREADSHEET_DAYS: std::ops::Range<i64> = 20_000..60_000;
+
+pub(super) fn cast_to_date(value: &Value) -> Outcome {
+    let millis = to_date(value)?;
+    if value.is_number() && SPREADSHEET_DAYS.contains(&millis) {
+        let cause = "a number was cast to a date as milliseconds, but looks like a spreadsheet's count of days; \
+                     for that, use addDays(date('1899-12-30'), x)";
+        return Err(Fault::new(cause).with_example(value).with_result(Value::Date(millis)));
+    }
+    Ok(Value::Date(millis))
 }
 
 /// Milliseconds since the epoch.

@@ -25,7 +25,7 @@ pub(super) fn functions() -> Vec<Function> {
         position: 1,
         wanted: "a valid date format",
         compile: |format, _| compile(format),
-        omitted: Some(|value| cast::to_date(value).map(Value::Date)),
+        omitted: Some(cast::cast_to_date),
     };
     let summary = "date(x[, f]) casts x to a date, or reads it by the format f, such as '%d/%m/%Y'";
     vec![

@@ -34,6 +34,7 @@ impl Lineage {
     fn note(&mut self, read: FieldRead) {
         let known = self.reads.entry((read.name.clone(), read.origins.clone())).or_insert(read.clone());
         known.span = known.span.take().or(read.span);
+        known.key = known.key.take().or(read.key);
     }
 }
 
@@ -56,6 +57,9 @@ impl Walk<'_> {
             Primitive::Concat => (0..node.width()).map(in_any).collect(),
             Primitive::Join { keys } => inputs.iter().flat_map(|row| &row[*keys..]).cloned().collect(),
             Primitive::Reduce(reduce) => {
+                if !reduce.aggregates.is_empty() {
+                    inputs.iter().flat_map(|row| &row[..reduce.keys]).for_each(|key| self.note_key(key));
+                }
                 let measures = reduce.aggregates.iter().map(|it| measured(&it.measure, &inputs[it.input]));
                 (0..reduce.keys).map(in_any).chain(measures).collect()
             }
@@ -69,6 +73,16 @@ impl Walk<'_> {
         row.resize(node.width(), Shape::unknown());
         self.lineage.rows.insert(node.fingerprint(), row.clone());
         row
+    }
+
+    /// A compound key is an array of its parts.
+    fn note_key(&mut self, key: &Shape) {
+        for (source, path) in key.origins.iter().chain(&key.element().origins) {
+            let Some(name) = path.last() else { continue };
+            let origins = [(*source, path.clone())].into();
+            let key = (self.spelled)(name);
+            self.lineage.note(FieldRead { name: name.clone(), origins, built: Vec::new(), span: None, key });
+        }
     }
 
     fn step(&mut self, step: &Step, mut row: Row) -> Row {
@@ -134,6 +148,7 @@ impl Walk<'_> {
             origins,
             built: record.fields.keys().cloned().collect(),
             span,
+            key: None,
         };
         let is_built = record.fields.contains_key(name);
         if !is_built && span.is_some() && !record.hidden.is_empty() {

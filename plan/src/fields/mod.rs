@@ -32,6 +32,8 @@ pub struct FieldRead {
     pub built: Vec<Text>,
     /// Where the script spells the name. None if it is no fault that no origin has the field.
     pub span: Option<Span>,
+    /// Where the script groups by it, if it does.
+    pub key: Option<Span>,
 }
 
 impl FieldRead {
@@ -69,6 +71,11 @@ impl Expected {
         self.paths_of(self.reads.iter().filter(|read| read.span.is_some()))
     }
 
+    /// Those that records are grouped by.
+    pub fn key_paths(&self) -> BTreeSet<&FieldPath> {
+        self.paths_of(self.reads.iter().filter(|read| read.key.is_some()))
+    }
+
     fn paths_of<'a>(&self, reads: impl Iterator<Item = &'a FieldRead>) -> BTreeSet<&'a FieldPath> {
         let origins = reads.flat_map(|read| &read.origins);
         origins.filter(|(source, _)| *source == self.source).map(|(_, path)| path).collect()
@@ -83,6 +90,8 @@ pub struct Survey {
     pub has: Vec<FieldPath>,
     /// Without records or a header, it says nothing of how a field is spelled.
     pub is_empty: bool,
+    /// Two values of a key among its first records that differ only in spelling.
+    pub lookalikes: Vec<(FieldPath, [Text; 2])>,
 }
 
 /// Tells each source of the reads that reach it. No fingerprint changes.

@@ -196,6 +196,7 @@ impl Compiler<'_> {
                 origins,
                 built: Vec::new(),
                 span: Some(span.clone()),
+                key: None,
             });
             let ty = field.ty.completed_by(&found).completed_by(&Type::Bytearray);
             let value = match ty {

@@ -1,0 +1,94 @@
+//! What is written reads back the same, in every format.
+
+use freshet_plan::value::BigDecimal;
+
+use super::*;
+
+fn text() -> impl Strategy<Value = String> {
+    "[a1é\",;|#. \t\r\n-]{0,6}|NA|N/A|NULL|\\\\N|TRUE|007| 12|1,5|1\\.234|1\\.234,5|sep=;|Total"
+}
+
+fn plain() -> impl Strategy<Value = Value> {
+    prop_oneof![
+        Just(Value::Null),
+        any::<bool>().prop_map(Value::Bool),
+        prop_oneof![-9..9_i64, any::<i64>()].prop_map(Value::Int),
+        prop_oneof![(1000..9999).prop_map(|it| f64::from(it) / 1000.0), -1e20..1e20].prop_map(Value::Double),
+        text().prop_map(Value::from),
+    ]
+}
+
+/// Objects have the same names throughout, since Parquet gives null for a field that is missing.
+fn nested() -> impl Strategy<Value = Value> {
+    plain().prop_recursive(3, 12, 3, |inner| {
+        let object = |(x, y)| Value::object([("x".into(), x), ("y".into(), y)]);
+        prop_oneof![
+            prop::collection::vec(inner.clone(), 0..3).prop_map(Value::array),
+            (inner.clone(), inner).prop_map(object),
+        ]
+    })
+}
+
+/// A way to make values that are all of one type, or null.
+fn typed(kind: u8) -> BoxedStrategy<Value> {
+    let decimal = |(digits, scale): (i128, i64)| Value::from(BigDecimal::new(digits.into(), scale));
+    let values = match kind {
+        0 => (any::<i128>(), -3..9_i64).prop_map(decimal).boxed(),
+        1 => (-999..999_i128, 0..3_i64).prop_map(decimal).boxed(),
+        2 => prop_oneof![(-9..9_i64).prop_map(|day| day * 86_400_000), -9_000_000_000..9_i64]
+            .prop_map(Value::Date)
+            .boxed(),
+        3 => text().prop_map(Value::from).boxed(),
+        4..8 => prop::collection::vec(typed(kind - 4), 0..3).prop_map(Value::array).boxed(),
+        8..16 => typed(kind - 8).prop_map(|inner| Value::object([("x".into(), inner)])).boxed(),
+        _ => prop::collection::vec(typed(kind - 16), 0..3).prop_map(Value::array).boxed(),
+    };
+    prop_oneof![1 => Just(Value::Null), 3 => values].boxed()
+}
+
+/// `a` is never null, since a row of separators only is skipped.
+fn records(
+    b: impl Strategy<Value = Value>,
+    c: impl Strategy<Value = Value>,
+) -> impl Strategy<Value = Vec<Value>> {
+    let record = |(a, b, c)| Value::object([("a".into(), Value::Int(a)), ("b".into(), b), ("c".into(), c)]);
+    prop::collection::vec((0..9_i64, b, c).prop_map(record), 0..8)
+}
+
+fn read_back(name: &str, written: WriteFormat, read: ReadFormat, records: &[Value]) -> Vec<Value> {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join(name);
+    write(&path, written, records).unwrap();
+    rows(&*crate::source(path.to_str().unwrap(), read).unwrap(), Cut::ByContent).unwrap().concat()
+}
+
+proptest! {
+    #![proptest_config(seeded(150))]
+
+    #[test]
+    fn csv_under_any_separator(records in records(plain(), plain()), delimiter in prop::sample::select(b",;\t|".to_vec())) {
+        // In a column of numbers these are numbers whether quoted or not, as a comma needs quotes anyway.
+        let is_number = |value: &Value| value.as_str().is_some_and(|text| text.contains(',') && crate::read::may_be_amended(text));
+        let has_one = |record: &Value| ["b", "c"].iter().any(|name| is_number(record.field(&(*name).into())));
+        let records = Vec::from_iter(records.into_iter().filter(|record| delimiter != b',' || !has_one(record)));
+        let written = WriteFormat::Csv(CsvOptions::usual(delimiter));
+        let read = read_back("x.csv", written, ReadFormat::Csv(CsvOptions::usual(b',')), &records);
+        prop_assert_eq!(format!("{read:?}"), format!("{records:?}"));
+    }
+
+    #[test]
+    fn json_under_any_compression(records in records(nested(), plain()), name in "x(\\.gz|\\.zst|\\.bz2|\\.ZST)?") {
+        prop_assert_eq!(&read_back(&name, WriteFormat::Json, ReadFormat::Json, &records), &records);
+        prop_assert_eq!(&read_back(&name, WriteFormat::JsonLines, ReadFormat::JsonLines, &records), &records);
+    }
+
+    #[test]
+    fn lines(lines in prop::collection::vec("[a1é\",; \t]{0,6}".prop_map(Value::from), 0..8)) {
+        prop_assert_eq!(read_back("x.txt", WriteFormat::Lines, ReadFormat::Lines, &lines), lines);
+    }
+
+    #[test]
+    fn parquet_of_any_types(records in (0..32_u8).prop_flat_map(|kind| records(typed(kind), nested()))) {
+        prop_assert_eq!(read_back("x.parquet", WriteFormat::Parquet, ReadFormat::Parquet, &records), records);
+    }
+}
