@@ -39,6 +39,15 @@ pub trait Host {
     /// The text of a file that the plan is built from: an included script or an operator's resource.
     fn read_text(&self, path: &Path) -> Result<String, String>;
 
+    /// The same for a script. A file that is far past the limit is not even read.
+    fn read_script(&self, path: &Path) -> Result<String, String> {
+        // UTF-16 takes up to twice the bytes of the text.
+        if path.metadata().is_ok_and(|file| file.len() / 2 > self.max_script() as u64 + 1) {
+            return Err(format!("{}: {}", path.display(), crate::limits::script_too_long(self.max_script())));
+        }
+        self.read_text(path)
+    }
+
     /// What a shell command prints, for a script whose text depends on it.
     fn command_output(&self, line: &str) -> Result<String, String> {
         Err(format!("the command `{line}` cannot be run here"))

@@ -71,7 +71,8 @@ impl Script {
 
 impl Written {
     pub fn read(&self, host: &dyn Host) -> Result<(Language, Arc<freshet_plan::Script>), Error> {
-        let text = self.text.clone().map_or_else(|| host.read_text(&self.name), Ok).map_err(Error::usage)?;
+        let text =
+            self.text.clone().map_or_else(|| host.read_script(&self.name), Ok).map_err(Error::usage)?;
         let name = self.name.display().to_string();
         let ending = self.name.extension().unwrap_or_default();
         let language = match self.language {

@@ -51,4 +51,6 @@ fn a_long_script() {
         );
         sandbox.succeed(&["check", script, "--max-script", "4KiB"]);
     }
+    std::fs::File::create(sandbox.path("huge.pig")).unwrap().set_len(1 << 36).unwrap();
+    assert_fails(&sandbox.freshet(&["check", "huge.pig"]), 2, "longer than 16 MiB");
 }

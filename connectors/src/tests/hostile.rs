@@ -53,7 +53,9 @@ proptest! {
         fs::write(file.path(), bytes).unwrap();
         let quoted = ReadFormat::Quoted { delimiter: b',', multiline: true, skips_header: true };
         let formats = if sample < 4 { [ReadFormat::Csv(csv(None)), quoted] } else { [ReadFormat::Json, ReadFormat::JsonLines] };
-        let (usual, small) = (Sizes::default(), Sizes { range: size, content: size, piece: size, ..Sizes::default() });
+        let (usual, small) = (Sizes::default(), Sizes { range: size, content: size, ..Sizes::default() });
+        // The excerpt in a message about JSON ends with its piece, whose size no run varies.
+        let small = if sample < 4 { Sizes { piece: size, ..small } } else { small };
         for format in &formats {
             let [strict, lenient] = [false, true].map(|it| outcome(file.path(), format, usual, it, Cut::ByRange));
             for cut in [Cut::ByRange, Cut::ByContent] {

@@ -7,6 +7,7 @@ mod bags;
 mod filters;
 mod fuse;
 mod narrow;
+mod objects;
 mod scans;
 
 use std::collections::HashMap;
@@ -27,6 +28,7 @@ pub struct Preparation {
 pub fn prepare(outputs: &mut [Output], preparation: Preparation) {
     let mut roots: Vec<Node> = outputs.iter().map(|output| output.node.clone()).collect();
     if preparation.optimize {
+        roots = objects::read_plain_fields(&roots);
         // What lies above a barrier is optimised by itself, so that it comes out the same in every script.
         roots = rewrite(&roots, Node::inputs, |node, _| match node.primitive() {
             Primitive::Barrier => node.with_inputs(optimize(node.inputs().to_vec())),

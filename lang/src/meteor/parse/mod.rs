@@ -128,7 +128,7 @@ impl<'a> Parser<'a, '_> {
         if self.open_files.len() >= max_nesting() {
             return Err(too_deep(&file.span));
         }
-        let text = self.host.read_text(&path).map_err(|message| ScriptFault::new(&file.span, message))?;
+        let text = self.host.read_script(&path).map_err(|message| ScriptFault::new(&file.span, message))?;
         self.file(&Arc::new(Script { name: path.display().to_string(), text }), statements)
     }
 
