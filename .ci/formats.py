@@ -44,7 +44,7 @@ COLUMNS = {
 DUCKDB_COLUMNS = {
     "id": ("'00112233-4455-6677-8899-aabbccddeeff'::UUID", '"00112233-4455-6677-8899-aabbccddeeff"'),
     "map": ("MAP {'k': [1], 'l': NULL}", '{"k": [1], "l": null}'),
-    "document": ("'{\"a\": [1, \"b\"]}'::JSON", '{"a": [1, "b"]}'),
+    "document": ('\'{"a": [1, "b"]}\'::JSON', '{"a": [1, "b"]}'),
     "span": ("INTERVAL '1 month 2 days 3 seconds'", '{"months": 1, "days": 2, "milliseconds": 3000}'),
 }
 ROWS = 5000
@@ -52,6 +52,10 @@ ROWS = 5000
 
 def parsed(text: str) -> Any:
     return json.loads(text, parse_float=Decimal)
+
+
+def sql(statement: str) -> Any:
+    return duckdb.sql(statement)
 
 
 def meteor(script: str) -> list[Any]:
@@ -68,19 +72,30 @@ def records(path: object, properties: str = "") -> list[Any]:
 
 def table(columns: dict[str, tuple[str, str]]) -> tuple[str, list[Any]]:
     """A query in whose rows each column is null in its turn, and the records that it stands for."""
-    cases = [f'CASE WHEN i % 7 <> {n % 7} THEN {sql} END AS "{name}"' for n, (name, (sql, _)) in enumerate(columns.items())]
+    cases = [
+        f'CASE WHEN i % 7 <> {n % 7} THEN {value} END AS "{name}"'
+        for n, (name, (value, _)) in enumerate(columns.items())
+    ]
     values = [(name, parsed(text)) for name, (_, text) in columns.items()]
-    expected = [{"i": i} | {name: None if i % 7 == n % 7 else value for n, (name, value) in enumerate(values)} for i in range(ROWS)]
+    expected = [
+        {"i": i} | {name: None if i % 7 == n % 7 else value for n, (name, value) in enumerate(values)}
+        for i in range(ROWS)
+    ]
     return f"SELECT i, {', '.join(cases)} FROM range({ROWS}) t(i) ORDER BY i", expected
 
 
 def check_theirs() -> None:
     query, expected = table(COLUMNS | DUCKDB_COLUMNS)
-    for options in ["COMPRESSION snappy", "COMPRESSION gzip", "COMPRESSION zstd, PARQUET_VERSION v2", "COMPRESSION lz4"]:
-        duckdb.sql(f"COPY ({query}) TO 'duckdb.parquet' ({options}, ROW_GROUP_SIZE 2048)")
+    for options in [
+        "COMPRESSION snappy",
+        "COMPRESSION gzip",
+        "COMPRESSION zstd, PARQUET_VERSION v2",
+        "COMPRESSION lz4",
+    ]:
+        sql(f"COPY ({query}) TO 'duckdb.parquet' ({options}, ROW_GROUP_SIZE 2048)")
         assert records("duckdb.parquet") == expected, options
     query, expected = table(COLUMNS)
-    duckdb.sql(f"COPY ({query}) TO 'plain.parquet'")
+    sql(f"COPY ({query}) TO 'plain.parquet'")
     polars.read_parquet("plain.parquet").write_parquet("polars.parquet", row_group_size=1500, data_page_size=512)
     assert records("polars.parquet") == expected
     print(f"Parquet of DuckDB ({len(COLUMNS | DUCKDB_COLUMNS)} types, 4 codecs) and of Polars reads right")
@@ -90,21 +105,21 @@ def check_ours() -> None:
     meteor("$x = read from 'plain.parquet'; write $x to 'meteor.parquet';")
     pig = "a = LOAD 'plain.parquet' USING ParquetLoader(); STORE a INTO 'pig' USING ParquetStorer();"
     subprocess.run([BINARY, "run", "-e", pig], check=True)
-    duckdb.sql("SET TimeZone = 'UTC'")
+    sql("SET TimeZone = 'UTC'")
     # A bag holds only tuples, so Pig makes a record of any other element, null too.
     for ours, skipped in [("meteor.parquet", []), ("pig/part-00000.parquet", ["lists", "record"])]:
         theirs, read = polars.read_parquet("plain.parquet"), polars.read_parquet(ours)
         for name in [name for name in COLUMNS if name not in skipped]:
-            kind = duckdb.sql(f"SELECT \"{name}\" FROM 'plain.parquet'").types[0]
+            kind = sql(f"SELECT \"{name}\" FROM 'plain.parquet'").types[0]
             differing = f"""SELECT count(*) FROM 'plain.parquet' a FULL JOIN '{ours}' b USING (i)
                             WHERE a."{name}" IS DISTINCT FROM b."{name}"::{kind}"""
-            assert duckdb.sql(differing).fetchall() == [(0,)], (ours, name)
+            assert sql(differing).fetchall() == [(0,)], (ours, name)
             column = read[name].str.to_time() if name == "clock" else read[name]
             assert column.cast(theirs[name].dtype).equals(theirs[name]), (ours, name)
     meteor("$x = [{a: 1, b: null}, {a: 'x'}]; write $x to 'mixed.parquet'; $y = []; write $y to 'empty.parquet';")
-    assert duckdb.sql("FROM 'mixed.parquet'").fetchall() == [("1", None), ('"x"', None)]
+    assert sql("FROM 'mixed.parquet'").fetchall() == [("1", None), ('"x"', None)]
     assert polars.read_parquet("mixed.parquet").height == 2
-    assert duckdb.sql("FROM 'empty.parquet'").fetchall() == [] and polars.read_parquet("empty.parquet").height == 0
+    assert sql("FROM 'empty.parquet'").fetchall() == [] and polars.read_parquet("empty.parquet").height == 0
     print("DuckDB and Polars read the Parquet of both languages")
 
 
@@ -127,7 +142,7 @@ def check_public(data: Path) -> None:
 def write_fixtures() -> None:
     rows = """('Ann', 3, 1.50::DECIMAL(9, 2), DATE '2024-01-31', ['a', NULL], {x: 1, y: 'b'}),
               (NULL, NULL, -20, NULL, [], NULL)"""
-    duckdb.sql(f"""COPY (FROM (VALUES {rows}) t(name, qty, price, day, tags, "at")) TO 'duckdb.parquet'""")
+    sql(f"""COPY (FROM (VALUES {rows}) t(name, qty, price, day, tags, "at")) TO 'duckdb.parquet'""")
     polars.read_parquet("duckdb.parquet").write_parquet("polars.parquet", row_group_size=1)
     book = openpyxl.Workbook()
     sheet = book.worksheets[0]

@@ -52,10 +52,11 @@ fn every_way_to_save_a_table_gives_the_same() {
 
 #[test]
 fn no_guess_is_made_without_reason() {
-    let cases: [(&str, &[&str], &[&str]); 11] = [
+    let cases: [(&str, &[&str], &[&str]); 12] = [
         ("note\na;b\nc\n", &[r#"{"note":"a;b"}"#, r#"{"note":"c"}"#], &[]),
         ("note\na;b\nc;d\n", &[r#"{"note":"a;b"}"#, r#"{"note":"c;d"}"#], &[]),
         ("a;b\nc\nd\n", &[r#"{"a;b":"c"}"#, r#"{"a;b":"d"}"#], &[]),
+        ("1,x\n2,y\n", &[r#"{"1":2,"x":"y"}"#], &["if the first row is data"]),
         ("#,n\n1,x\n", &[r##"{"#":1,"n":"x"}"##], &[]),
         (",n\n1,x\n", &[r#"{"":1,"n":"x"}"#], &[]),
         ("\"a\",\"b\"\n\"17\",1\n", &[r#"{"a":"17","b":1}"#], &[]),
@@ -72,7 +73,8 @@ fn no_guess_is_made_without_reason() {
     for (content, lines, said) in cases {
         assert_gives(&run(COPY, "x.csv", content, &[]), lines, said);
     }
-    for content in ["a,b\n1,2,3\n4,5,6\n", "name\nLee, Bo\nRoy, Al\n", "a,b\nx,y\nLee, Bo,\n"] {
+    for content in ["a;b\n1;2;3\n", "a,b\n1,2,3\n4,5,6\n", "name\nLee, Bo\nRoy, Al\n", "a,b\nx,y\nLee, Bo,\n"]
+    {
         assert_fails(&run(COPY, "x.csv", content, &[]), 1, "fields, but the header names");
     }
 }

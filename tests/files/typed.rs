@@ -32,12 +32,12 @@ fn parquet_of_other_programs_is_read_and_written_again() {
 #[test]
 fn only_the_columns_in_use_are_read() {
     let mut bytes = std::fs::read(fixture("duckdb.parquet")).unwrap();
+    assert_fails(&run(COPY, "x.csv", &bytes, &[]), 1, "this is Parquet");
     // The first column starts right after the signature.
     bytes[4..20].fill(0xff);
     let script = "$x = read from input; $x = transform $x into [QTY, day.year]; write jsonl $x to '-';";
     assert_gives(&run(script, "x.parquet", &bytes, &[]), &["[3,2024]", "[null,null]"], &[]);
     assert_fails(&run(COPY, "x.parquet", &bytes, &[]), 1, "x.parquet: cannot be read as Parquet");
-    assert_fails(&run(COPY, "x.csv", &bytes, &[]), 1, "this is Parquet");
 }
 
 #[test]

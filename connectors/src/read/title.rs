@@ -46,11 +46,13 @@ impl Line {
         !self.is_broken && self.extent() >= width && 2 * named > self.extent()
     }
 
-    /// Of numbers, only years make names.
+    /// Other than years, which often name columns.
+    pub fn has_numbers(&self) -> bool {
+        self.filled().any(|cell| spelling::is_number(cell) && !is_year(cell))
+    }
+
     fn has_only_names(&self) -> bool {
-        let is_year = |cell: &str| cell.len() == 4 && matches!(cell.parse(), Ok(1800..=2200));
-        self.filled().all(|cell| is_year(cell) || !spelling::is_number(cell))
-            && self.filled().any(|cell| !is_year(cell))
+        !self.has_numbers() && self.filled().any(|cell| !is_year(cell))
     }
 
     fn stands_over_numbers(&self, rows: &[Line]) -> bool {
@@ -62,6 +64,10 @@ impl Line {
         };
         self.has_only_names() && rows.iter().any(has_number)
     }
+}
+
+fn is_year(cell: &str) -> bool {
+    cell.len() == 4 && matches!(cell.parse(), Ok(1800..=2200))
 }
 
 /// The place of the header: that of the first row that is not blank, unless there is good reason for a later one.

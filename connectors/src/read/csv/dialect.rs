@@ -1,5 +1,6 @@
 //! How a file of CSV is written: its separator, what stands above its header, and its quotes and spaces.
 
+use std::cmp::Ordering;
 use std::collections::BTreeSet;
 use std::io;
 
@@ -12,6 +13,9 @@ use crate::read::stream::{HEAD, Head, Stream};
 use crate::read::title::{self, Line};
 
 const DELIMITERS: [u8; 4] = *b",;\t|";
+
+const NUMBERS_IN_HEADER: &str =
+    "the header has numbers for names; if the first row is data, name the fields with `columns`";
 
 /// The bytes and rows that are enough to see that a file is ordinary, and the rows that decide if it is not.
 const GLANCE: (usize, usize) = (16 << 10, 16);
@@ -60,6 +64,9 @@ pub fn detect(stream: &Stream, options: &CsvOptions, expected: &BTreeSet<String>
     let has_title = best.lines[..best.header.unwrap_or(0)].iter().any(|line| !line.is_blank());
     lines += line_ends(&head.bytes[..header]);
     faults.extend(has_title.then(|| title::note(lines, "line")));
+
+    let names = best.header.filter(|_| best.hits == 0 && options.columns.is_none()).map(|at| &best.lines[at]);
+    faults.extend(names.filter(|names| names.has_numbers()).map(|_| Fault::note(NUMBERS_IN_HEADER)));
 
     let mut syntax = Syntax { is_padded: true, ..best.syntax };
     // Most files give the answer within a row or two.
@@ -187,9 +194,18 @@ impl Attempt {
             length if row.is_broken || length == 1 || length > width => 0,
             length => 50 + 50 * usize::from(length == width),
         };
-        let is_cut = self.width > 1 && self.header.is_none_or(|header| !self.lines[header].is_broken);
         let mean = self.rows().map(points).sum::<usize>().checked_div(self.rows().count());
-        if is_cut { mean.unwrap_or(100) } else { 0 }
+        if self.is_header_cut() { mean.unwrap_or(100) } else { 0 }
+    }
+
+    /// Most rows must be cut too, or a stray separator would make two columns of one.
+    fn is_plausible(&self) -> bool {
+        let (cut, all) = (self.rows().filter(|row| row.cells.len() > 1).count(), self.rows().count());
+        self.is_header_cut() && (2 * cut > all || all == 0) && (self.header.is_some() || self.fit() >= 50)
+    }
+
+    fn is_header_cut(&self) -> bool {
+        self.width > 1 && self.header.is_none_or(|header| !self.lines[header].is_broken)
     }
 
     /// Whether rows were passed over that no blank line parts from the header.
@@ -211,12 +227,12 @@ impl Attempt {
 
 fn choose(usual: Attempt, others: Vec<Attempt>, faults: &mut Vec<Fault>) -> Attempt {
     let rank = |it: &Attempt| (it.hits, it.fit(), !it.is_right_below_a_title(), it.width);
-    // Half of the rows must be cut as the header is, or a stray separator would make two columns of one.
-    let is_plausible =
-        |it: &Attempt| it.fit() >= 50 && (it.fit() > 50 || it.rows().all(|row| row.cells.len() > 1));
-    let Some(other) = others.into_iter().filter(is_plausible).rev().max_by_key(rank) else { return usual };
+    let Some(other) = others.into_iter().filter(Attempt::is_plausible).rev().max_by_key(rank) else {
+        return usual;
+    };
     let is_better = match other.hits.cmp(&usual.hits) {
-        std::cmp::Ordering::Equal if is_plausible(&usual) && other.is_right_below_a_title() => false,
+        Ordering::Equal if usual.width < 2 => true,
+        Ordering::Equal if usual.is_plausible() && other.is_right_below_a_title() => false,
         order => order.then(other.fit().cmp(&usual.fit())).is_gt(),
     };
     if is_better {

@@ -137,7 +137,7 @@ impl Compiler<'_> {
     /// Looks for the file in the working folder, then beside the script that names it.
     pub(super) fn read_script(&self, path: &Path, span: &Span) -> Result<Source> {
         let read = |file: &Path| {
-            self.host.read_text(file).map(|text| Script { name: file.display().to_string(), text })
+            self.host.read_script(file).map(|text| Script { name: file.display().to_string(), text })
         };
         let beside = Path::new(span.file()).with_file_name("").join(path);
         let script =
