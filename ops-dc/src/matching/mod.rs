@@ -111,11 +111,28 @@ impl<'a> Graph<'a> {
             // The sample that learning takes needs no more than this.
             let compared = items.clone();
             let shared_passes = learns.then(|| shared_passes(&passes, &mut items, span)).flatten();
-            (it, Evidence { code, shares: items.rewrite(shares.clone()), shared_passes }, compared, shares)
+            (
+                it,
+                Evidence {
+                    code,
+                    shares: Expr::Column(0).index(items.add(&Expr::Column(records::WIDTH), 0) as i64),
+                    shared_passes,
+                },
+                compared,
+                shares,
+            )
+        });
+        // The shares are looked up once for a record, not once for each pass.
+        let with_shares = of_comparisons.as_ref().map(|(.., shares)| {
+            let lefts = if pairing == Pairing::Across { inputs.len() - 1 } else { 1 };
+            let of_input = |(input, records): (usize, &Node)| {
+                if input < lefts { records.extend(vec![shares.clone()]) } else { records.clone() }
+            };
+            Vec::from_iter(of_each_input.iter().enumerate().map(of_input))
         });
         let max_pairs = context.host().max_pairs();
         let candidates = Candidates {
-            records: &of_each_input,
+            records: with_shares.as_ref().unwrap_or(&of_each_input),
             ids,
             items: &items,
             pairing,
@@ -133,7 +150,7 @@ impl<'a> Graph<'a> {
             let pairs = if learns { pairs.barrier() } else { pairs };
             let model = comparisons.model(
                 context,
-                &Candidates { items: &compared, ..candidates },
+                &Candidates { records: &of_each_input, items: &compared, ..candidates },
                 &passes,
                 &pairs,
                 &evidence,

@@ -30,30 +30,53 @@ pub enum Ids {
 pub fn of_each_input(application: &Application, ids: Ids) -> Vec<Node> {
     let record = Expr::Column(0);
     let with_id = |(input, records): (i64, Node)| {
-        let (rows, copy) = if ids == Ids::OfCopies {
-            let keys = vec![builtins::identity(vec![record.clone()])];
-            let copies = Node::group(vec![Grouped { node: records, keys, item: record.clone() }]);
-            (copies.project(vec![Expr::Column(1)]).unnest(0, true), Expr::Column(1))
-        } else {
-            (records, Expr::constant(0))
-        };
-        let input = Expr::constant(input);
+        let (input, span) = (Expr::constant(input), &application.span);
+        if ids == Ids::OfCopies {
+            let keys = vec![call(
+                step("record_hash", |it| Ok(bytes_of(hash_of(it[0]), 16))),
+                [record.clone()],
+                span,
+            )];
+            let copies =
+                Node::group(vec![Grouped { node: records, keys, item: record.clone() }]).unnest(1, true);
+            let id = id_of_copy([Expr::Column(0), input.clone(), Expr::Column(2)], span);
+            return copies.project(vec![Expr::Column(1), id, input, Expr::Column(2)]);
+        }
+        let copy = Expr::constant(0);
         let id = match ids {
             Ids::Packed => builtins::identity(vec![record.clone()]),
-            _ => id_of([record.clone(), input.clone(), copy.clone()], &application.span),
+            _ => id_of([record.clone(), input.clone(), copy.clone()], span),
         };
-        rows.project(vec![record.clone(), id, input, copy])
+        records.project(vec![record.clone(), id, input, copy])
     };
     (0..).zip(application.inputs.iter().map(|input| input.data.records())).map(with_id).collect()
 }
 
+fn hash_of(record: &Value) -> Fingerprint {
+    Fingerprint::default().then_value(record)
+}
+
+fn bytes_of(hash: Fingerprint, len: usize) -> Value {
+    Value::Bytes(Row::new(&hash.0.to_be_bytes()[..len]))
+}
+
+fn id(of_record: Fingerprint, input: &Value, copy: &Value) -> Value {
+    bytes_of(of_record.then_number((int(input) as u64) << 40 | int(copy) as u64), ID_BYTES)
+}
+
 fn id_of(record_input_and_copy: [Expr; 3], span: &Span) -> Expr {
-    let id = step("record_id", |it| {
-        let place = (int(it[1]) as u64) << 40 | int(it[2]) as u64;
-        let hash = Fingerprint::default().then_value(it[0]).then_number(place);
-        Ok(Value::Bytes(Row::new(&hash.0.to_be_bytes()[..ID_BYTES])))
+    call(step("record_id", |it| Ok(id(hash_of(it[0]), it[1], it[2]))), record_input_and_copy, span)
+}
+
+/// The same id from the record's hash, so that the record is not packed again.
+fn id_of_copy(hash_input_and_copy: [Expr; 3], span: &Span) -> Expr {
+    let id = step("copy_id", |it| {
+        let Value::Bytes(hash) = it[0] else { return Ok(Value::Null) };
+        Ok(hash
+            .first_chunk()
+            .map_or(Value::Null, |hash| id(Fingerprint(u128::from_be_bytes(*hash)), it[1], it[2])))
     });
-    call(id, record_input_and_copy, span)
+    call(id, hash_input_and_copy, span)
 }
 
 /// The record of an id that is [`Ids::Packed`].

@@ -17,13 +17,12 @@ impl Unit for char {}
 impl Unit for u8 {
     #[inline(always)]
     fn places_in(text: &[u8]) -> Option<impl Fn(u8) -> u64> {
-        let (low, high) = text.split_at(text.len().min(16));
         let lane = |part: &[u8]| u8x16::from_array(padded_word(part, part.len()).to_le_bytes());
-        let (low, high) = (lane(low), lane(high));
         let within = (text.len() <= 32).then(|| (1 << text.len()) - 1)?;
+        let (low, high) = (lane(text), text.get(16..).map(lane));
         Some(move |byte| {
             let places = |lane: u8x16| u64::from(lane.simd_eq(u8x16::splat(byte)).to_bitmask());
-            (places(low) | places(high) << 16) & within
+            (places(low) | high.map_or(0, places) << 16) & within
         })
     }
 }
