@@ -153,7 +153,7 @@ impl SourceFeed {
     ) -> Result<(), RunError> {
         let mut builder = BatchBuilder::new(self.node.width());
         let mut give = |mut bytes: &[u8], copies: i64, receiver: &mut dyn Receiver| {
-            (0..self.node.width()).for_each(|column| builder.set(column, row::unpack(&mut bytes)));
+            (0..self.node.width()).for_each(|column| builder.set_packed(column, &mut bytes));
             builder.end_row(copies);
             if builder.is_full() { receiver.rows(builder.take()) } else { Ok(()) }
         };

@@ -42,7 +42,13 @@ impl Column {
     /// Takes one value off the front of each of the packed rows.
     pub fn unpacked(rows: &mut [&[u8]]) -> Column {
         let mut column = Values::with_room(rows.len());
-        rows.iter_mut().for_each(|row| row::unpack_to(row, |value| column.push(value)));
+        rows.iter_mut().for_each(|row| {
+            row::unpack_to(
+                row,
+                #[inline(always)]
+                |value| column.push(value),
+            )
+        });
         column.into()
     }
 
@@ -127,6 +133,17 @@ impl BatchBuilder {
     #[inline(always)]
     pub fn set(&mut self, column: usize, value: Value) {
         self.columns[column].push(value);
+    }
+
+    /// Sets a column to the value that it takes off the front of a packed row.
+    #[inline(always)]
+    pub fn set_packed(&mut self, column: usize, bytes: &mut &[u8]) {
+        let values = &mut self.columns[column];
+        row::unpack_to(
+            bytes,
+            #[inline(always)]
+            |value| values.push(value),
+        );
     }
 
     #[inline]

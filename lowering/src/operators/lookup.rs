@@ -6,7 +6,7 @@
 
 use std::sync::{Arc, OnceLock};
 
-use freshet_plan::{Batch, BatchBuilder, Column, row};
+use freshet_plan::{Batch, BatchBuilder, Column};
 use timely::container::CapacityContainerBuilder;
 use timely::dataflow::channels::pact::Pipeline;
 use timely::dataflow::operators::Operator;
@@ -42,10 +42,8 @@ pub fn to_owners(rows: Changes<'_>, keys: usize, width: usize) -> Changes<'_> {
             input.for_each(|time, updates| {
                 let mut builder = BatchBuilder::new(width);
                 for mut update in std::mem::take(updates).iter() {
-                    (0..keys)
-                        .for_each(|column| row::unpack_to(&mut update.key, |it| builder.set(column, it)));
-                    (keys..width)
-                        .for_each(|column| row::unpack_to(&mut update.value, |it| builder.set(column, it)));
+                    (0..keys).for_each(|column| builder.set_packed(column, &mut update.key));
+                    (keys..width).for_each(|column| builder.set_packed(column, &mut update.value));
                     builder.end_row(update.copies);
                 }
                 output.session(&time).give_container(&mut Parcel::from(builder.take()));

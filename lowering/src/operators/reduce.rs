@@ -112,7 +112,13 @@ impl Evaluator {
             let (key, exists) = (reader.key(), !new.spellings.is_empty());
             if old.spellings.is_empty() {
                 if exists {
-                    shape.take_row(new, 1, key, |column, value| builder.set(column, value));
+                    shape.take_row(
+                        new,
+                        1,
+                        key,
+                        #[inline(always)]
+                        |column, value| builder.set(column, value),
+                    );
                     builder.end_row(1);
                 }
                 continue;
@@ -184,7 +190,11 @@ impl Shape {
             let mut spelling = &spelling[..];
             for column in 0..self.keys {
                 match spelling {
-                    [] => row::unpack_to(&mut key, |value| put(column, value)),
+                    [] => row::unpack_to(
+                        &mut key,
+                        #[inline(always)]
+                        |value| put(column, value),
+                    ),
                     _ => put(column, row::unpack_spelled(&mut key, &mut spelling)),
                 }
             }

@@ -48,15 +48,10 @@ impl Layout {
             row::unpack(&mut bytes);
         }
         for &(column, descending) in &self.order {
-            let mut put = |value| {
-                if column < self.width {
-                    builder.set(column, value);
-                }
-            };
-            if descending {
-                put(row::unpack_directed(&mut bytes, true))
-            } else {
-                row::unpack_to(&mut bytes, put)
+            match (column < self.width, descending) {
+                (true, false) => builder.set_packed(column, &mut bytes),
+                (true, true) => builder.set(column, row::unpack_directed(&mut bytes, true)),
+                (false, _) => drop(row::unpack_directed(&mut bytes, descending)),
             }
         }
         builder.end_row(copies);

@@ -36,7 +36,7 @@ pub fn render(
             }
             writer.append(part, bytes, completes_part)
         };
-        let mut bytes = Vec::new();
+        let mut bytes = Vec::with_capacity(PIECE_BYTES / 2);
         rows.for_each_batch(range, &mut |batch| {
             for (row, &copies) in batch.copies.iter().enumerate() {
                 for _ in 0..copies {

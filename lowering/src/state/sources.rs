@@ -162,12 +162,13 @@ impl<'a> SourceUpdate<'a> {
                 only.map(|(id, chunk)| (*id, (chunk.extent.clone(), copies))).collect::<Vec<_>>()
             };
         let (vanished, came) = (only_in(&old, &new, -1), only_in(&new, &old, 1));
-        let can_cancel = !whole_chunks && !vanished.is_empty() && !came.is_empty();
-        let changed = vanished.into_iter().chain(came);
-        if !can_cancel {
+        if whole_chunks || vanished.is_empty() || came.is_empty() {
+            let changed = vanished.into_iter().chain(came);
             return Ok(changed.map(|(id, (extent, copies))| (id, Work::Logged(extent, copies))).collect());
         }
-        let left = cancel(&self.store, &changed.map(|(_, change)| change).collect::<Vec<_>>(), self.threads)?;
+        let [lost, gained] =
+            [vanished, came].map(|chunks| Vec::from_iter(chunks.into_iter().map(|it| it.1.0)));
+        let left = cancel(&self.store, [&lost, &gained], self.threads)?;
         Ok(left.into_iter().map(|rows| (Fingerprint::default(), rows)).collect())
     }
 

@@ -14,7 +14,7 @@ pub enum Strand {
 }
 
 impl Strand {
-    #[inline]
+    #[inline(always)]
     fn entry(&self) -> Option<(&[u8], &[u8])> {
         match self {
             Strand::Run(cursor) => cursor.entry(),

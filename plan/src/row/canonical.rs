@@ -111,14 +111,6 @@ pub(super) fn unpack_simple(bytes: &mut &[u8]) -> Option<Value> {
     Some(value)
 }
 
-#[inline(always)]
-fn unpack_member(bytes: &mut &[u8], put: impl FnOnce(Value)) {
-    match unpack_simple(bytes) {
-        Some(value) => put(value),
-        None => put(unpack_key(bytes)),
-    }
-}
-
 fn unpack_other(tag: u8, bytes: &mut &[u8]) -> Value {
     let at_end = |bytes: &mut &[u8]| bytes[0] == END && take_byte(bytes) == END;
     match tag {
@@ -129,7 +121,10 @@ fn unpack_other(tag: u8, bytes: &mut &[u8]) -> Value {
         ARRAY | TUPLE => {
             let mut items = Vec::with_capacity(16);
             while !at_end(bytes) {
-                unpack_member(bytes, |item| item.push_to(&mut items));
+                match unpack_simple(bytes) {
+                    Some(item) => item.push_to(&mut items),
+                    None => unpack_key(bytes).push_to(&mut items),
+                }
             }
             let items = items.into();
             if tag == ARRAY { Value::Array(items) } else { Value::Tuple(items) }
@@ -138,7 +133,7 @@ fn unpack_other(tag: u8, bytes: &mut &[u8]) -> Value {
             let mut fields = Vec::with_capacity(16);
             while take_byte(bytes) != END {
                 let name = Text::from_utf8_lossy(unpack_string(bytes));
-                unpack_member(bytes, |value| fields.push((name, value)));
+                fields.push((name, unpack_simple(bytes).unwrap_or_else(|| unpack_key(bytes))));
             }
             Value::Object(fields.into())
         }

@@ -51,7 +51,7 @@ pub fn unpack(bytes: &mut &[u8]) -> Value {
 
 /// Gives [`unpack`] to `put`. The commonest values get there without passing through memory.
 #[inline(always)]
-pub fn unpack_to(bytes: &mut &[u8], put: impl FnOnce(Value)) {
+pub fn unpack_to(bytes: &mut &[u8], mut put: impl FnMut(Value)) {
     match canonical::unpack_simple(bytes) {
         Some(value) => put(value),
         None => put(unpack(bytes)),
