@@ -10,7 +10,7 @@ mod narrow;
 mod objects;
 mod scans;
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use crate::build::join_on_grid;
 use crate::fingerprint::Fingerprint;
@@ -60,18 +60,27 @@ fn optimize(mut roots: Vec<Node>) -> Vec<Node> {
 fn push_filters_and_fuse(mut roots: Vec<Node>) -> Vec<Node> {
     /// A round moves a filter past one primitive.
     const MOST_ROUNDS: usize = 32;
+    // Most Maps are as they will stay long before the last one is.
+    let mut settled = HashSet::new();
     for _ in 0..MOST_ROUNDS {
         let next = rewrite(&roots, inputs_within_barriers, |node, only_reader| {
             let Primitive::Map(steps) = node.primitive() else { return node };
+            if settled.contains(&(node.fingerprint(), only_reader)) {
+                return node;
+            }
             let input = &node.inputs()[0];
-            match input.primitive() {
+            let new = match input.primitive() {
                 _ if !only_reader => input.map(fuse::tidy(steps.clone(), input.width())),
                 Primitive::Map(earlier) => {
                     let start = &input.inputs()[0];
                     start.map(fuse::tidy([earlier.clone(), steps.clone()].concat(), start.width()))
                 }
                 _ => filters::push_into(input, fuse::tidy(steps.clone(), input.width())),
-            }
+            };
+            settled.extend(
+                (new.fingerprint() == node.fingerprint()).then_some((node.fingerprint(), only_reader)),
+            );
+            new
         });
         if next.iter().map(Node::fingerprint).eq(roots.iter().map(Node::fingerprint)) {
             break;
