@@ -52,14 +52,23 @@ impl Annotation {
         Annotation { offsets: Some(offsets), value: Value::Object(fields) }
     }
 
-    #[inline]
+    /// By start, then end, then the total order.
+    #[inline(always)]
     fn order(&self, other: &Annotation) -> Ordering {
+        match (&self.offsets, &other.offsets) {
+            (Some(own), Some(others)) if own.0 < others.0 => Ordering::Less,
+            _ => self.order_in_full(other),
+        }
+    }
+
+    #[inline(never)]
+    fn order_in_full(&self, other: &Annotation) -> Ordering {
         let span = |it: &Annotation| ["start", "end"].map(|name| field(&it.value, name).clone());
         match (self.offsets, other.offsets) {
             (Some(own), Some(others)) => own.cmp(&others),
             _ => span(self).cmp(&span(other)),
         }
-        .then_with(|| self.value.cmp_spelled(&other.value))
+        .then_with(|| self.value.cmp(&other.value))
     }
 }
 
@@ -73,32 +82,39 @@ impl From<Value> for Annotation {
     }
 }
 
-/// The array of all parts without duplicates, sorted by start, then end, then the total order.
+/// The sorted array of all parts, without duplicates. Parts are mostly in order already, and one is far the longest.
 pub fn into_array(parts: impl IntoIterator<Item = Vec<Annotation>>) -> Value {
-    let sorted = parts.into_iter().filter(|part| !part.is_empty()).map(|mut part| {
-        if !part.is_sorted_by(|a, b| a.order(b).is_le()) {
-            part.sort_by(Annotation::order);
+    let mut parts: Vec<_> = parts.into_iter().filter(|part| !part.is_empty()).collect();
+    for part in &mut parts {
+        if (1..part.len()).any(|at| part[at - 1].order(&part[at]).is_ge()) {
+            part.sort_by(|a, b| a.order(b).then_with(|| a.value.cmp_spelled(&b.value)));
+            part.dedup_by(|a, b| b.order(a).is_eq());
         }
-        part
-    });
-    let mut all = sorted.reduce(merged).unwrap_or_default();
-    all.dedup_by(|a, b| a.offsets.zip(b.offsets).is_none_or(|(a, b)| a == b) && a.value == b.value);
-    Value::Array(all.into_iter().map(|annotation| annotation.value).collect())
+    }
+    parts.sort_by_key(Vec::len);
+    let longest = parts.pop().unwrap_or_default();
+    let others = parts.into_iter().reduce(|few, many| merged(few, many, |it| it)).unwrap_or_default();
+    Value::Array(merged(others, longest, |it| it.value).into())
 }
 
 pub fn tidied(annotations: impl IntoIterator<Item = Value>) -> Value {
     into_array([annotations.into_iter().map(Annotation::from).collect()])
 }
 
-fn merged(left: Vec<Annotation>, right: Vec<Annotation>) -> Vec<Annotation> {
-    let mut all = Vec::with_capacity(left.len() + right.len());
-    let mut right = right.into_iter();
-    for next in left {
-        let before = right.as_slice().iter().take_while(|it| it.order(&next).is_lt()).count();
-        all.extend(right.by_ref().take(before));
-        all.push(next);
+fn merged<T>(few: Vec<Annotation>, many: Vec<Annotation>, keep: impl Fn(Annotation) -> T) -> Vec<T> {
+    let (mut all, mut many) = (Vec::with_capacity(few.len() + many.len()), many.into_iter());
+    for mut next in few {
+        let before = many.as_slice().iter().position(|it| it.order(&next).is_ge()).unwrap_or(many.len());
+        all.extend((0..before).map(|_| keep(many.next().expect("it was counted"))));
+        if many.as_slice().first().is_some_and(|it| next.order(it).is_eq())
+            && let Some(equal) = many.next()
+            && equal.value.cmp_spelled(&next.value).is_lt()
+        {
+            next = equal;
+        }
+        all.push(keep(next));
     }
-    all.extend(right);
+    all.extend(many.map(keep));
     all
 }
 
@@ -164,4 +180,32 @@ pub fn without_overlaps<T>(
 pub fn rounded(score: f64) -> f64 {
     // Adding zero turns -0 into 0.
     (score * 1e4).round() / 1e4 + 0.0
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::{Config, RngSeed};
+
+    use super::*;
+
+    fn annotations() -> impl Strategy<Value = Value> {
+        let number = || prop::sample::select(vec![0.into(), 1.into(), 1.0.into(), 2.into(), Value::Missing]);
+        [number(), number(), number()]
+            .prop_map(|values| Value::object(["start", "end", "n"].map(Text::from).into_iter().zip(values)))
+    }
+
+    proptest! {
+        #![proptest_config(Config { cases: 300, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() })]
+
+        #[test]
+        fn merging_parts_equals_sorting_all(parts in prop::collection::vec(prop::collection::vec(annotations(), 0..9), 0..5)) {
+            let mut all = parts.concat();
+            let span = |it: &Value| (field(it, "start").clone(), field(it, "end").clone());
+            all.sort_by(|a, b| span(a).cmp(&span(b)).then_with(|| a.cmp_spelled(b)));
+            all.dedup();
+            let merged = into_array(parts.into_iter().map(|part| part.into_iter().map(Annotation::from).collect()));
+            prop_assert_eq!(merged.to_string(), Value::array(all).to_string());
+        }
+    }
 }

@@ -16,8 +16,10 @@ pub struct IndexedText<'a> {
 impl<'a> IndexedText<'a> {
     pub fn new(content: &'a str) -> Self {
         let (mut wide_ends, mut surplus) = (Vec::new(), 0);
-        if !content.is_ascii() {
-            for (at, first_byte) in content.bytes().enumerate().filter(|(_, byte)| *byte >= 0xc0) {
+        const BLOCK: usize = 64;
+        let blocks = content.as_bytes().chunks(BLOCK).zip((0..).step_by(BLOCK));
+        for (block, start) in blocks.filter(|(block, _)| !block.is_ascii()) {
+            for (first_byte, at) in block.iter().zip(start..).filter(|(byte, _)| **byte >= 0xc0) {
                 let width = first_byte.leading_ones() as usize;
                 surplus += width - 1;
                 wide_ends.push((at + width, at + width - surplus));
@@ -43,8 +45,11 @@ impl<'a> IndexedText<'a> {
         (known_offset + byte - known_byte) as i64
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn offsets(&self, bytes: &Range<usize>) -> (i64, i64) {
+        if self.wide_ends.is_empty() {
+            return (bytes.start as i64, bytes.end as i64);
+        }
         (self.offset(bytes.start), self.offset(bytes.end))
     }
 
@@ -106,6 +111,7 @@ mod tests {
         let text = IndexedText::new("😀é b");
         assert_eq!([0, 4, 6, 8].map(|byte| text.offset(byte)), [0, 1, 2, 4]);
         assert_eq!([text.bytes(1, 2), text.bytes(-1, 9), text.bytes(3, 1)], [4..6, 0..8, 7..7]);
+        assert_eq!(IndexedText::new(&"€".repeat(50)).offsets(&(66..147)), (22, 49));
         assert_eq!(IndexedText::new("ab").bytes(1, 9), 1..2);
     }
 

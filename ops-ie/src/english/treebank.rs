@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use super::word::folded;
 
-const ABBREVIATIONS: &str = "adm approx apr apt assn attn aug ave blvd bros capt cf cmdr co col corp dec dept dr \
+const ABBREVIATIONS: &str = "adm al approx apr apt assn attn aug ave blvd bros capt cf cmdr co col corp dec dept dr \
     drs esp esq etc ext feb fig fri ft gen gov inc jan jr jul jun lt ltd maj messrs mr mrs ms mt nov oct pp pres prof \
     pvt rd rep rev sen sep sept sgt sr st tel thu thur thurs tue tues v vol vs";
 /// A hyphen after one of these is inside a word.

@@ -3,6 +3,7 @@
 use super::Expr;
 use crate::batch::{Batch, Column};
 use crate::fault::Faults;
+use crate::operator::effects::Access;
 use crate::value::Value;
 
 impl Expr {
@@ -34,6 +35,15 @@ impl Expr {
                     super::eval::object(members, |_| values.next().expect("each part has a column"))
                 };
                 rows.map(object).collect()
+            }
+            // Annotations are many times the size of their text, so each row's are dropped while still in the cache.
+            Expr::Call(_, arguments, _)
+                if arguments.iter().any(Expr::makes_annotations) && !self.wants_batches() =>
+            {
+                (0..batch.len()).map(|row| self.eval_row(batch, row, faults)).collect()
+            }
+            Expr::Over(array, operation) if array.wants_batches() => {
+                (**array).clone().bind(|array| array.over((**operation).clone())).eval(batch, faults)
             }
             Expr::Call(function, arguments, span) => {
                 let arguments = eval_all(arguments);
@@ -68,6 +78,15 @@ impl Expr {
                 rows.map(|row| self.eval_row(batch, row, faults)).collect()
             }
         }
+    }
+
+    fn makes_annotations(&self) -> bool {
+        self.calls(|traits| matches!(traits.access, Some(Access::Annotates(..))))
+    }
+
+    /// Whether it calls a model or user code, which take a batch far faster than its rows one by one.
+    fn wants_batches(&self) -> bool {
+        self.calls(|traits| traits.always_remembered)
     }
 
     /// This expression for the chosen rows, which alone can raise its faults, and `others` for the rest.
