@@ -1,5 +1,7 @@
 //! The packages `ie` and `cleansing`, and the example that uses both.
 
+mod ie;
+
 use std::path::Path;
 
 use proptest::prelude::*;
