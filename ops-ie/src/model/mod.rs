@@ -4,11 +4,11 @@ mod classifier;
 mod config;
 mod encoder;
 mod hub;
+mod runs;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs::File;
 use std::io::{self, Read};
-use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
 
@@ -16,10 +16,10 @@ use classifier::{Classifier, Word};
 use config::Config;
 use freshet_plan::operator::{Context, Syntax};
 use freshet_plan::{Body, Column, Fault, Fingerprint, Function, Outcome, ScriptFault, Value};
+use runs::{Run, entity_label};
 
 use crate::annotation::rounded;
 use crate::records::{items, step};
-use crate::text::trimmed;
 
 const CONFIG: &str = "config.json";
 const WEIGHTS: &str = "model.safetensors";
@@ -86,22 +86,6 @@ fn content_of(folder: &Path) -> Result<Fingerprint, String> {
     })
 }
 
-/// The letter of the label's scheme (`I` if it has none) and its type; nothing for `O`.
-fn entity_label(label: &str) -> Option<(u8, String)> {
-    let (letter, name) = match label.as_bytes() {
-        b"O" => return None,
-        [letter @ (b'B' | b'I' | b'E' | b'L' | b'S' | b'U'), b'-', ..] => (*letter, &label[2..]),
-        _ => (b'I', label),
-    };
-    let name = match name.to_lowercase() {
-        short if short == "per" => "person".to_owned(),
-        short if short == "org" => "organization".to_owned(),
-        short if short == "loc" => "location".to_owned(),
-        other => other,
-    };
-    Some((letter, name))
-}
-
 impl Model {
     pub fn entity_types(&self) -> BTreeSet<String> {
         self.config.labels.iter().filter_map(|label| Some(entity_label(label)?.1)).collect()
@@ -109,35 +93,12 @@ impl Model {
 
     /// From an array of sentences to the entities of each, as tuples of first byte, end, type and score.
     pub fn entities(self: Arc<Self>) -> Function {
-        self.function("ie:model_entities", |labels, sentence, words| {
-            let (mut runs, mut is_open) = (Vec::<(Range<usize>, String, Vec<f64>)>::new(), false);
-            for word in words {
-                let label = entity_label(&labels[word.label]);
-                let goes_on = is_open;
-                is_open = matches!(label, Some((b'B' | b'I', _)));
-                match (label, runs.last_mut()) {
-                    (Some((b'I' | b'E' | b'L', name)), Some(run)) if goes_on && run.1 == name => {
-                        run.0.end = word.bytes.end;
-                        run.2.push(word.probability.into());
-                    }
-                    (Some((_, name)), _) => {
-                        runs.push((word.bytes.clone(), name, vec![word.probability.into()]))
-                    }
-                    (None, _) => {}
-                }
-            }
-            let text = sentence.as_str().unwrap_or_default();
-            Value::array(runs.into_iter().filter_map(|(bytes, name, probabilities)| {
-                let bytes = text.floor_char_boundary(bytes.start)
-                    ..text.ceil_char_boundary(bytes.end.max(bytes.start));
-                let bytes = Some(trimmed(text, bytes)).filter(|it| !it.is_empty())?;
+        self.function("ie:model_names", |labels, sentence, words| {
+            let found = runs::entities(labels, sentence.as_str().unwrap_or_default(), words);
+            Value::array(found.into_iter().map(|Run { bytes, name, probabilities }| {
                 let score = rounded(probabilities.iter().sum::<f64>() / probabilities.len() as f64);
-                Some(Value::tuple([
-                    (bytes.start as i64).into(),
-                    (bytes.end as i64).into(),
-                    name.into(),
-                    score.into(),
-                ]))
+                let (start, end) = (bytes.start as i64, bytes.end as i64);
+                Value::tuple([start.into(), end.into(), name.into(), score.into()])
             }))
         })
     }
