@@ -85,7 +85,9 @@ pub fn absent_fields(
             };
             absent.insert((expected.source, path.clone()), seen.as_ref().map(siblings));
         }
-        reads.extend(expected.reads.iter().map(|read| (&read.origins, read)));
+        reads.extend(
+            expected.reads.iter().filter(|read| read.span.is_some()).map(|read| (&read.origins, read)),
+        );
     }
     let warning = |read: &FieldRead| {
         let known = read.origins.iter().map(|origin| absent.get(origin)).collect::<Option<Vec<_>>>()?;

@@ -55,6 +55,10 @@ fn what_would_pass_for_a_result_is_pointed_out() {
         &["1", "1"],
         &["\"north\" and \"NORTH\""],
     );
+    let pig =
+        "a = LOAD 'x.csv' USING AutoLoader(); g = GROUP a BY k; c = FOREACH g GENERATE COUNT(a); DUMP c;";
+    let outcome = Sandbox::with(&[("x.csv", "k\nx\nX\n")]).freshet(&["run", "-e", pig]);
+    assert_gives(&outcome, &["(1)", "(1)"], &["are grouped apart"]);
 }
 
 #[test]

@@ -27,6 +27,15 @@ impl Lineage {
         Walk { lineage: self, spelled, locals: Vec::new() }.row(node);
     }
 
+    /// The fields that the node or one above it groups by, each blamed on the span. For a language that finds its
+    /// fields when it loads them.
+    pub fn keys_of(node: &Node, span: &Span) -> Vec<FieldRead> {
+        let mut lineage = Lineage::default();
+        lineage.follow(node, &|_| Some(span.clone()));
+        let keys = lineage.reads.into_values().filter(|read| read.key.is_some());
+        keys.map(|read| FieldRead { span: None, ..read }).collect()
+    }
+
     pub fn into_reads(self) -> Vec<FieldRead> {
         self.reads.into_values().collect()
     }
@@ -111,6 +120,10 @@ impl Walk<'_> {
                 if let ("[]", [base, Expr::Const(Value::Text(name))]) = (function.name(), &arguments[..]) =>
             {
                 self.field(base, name, row)
+            }
+            // The bytes of a text are that text.
+            Expr::Call(function, arguments, _) if function.name() == "(bytearray)" => {
+                self.any_of(arguments, row)
             }
             Expr::Get(base, Key::Index(_)) => self.value(base, row).element(),
             Expr::Array(items) | Expr::Tuple(items) => Shape::array_of(self.any_of(items, row)),

@@ -292,7 +292,7 @@ impl<'a> Compiler<'a> {
                 self.last_block = scope.into_aliases();
                 relation
             }
-            Operation::Group(keyed) => self.group(keyed, inputs, span),
+            Operation::Group(keyed) => self.group(keyed, inputs, span).inspect(|it| self.note_keys(it, span)),
             Operation::Join(keyed, preserved) => self.join(keyed, inputs, preserved, span),
             Operation::Cross(names) => self.cross(names, inputs, span),
             Operation::Union { by_name: false, .. } => self.union_by_position(inputs, span),

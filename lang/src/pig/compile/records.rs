@@ -1,9 +1,9 @@
 //! Files whose fields have names: AutoLoader, ParquetLoader and ParquetStorer.
 
-use freshet_plan::fields::FieldRead;
+use freshet_plan::fields::{FieldRead, Lineage};
 use freshet_plan::format::{CsvOptions, ReadFormat, WriteFormat, ending_of};
 use freshet_plan::source::FieldType;
-use freshet_plan::{Expr, RunError, ScriptFault, Text};
+use freshet_plan::{Expr, RunError, ScriptFault, Span, Text};
 
 use super::Compiler;
 use super::store::names;
@@ -134,6 +134,13 @@ impl Compiler<'_> {
             (Some("tsv" | "tab"), _) => ReadFormat::Csv(text(b'\t')),
             _ => ReadFormat::Csv(text(b',')),
         })
+    }
+
+    /// Lets the files with named fields point out keys that differ only in spelling.
+    pub(super) fn note_keys(&mut self, grouped: &Relation, span: &Span) {
+        if !self.plan.field_reads.is_empty() {
+            self.plan.field_reads.extend(Lineage::keys_of(&grouped.node, span));
+        }
     }
 
     /// The columns of the first file that has any.
