@@ -9,6 +9,7 @@ mod files;
 mod inspection;
 mod library;
 mod manual;
+mod many_rows;
 mod meteor;
 mod packages;
 mod pig;

@@ -42,7 +42,9 @@ impl Lookups {
                 _ => all,
             };
             if let Primitive::Join { .. } = node.primitive() {
-                sides.push((node.fingerprint().0, usize::from(inputs[1] > inputs[0])));
+                let side = usize::from(inputs[1] > inputs[0]);
+                // Rows that cancel should do so in an arrangement, before anything is computed of them.
+                sides.extend(node.inputs()[side].is_append_only().then_some((node.fingerprint().0, side)));
             }
             sizes.entry(node.fingerprint()).or_insert(size);
         }

@@ -139,3 +139,69 @@ impl Seeker {
         [Batch { columns, copies }, batch.gather(&left)]
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::collections::BTreeMap;
+
+    use freshet_plan::{Row, Value, row};
+    use proptest::prelude::*;
+
+    use super::*;
+    use crate::index::{Sorter, Updates};
+
+    fn packed(text: &str) -> Vec<u8> {
+        let mut bytes = Vec::new();
+        row::pack(&text.into(), &mut bytes);
+        bytes
+    }
+
+    fn owner(key: &str) -> usize {
+        Share::index_for(Row::stable_hash_of(&packed(key)), 2)
+    }
+
+    fn tally(batch: &Batch) -> BTreeMap<Vec<Value>, i64> {
+        let mut rows = BTreeMap::new();
+        (0..batch.len())
+            .for_each(|row| *rows.entry(batch.row(row).cloned().collect()).or_default() += batch.copies[row]);
+        rows
+    }
+
+    proptest! {
+        #![proptest_config(crate::seeded(200))]
+
+        #[test]
+        fn each_row_gets_all_its_partners_or_is_left(
+            partners in prop::collection::btree_map("(x{20})?[a-f]", prop::collection::btree_set("[a-z]{1,3}", 1..11), 0..9),
+            keys in prop::collection::vec("(x{20})?[a-g]", 1..30),
+            ready in 1..=2_usize,
+            side in 0..2_usize,
+        ) {
+            let directories: Directories = Arc::new([OnceLock::new(), OnceLock::new()]);
+            for share in 0..ready {
+                let (mut sorter, mut updates) = (Sorter::default(), Updates::default());
+                for (key, values) in partners.iter().filter(|(key, _)| owner(key) == share) {
+                    values.iter().for_each(|value| updates.push(&packed(key), &packed(value), 3));
+                }
+                sorter.add(&mut updates);
+                directories[share].get_or_init(|| Directory::new(sorter.take_layer().unwrap_or_default()));
+            }
+            let (mut rows, mut pairs, mut left) = (BatchBuilder::new(2), BatchBuilder::new(2), BatchBuilder::new(2));
+            for (number, key) in (0..).map(Value::Int).zip(&keys) {
+                let (row, values) = ([key.as_str().into(), number.clone()], partners.get(key).cloned().unwrap_or_default());
+                rows.push(row.clone(), 2);
+                if owner(key) >= ready || values.len() > 8 {
+                    left.push(row, 2);
+                    continue;
+                }
+                for mut pair in values.into_iter().map(|value| [number.clone(), value.into()]) {
+                    pair.rotate_left(side);
+                    pairs.push(pair, 6);
+                }
+            }
+            let mut seeker = Seeker { directories, keys: 1, side, partner_width: 1, packed: PackedKeys::default() };
+            let [found, rest] = seeker.split(rows.take());
+            prop_assert_eq!((tally(&found), tally(&rest)), (tally(&pairs.take()), tally(&left.take())));
+        }
+    }
+}
