@@ -71,11 +71,14 @@ impl<'a> IndexedText<'a> {
 }
 
 /// Whether it is a letter, a mark or a number.
-#[inline]
+#[inline(always)]
 pub fn is_word_character(character: char) -> bool {
+    if character.is_ascii() { character.is_ascii_alphanumeric() } else { is_wide_word_character(character) }
+}
+
+fn is_wide_word_character(character: char) -> bool {
     static WORD: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"[\p{L}\p{M}\p{N}]").expect("it is valid"));
     match character {
-        _ if character.is_ascii() => character.is_ascii_alphanumeric(),
         'À'..='ˁ' => !matches!(character, '×' | '÷'),
         '\u{2000}'..='\u{206f}' => false,
         _ => WORD.is_match(character.encode_utf8(&mut [0; 4])),
