@@ -86,6 +86,9 @@ pub fn header_of(lines: &[Line], expected: &BTreeSet<String>) -> Option<usize> {
     let below_titles = candidates.clone().find(|&at| !is_title(at));
 
     let hits = |at: usize| lines[at].hits(expected);
+    if below_titles == Some(first) && hits(first) > 0 {
+        return below_titles;
+    }
     let named =
         candidates.filter(|_| !expected.is_empty()).rev().max_by_key(|&at| (hits(at), lines[at].extent()));
     if let Some(named) = named.filter(|&at| hits(at) > 0 && lines[at].has_only_names()) {

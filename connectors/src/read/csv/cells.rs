@@ -95,6 +95,10 @@ impl<'a> Cells<'a> {
         match *field.as_bytes() {
             _ if typing != Typing::Plain => return self.unusual(field, column, typing),
             [b'"', ..] => return self.quoted(field, column),
+            // A date. No number has a digit before a minus.
+            [_, _, _, b'0'..=b'9', b'-', .., b'0'..=b'9'] if !field.starts_with(' ') => {
+                return Value::Text(Text::of_part(self.text, place));
+            }
             [b'1'..=b'9', ..] if field.len() <= SHORT => {
                 let short = Row::of_start(&self.text.as_bytes()[place.start..], field.len());
                 if let Some(int) = row::short_digits(&short) {
