@@ -54,11 +54,11 @@ pub fn cut(layout: Arc<Layout>, cut: Cut) -> Result<Vec<Box<dyn Chunk>>, RunErro
         (None, Cut::ByRange) => Ok(vec![(Extent::Whole, None)]),
         (None, Cut::ByContent) => Ok(vec![(Extent::Whole, Some(layout.stream.hash()?))]),
         (Some(len), Cut::ByRange) if layout.framing == Framing::Lines => {
-            let starts = (layout.start..len.max(layout.start + 1)).step_by(sizes.range);
-            let ranges = starts.map(|start| start..len.min(start + sizes.range as u64));
+            let starts = (layout.start..len.max(layout.start + 1)).step_by(sizes.range_in(len));
+            let ranges = starts.map(|start| start..len.min(start + sizes.range_in(len) as u64));
             Ok(ranges.map(|range| (Extent::Lines { range, len }, None)).collect())
         }
-        (Some(_), Cut::ByRange) => scan(&layout, Rule::AtLeast(sizes.range)),
+        (Some(len), Cut::ByRange) => scan(&layout, Rule::AtLeast(sizes.range_in(len))),
         (Some(_), Cut::ByContent) => scan(&layout, Rule::Content(sizes.content)),
     };
     let chunks = extents.map_err(|stop| layout.explain(stop))?.into_iter().enumerate();

@@ -27,6 +27,14 @@ impl Default for Sizes {
     }
 }
 
+impl Sizes {
+    /// The range for a file of this length. A small file is cut finer, so that several workers share it.
+    pub fn range_in(&self, len: u64) -> usize {
+        const RANGES: u64 = 8;
+        (len / RANGES).max(self.piece as u64).min(self.range as u64) as usize
+    }
+}
+
 /// Which record end finishes a piece.
 #[derive(Clone, Copy)]
 pub enum Rule {
