@@ -3,6 +3,7 @@
 
 DATA is a folder with febrl/dataset{3,4a,4b}.csv and dblp-acm/{DBLP2,ACM,DBLP-ACM_perfectMapping}.csv.
 Only this scorer reads the labels. With --splink (`pip install splink`), Splink is timed in the same run.
+Times are medians of runs taken in turn.
 """
 
 import argparse
@@ -16,6 +17,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from itertools import combinations
 from pathlib import Path
+from statistics import median
 
 HERE = Path(__file__).resolve().parent
 FILES = {
@@ -58,12 +60,12 @@ def run_freshet(freshet: Path, task: str, data: Path) -> tuple[list[list[str]], 
         return [json.loads(line) for line in out.read_text().splitlines()], seconds
 
 
-def report(task: str, tool: str, groups: list[list[str]], seconds: float, truth: Pairs) -> None:
-    found = pairs_within(groups)
+def report(task: str, tool: str, runs: list[tuple[list[list[str]], float]], truth: Pairs) -> None:
+    found, seconds = pairs_within(runs[0][0]), median(seconds for _, seconds in runs)
     right = len(found & truth)
     precision, recall = right / max(len(found), 1), right / len(truth)
     f1 = 2 * right / (len(found) + len(truth))
-    print(f"{task:20}{tool:9}{precision:10.4f}{recall:8.4f}{f1:8.4f}{seconds:9.2f}", flush=True)
+    print(f"{task:20}{tool:9}{precision:10.4f}{recall:8.4f}{f1:8.4f}{seconds:9.3f}", flush=True)
 
 
 def main() -> None:
@@ -72,6 +74,7 @@ def main() -> None:
     parser.add_argument("data", type=Path, metavar="DATA")
     parser.add_argument("--only", choices=FILES, action="append", help="run this task; may be repeated")
     parser.add_argument("--splink", action="store_true", help="run Splink too")
+    parser.add_argument("--runs", type=int, default=3)
     options = parser.parse_args()
     data = options.data.resolve()
     tasks = {task: [data / name for name in FILES[task]] for task in options.only or FILES}
@@ -80,12 +83,15 @@ def main() -> None:
         sys.exit(f"The labelled data is not part of this repository, and these files are absent: {', '.join(absent)}")
     print(f"{'task':20}{'tool':9}{'precision':>10}{'recall':>8}{'F1':>8}{'seconds':>9}")
     for task, files in tasks.items():
-        truth = true_pairs(task, files)
-        report(task, "freshet", *run_freshet(options.freshet.resolve(), task, data), truth)
-        if options.splink:
-            import splink_peer
+        runs = defaultdict(list)
+        for _ in range(options.runs):
+            runs["freshet"].append(run_freshet(options.freshet.resolve(), task, data))
+            if options.splink:
+                import splink_peer
 
-            report(task, "splink", *splink_peer.run(task, files), truth)
+                runs["splink"].append(splink_peer.run(task, files))
+        for tool, results in runs.items():
+            report(task, tool, results, true_pairs(task, files))
 
 
 if __name__ == "__main__":

@@ -75,16 +75,16 @@ pub fn is_measure(name: &str) -> bool {
     ALL.iter().any(|measure| measure.name() == name)
 }
 
-/// The score of two ASCII texts that are not empty.
-pub type OfAscii = fn(&[u8], &[u8]) -> f64;
+/// The score of two ASCII texts that are not empty. If it is below the floor, any lower number may stand for it.
+pub type OfAscii = fn(&[u8], &[u8], f64) -> f64;
 
 /// A shorter way to the commonest measures.
 pub fn of_ascii(name: &str) -> Option<OfAscii> {
     Some(match name {
-        "editDistance" => |a, b| edits::distance(a, b, usize::MAX) as f64,
-        "levenshtein" => |a, b| rounded(text::levenshtein(a, b)),
-        "jaro" => |a, b| rounded(text::jaro(a, b)),
-        "jaroWinkler" => |a, b| rounded(text::jaro_winkler(a, b)),
+        "editDistance" => |a, b, _| edits::distance(a, b, usize::MAX) as f64,
+        "levenshtein" => |a, b, _| rounded(text::levenshtein(a, b)),
+        "jaro" => |a, b, floor| rounded(text::jaro_from(a, b, floor)),
+        "jaroWinkler" => |a, b, floor| rounded(text::jaro_winkler_from(a, b, floor)),
         _ => return None,
     })
 }
@@ -100,6 +100,9 @@ pub fn rounded(number: f64) -> f64 {
     const SCALE: f64 = 1e12;
     let scaled = number * SCALE;
     // Without SSE4, `round` is a call.
+    if scaled == 0.0 {
+        return number;
+    }
     if (0.5..1e15).contains(&scaled) {
         return ((scaled + 0.5) as i64) as f64 / SCALE;
     }

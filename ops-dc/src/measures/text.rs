@@ -31,16 +31,26 @@ pub fn hamming<T: Unit>(a: &[T], b: &[T]) -> f64 {
 }
 
 pub fn jaro<T: Unit>(a: &[T], b: &[T]) -> f64 {
+    jaro_from(a, b, 0.0)
+}
+
+/// [`jaro`]; if that is clearly below `floor`, perhaps 0.
+pub fn jaro_from<T: Unit>(a: &[T], b: &[T], floor: f64) -> f64 {
+    // Even with none of them crossed, fewer pairs than this fall short.
+    let lengths = (a.len() as f64, b.len() as f64);
+    let is_enough = |pairs: usize| {
+        pairs as f64 * (lengths.0 + lengths.1) >= (3.0 * floor - 1.001) * lengths.0 * lengths.1
+    };
     let longest = a.len().max(b.len());
     let reach = (longest / 2).saturating_sub(1);
     let (pairs, crossed) = if longest > WORD {
         pair_long(a, b, reach)
     } else if let Some(places) = T::places_in(b) {
-        pair_short(a, b, reach, places)
+        pair_short(a, b, reach, places, is_enough)
     } else {
         let mut places = Places::NONE;
         places.add(b);
-        pair_short(a, b, reach, |unit| places.of(unit))
+        pair_short(a, b, reach, |unit| places.of(unit), is_enough)
     };
     if pairs == 0 {
         return 0.0;
@@ -63,9 +73,15 @@ fn pair_long<T: Unit>(a: &[T], b: &[T], reach: usize) -> (usize, usize) {
     (paired.len(), partners.zip(&paired).filter(|((b, _), a)| b != *a).count())
 }
 
-/// As [`pair_long`], with a bit for each place.
+/// As [`pair_long`], with a bit for each place. Pairs that are not enough count as none.
 #[inline(always)]
-fn pair_short<T: Unit>(a: &[T], b: &[T], reach: usize, places: impl Fn(T) -> u64) -> (usize, usize) {
+fn pair_short<T: Unit>(
+    a: &[T],
+    b: &[T],
+    reach: usize,
+    places: impl Fn(T) -> u64,
+    is_enough: impl Fn(usize) -> bool,
+) -> (usize, usize) {
     let (mut in_a, mut in_b, mut near) = (0_u64, 0_u64, (1_u64 << (reach + 1)) - 1);
     for (i, unit) in a.iter().enumerate() {
         let free = places(*unit) & near & !in_b;
@@ -73,9 +89,11 @@ fn pair_short<T: Unit>(a: &[T], b: &[T], reach: usize, places: impl Fn(T) -> u64
         in_a |= u64::from(free != 0) << i;
         near = near << 1 | u64::from(i < reach);
     }
-    let (mut pairs, mut crossed) = (0, 0);
+    let (pairs, mut crossed) = (in_a.count_ones() as usize, 0);
+    if !is_enough(pairs) {
+        return (0, 0);
+    }
     while in_a != 0 {
-        pairs += 1;
         crossed += usize::from(a[in_a.trailing_zeros() as usize] != b[in_b.trailing_zeros() as usize]);
         (in_a, in_b) = (in_a & (in_a - 1), in_b & (in_b - 1));
     }
@@ -83,8 +101,13 @@ fn pair_short<T: Unit>(a: &[T], b: &[T], reach: usize, places: impl Fn(T) -> u64
 }
 
 pub fn jaro_winkler<T: Unit>(a: &[T], b: &[T]) -> f64 {
-    let jaro = jaro(a, b);
+    jaro_winkler_from(a, b, 0.0)
+}
+
+/// [`jaro_winkler`]; if that is clearly below `floor`, perhaps 0.
+pub fn jaro_winkler_from<T: Unit>(a: &[T], b: &[T], floor: f64) -> f64 {
     let prefix = a.iter().zip(b).take(4).take_while(|(a, b)| a == b).count();
+    let jaro = jaro_from(a, b, floor - 0.1 * prefix as f64);
     if prefix > 0 && super::rounded(jaro) > 0.7 { jaro + 0.1 * prefix as f64 * (1.0 - jaro) } else { jaro }
 }
 
@@ -137,6 +160,14 @@ mod tests {
             prop_assert_eq!(damerau(&x, &y), 1.0 - strsim::osa_distance(&a, &b) as f64 / longest(&x, &y));
             prop_assert!((jaro(&x, &y) - strsim::jaro(&a, &b)).abs() < 1e-12);
             prop_assert!((jaro(&x, &y) - jaro(&y, &x)).abs() < 1e-12);
+        }
+
+        #[test]
+        fn a_floor_changes_only_scores_below_it(a in "[a-d]{1,8}", b in "[a-d]{1,8}", floor in 0.0..1.0) {
+            let (a, b) = (a.as_bytes(), b.as_bytes());
+            for floor in [floor, jaro_winkler(a, b)] {
+                prop_assert_eq!(jaro_winkler_from(a, b, floor).max(floor - 1e-9), jaro_winkler(a, b).max(floor - 1e-9));
+            }
         }
 
         #[test]

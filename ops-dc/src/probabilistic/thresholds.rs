@@ -35,6 +35,8 @@ struct Measure {
     call: Fingerprint,
     function: Function,
     of_ascii: Option<OfAscii>,
+    /// No range starts below this.
+    floor: f64,
     values: [Operand; 2],
     parameter: Option<Value>,
 }
@@ -68,12 +70,22 @@ impl Thresholds {
         self.measured.push(values.clone());
         match self.tests.last_mut() {
             _ if name == "exact" && scores == (1.0..=1.0) => self.tests.push(Test::Equal(values)),
-            Some(Test::Scores(last, ranges)) if last.call == measure.fingerprint() => ranges.push(scores),
+            Some(Test::Scores(last, ranges)) if last.call == measure.fingerprint() => {
+                last.floor = last.floor.min(*scores.start());
+                ranges.push(scores);
+            }
             _ => {
                 // A parameter from the data could raise a fault, which must spoil only its own condition.
                 let parameter = arguments.get(2).map_or(Some(None), |it| it.constant_value().map(Some))?;
                 let (call, function) = (measure.fingerprint(), function.clone());
-                let measure = Measure { call, function, of_ascii: of_ascii(name), values, parameter };
+                let measure = Measure {
+                    call,
+                    function,
+                    of_ascii: of_ascii(name),
+                    floor: *scores.start(),
+                    values,
+                    parameter,
+                };
                 self.tests.push(Test::Scores(measure, vec![scores]));
             }
         }
@@ -127,7 +139,7 @@ impl Measure {
     fn score(&self, pair: Pair) -> Result<f64, Fault> {
         let (a, b) = (self.values[0].of(pair), self.values[1].of(pair));
         if let (Some(of_ascii), Some(a), Some(b)) = (self.of_ascii, ascii(a), ascii(b)) {
-            return Ok(of_ascii(a, b));
+            return Ok(of_ascii(a, b, self.floor));
         }
         let score = match &self.parameter {
             Some(parameter) => self.function.body().call(&[a, b, parameter]),
