@@ -2,7 +2,8 @@
 //!
 //! A side is arranged so that later changes of the other can find it. If there will be none, its rows can stream past.
 //! Those that come before the other side is complete are left to the ordinary join. So are those whose key has many
-//! partners, since that join adds equal rows up before it multiplies them.
+//! partners, since that join adds equal rows up before it multiplies them, and those with a long partner, since that
+//! join unpacks it once for all its pairs.
 
 use std::sync::{Arc, OnceLock};
 
@@ -17,6 +18,9 @@ use super::keyed;
 use super::keys::PackedKeys;
 use crate::index::{Directory, Index, Share, by_key, own_share};
 use crate::parcel::{Changes, Parcel};
+
+/// In packed bytes. A partner is unpacked for each row that finds it, so a hub's bag would be copied for every edge.
+const LONGEST_PARTNER: usize = 256;
 
 /// The directory of each worker's share of an index, once that is complete. The threads of a process share them.
 pub type Directories = Arc<[OnceLock<Directory>]>;
@@ -112,8 +116,9 @@ impl Seeker {
         for (row, hash, directory, first) in likely {
             let is_right =
                 |it: &_| directory.updates(*it).next().is_some_and(|it| it.key == self.packed.key(row));
+            let is_long = |it| directory.updates(it).any(|partner| partner.value.len() > LONGEST_PARTNER);
             match Some(first).filter(is_right).or_else(|| directory.candidates(hash).find(is_right)) {
-                Some(listing) if listing.is_crowded() => left.push(row),
+                Some(listing) if listing.is_crowded() || is_long(listing) => left.push(row),
                 Some(listing) => directory.updates(listing).for_each(|partner| {
                     rows.push(row);
                     partners.push(partner.value);
@@ -172,7 +177,7 @@ mod tests {
 
         #[test]
         fn each_row_gets_all_its_partners_or_is_left(
-            partners in prop::collection::btree_map("(x{20})?[a-f]", prop::collection::btree_set("[a-z]{1,3}", 1..11), 0..9),
+            partners in prop::collection::btree_map("(x{20})?[a-f]", prop::collection::btree_set(prop_oneof![20 => "[a-z]{1,3}", 1 => "y{300}"], 1..11), 0..9),
             keys in prop::collection::vec("(x{20})?[a-g]", 1..30),
             ready in 1..=2_usize,
             side in 0..2_usize,
@@ -190,7 +195,7 @@ mod tests {
             for (number, key) in (0..).map(Value::Int).zip(&keys) {
                 let (row, values) = ([key.as_str().into(), number.clone()], partners.get(key).cloned().unwrap_or_default());
                 rows.push(row.clone(), 2);
-                if owner(key) >= ready || values.len() > 8 {
+                if owner(key) >= ready || values.len() > 8 || values.iter().any(|it| it.len() > LONGEST_PARTNER) {
                     left.push(row, 2);
                     continue;
                 }
