@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use freshet_plan::operator::{Application, Context};
-use freshet_plan::{Fingerprint, ScriptFault};
+use freshet_plan::{Fingerprint, ScriptFault, Text};
 
 use crate::annotation::Annotation;
 use crate::annotator::Annotator;
@@ -34,7 +34,11 @@ pub fn annotator(_: &mut dyn Context, application: &Application) -> Result<Annot
         }
         // In a loop of their own they are written in place, which is a tenth faster than pushing each.
         let annotation = |bytes: &Range<usize>| {
-            Annotation::of_token(&TOKEN, text.offsets(bytes), text.content[bytes.clone()].into())
+            Annotation::of_token(
+                &TOKEN,
+                text.offsets(bytes),
+                Text::of_part(text.content, bytes.clone()).into(),
+            )
         };
         tokens.iter().map(annotation).collect()
     }))
@@ -44,7 +48,11 @@ impl Tokeniser {
     fn for_each(self, text: &str, sentence: Range<usize>, mut visit: impl FnMut(Range<usize>)) {
         let mut start = sentence.start;
         match self {
-            Tokeniser::Rules => by_rules(text, sentence).for_each(visit),
+            Tokeniser::Rules => {
+                for token in by_rules(text, sentence) {
+                    visit(token);
+                }
+            }
             Tokeniser::Whitespace => {
                 for piece in text[sentence].split_inclusive(char::is_whitespace) {
                     Some(start..start + piece.trim_end().len()).filter(|it| !it.is_empty()).map(&mut visit);
@@ -60,22 +68,26 @@ impl Tokeniser {
 }
 
 /// The default tokens within these bytes of the text.
-#[inline]
+#[inline(always)]
 pub fn by_rules(text: &str, within: Range<usize>) -> impl Iterator<Item = Range<usize>> {
     let (text, mut end) = (&text[..within.end], within.start);
-    std::iter::from_fn(move || {
-        loop {
-            end += usize::from(*text.as_bytes().get(end)? == b' ');
-            let (start, first) = (end, character_at(text, end)?);
-            end += first.len_utf8();
-            if is_word_character(first) {
-                end = end_of_word(text, end);
-                return Some(start..end);
-            } else if !first.is_whitespace() {
-                return Some(start..end);
+    // Left to itself it is called, and hands each range back through memory.
+    std::iter::from_fn(
+        #[inline(always)]
+        move || {
+            loop {
+                end += usize::from(*text.as_bytes().get(end)? == b' ');
+                let (start, first) = (end, character_at(text, end)?);
+                end += first.len_utf8();
+                if is_word_character(first) {
+                    end = end_of_word(text, end);
+                    return Some(start..end);
+                } else if !first.is_whitespace() {
+                    return Some(start..end);
+                }
             }
-        }
-    })
+        },
+    )
 }
 
 #[inline(always)]
