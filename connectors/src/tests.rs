@@ -43,7 +43,8 @@ fn write(path: &Path, format: WriteFormat, records: &[Value]) -> Result<(), RunE
     let sink = crate::sink(path.to_str(), format).unwrap();
     let fields =
         records.iter().flat_map(|record| if let Value::Object(fields) = record { &fields[..] } else { &[] });
-    let encoder = sink.encoder(&fields.map(|(name, _)| name.clone()).chain(["a".into()]).collect());
+    let names = fields.map(|(name, _)| name.clone()).chain(records.is_empty().then(|| "a".into()));
+    let encoder = sink.encoder(&names.collect());
     let batch = Batch::new(vec![records.to_vec().into()], records.len());
     let mut body = Vec::new();
     (0..records.len()).try_for_each(|row| encoder.encode(&batch, row, &mut body))?;

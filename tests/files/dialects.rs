@@ -30,7 +30,8 @@ fn every_way_to_save_a_table_gives_the_same() {
         ("Sales report,,\n,,\n", "lines 1 to 2 were skipped"),
         ("# Exported: 2024-01-31\n# Source: shop\n", "lines 1 to 2 were skipped"),
         ("\"Best\" sales, by name\n\n", "lines 1 to 2 were skipped"),
-        ("Details,Values,\n", "line 1 was skipped"),
+        ("Details,,\n", "line 1 was skipped"),
+        ("Sales, Q1, all\n\n", "lines 1 to 2 were skipped"),
     ];
     for (title, said) in titles {
         assert_gives(&run(SALES, "x.csv", [title, table].concat(), &[]), &CLEAN, &[said]);
@@ -44,7 +45,7 @@ fn every_way_to_save_a_table_gives_the_same() {
         &["separators only was skipped (2 times)"],
     );
     assert_gives(
-        &run(SALES, "x.csv", "Sales, 2024\n\nname;qty;price\nAnn;3;1234,5\nLee, Bo;12;7\n", &[]),
+        &run(SALES, "x.csv", "Sales, 2024\n\nname;qty;price\nAnn;3;1.234,5\nLee, Bo;12;7\n", &[]),
         &CLEAN,
         &["lines 1 to 2"],
     );
@@ -63,7 +64,11 @@ fn no_guess_is_made_without_reason() {
         ("\"a\",\"b\"\n\"007\",\"\"\n", &[r#"{"a":"007","b":null}"#], &[]),
         ("c,n\nNA,NA\nDE,1\n", &[r#"{"c":"NA","n":null}"#, r#"{"c":"DE","n":1}"#], &["read as null: \"NA\""]),
         ("a;b\n1,234;x\n", &[r#"{"a":"1,234","b":"x"}"#], &["`decimal ','`"]),
-        ("a;b\n1,5;1.234\n", &[r#"{"a":1.5,"b":"1.234"}"#], &["`decimal ','`"]),
+        (
+            "a;b\n1,5;1.234\n",
+            &[r#"{"a":1.5,"b":"1.234"}"#],
+            &["`decimal ','`", "in `a` were read as one number"],
+        ),
         (
             "a,b\n x,1\nTotal,1\n",
             &[r#"{"a":" x","b":1}"#, r#"{"a":"Total","b":1}"#],
@@ -77,6 +82,35 @@ fn no_guess_is_made_without_reason() {
     {
         assert_fails(&run(COPY, "x.csv", content, &[]), 1, "fields, but the header names");
     }
+}
+
+#[test]
+fn an_odd_header_is_no_title() {
+    let chromosomes = [r##"{"#CHROM":"chrX","POS":"x"}"##, r##"{"#CHROM":"chr1","POS":100}"##];
+    assert_gives(&run(COPY, "x.csv", "#CHROM,POS\nchrX,x\nchr1,100\n", &[]), &chromosomes, &[]);
+    let years = [
+        r#"{"name":"Ann","2023":"a","":"b","2024":"c","_2":"d"}"#,
+        r#"{"name":"Bo","2023":1,"":2,"2024":3,"_2":4}"#,
+    ];
+    assert_gives(&run(COPY, "x.csv", "name,2023,,2024,\nAnn,a,b,c,d\nBo,1,2,3,4", &[]), &years, &[]);
+    let spaced = [r#"{"name":"a","qty":null}"#, r#"{"name":"b","qty":3}"#];
+    assert_gives(&run(COPY, "x.csv", "name,qty\n\na,NA\nb,3\n", &[]), &spaced, &["read as null"]);
+    let titled = run(COPY, "x.csv", "Exported,2024-01-05\n\nname,qty\nb,3\n", &[]);
+    assert_gives(&titled, &spaced[1..], &["lines 1 to 2 were skipped"]);
+}
+
+#[test]
+fn a_number_that_could_be_a_list_is_noted() {
+    let said = ["digits with commas in `ids` were read as one number"];
+    assert_gives(&run(COPY, "x.tsv", "id\tids\n1\t10,20\n", &[]), &[r#"{"id":1,"ids":10.2}"#], &said);
+    assert_gives(
+        &run(COPY, "x.csv", "id,ids\n1,\"101,102,103\"\n", &[]),
+        &[r#"{"id":1,"ids":101102103}"#],
+        &said,
+    );
+    let kept =
+        run(&COPY.replace("input;", "input types {ids: string};"), "x.tsv", "id\tids\n1\t10,20\n", &[]);
+    assert_gives(&kept, &[r#"{"id":1,"ids":"10,20"}"#], &[]);
 }
 
 #[test]

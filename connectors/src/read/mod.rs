@@ -34,8 +34,10 @@ use freshet_plan::json::Selection;
 use freshet_plan::source::{Chunk, Cut, FieldType, InputFile, Reject, Source, Template};
 use freshet_plan::{ColumnPath, Fingerprint, Key, RunError, Text};
 
+pub use self::csv::holds_a_separator;
 pub use self::csv::spelling::may_be_amended;
 use self::layout::Layout;
+pub use self::names::needs_quotes;
 use self::parquet::ParquetFile;
 pub use self::pieces::Sizes;
 use self::reading::Reading;

@@ -2,11 +2,26 @@
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 
+use freshet_plan::json::scalar_of_text;
 use freshet_plan::{Fault, Text};
+
+use super::csv::holds_a_separator;
+use super::title::starts_a_comment;
 
 /// What is left of a name without its letter case and surrounding spaces.
 pub fn folded(name: &str) -> String {
     name.trim().to_lowercase()
+}
+
+/// Whether the name would not read back from a header if it stood bare.
+pub fn needs_quotes(name: &str) -> bool {
+    name.trim_matches(' ') != name
+        || scalar_of_text(name).as_str().is_none()
+        || name.starts_with('\u{feff}')
+        || name.get(..4).is_some_and(|start| start.eq_ignore_ascii_case("sep="))
+        || name.contains(['"', '\n', '\r'])
+        || starts_a_comment(name)
+        || holds_a_separator(name)
 }
 
 /// The cells of a header, each with whether it is quoted, as names. Also gives how many come before the unnamed

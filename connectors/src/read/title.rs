@@ -12,9 +12,10 @@ const MOST_TITLE_ROWS: usize = 200;
 
 /// A row, perhaps blank.
 pub struct Line {
-    /// Without quotes and surrounding spaces.
+    /// Without quotes, or else without surrounding spaces.
     pub cells: Vec<String>,
     pub is_broken: bool,
+    pub starts_with_quote: bool,
 }
 
 impl Line {
@@ -24,11 +25,12 @@ impl Line {
     }
 
     pub fn is_blank(&self) -> bool {
-        self.extent() == 0
+        // A lone `""` is a name or a value.
+        self.extent() == 0 && !(self.starts_with_quote && self.cells.len() == 1)
     }
 
     pub fn is_comment(&self) -> bool {
-        self.cells.first().is_some_and(|cell| cell.starts_with('#') || cell.starts_with("//"))
+        !self.starts_with_quote && self.cells.first().is_some_and(|cell| starts_a_comment(cell))
     }
 
     /// How many of its cells are names that the script uses.
@@ -40,10 +42,10 @@ impl Line {
         self.cells.iter().filter(|cell| !cell.is_empty())
     }
 
-    /// Whether it could name so many columns. The first may be unnamed, as the index of a data frame is.
+    /// Whether it could name so many columns. A few may be unnamed, such as the index of a data frame.
     fn spans(&self, width: usize) -> bool {
         let named = self.filled().count() + usize::from(self.cells.first().is_some_and(String::is_empty));
-        !self.is_broken && self.extent() >= width && 2 * named > self.extent()
+        !self.is_broken && self.cells.len() >= width && 2 * named > self.extent().max(width)
     }
 
     /// Other than years, which often name columns.
@@ -52,7 +54,9 @@ impl Line {
     }
 
     fn has_only_names(&self) -> bool {
-        !self.has_numbers() && self.filled().any(|cell| !is_year(cell))
+        !self.has_numbers()
+            && !self.filled().any(|cell| spelling::is_null_mark(cell))
+            && self.filled().any(|cell| !is_year(cell))
     }
 
     fn stands_over_numbers(&self, rows: &[Line]) -> bool {
@@ -64,6 +68,10 @@ impl Line {
         };
         self.has_only_names() && rows.iter().any(has_number)
     }
+}
+
+pub fn starts_a_comment(text: &str) -> bool {
+    text.starts_with('#') || text.starts_with("//")
 }
 
 fn is_year(cell: &str) -> bool {
@@ -81,7 +89,12 @@ pub fn header_of(lines: &[Line], expected: &BTreeSet<String>) -> Option<usize> {
             let next = (at..lines.len()).find(|&next| !lines[next].is_comment() && !lines[next].is_blank());
             next.is_some_and(|next| lines[next].stands_over_numbers(&lines[next + 1..]))
         };
-        !line.spans(width) || (line.is_comment() && (line.cells.len() == 1 || is_above_a_header()))
+        // `#CHROM,POS` is a header.
+        let is_remark =
+            || line.cells[0].trim_start_matches(['#', '/']).starts_with(' ') && is_above_a_header();
+        !line.spans(width)
+            || (line.is_comment() && (line.cells.len() == 1 || is_remark()))
+            || is_parted_from_a_table(lines, at, width)
     };
     let below_titles = candidates.clone().find(|&at| !is_title(at));
 
@@ -98,6 +111,13 @@ pub fn header_of(lines: &[Line], expected: &BTreeSet<String>) -> Option<usize> {
         }
     }
     Some(below_titles.filter(|&at| hits(first) == 0 && heads_a_table(lines, first, at)).unwrap_or(first))
+}
+
+/// Whether lines without even a separator follow, and then a whole header that stands right over numbers.
+fn is_parted_from_a_table(lines: &[Line], at: usize, width: usize) -> bool {
+    let blanks = lines[at + 1..].iter().take_while(|line| line.is_blank() && line.cells.len() == 1).count();
+    let [header, rows @ ..] = &lines[at + 1 + blanks..] else { return false };
+    blanks > 0 && header.filled().count() >= width && header.stands_over_numbers(&rows[..rows.len().min(1)])
 }
 
 /// The most common among the rows that have more than one cell.

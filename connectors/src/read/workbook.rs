@@ -191,7 +191,7 @@ fn take_header(
         let (mut lines, mut places) = (Vec::new(), Vec::new());
         for (place, (number, row)) in rows.iter().enumerate().take(FIRST_ROWS) {
             if place > 0 && rows[place - 1].0 + 1 < *number {
-                lines.push(Line { cells: vec![String::new()], is_broken: false });
+                lines.push(Line { cells: vec![String::new()], is_broken: false, starts_with_quote: false });
                 places.push(place);
             }
             let mut texts = vec![String::new(); 2];
@@ -200,7 +200,7 @@ fn take_header(
                 texts.resize(texts.len().max(at + 1), String::new());
                 texts[at] = text_of(value).trim().to_owned();
             }
-            lines.push(Line { cells: texts, is_broken: false });
+            lines.push(Line { cells: texts, is_broken: false, starts_with_quote: false });
             places.push(place);
         }
         let found = title::header_of(&lines, &expected.iter().map(|name| names::folded(name)).collect());

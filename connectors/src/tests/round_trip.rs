@@ -77,6 +77,19 @@ proptest! {
     }
 
     #[test]
+    fn csv_under_any_names(
+        names in prop::collection::btree_set("[a1#/,;|\t\" ]{0,4}|sep=;", 1..3),
+        cells in prop::collection::vec(prop_oneof!["[ab;|\t]{1,3}|17|1;2".prop_map(Value::from), Just(Value::Int(1))], 6),
+        delimiter in prop::sample::select(b",\t".to_vec()),
+    ) {
+        let record = |cells: &[Value]| Value::object(names.iter().map(|name| name.as_str().into()).zip(cells.iter().cloned()));
+        let records = Vec::from_iter(cells.chunks(2).map(record));
+        let options = CsvOptions::usual(delimiter);
+        let read = read_back("x", WriteFormat::Csv(options.clone()), ReadFormat::Csv(options), &records);
+        prop_assert_eq!(read, records);
+    }
+
+    #[test]
     fn json_under_any_compression(records in records(nested(), plain()), name in "x(\\.gz|\\.zst|\\.bz2|\\.ZST)?") {
         prop_assert_eq!(&read_back(&name, WriteFormat::Json, ReadFormat::Json, &records), &records);
         prop_assert_eq!(&read_back(&name, WriteFormat::JsonLines, ReadFormat::JsonLines, &records), &records);

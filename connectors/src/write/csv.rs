@@ -7,7 +7,7 @@ use freshet_plan::sink::Encoder;
 use freshet_plan::{Batch, RunError, Text, Value};
 
 use super::encode::write_plain;
-use crate::read::may_be_amended;
+use crate::read::{self, holds_a_separator, may_be_amended};
 
 const BOM: &str = "\u{feff}";
 
@@ -34,7 +34,7 @@ impl CsvEncoder {
         }
         if self.options.header && !self.names.is_empty() {
             let names: Vec<Value> = self.names.iter().cloned().map(Value::Text).collect();
-            self.write_row(names.iter(), &mut out, name_would_be_misread)?;
+            self.write_row(names.iter(), &mut out, read::needs_quotes)?;
         }
         Ok(out)
     }
@@ -45,13 +45,16 @@ impl CsvEncoder {
 
     fn write_record(&self, batch: &Batch, row: usize, out: &mut Vec<u8>) -> Result<(), String> {
         self.header.as_ref()?;
+        // With no separator of its own in a row, any other could be taken for one.
+        let is_alone = self.names.len() == 1;
+        let needs_quotes = |text: &str| would_be_misread(text) || (is_alone && holds_a_separator(text));
         if self.options.columns.is_some() {
-            return self.write_row(batch.row(row), out, would_be_misread);
+            return self.write_row(batch.row(row), out, needs_quotes);
         }
         match batch.columns[0].get(row) {
             Value::Object(_) if self.names.is_empty() => Err("no record has a field to make a column".into()),
             record @ Value::Object(_) => {
-                self.write_row(self.names.iter().map(|name| record.field(name)), out, would_be_misread)
+                self.write_row(self.names.iter().map(|name| record.field(name)), out, needs_quotes)
             }
             other => Err(format!("a row of CSV needs an object, but a record is {}", other.excerpt())),
         }
@@ -148,11 +151,6 @@ fn would_be_misread(text: &str) -> bool {
         Some(b' ' | b'N' | b'\\') => may_be_amended(text),
         Some(_) => text.starts_with(BOM),
     }
-}
-
-/// A bare name loses the spaces around it.
-fn name_would_be_misread(name: &str) -> bool {
-    name.trim_matches(' ') != name || scalar_of_text(name).as_str().is_none() || name.starts_with(BOM)
 }
 
 /// Spreadsheets pass over blanks before the sign.

@@ -1,6 +1,7 @@
 //! The value of a field. An ordinary one takes the short way; all that people spell otherwise takes the long one.
 
 use std::cell::{Cell, RefCell};
+use std::collections::BTreeMap;
 use std::ops::Range;
 
 use freshet_plan::json::scalar_of_text;
@@ -28,13 +29,20 @@ pub enum Oddity {
     NullMark,
     Spaces,
     Decimal,
+    Point,
     SeparatorsOnly,
     Total,
 }
 
 impl Oddity {
-    const ALL: [Oddity; 5] =
-        [Oddity::NullMark, Oddity::Spaces, Oddity::Decimal, Oddity::SeparatorsOnly, Oddity::Total];
+    const ALL: [Oddity; 6] = [
+        Oddity::NullMark,
+        Oddity::Spaces,
+        Oddity::Decimal,
+        Oddity::Point,
+        Oddity::SeparatorsOnly,
+        Oddity::Total,
+    ];
 
     pub fn fault(self) -> Fault {
         match self {
@@ -44,6 +52,7 @@ impl Oddity {
                 "a number stays text, since its column does not settle the decimal point; \
                  name it with `decimal ','` or `decimal '.'`",
             ),
+            Oddity::Point => Fault::new("a column with decimal commas also has a decimal point"),
             Oddity::SeparatorsOnly => Fault::note("a row of separators only was skipped"),
             Oddity::Total => Fault::note("a row that looks like a total was read as a record"),
         }
@@ -58,13 +67,21 @@ pub struct Cells<'a> {
     table: &'a Table,
     text: &'a str,
     seen: RefCell<[Seen; Oddity::ALL.len()]>,
+    /// By column, how many numbers could be lists, and the first.
+    lists: RefCell<BTreeMap<usize, (usize, Value)>>,
     /// Whether anything was read otherwise than RFC 4180 and JSON's grammar have it.
     pub has_amended: Cell<bool>,
 }
 
 impl<'a> Cells<'a> {
     pub fn new(table: &'a Table, text: &'a str) -> Self {
-        Cells { table, text, seen: RefCell::default(), has_amended: Cell::new(false) }
+        Cells {
+            table,
+            text,
+            seen: RefCell::default(),
+            lists: RefCell::default(),
+            has_amended: Cell::new(false),
+        }
     }
 
     /// `part` is a part of the piece. Columns are read one after another, so its place decides what comes first.
@@ -78,7 +95,23 @@ impl<'a> Cells<'a> {
         }
     }
 
+    /// `10,20` may be two numbers, unless the script has said what the column holds.
+    fn mind_list(&self, number: &str, column: usize) {
+        let Table { decimal, number_columns, heading, .. } = self.table;
+        let is_list = number.contains(',') && number.bytes().all(|byte| matches!(byte, b',' | b'0'..=b'9'));
+        if is_list && decimal.is_none() && !number_columns.contains(&heading.names[column]) {
+            self.lists.borrow_mut().entry(column).or_insert_with(|| (0, number.into())).0 += 1;
+        }
+    }
+
     pub fn report(self, receiver: &mut dyn Receiver) {
+        for (column, (count, first)) in self.lists.take() {
+            let name = self.table.heading.names[column].as_str();
+            let cause = format!(
+                "digits with commas in `{name}` were read as one number; if they are lists, keep them as text with `types` or `AS`"
+            );
+            receiver.warn(Fault::note(&cause).times(count).with_example(&first));
+        }
         for (oddity, (count, first)) in Oddity::ALL.into_iter().zip(self.seen.into_inner()) {
             if count > 0 {
                 let fault = oddity.fault().times(count);
@@ -155,19 +188,23 @@ impl<'a> Cells<'a> {
         let has_marks = bare.bytes().any(|byte| matches!(byte, b',' | b'.' | b' ' | 128..));
         let is_in_doubt = has_marks && (bare.contains(',') || self.table.minds_points(column));
         if is_in_doubt && is_number(bare) {
-            let point = self.table.decimal.map_or_else(kind, Kind::Settled);
-            let number = if let Kind::Settled(point) = point { respelled(bare, point) } else { None };
-            if let Some(number) = number {
+            let kind =
+                self.table.decimal.map_or_else(kind, |point| Kind::Settled { point, is_grouped: true });
+            if let Some(number) = kind.number(bare) {
                 self.has_amended.set(self.has_amended.get() || number != text);
+                self.mind_list(bare, column);
                 return typed(&number);
             }
             // `1.5` can be nothing else, whatever stands around it.
             let is_certain = !bare.contains(',') && respelled(bare, b',').is_none();
             if !is_certain {
-                if point != Kind::Text && self.table.decimal.is_none() {
+                if kind != Kind::Text && self.table.decimal.is_none() {
                     self.count(Oddity::Decimal, field, Some(bare));
                 }
                 return text.into();
+            }
+            if kind.has_decimal_comma() {
+                self.count(Oddity::Point, field, Some(bare));
             }
         }
         if bare.len() < text.len() && scalar_of_text(bare).is_number() {

@@ -9,10 +9,11 @@ use freshet_plan::format::CsvOptions;
 
 use super::syntax::{Syntax, rest_of_line};
 use crate::read::flaw::line_ends;
+use crate::read::names;
 use crate::read::stream::{HEAD, Head, Stream};
 use crate::read::title::{self, Line};
 
-const DELIMITERS: [u8; 4] = *b",;\t|";
+pub const DELIMITERS: [u8; 4] = *b",;\t|";
 
 const NUMBERS_IN_HEADER: &str =
     "the header has numbers for names; if the first row is data, name the fields with `columns`";
@@ -103,7 +104,6 @@ fn skipped(stream: &Stream, wanted: usize) -> io::Result<(u64, usize)> {
 fn separator_line(text: &[u8]) -> Option<(u8, usize)> {
     let line = rest_of_line(text, 0, true)?;
     let words = &text[..line.end];
-    let words = words.strip_prefix(b"\"").and_then(|rest| rest.strip_suffix(b"\"")).unwrap_or(words);
     let (word, &[delimiter, ref more @ ..]) = words.split_at_checked(4)? else { return None };
     let is_usable = (delimiter.is_ascii_punctuation() && delimiter != b'"') || b"\t ".contains(&delimiter);
     (word.eq_ignore_ascii_case(b"sep=") && is_usable && more.iter().all(|it| *it == delimiter))
@@ -136,8 +136,14 @@ fn is_padded(is_first: bool, fields: &[&[u8]]) -> bool {
         && (!is_first || fields[1..].iter().any(|field| field.starts_with(b" ") && field.len() > 1))
 }
 
-fn is_all_quoted(_: bool, fields: &[&[u8]]) -> bool {
+/// Quotes that every name needs anyway tell nothing of how the file was written.
+fn is_all_quoted(is_header: bool, fields: &[&[u8]]) -> bool {
+    let is_needless = |field: &&[u8]| match field.trim_ascii_start() {
+        [b'"', name @ .., b'"'] => !names::needs_quotes(&String::from_utf8_lossy(name)),
+        _ => false,
+    };
     fields.iter().all(|field| matches!(field.trim_ascii_start(), [] | [b'"', ..]))
+        && (!is_header || fields.iter().any(is_needless))
 }
 
 /// The first rows under one separator.
@@ -161,9 +167,13 @@ impl Attempt {
         expected: &BTreeSet<String>,
     ) -> Self {
         let syntax = Syntax { delimiter, quote: options.quote, is_padded: delimiter != b' ' };
-        let cell = |field: &[u8]| syntax.content(&String::from_utf8_lossy(field)).0.trim().to_owned();
+        let cell = |field: &[u8]| match syntax.content(&String::from_utf8_lossy(field)) {
+            (content, true) => content.into_owned(),
+            (content, false) => content.trim_matches(' ').to_owned(),
+        };
         let line = |(start, fields, is_broken): RawRow| {
-            (start, Line { cells: fields.into_iter().map(cell).collect(), is_broken })
+            let starts_with_quote = options.quote && fields[0].starts_with(b"\"");
+            (start, Line { cells: fields.into_iter().map(cell).collect(), is_broken, starts_with_quote })
         };
         let (starts, lines): (Vec<_>, Vec<_>) = rows(head, 0, syntax).take(most).map(line).unzip();
         let header = match options.skip {

@@ -15,11 +15,27 @@ pub enum Kind {
     Numbers,
     /// The same, where decimal commas are about, so that even `1.234` is in doubt.
     Doubtful,
-    /// Numbers with this decimal point.
-    Settled(u8),
+    /// Numbers with this decimal point, and whether any has the other mark between its thousands.
+    Settled {
+        point: u8,
+        is_grouped: bool,
+    },
 }
 
 impl Kind {
+    pub fn has_decimal_comma(self) -> bool {
+        matches!(self, Kind::Settled { point: b',', .. })
+    }
+
+    /// JSON's spelling of the number, if the column settles it. Where the start of the file had no mark between
+    /// thousands, a later `2.125` beside `1,5` may as well have a decimal point.
+    pub fn number(self, text: &str) -> Option<String> {
+        let Kind::Settled { point, is_grouped } = self else { return None };
+        let other = if point == b',' { b'.' } else { b',' };
+        let is_guess = !is_grouped && text.contains(char::from(other)) && respelled(text, other).is_some();
+        respelled(text, point).filter(|_| !is_guess)
+    }
+
     pub fn holds_numbers(self) -> bool {
         !matches!(self, Kind::Unknown | Kind::Text)
     }
@@ -31,6 +47,8 @@ pub struct Evidence {
     numbers: usize,
     only_with_point: usize,
     only_with_comma: usize,
+    has_point: bool,
+    has_comma: bool,
     /// Such as `1,2,3`, beside which `1,2` may be a list too.
     lists: usize,
     others: usize,
@@ -47,6 +65,8 @@ impl Evidence {
         };
         if with_point || with_comma {
             self.numbers += 1;
+            self.has_point |= text.contains('.');
+            self.has_comma |= text.contains(',');
             self.only_with_point += usize::from(!with_comma);
             self.only_with_comma += usize::from(!with_point);
         } else {
@@ -65,8 +85,8 @@ impl Evidence {
             _ if self.numbers + self.others == 0 => Kind::Unknown,
             _ if self.numbers <= self.others => Kind::Text,
             _ if self.lists > 0 => Kind::Numbers,
-            (1.., 0) => Kind::Settled(b'.'),
-            (0, 1..) if may_have_commas => Kind::Settled(b','),
+            (1.., 0) => Kind::Settled { point: b'.', is_grouped: self.has_comma },
+            (0, 1..) if may_have_commas => Kind::Settled { point: b',', is_grouped: self.has_point },
             (points, commas) if may_have_commas && commas >= points.max(1) => Kind::Doubtful,
             _ => Kind::Numbers,
         }
@@ -75,7 +95,7 @@ impl Evidence {
 
 pub fn of(columns: &[Evidence], may_have_commas: bool) -> Vec<Kind> {
     let mut kinds = Vec::from_iter(columns.iter().map(|column| column.kind(may_have_commas)));
-    if kinds.contains(&Kind::Settled(b',')) {
+    if kinds.iter().any(|kind| kind.has_decimal_comma()) {
         kinds.iter_mut().filter(|kind| **kind == Kind::Numbers).for_each(|kind| *kind = Kind::Doubtful);
     }
     kinds

@@ -37,6 +37,11 @@ pub fn header(text: &str, syntax: Syntax) -> Result<Vec<(Text, bool)>, Flaw> {
     Ok(fields.map(|(content, is_quoted)| ((*content).into(), is_quoted)).collect())
 }
 
+/// Whether the text has any of the separators that are detected.
+pub fn holds_a_separator(text: &str) -> bool {
+    text.bytes().any(|byte| dialect::DELIMITERS.contains(&byte))
+}
+
 /// Where the columns of a file are named, and where its rows are.
 pub struct Heading {
     pub names: Vec<Text>,
@@ -51,6 +56,8 @@ pub struct Table {
     pub heading: Heading,
     pub dialect: Dialect,
     decimal: Option<u8>,
+    /// Those that the script casts to numbers.
+    number_columns: Vec<Text>,
     has_listed_columns: bool,
     typings: Vec<Typing>,
     is_read: Vec<bool>,
@@ -74,6 +81,7 @@ impl Table {
             heading,
             dialect,
             decimal: options.decimal,
+            number_columns: options.number_columns.clone(),
             has_listed_columns: options.columns.is_some(),
             typings: Vec::new(),
             may_have_commas: false,
@@ -141,8 +149,10 @@ impl Table {
 
     /// Whether `1.234` may be other than what JSON makes of it.
     fn minds_points(&self, column: usize) -> bool {
-        let by_kind =
-            || self.may_have_commas && matches!(self.kind(column), Kind::Doubtful | Kind::Settled(b','));
+        let by_kind = || {
+            self.may_have_commas
+                && matches!(self.kind(column), Kind::Doubtful | Kind::Settled { point: b',', .. })
+        };
         self.decimal.map_or_else(by_kind, |point| point == b',')
     }
 
@@ -158,13 +168,13 @@ impl Table {
     pub fn recipe(&self) -> Result<String, RunError> {
         let columns = self.kinds()?.iter().zip(&self.typings).zip(&self.is_read);
         let read = Vec::from_iter(columns.filter(|(_, is_read)| **is_read));
-        Ok(format!("{:?}", (&self.dialect, self.heading.named, read)))
+        Ok(format!("{:?}", (&self.dialect, self.heading.named, &self.number_columns, read)))
     }
 
     /// The columns that have a decimal comma.
     pub fn with_decimal_comma(&self) -> impl Iterator<Item = &Text> {
         let names = self.heading.names.iter().enumerate();
-        names.filter(|(at, _)| self.may_have_commas && self.kind(*at) == Kind::Settled(b',')).map(|it| it.1)
+        names.filter(|(at, _)| self.may_have_commas && self.kind(*at).has_decimal_comma()).map(|it| it.1)
     }
 
     pub fn read(
