@@ -4,6 +4,7 @@ use freshet_plan::Value;
 use sparesults::{QueryResultsFormat, QueryResultsParser, SliceQueryResultsParserOutput as Results};
 
 use super::client::{Reply, is_html, last_words_of, words_of};
+use super::mending;
 use super::query::Shape;
 use crate::read::{LabelSuffix, turtle};
 use crate::term;
@@ -61,11 +62,11 @@ fn results(
     suffix: &LabelSuffix,
 ) -> Result<Rows, String> {
     // The parsers stop at the last thing that they need, or at the end of the text.
-    if format == QueryResultsFormat::Json {
-        serde_json::from_slice::<serde::de::IgnoredAny>(body).map_err(|error| error.to_string())?;
-    } else if !body.trim_ascii_end().ends_with(b"sparql>") {
-        return Err("it does not end with </sparql>".to_owned());
-    }
+    let body = &match format {
+        QueryResultsFormat::Json => mending::json(body)?,
+        _ if body.trim_ascii_end().ends_with(b"sparql>") => mending::xml(body)?,
+        _ => return Err("it does not end with </sparql>".to_owned()),
+    };
     let results =
         QueryResultsParser::from_format(format).for_slice(body).map_err(|error| error.to_string())?;
     match (results, shape) {
@@ -92,6 +93,43 @@ fn results(
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    fn terms(media_type: &str, text: String) -> Vec<Value> {
+        let reply = Reply { media_type: media_type.to_owned(), body: text.into() };
+        rows(&reply, &Shape::Solutions(vec!["x".to_owned()]), &LabelSuffix::default()).unwrap().concat()
+    }
+
+    fn terms_in_xml(elements: &[&str]) -> Vec<Value> {
+        let results: String = elements
+            .iter()
+            .map(|it| format!("<result>\n <binding name='x'>{it}</binding></result>"))
+            .collect();
+        terms(
+            "application/xml",
+            format!("<sparql><head><variable name='x'/></head><results>{results}</results></sparql>"),
+        )
+    }
+
+    #[test]
+    fn literals_in_xml_keep_their_white_space() {
+        let elements =
+            ["<literal> a &amp; b\n</literal>", "<literal xml:lang='no'> </literal>", "<literal></literal>"];
+        assert_eq!(terms_in_xml(&elements), ["\" a & b\\n\"", "\" \"@no", "\"\""].map(Value::from));
+    }
+
+    #[test]
+    fn a_blank_node_may_have_any_label() {
+        let expected = ["_:b1", "_:hex_6e3a2f31", "_:hex_6865785f"].map(Value::from);
+        assert_eq!(
+            terms_in_xml(&["<bnode>b1</bnode>", "<bnode>n:/1</bnode>", "<bnode>hex_</bnode>"]),
+            expected
+        );
+        let bindings =
+            ["b1", "n:/1", "hex_"].map(|label| format!(r#"{{"x":{{"type":"bnode","value":"{label}"}}}}"#));
+        let json =
+            format!(r#"{{"head":{{"vars":["x"]}},"results":{{"bindings":[{}]}}}}"#, bindings.join(","));
+        assert_eq!(terms("application/json", json), expected);
+    }
 
     #[test]
     fn no_start_of_an_answer_passes_for_the_whole() {

@@ -2,6 +2,7 @@
 
 mod answer;
 mod client;
+mod mending;
 mod query;
 
 use std::hash::{BuildHasher, RandomState};
