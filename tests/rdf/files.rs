@@ -62,6 +62,9 @@ fn blank_nodes_of_different_files_never_collide() {
         "a = RDFLOAD('a.nt'); b = RDFLOAD('b.ttl'); c = RDFLOAD('a.nt'); DUMP (DISTINCT (UNION a, b, c));";
     let rows = printed(&sandbox, three, &[]);
     assert_eq!((rows.len(), rows[0].as_str()), (2, "(_:b,<p>,<o>)"));
+
+    let in_block = "a = RDFLOAD('a.nt'); b = METEOR { read rdf from 'b.ttl' } AS (subject: chararray, predicate: chararray, object: chararray);";
+    assert_eq!(printed(&sandbox, &format!("{in_block} DUMP (DISTINCT (UNION a, b));"), &[]).len(), 2);
 }
 
 #[test]

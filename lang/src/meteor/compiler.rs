@@ -36,8 +36,8 @@ pub struct Compiler<'a> {
     pub(super) depth: usize,
     pub(super) statements_run: usize,
     pub(super) written: HashMap<PathBuf, Span>,
-    /// See [`Context::is_first`].
-    firsts: HashMap<&'static str, String>,
+    /// See [`Context::is_first`]. None in a block, since the script around it may have given any.
+    firsts: Option<HashMap<&'static str, String>>,
     pub(super) plan: Plan,
 }
 
@@ -48,7 +48,7 @@ impl<'a> Compiler<'a> {
         for (name, text) in parameters {
             names.define(name, Definition::Value(Expr::Const(json::scalar_of_text(text))));
         }
-        let (data_sets, written, firsts, plan) = Default::default();
+        let (data_sets, written, plan) = Default::default();
         Compiler {
             host,
             registry,
@@ -61,7 +61,7 @@ impl<'a> Compiler<'a> {
             depth: 0,
             statements_run: 0,
             written,
-            firsts,
+            firsts: Some(HashMap::new()),
             plan,
         }
     }
@@ -73,6 +73,7 @@ impl<'a> Compiler<'a> {
         given: DataSets,
         results: &[Word],
     ) -> Checked<(Vec<DataSet>, Plan)> {
+        self.firsts = None;
         self.data_sets = given;
         self.run(statements)?;
         self.plan.field_reads = std::mem::take(&mut self.lineage).into_reads();
@@ -340,7 +341,9 @@ impl Context for Compiler<'_> {
     }
 
     fn is_first(&mut self, topic: &'static str, text: &str) -> bool {
-        self.firsts.entry(topic).or_insert_with(|| text.to_owned()) == text
+        self.firsts
+            .as_mut()
+            .is_some_and(|firsts| firsts.entry(topic).or_insert_with(|| text.to_owned()) == text)
     }
 
     fn write(&mut self, output: Output) -> Checked<()> {

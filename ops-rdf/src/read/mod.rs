@@ -6,7 +6,7 @@ mod statements;
 pub mod turtle;
 
 use std::borrow::Cow;
-use std::path::Path;
+use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
 
 use freshet_plan::format::ReadFormat;
@@ -75,9 +75,12 @@ impl RecordFormat for Triples {
             Some("nq") => Syntax::Quads,
             _ => Syntax::Triples,
         };
+        let without_dots =
+            |path: &Path| PathBuf::from_iter(path.components().filter(|it| *it != Component::CurDir));
+        let file = without_dots(file);
         let is_named = |location: &String| match location.strip_prefix("file:") {
             Some(url) => Path::new(url.trim_start_matches("//localhost")) == file,
-            None => Path::new(location) == file,
+            None => without_dots(Path::new(location)) == file,
         };
         let suffix = match self.keeping_labels.as_ref().is_some_and(is_named) {
             true => LabelSuffix::default(),
