@@ -135,6 +135,15 @@ fn piped_statements_run_once_each_and_the_first_fault_ends_them() {
 }
 
 #[test]
+fn meteor_shows_and_describes_a_pig_relation() {
+    let text = format!("{LOAD}\n%meteor\ndescribe $sales\n$sales\nexplain $sales\n");
+    let (code, stdout, stderr) = piped(&Sandbox::with(FILES), &text);
+    assert_eq!(code, Some(0), "{stderr}");
+    assert!(stdout.starts_with("$sales: {shop, price}\n"), "{stdout}");
+    assert!(stdout.contains("Oslo") && stdout.contains("sales.tsv"), "{stdout}");
+}
+
+#[test]
 fn a_session_outlasts_a_definition_that_no_longer_holds() {
     let sandbox = Sandbox::with(FILES);
     sandbox.write("macros.pig", "DEFINE same(a) RETURNS b { $b = DISTINCT $a; };");

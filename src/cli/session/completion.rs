@@ -55,11 +55,6 @@ impl Session {
         rest.split(|sign| !is_in_name(sign)).next().unwrap_or_default()
     }
 
-    /// Meteor also knows Pig's relations.
-    fn fields_of(&self, variable: &str) -> Option<&Vec<String>> {
-        self.variables.get(variable).or_else(|| self.variables.get(variable.strip_prefix('$')?))
-    }
-
     /// Those of the variables that the statement names.
     fn fields_in(&self, statement: &str) -> Vec<String> {
         let fields =

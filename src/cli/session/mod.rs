@@ -125,11 +125,16 @@ impl Session {
         }
     }
 
+    /// Meteor sees the Pig relation `a` as `$a`.
+    fn fields_of(&self, variable: &str) -> Option<&Vec<String>> {
+        self.variables.get(variable).or_else(|| self.variables.get(variable.strip_prefix('$')?))
+    }
+
     /// The words of a text that is no statement but an order to the session, less any `;`.
     fn order<'a>(&self, lang: Lang, text: &'a str) -> Option<(&'static str, &'a str)> {
         let text = text.trim().trim_end_matches(';').trim_end();
         let (first, rest) = text.split_once(' ').map_or((text, ""), |(first, rest)| (first, rest.trim()));
-        let is_variable = |name: &str| self.variables.contains_key(name);
+        let is_variable = |name: &str| self.fields_of(name).is_some();
         match first.to_lowercase().as_str() {
             _ if is_variable(text) => Some(("display", text)),
             "%pig" | "%meteor" | "%reuse" if rest.is_empty() => Some(("%", &first[1..])),
@@ -152,7 +157,7 @@ impl Session {
 
     /// The fields of a variable, or the reference of a package's name.
     pub fn describe(&self, name: &str) -> Result<String, Failure> {
-        match self.variables.get(name) {
+        match self.fields_of(name) {
             Some(fields) => Ok(format!("{name}: {{{}}}\n", fields.join(", "))),
             None => Ok(self.engine.reference(Some(name))?),
         }
