@@ -40,6 +40,21 @@ fn without_a_page_a_chart_prints_as_its_table() {
 }
 
 #[test]
+fn a_relation_without_a_schema_has_the_columns_of_its_longest_tuple() {
+    let sandbox = Sandbox::with(&[("a", "q\t2\t3\np\t1\n"), ("none", "")]);
+    let shown = |script: &str| sandbox.succeed(&["run", "-e", script]).stdout;
+    assert_eq!(shown("a = LOAD 'a'; DISPLAY a;"), "%table\n$0\t$1\t$2\np\t1\nq\t2\t3\n");
+    assert_eq!(shown("a = LOAD 'a'; DISPLAY (ORDER a BY $0 DESC);"), "%table\n$0\t$1\t$2\nq\t2\t3\np\t1\n");
+    assert_eq!(shown("a = LOAD 'none'; DISPLAY a;"), "%table\n$0\n");
+    assert_eq!(
+        shown("a = LOAD 'a'; DISPLAY (WINDOW a ROWS 1);"),
+        "%table\n$0\t$1\t$2\nq\t2\t3\n%table\n$0\t$1\np\t1\n"
+    );
+    sandbox.succeed(&["run", "-e", "a = LOAD 'a'; DISPLAY a;", "--html", "page.html"]);
+    assert_eq!(sandbox.read("page.html").matches("</td>").count(), 6);
+}
+
+#[test]
 fn a_page_holds_every_table_and_chart_as_text_whatever_the_placement() {
     let script = "a = LOAD 'a' AS (x, y:int); DISPLAY a; DISPLAY a AS bar; DISPLAY a AS pie; DISPLAY (FOREACH a GENERATE y, x) AS line;";
     let sandbox = Sandbox::with(&[("s.pig", script), ("a", "<b>&\u{1}\t2\n</svg><script>\t1\n")]);

@@ -28,6 +28,7 @@ pub struct Display {
     /// The variable that is shown.
     pub name: String,
     /// The names of the columns of a Pig relation. Without them, the one column holds Meteor's records.
+    /// The list is empty if the relation has no schema, and the one column then holds its tuples.
     pub columns: Option<Vec<String>>,
     pub chart: Option<Chart>,
 }

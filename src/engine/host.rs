@@ -143,7 +143,9 @@ impl Host for LocalHost {
 
     fn display(&self, display: Display) -> Result<Arc<dyn Sink>, String> {
         match &display.columns {
-            Some(columns) if !self.settings.has_viewer => self.sink(None, Display::plain_format(columns)),
+            Some(columns) if !columns.is_empty() && !self.settings.has_viewer => {
+                self.sink(None, Display::plain_format(columns))
+            }
             _ => Ok(table::sink(self.tables.replace(self.tables.get() + 1), display, self.viewer.clone())),
         }
     }

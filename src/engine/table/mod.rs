@@ -8,6 +8,7 @@ mod svg;
 mod text;
 
 use std::collections::{HashMap, HashSet};
+use std::iter::repeat;
 use std::sync::Arc;
 
 use freshet_plan::display::{Chart, Display};
@@ -48,6 +49,7 @@ impl Table {
         let Display { name, columns, chart } = display.clone();
         let (is_pig, total) = (columns.is_some(), rows.len());
         let (columns, rows) = match columns {
+            Some(columns) if columns.is_empty() => by_position(rows),
             Some(columns) => (columns, rows),
             None => spread(rows),
         };
@@ -118,6 +120,30 @@ pub(super) fn cell(value: &Value, is_pig: bool) -> Option<String> {
     })
 }
 
+fn fields_of(row: &Row) -> &[Value] {
+    if let [Value::Tuple(fields)] = &row[..] { fields } else { row }
+}
+
+fn positional_names(rows: &[Row]) -> Vec<String> {
+    let width = rows.iter().map(|row| fields_of(row).len()).fold(1, usize::max);
+    (0..width).map(|at| format!("${at}")).collect()
+}
+
+/// A column for each field of the longest tuple.
+fn by_position(rows: Vec<Row>) -> (Vec<String>, Vec<Row>) {
+    let names = positional_names(&rows);
+    let cells = |row| fields_of(row).iter().cloned().chain(repeat(Value::Null)).take(names.len()).collect();
+    let rows = rows.iter().map(cells).collect();
+    (names, rows)
+}
+
+/// Tuples without a schema as Zeppelin reads them. Each is as STORE writes it, and so keeps its own length.
+fn plain_tuples(rows: &[Row]) -> String {
+    let cells = |row| fields_of(row).iter().map(|value| cell(value, true).unwrap_or_default()).collect();
+    let lines = [positional_names(rows)].into_iter().chain(rows.iter().map(cells));
+    "%table\n".to_owned() + &String::from_iter(lines.map(|cells| cells.join("\t") + "\n"))
+}
+
 /// A column for each field of the records, in the order in which they first occur.
 fn spread(rows: Vec<Row>) -> (Vec<String>, Vec<Row>) {
     /// Records that are used as maps could make as many columns as rows.
@@ -145,10 +171,10 @@ fn spread(rows: Vec<Row>) -> (Vec<String>, Vec<Row>) {
 /// Without a viewer, the table goes to standard output.
 pub(super) fn sink(id: usize, display: Display, viewer: Option<Viewer>) -> Arc<dyn Sink> {
     RowSink::new(format!("table of `{}`", display.name), move |rows| {
-        let table = Table::new(id, &display, rows);
         match &viewer {
-            Some(viewer) => viewer(table),
-            None => print(&table.plain())?,
+            Some(viewer) => viewer(Table::new(id, &display, rows)),
+            None if display.columns.as_ref().is_some_and(Vec::is_empty) => print(&plain_tuples(&rows))?,
+            None => print(&Table::new(id, &display, rows).plain())?,
         }
         Ok(())
     })

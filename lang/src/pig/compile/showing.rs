@@ -37,9 +37,7 @@ impl Compiler<'_> {
         chart: Option<&Word>,
         span: &Span,
     ) -> Result<()> {
-        let columns = column_names(relation).ok_or_else(|| {
-            ScriptFault::new(span, "`DISPLAY` needs a schema").with_help("name the fields with AS")
-        })?;
+        let columns = column_names(relation).unwrap_or_default();
         let chart = chart.map(|word| Chart::named(&word.text, &word.span)).transpose()?;
         let sink = self.host.display(Display { name, columns: Some(columns), chart });
         let sink = sink.map_err(|message| ScriptFault::new(span, message))?;
