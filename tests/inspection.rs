@@ -56,6 +56,9 @@ fn a_line_is_traced_as_the_record_that_it_is_part_of() {
             &[(2, Some(1)), (3, Some(2)), (4, Some(2)), (6, Some(3)), (1, None), (5, None)][..],
         ),
         ("titled.csv", "Report for May\n\nn;t\n1;x\n2;y\n", &[(1, None), (4, Some(1)), (5, Some(2))]),
+        ("tight.csv", "My title\nn,t\n1,x\n2,y", &[(1, None), (2, None), (3, Some(1)), (4, Some(2))]),
+        ("quoted.csv", "My title\nn;t\n1;\"x\ny\"\n2;y\n3;z\n", &[(2, None), (3, Some(1)), (4, Some(1))]),
+        ("titles.csv", "A\r\nB\r\nn,t\r\n1,x", &[(1, None), (2, None), (3, None), (4, Some(1))]),
         ("cr.csv", "n,t\r1,x\r2,y\r", &[(3, Some(2))]),
         (
             "a.json",

@@ -65,7 +65,19 @@ pub fn records_at(source: &dyn Source, file: &InputFile, line: usize) -> Result<
         let found = lines.take(MOST_LINES).find_map(|line| rows_before(line, least).transpose());
         found.unwrap_or_else(|| Err(failure(format!("its record goes on for more than {MOST_LINES} lines"))))
     };
-    Ok(nearest(&mut (0..line).rev(), 0)?..nearest(&mut (line..ends.len()), ends[line - 1])?)
+    let records = nearest(&mut (0..line).rev(), 0)?..nearest(&mut (line..ends.len()), ends[line - 1])?;
+    // A header below a title is known only once a record follows, so no cut is found after it. But unless the line
+    // ends within quotes, it holds no record if a second copy of what follows it brings them all again.
+    let (start, rest) = text.split_at(ends[line]);
+    if records.contains(&0) && !rest.is_empty() && start.iter().filter(|byte| **byte == b'"').count() % 2 == 0
+    {
+        let line_end =
+            if matches!(rest.last(), Some(b'\n' | b'\r')) { &[] } else { &start[start.len() - 1..] };
+        if rows_in(&[&text, line_end, rest])?.is_some_and(|rows| rows >= 2 * all) {
+            return Ok(0..0);
+        }
+    }
+    Ok(records)
 }
 
 /// The number of rows, and the names of the fields in the first.
