@@ -102,6 +102,72 @@ fn one_socket_of_a_union_does_not_make_the_other_late() {
     assert_eq!(Sandbox::with(&[]).succeed(&["run", "-e", &script]).stdout, "(2)\n(2)\n(1)\n");
 }
 
+const SPLIT: &str = "SPLIT a INTO p IF x == 'a', q OTHERWISE; u = UNION p, q;";
+const COUNT_BY_FIVE: &str =
+    "w = WINDOW u RANGE 5 SECONDS ON t; DUMP (FOREACH (GROUP w ALL) GENERATE WINDOW_START(), COUNT(w));";
+
+#[test]
+fn an_idle_branch_of_a_socket_holds_no_window_open() {
+    let sandbox = Sandbox::with(&[]);
+    for start in ["", "a = DISTINCT a;"] {
+        let (run, mut socket) =
+            Running::on_socket(&sandbox, &format!("{READ} {start} {SPLIT} {COUNT_BY_FIVE}"));
+        socket.write_all(b"1,a\n50,a\n100,a\n").unwrap();
+        run.expect(&["(0,1)", "(50,1)"]);
+    }
+}
+
+#[test]
+fn branches_of_a_socket_have_the_late_rows_of_the_socket_itself() {
+    let sandbox = Sandbox::with(&[]);
+    let twice = "u = UNION (FOREACH a GENERATE t + 1 AS t, x), a;";
+    for (union, counts, late) in
+        [(SPLIT, "(0,2)\n(50,2)\n(100,1)\n", "(2 times)"), (twice, "(0,4)\n(50,4)\n(100,2)\n", "(4 times)")]
+    {
+        let (run, mut socket) = Running::on_socket(&sandbox, &format!("{READ} {union} {COUNT_BY_FIVE}"));
+        socket.write_all(b"1,b\n2,a\n50,a\n3,b\n51,b\n100,b\n52,a\n").unwrap();
+        drop(socket);
+        let end = run.end();
+        assert!(end.stdout == counts && end.stderr.contains(late), "{end:?}");
+    }
+}
+
+#[test]
+fn an_outer_join_that_keeps_the_rows_of_a_socket_takes_windows_and_patterns() {
+    let sandbox = Sandbox::with(&[("f", "a\tattic\na\tannex\nc\tcellar\n")]);
+    let start = format!("{READ} f = LOAD 'f' AS (x: chararray, p: chararray);");
+    for join in ["a BY x LEFT, f BY x", "f BY x RIGHT, a BY x"] {
+        let start = format!("{start} j = FOREACH (JOIN {join}) GENERATE t, p;");
+        let (run, mut socket) =
+            Running::on_socket(&sandbox, &format!("{start} DUMP (WINDOW j RANGE 5 SECONDS ON t);"));
+        socket.write_all(b"1,a\n2,b\n3,\n50,c\n").unwrap();
+        run.expect(&["(1,annex)", "(1,attic)", "(2,)", "(3,)"]);
+        socket.write_all(b"100,c\n").unwrap();
+        run.expect(&["(50,cellar)"]);
+        drop(socket);
+        assert_eq!(run.end().stdout, "(100,cellar)\n");
+
+        let pattern = "DUMP (MATCH_EVENT j PATTERN SEQ(A, B) WITH (A: p IS NULL) ON t);";
+        let (run, mut socket) = Running::on_socket(&sandbox, &format!("{start} {pattern}"));
+        socket.write_all(b"1,c\n2,b\n3,c\n4,c\n").unwrap();
+        run.expect(&["(2,,3,cellar)"]);
+    }
+}
+
+#[test]
+fn distinct_rows_are_matched_at_the_time_of_their_first_copy() {
+    let lines = "1,z\n2,b\n3,z\n9,a\n11,b\n12,z\n12,z\n";
+    let sandbox = Sandbox::with(&[("in", lines)]);
+    let file = READ.replace("SOCKET_READ '$source'", "LOAD 'in'");
+    for read in [file, READ.replace("$source", &serving(lines))] {
+        let script = format!(
+            "{read} w = WINDOW a RANGE 10 SECONDS ON t; f = DISTINCT (FOREACH w GENERATE x);
+             DUMP (MATCH_EVENT f PATTERN SEQ(A, B) WITHIN 2 SECONDS);"
+        );
+        assert_eq!(sandbox.succeed(&["run", "-e", &script]).stdout, "(z,b)\n(b,z)\n");
+    }
+}
+
 #[test]
 fn matches_are_not_late_for_a_window_on_their_first_row() {
     let rest = "m = MATCH_EVENT a PATTERN SEQ(A, B) WITH (B: x == A.x) WITHIN 10 SECONDS ON t;

@@ -4,6 +4,7 @@
 //! the [`network`] of gates and dataflows, and writes the results before it takes more, so a slow consumer holds up
 //! the readers, and through them their peers.
 
+mod branches;
 mod dataflow;
 pub(crate) mod forget;
 mod intake;

@@ -10,6 +10,7 @@ use freshet_plan::primitive::{Primitive, Step, run_steps};
 use freshet_plan::stream::{Clock, Gate, Matcher, Pace};
 use freshet_plan::{Batch, BatchBuilder, Faults, Fingerprint, Node, Output, RunError, Span, Value};
 
+use super::branches::Branches;
 use super::dataflow::{Dataflow, is_offered, nodes_under};
 use super::intake::Intake;
 use super::windows::{WindowGate, Windowed};
@@ -30,6 +31,7 @@ enum Station {
     /// By its number.
     Socket(usize),
     Map(usize, Vec<Step>),
+    Branches(usize, Branches),
     Matches {
         intake: Intake,
         matcher: Box<dyn Matcher>,
@@ -53,6 +55,8 @@ pub struct Network {
 struct Builder<'a> {
     network: Network,
     known: HashMap<Fingerprint, usize>,
+    /// The stations of the unions that gates read. Only those have a time to go by.
+    unions: HashMap<Fingerprint, usize>,
     gates: HashSet<Fingerprint>,
     written: &'a [Output],
     is_pipe: bool,
@@ -122,6 +126,20 @@ impl Builder<'_> {
         Ok(self.add(Station::Dataflow(dataflow, inputs), &stations))
     }
 
+    /// The station of an input of a gate.
+    fn inlet(&mut self, node: &Node) -> Result<usize, RunError> {
+        if let Some(known) = self.unions.get(&node.fingerprint()) {
+            return Ok(*known);
+        }
+        let Some((trunk, branches)) = Branches::of(node).filter(|(trunk, _)| self.keeps_order(trunk)) else {
+            return self.station(node);
+        };
+        let input = self.station(&trunk)?;
+        let station = self.add(Station::Branches(input, branches), &[input]);
+        self.unions.insert(node.fingerprint(), station);
+        Ok(station)
+    }
+
     fn intake(
         &mut self,
         gate: &Node,
@@ -129,7 +147,7 @@ impl Builder<'_> {
         span: &Span,
         in_sequence: bool,
     ) -> Result<Intake, RunError> {
-        let stations = gate.inputs().iter().map(|input| self.station(input)).collect::<Result<_, _>>()?;
+        let stations = gate.inputs().iter().map(|input| self.inlet(input)).collect::<Result<_, _>>()?;
         let span = self.gates.insert(gate.fingerprint()).then(|| span.clone());
         Ok(Intake::new(gate, stations, clock, span, in_sequence))
     }
@@ -153,8 +171,8 @@ impl Network {
         is_pipe: bool,
         threads: usize,
     ) -> Result<Network, RunError> {
-        let (network, known, gates) = Default::default();
-        let mut builder = Builder { network, known, gates, written, is_pipe, threads };
+        let (network, known, unions, gates) = Default::default();
+        let mut builder = Builder { network, known, unions, gates, written, is_pipe, threads };
         let mut by_gates = BTreeMap::<BTreeSet<_>, Vec<usize>>::new();
         for (number, output) in outputs.iter().enumerate() {
             let end = if output.node.pace() == Pace::Windows {
@@ -259,6 +277,10 @@ impl Station {
                 for batch in &currents[*input].rows {
                     run_steps(steps, batch.clone(), faults, &mut |batch| rows.push(batch));
                 }
+                (currents[*input].has_ended, currents[*input].horizon)
+            }
+            Station::Branches(input, branches) => {
+                currents[*input].rows.iter().for_each(|batch| branches.run(batch.clone(), faults, &mut rows));
                 (currents[*input].has_ended, currents[*input].horizon)
             }
             Station::Matches { intake, matcher, width } => {

@@ -139,6 +139,18 @@ impl Expansion {
             Primitive::Broadcast => {
                 self.join(inputs, 0, [others, &windows_under(&inputs[0], others)], placed)?
             }
+            // Only distinct rows have a place: that of their first copy.
+            Primitive::Reduce(reduce) if placed => {
+                let keys = reduce.keys + 1;
+                let rows = self.rows(&inputs[0], others, true)?;
+                let rows = rows.project(Expr::columns([0].into_iter().chain(2..=keys).chain([1])));
+                let first = Aggregate { input: 0, measure: Measure::Best(SortKey::ascending(keys)) };
+                Node::new(
+                    Primitive::Reduce(Reduce { keys, aggregates: vec![first], always: false }),
+                    vec![rows],
+                )
+                .project(Expr::columns([0, keys].into_iter().chain(1..keys)))
+            }
             Primitive::Reduce(reduce) => {
                 let (mut inputs, mut aggregates) =
                     (self.inputs(node, others, false)?, reduce.aggregates.clone());

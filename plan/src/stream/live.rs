@@ -4,7 +4,7 @@ use std::fmt;
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
-use super::{Clock, Events, Window};
+use super::{Clock, Events, Window, inlets};
 use crate::diagnostic::{RunError, ScriptFault, Span};
 use crate::fault::Faults;
 use crate::fingerprint::Fingerprint;
@@ -122,14 +122,15 @@ pub trait Matcher {
 }
 
 impl Gate {
-    /// The gate on a sequence. The parts of a union become inputs of their own, so that neither makes the other late.
+    /// The gate on a sequence. The parts of a union that follow different sockets become inputs of their own, so that
+    /// neither makes the other late.
     pub fn over(self, rows: &Node, span: &Span) -> Result<Node, ScriptFault> {
-        if !rows.only_grows() {
+        if !inlets::can_pass_a_gate(rows) {
             let fault =
                 ScriptFault::new(span, "the input comes from a socket, and its rows can be taken back");
             return Err(fault.with_help("put the window before the grouping, ordering or outer join"));
         }
-        Ok(Node::new(Primitive::Gate(self), summands(rows)))
+        Ok(Node::new(Primitive::Gate(self), inlets::of(rows)))
     }
 
     pub(crate) fn width(&self, inputs: &[Node]) -> usize {
@@ -147,36 +148,12 @@ impl Gate {
     }
 }
 
-fn summands(rows: &Node) -> Vec<Node> {
-    match rows.primitive() {
-        _ if rows.pace() == Pace::Fixed => vec![rows.clone()],
-        Primitive::Concat => rows.inputs().iter().flat_map(summands).collect(),
-        Primitive::Map(_) => {
-            summands(&rows.inputs()[0]).into_iter().map(|part| rows.with_inputs(vec![part])).collect()
-        }
-        _ => vec![rows.clone()],
-    }
-}
-
 impl fmt::Display for Gate {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Gate::Windows(window) => write!(f, "Gate for windows, {window},"),
             Gate::Matches(matching) => write!(f, "Gate for {matching},"),
         }
-    }
-}
-
-impl Node {
-    /// Whether no row is taken back while sockets are read.
-    pub fn only_grows(&self) -> bool {
-        Node::all_under([self]).iter().filter(|node| node.pace() == Pace::Stream).all(|node| {
-            match node.primitive() {
-                Primitive::Negate | Primitive::Components => false,
-                Primitive::Reduce(reduce) => reduce.aggregates.is_empty(),
-                _ => true,
-            }
-        })
     }
 }
 

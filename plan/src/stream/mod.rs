@@ -4,6 +4,7 @@
 //! a [`Primitive::Window`] work per window.
 
 mod expand;
+mod inlets;
 mod live;
 mod pattern;
 mod tables;
@@ -27,7 +28,8 @@ pub(crate) struct Timing {
     pub pace: Pace,
     /// The first of the windows that it lies below.
     pub window: Option<Arc<Window>>,
-    /// Whether each row stems from one row of a window, and so has a place in its sequence.
+    /// Whether each row stems from one row of a window, and so has a place in its sequence. A distinct row has that
+    /// of its first copy.
     pub has_sequence: bool,
 }
 
@@ -41,6 +43,11 @@ impl Timing {
             }
             Primitive::Concat => inputs.iter().all(Node::has_sequence),
             Primitive::Join { .. } => windowed.clone().count() == 1 && inputs.iter().any(Node::has_sequence),
+            Primitive::Reduce(reduce) => {
+                reduce.aggregates.is_empty()
+                    && !reduce.always
+                    && matches!(inputs, [only] if only.has_sequence())
+            }
             _ => false,
         };
         let pace = match primitive {
