@@ -86,6 +86,16 @@ pub trait Source: Send + Sync {
     /// Cuts a file into chunks that can be read independently. In order, they give the file's rows in order.
     fn cut(&self, file: &InputFile, cut: Cut) -> Result<Vec<Box<dyn Chunk>>, RunError>;
 
+    /// The same chunks, found by up to so many threads.
+    fn cut_by_threads(
+        &self,
+        file: &InputFile,
+        cut: Cut,
+        _threads: usize,
+    ) -> Result<Vec<Box<dyn Chunk>>, RunError> {
+        self.cut(file, cut)
+    }
+
     /// Chunks that another process cut, each by its number in the file and its [`Chunk::address`].
     fn find_chunks(
         &self,

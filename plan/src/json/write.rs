@@ -62,9 +62,7 @@ fn write_value(value: &Value, sorted: bool, out: &mut Vec<u8>) {
             }
             out.push(b']');
         }
-        Value::Object(fields) if sorted => {
-            write_fields(Value::sorted_fields(fields).into_iter(), sorted, out)
-        }
+        Value::Object(fields) if sorted => write_fields(Value::sorted_fields(fields), sorted, out),
         Value::Object(fields) => write_fields(fields.iter(), sorted, out),
     }
 }

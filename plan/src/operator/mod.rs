@@ -20,7 +20,9 @@ pub use effects::Effects;
 pub use scope::{Meaning, Scope};
 pub use syntax::{Form, Syntax, Word};
 
-use crate::diagnostic::ScriptFault;
+use crate::diagnostic::{ScriptFault, Span};
+use crate::expr::Expr;
+use crate::function::Function;
 
 /// An operator's outputs, in order.
 pub type Expansion = Result<Vec<DataSet>, ScriptFault>;
@@ -140,4 +142,9 @@ impl Property {
     pub fn name(&self) -> &'static str {
         self.names[0]
     }
+}
+
+/// A call of a step that an operator made for itself, which needs none of the checks of [`Expr::call`].
+pub fn call(function: Function, arguments: impl Into<Vec<Expr>>, span: &Span) -> Expr {
+    Expr::Call(function, arguments.into(), span.clone())
 }

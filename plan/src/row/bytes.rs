@@ -90,6 +90,14 @@ impl Row {
         self.is_inline().then(|| (self.bits() << 8 >> 8, (self.bits() >> 121) as usize))
     }
 
+    /// If the content is inline: sixteen bytes that start with it, and its length. All but the last of the rest are zero.
+    #[inline(always)]
+    pub(super) fn as_block(&self) -> Option<(&[u8; 16], usize)> {
+        // SAFETY: a row is sixteen initialised bytes.
+        let block = unsafe { &*(&raw const *self).cast::<[u8; 16]>() };
+        (block[INLINE] & 1 == 0).then_some((block, usize::from(block[INLINE] >> 1)))
+    }
+
     fn on_heap(bytes: &[u8]) -> Self {
         let layout = block_layout(bytes.len());
         // SAFETY: the layout is not empty, and has room for a header and `bytes.len()` bytes after it.
@@ -361,6 +369,7 @@ mod tests {
             let word = u128::from_le_bytes(std::array::from_fn(|at| a.get(at).copied().unwrap_or(0)));
             prop_assert_eq!(padded_word(&longer, a.len()), word);
             prop_assert_eq!(left.as_word(), (a.len() <= INLINE).then_some((word, a.len())));
+            prop_assert_eq!(left.as_block().map(|(block, len)| &block[..len]), (a.len() <= INLINE).then_some(&a[..]));
             prop_assert_eq!(left.stable_hash(), Row::stable_hash_of(&a));
             prop_assert_eq!(Text::from_utf8(left).is_ok(), std::str::from_utf8(&a).is_ok());
         }

@@ -1,6 +1,6 @@
 //! The canonical bytes of a value: a tag in the order of the types, then content that marks its own end.
 
-use super::words::{first_below, padded_word};
+use super::words::{first_below_in, padded_word};
 use super::{Row, Text, numbers, take_byte};
 use crate::value::Value;
 
@@ -29,6 +29,36 @@ pub fn pack_key(value: &Value, out: &mut Vec<u8>) {
         Value::Bytes(bytes) => pack_string(BYTES, bytes, out),
         _ => pack_other(value, out),
     }
+}
+
+/// The room that [`pack_short`] needs.
+pub const SHORT: usize = 17;
+
+/// Writes what [`super::pack`] appends, if this is an int or a short string, and gives its length. A loop that keeps its
+/// place in a local is twice as fast as one that appends to a vector.
+#[inline(always)]
+pub fn pack_short(value: &Value, room: &mut [u8; SHORT]) -> Option<usize> {
+    let (tag, row) = match value {
+        Value::Text(text) => (TEXT, text.as_row()),
+        Value::Bytes(bytes) => (BYTES, bytes),
+        Value::Int(int) => {
+            let (tag, bytes, len) = numbers::floor_code(*int, false);
+            room[0] = tag;
+            room[1..9].copy_from_slice(&bytes);
+            return Some(1 + len);
+        }
+        _ => return None,
+    };
+    let (block, len) = plain_block(row)?;
+    room[0] = tag;
+    room[1..].copy_from_slice(block);
+    Some(len + 2)
+}
+
+/// [`Row::as_block`], if the content needs no escape and the padding gives its terminator.
+#[inline(always)]
+fn plain_block(row: &Row) -> Option<(&[u8; 16], usize)> {
+    row.as_block().filter(|(block, len)| first_below_in(**block, ESCAPE + 1) == *len)
 }
 
 fn pack_other(value: &Value, out: &mut Vec<u8>) {
@@ -61,15 +91,14 @@ fn pack_other(value: &Value, out: &mut Vec<u8>) {
 
 #[inline(always)]
 fn pack_string(tag: u8, bytes: &Row, out: &mut Vec<u8>) {
-    match bytes.as_word() {
-        Some((word, len)) if first_below(word, ESCAPE + 1) == len => {
-            // The padding gives the terminator.
+    match plain_block(bytes) {
+        Some((block, len)) => {
             let end = out.len() + len + 2;
             out.push(tag);
-            out.extend_from_slice(&word.to_le_bytes());
+            out.extend_from_slice(block);
             out.truncate(end);
         }
-        _ => pack_any_string(tag, bytes, out),
+        None => pack_any_string(tag, bytes, out),
     }
 }
 
@@ -133,7 +162,10 @@ fn unpack_other(tag: u8, bytes: &mut &[u8]) -> Value {
             let mut fields = Vec::with_capacity(16);
             while take_byte(bytes) != END {
                 let name = Text::from_utf8_lossy(unpack_string(bytes));
-                fields.push((name, unpack_simple(bytes).unwrap_or_else(|| unpack_key(bytes))));
+                match unpack_simple(bytes) {
+                    Some(value) => value.push_field_to(name, &mut fields),
+                    None => unpack_key(bytes).push_field_to(name, &mut fields),
+                }
             }
             Value::Object(fields.into())
         }
@@ -168,7 +200,10 @@ fn unpack_escaped(bytes: &mut &[u8]) -> Row {
 fn find_stop(bytes: &[u8]) -> usize {
     let mut start = 0;
     loop {
-        match first_below(padded_word(&bytes[start..], bytes.len() - start), ESCAPE + 1) {
+        let rest = &bytes[start..];
+        let block =
+            rest.first_chunk().copied().unwrap_or_else(|| padded_word(rest, rest.len()).to_le_bytes());
+        match first_below_in(block, ESCAPE + 1) {
             16 => start += 16,
             place => return start + place,
         }

@@ -11,7 +11,8 @@ mod spelling;
 mod words;
 
 pub use bytes::{Row, Text};
-pub use canonical::pack_key;
+pub use canonical::{SHORT, pack_key, pack_short};
+pub use numbers::unpack_int;
 pub use spelling::is_plain;
 pub(crate) use spelling::spelling_of;
 pub use words::{padded_word, short_decimal, short_digits};
@@ -24,10 +25,12 @@ const SPELLED: u8 = 0xff;
 const UNSPELLED: u8 = 0;
 
 /// Appends a column. Packed columns compare as [`Value::cmp_spelled`] does.
-#[inline]
+#[inline(always)]
 pub fn pack(value: &Value, out: &mut Vec<u8>) {
-    pack_key(value, out);
-    spelling::pack_marked(value, out);
+    match value {
+        Value::Int(_) | Value::Text(_) | Value::Bytes(_) => pack_key(value, out),
+        _ => pack_directed(value, false, out),
+    }
 }
 
 /// Appends a column that sorts in the given direction. Spellings ascend either way.
@@ -151,6 +154,14 @@ mod tests {
                 prop_assert_eq!((&back, back.to_string(), shape(&back)), (value, value.to_string(), shape(value)));
             }
             prop_assert!(rest.is_empty());
+        }
+
+        #[test]
+        fn short_values_pack_as_any(value in values()) {
+            let mut room = [0xaa; SHORT];
+            if let Some(len) = pack_short(&value, &mut room) {
+                prop_assert_eq!(&room[..len], packed(&value, false));
+            }
         }
 
         #[test]

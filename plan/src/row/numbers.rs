@@ -29,17 +29,27 @@ pub(super) fn pack_int(int: i64, out: &mut Vec<u8>) {
 
 #[inline]
 fn pack_floor(floor: i64, has_fraction: bool, out: &mut Vec<u8>) {
+    let (tag, bytes, len) = floor_code(floor, has_fraction);
+    out.push(tag);
+    if len > 0 {
+        let end = out.len() + len;
+        out.extend_from_slice(&bytes);
+        out.truncate(end);
+    }
+}
+
+/// The tag, bytes that start with those that follow it, and the number of those.
+#[inline(always)]
+pub(super) fn floor_code(floor: i64, has_fraction: bool) -> (u8, [u8; 8], usize) {
     // The tag holds the sign, so the code needs only the other 63 bits of the floor.
     let code = (floor as u64) << 1 | u64::from(has_fraction);
     if floor >= 0 && code < u64::from(SMALL_CODES) {
-        return out.push(ZERO + code as u8);
+        return (ZERO + code as u8, [0; 8], 0);
     }
     let magnitude = if floor < 0 { !code } else { code };
     let len = 8 - (magnitude | 1).leading_zeros() as u8 / 8;
-    let end = out.len() + 1 + usize::from(len);
-    out.push(if floor < 0 { ZERO - len } else { LARGEST_SMALL + len });
-    out.extend_from_slice(&(code << (64 - 8 * len)).to_be_bytes());
-    out.truncate(end);
+    let tag = if floor < 0 { ZERO - len } else { LARGEST_SMALL + len };
+    (tag, (code << (64 - 8 * len)).to_be_bytes(), len.into())
 }
 
 #[inline(always)]
@@ -61,7 +71,9 @@ pub(super) fn unpack_plain_int(tag: u8, bytes: &mut &[u8]) -> Option<i64> {
     (!has_fraction && bytes.first() != Some(&SPELLED)).then_some(floor)
 }
 
-pub(super) fn unpack_int(bytes: &mut &[u8]) -> i64 {
+/// Takes a value that is known to be an int off the front of `bytes`.
+#[inline]
+pub fn unpack_int(bytes: &mut &[u8]) -> i64 {
     unpack_floor(take_byte(bytes), bytes).0
 }
 

@@ -107,7 +107,7 @@ fn pack_other_hints(value: &Value, before_bracket: bool, zones: &mut Zones, out:
         }
         Value::Object(fields) => {
             let mut ranks = SmallVec::<[i64; 16]>::from_elem(0, fields.len());
-            (0..).zip(Value::sorted_places(fields)).for_each(|(rank, place)| ranks[place] = rank);
+            (0..).zip(Value::sorted_places(fields)).for_each(|(rank, place)| ranks[place as usize] = rank);
             for (index, (_, value)) in fields.iter().enumerate() {
                 numbers::pack_int(ranks[index], out);
                 pack_hints(value, index + 1 == fields.len(), zones, out);
@@ -126,7 +126,14 @@ pub(super) fn apply_marked(value: &mut Value, bytes: &mut &[u8]) {
     }
 }
 
+#[inline(always)]
 fn apply_hints(value: &mut Value, has_zones: bool, hints: &mut &[u8]) {
+    if !matches!(value, Value::Text(_)) {
+        apply_other_hints(value, has_zones, hints);
+    }
+}
+
+fn apply_other_hints(value: &mut Value, has_zones: bool, hints: &mut &[u8]) {
     match value {
         Value::Date(millis) if has_zones => {
             let zone = match unpack_key(hints) {
@@ -140,13 +147,13 @@ fn apply_hints(value: &mut Value, has_zones: bool, hints: &mut &[u8]) {
             Arc::make_mut(items).iter_mut().for_each(|item| apply_hints(item, has_zones, hints));
         }
         Value::Object(sorted) => {
-            let unplaced = Arc::make_mut(sorted);
-            let written = (0..unplaced.len()).map(|_| {
-                let mut field = std::mem::take(&mut unplaced[numbers::unpack_int(hints) as usize]);
-                apply_hints(&mut field.1, has_zones, hints);
-                field
-            });
-            *sorted = written.collect();
+            let fields = Arc::make_mut(sorted);
+            let mut ranks = SmallVec::<[usize; 16]>::from_elem(0, fields.len());
+            for rank in &mut ranks {
+                *rank = numbers::unpack_int(hints) as usize;
+                apply_hints(&mut fields[*rank].1, has_zones, hints);
+            }
+            permute(fields, &mut ranks);
         }
         _ => {
             const NUMBER: &str = "the hint belongs to a number";
@@ -159,6 +166,21 @@ fn apply_hints(value: &mut Value, has_zones: bool, hints: &mut &[u8]) {
                 DECIMAL => to_decimal(value).expect(NUMBER).with_scale(numbers::unpack_int(hints)).into(),
                 _ => return,
             }
+        }
+    }
+}
+
+/// Brings to each place the item that was at its origin, cycle by cycle.
+fn permute<T>(items: &mut [T], origins: &mut [usize]) {
+    for start in 0..items.len() {
+        let mut place = start;
+        loop {
+            let origin = std::mem::replace(&mut origins[place], place);
+            if origin == start {
+                break;
+            }
+            items.swap(place, origin);
+            place = origin;
         }
     }
 }

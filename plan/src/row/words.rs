@@ -1,6 +1,8 @@
 //! Short byte strings as little-endian numbers. Working on these takes no branch on the length, which varies from one
 //! value to the next and so is rarely predicted.
 
+use wide::u8x16;
+
 use super::Row;
 
 const ONES: u128 = u128::from_ne_bytes([1; 16]);
@@ -32,8 +34,15 @@ fn word_at_end(bytes: &[u8]) -> u128 {
 
 /// The place of the first byte below `bound`, which is at most 128; 16 if there is none.
 #[inline(always)]
-pub(super) fn first_below(word: u128, bound: u8) -> usize {
+fn first_below(word: u128, bound: u8) -> usize {
     (word.wrapping_sub(u128::from(bound) * ONES) & !word & (0x80 * ONES)).trailing_zeros() as usize / 8
+}
+
+/// [`first_below`] for bytes that are in memory, from where they load straight into a vector.
+#[inline(always)]
+pub(super) fn first_below_in(bytes: [u8; 16], bound: u8) -> usize {
+    let bytes = u8x16::from_array(bytes);
+    (bytes.min(u8x16::splat(bound - 1)).simd_eq(bytes).to_bitmask() | 1 << 16).trailing_zeros() as usize
 }
 
 /// The number, if the row is inline and holds nothing but digits.

@@ -161,6 +161,12 @@ impl Value {
     }
 }
 
+/// The elements of an array or a tuple; none for anything else.
+#[inline]
+pub fn items(value: &Value) -> &[Value] {
+    if let Value::Array(items) | Value::Tuple(items) = value { items } else { &[] }
+}
+
 impl Clone for Value {
     #[inline(always)]
     fn clone(&self) -> Self {

@@ -5,34 +5,43 @@
 //!
 //! # Safety argument
 //!
-//! A value is a whole number of words and aligned as they are. They are copied as `MaybeUninit`, which keeps padding and
-//! pointers as they are, into room that was just reserved. The original is then not dropped, or it owns nothing.
+//! What is moved is a whole number of words and aligned as they are. They are copied as `MaybeUninit`, which keeps
+//! padding and pointers as they are, into room that was just reserved and that nothing else refers to. The original is
+//! then not dropped, or it owns nothing.
 //! `are_plain` is true only if each value was seen to own nothing, and the values cannot be changed afterwards.
 #![allow(unsafe_code)]
 
 use std::mem::{ManuallyDrop, MaybeUninit};
+use std::sync::Arc;
 
-use super::Value;
+use super::{Text, Value};
 
 type Word = MaybeUninit<usize>;
 
-const WORDS: usize = size_of::<Value>() / size_of::<Word>();
-const _: () =
-    assert!(size_of::<[Word; WORDS]>() == size_of::<Value>() && align_of::<Value>() >= align_of::<Word>());
+/// # Safety
+///
+/// `to` must be valid for a write. The original must own nothing, or never be used or dropped again.
+#[inline(always)]
+unsafe fn copy_words<T>(from: &T, to: *mut T) {
+    const { assert!(align_of::<T>() >= align_of::<Word>()) };
+    let (from, to) = (std::ptr::from_ref(from).cast::<Word>(), to.cast::<Word>());
+    for word in 0..size_of::<T>() / size_of::<Word>() {
+        // SAFETY: see the top of the file. Being volatile keeps the stores from being merged again.
+        unsafe { to.add(word).write_volatile(from.add(word).read()) }
+    }
+}
 
 /// # Safety
 ///
-/// The value must own nothing, or never be used or dropped again.
+/// The item must own nothing, or never be used or dropped again.
 #[inline(always)]
-unsafe fn push_words(value: &Value, values: &mut Vec<Value>) {
-    let len = values.len();
-    values.reserve(1);
-    // SAFETY: see the top of the file. Being volatile keeps the stores from being merged again.
+unsafe fn push_words<T>(item: &T, items: &mut Vec<T>) {
+    let len = items.len();
+    items.reserve(1);
+    // SAFETY: the place after the last item is reserved, and then filled.
     unsafe {
-        let (from, to) =
-            (std::ptr::from_ref(value).cast::<Word>(), values.as_mut_ptr().add(len).cast::<Word>());
-        (0..WORDS).for_each(|word| to.add(word).write_volatile(from.add(word).read()));
-        values.set_len(len + 1);
+        copy_words(item, items.as_mut_ptr().add(len));
+        items.set_len(len + 1);
     }
 }
 
@@ -41,7 +50,25 @@ impl Value {
     #[inline(always)]
     pub fn push_to(self, values: &mut Vec<Value>) {
         // SAFETY: it is never used again.
-        unsafe { push_words(&ManuallyDrop::new(self), values) }
+        unsafe { push_words(&*ManuallyDrop::new(self), values) }
+    }
+
+    /// `fields.push((name, self))`, likewise.
+    #[inline(always)]
+    pub fn push_field_to(self, name: Text, fields: &mut Vec<(Text, Value)>) {
+        // SAFETY: they are never used again.
+        unsafe { push_words(&*ManuallyDrop::new((name, self)), fields) }
+    }
+
+    /// An object of fields whose names differ and of which none is missing, for loops that make many.
+    #[inline(always)]
+    pub fn object_as_it_is<const N: usize>(fields: [(Text, Value); N]) -> Value {
+        let room = Arc::<[(Text, Value); N]>::new_uninit();
+        // SAFETY: nothing else refers to the room, all of it is written, and the fields are never used again.
+        Value::Object(unsafe {
+            copy_words(&*ManuallyDrop::new(fields), Arc::as_ptr(&room).cast_mut().cast());
+            room.assume_init()
+        })
     }
 }
 
@@ -117,6 +144,15 @@ mod tests {
 
     proptest! {
         #![proptest_config(seeded(500))]
+
+        #[test]
+        fn fields_outlive_their_originals(name in "[a-z]{0,20}", a in values(), b in values()) {
+            let originals = [(Text::from(name), a), (Text::from("0"), b)];
+            let (texts, mut pushed) = (format!("{originals:?}"), Vec::new());
+            originals.clone().into_iter().for_each(|(name, value)| value.push_field_to(name, &mut pushed));
+            let Value::Object(placed) = Value::object_as_it_is(originals) else { unreachable!() };
+            prop_assert_eq!([&format!("{pushed:?}"), &format!("{placed:?}")], [&texts; 2]);
+        }
 
         #[test]
         fn values_outlive_their_originals(originals in prop::collection::vec(values(), 0..5)) {
