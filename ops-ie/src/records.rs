@@ -1,9 +1,11 @@
 //! What the operators build their plans with: records as documents, and paths into them.
 
 use freshet_ops_core::meteor::argument::needs;
+pub use freshet_plan::operator::call;
 use freshet_plan::operator::effects::{ANNOTATIONS, Access};
 use freshet_plan::operator::syntax::keys_in_record;
 use freshet_plan::operator::{Application, Context, Input, Scope};
+pub use freshet_plan::value::items;
 use freshet_plan::{Expr, Function, Key, Member, Node, Outcome, ScriptFault, Span, Value};
 
 pub const TEXT: &str = "text";
@@ -13,15 +15,6 @@ pub const DOCUMENT: Expr = Expr::Column(0);
 /// A step of an operator. `explain` shows its name.
 pub fn step(name: &str, body: impl Fn(&[&Value]) -> Outcome + Send + Sync + 'static) -> Function {
     Function::new(name, .., "A step of an operator on text", body).depending_on(crate::NAME)
-}
-
-pub fn call(function: Function, arguments: impl Into<Vec<Expr>>, span: &Span) -> Expr {
-    Expr::Call(function, arguments.into(), span.clone())
-}
-
-/// The elements of an array or a tuple; none for anything else.
-pub fn items(value: &Value) -> &[Value] {
-    if let Value::Array(items) | Value::Tuple(items) = value { items } else { &[] }
 }
 
 /// `user` is the operator or function that a fault blames.

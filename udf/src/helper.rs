@@ -15,11 +15,12 @@ use std::os::fd::OwnedFd;
 use std::os::unix::net::UnixStream;
 use std::path::Path;
 use std::process::Command;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use freshet_plan::user_code::{Dialect, Returns, UserFunction};
-use freshet_plan::{Body, Column, Fault, Function, Outcome, Span, Value};
+use freshet_plan::value::items;
+use freshet_plan::{Body, Column, Fault, Function, Outcome, Span, Value, lock};
 use tempfile::TempDir;
 
 use crate::files::Files;
@@ -119,14 +120,6 @@ impl Pool {
         missed.iter().try_for_each(|request| helper.load(request).map(drop))?;
         Ok(helper)
     }
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
-fn items(value: &Value) -> &[Value] {
-    if let Value::Array(items) | Value::Tuple(items) = value { items } else { &[] }
 }
 
 fn text(value: &Value) -> &str {

@@ -67,7 +67,7 @@ fn rearranging(name: &'static str, summary: &'static str, rearrange: fn(&mut Vec
 fn listing(name: &'static str, summary: &'static str, item: fn(&Text, &Value) -> Value) -> Function {
     null_for_null(name, 1..=1, summary, move |it| {
         let fields = Value::sorted_fields(object(name, it[0])?);
-        Ok(Value::array(fields.into_iter().map(|(name, value)| item(name, value))))
+        Ok(Value::array(fields.map(|(name, value)| item(name, value))))
     })
 }
 

@@ -24,6 +24,7 @@ mod windows;
 
 use std::ops::RangeBounds;
 
+use freshet_plan::value::items;
 use freshet_plan::{Function, Outcome, Package, Value, pig_text};
 
 pub fn pig_package() -> Package {
@@ -66,11 +67,6 @@ fn text(value: &Value) -> &str {
 
 fn int(value: &Value) -> i64 {
     if let Value::Int(int) = value { *int } else { 0 }
-}
-
-/// The tuples of a bag, or the fields of a tuple.
-fn items(value: &Value) -> &[Value] {
-    if let Value::Array(items) | Value::Tuple(items) = value { items } else { &[] }
 }
 
 /// The value as STORE writes it.

@@ -10,11 +10,11 @@ use freshet_lowering::Placement;
 use freshet_plan::display::Display;
 use freshet_plan::primitive::Primitive;
 use freshet_plan::sink::Sink;
-use freshet_plan::{Fingerprint, Node, Output, RunError, Variable};
+use freshet_plan::{Fingerprint, Node, Output, RunError, Variable, lock};
 
 use super::{first_rows, prepared};
 use crate::engine::cell::substituted;
-use crate::engine::memory::{Row, RowSink, lock};
+use crate::engine::memory::{Row, RowSink};
 use crate::engine::table::{Table, Viewer, print};
 
 const SAMPLE_SIZES: [usize; 4] = [100, 1000, 10_000, 100_000];

@@ -6,10 +6,8 @@ use std::time::SystemTime;
 
 use freshet_plan::format::ReadFormat;
 use freshet_plan::source::{Chunk, Cut, InputFile, Receiver, Source};
-use freshet_plan::{BatchBuilder, ColumnPath, Fingerprint, Row, RunError, Value, json, pig_text};
+use freshet_plan::{BatchBuilder, ColumnPath, Fingerprint, Row, RunError, Value, json, lock, pig_text};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
-
-use super::lock;
 
 const PAGE_RECORDS: usize = 512;
 

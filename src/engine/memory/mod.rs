@@ -4,10 +4,10 @@ mod input;
 mod live;
 mod sink;
 
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use freshet_plan::sink::Sink;
-use freshet_plan::{Value, json};
+use freshet_plan::{Value, json, lock};
 pub(super) use input::Input;
 pub use live::{Change, Live};
 use serde::Serialize;
@@ -15,10 +15,6 @@ use serde::de::DeserializeOwned;
 pub(super) use sink::{ChangeSink, Row, RowSink, changes_of};
 
 use super::{Error, Job};
-
-pub(super) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
 
 /// By way of JSON text, which keeps the order of a struct's fields.
 pub(super) fn to_value(value: &impl Serialize) -> Result<Value, String> {

@@ -6,9 +6,7 @@ use std::sync::{Arc, Mutex};
 
 use freshet_lowering::{Report, SavedJob};
 use freshet_plan::sink::{Delivery, Draft, Encoder, Sink};
-use freshet_plan::{Batch, Fingerprint, RunError, Text, Value, json, row};
-
-use super::lock;
+use freshet_plan::{Batch, Fingerprint, RunError, Text, Value, json, lock, row};
 
 pub type Row = Vec<Value>;
 
