@@ -103,6 +103,33 @@ proptest! {
     }
 }
 
+proptest! {
+    #![proptest_config(seeded(150))]
+
+    /// Threads that start within quotes or brackets guess wrong, and some of them meet a record that is too long.
+    #[test]
+    fn threads_find_the_chunks_that_one_finds(
+        text in "a,b\n([a-z]{0,9}(,|\n|\r\n|\r|,\"[a\n,]{0,9}\"\n)|\\{\"a\":\\[1,\n2\\]\\}\n){0,200}\"?x{0,90}",
+        content in 1..30_usize,
+        threads in 2..9_usize,
+        max_record in prop::sample::select(vec![60, 1 << 20]),
+        is_lenient: bool,
+    ) {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("x");
+        fs::write(&path, text).unwrap();
+        for format in [ReadFormat::Lines, ReadFormat::Csv(csv(None)), ReadFormat::Json] {
+            let sources = Sources::with_sizes(Sizes { content, max_record, ..Sizes::default() }, is_lenient);
+            let source = sources.source(path.to_str().unwrap(), format).unwrap();
+            let [alone, together] = [1, threads].map(|threads| {
+                let chunks = source.cut_by_threads(&source.files().unwrap()[0], Cut::ByContent, threads);
+                chunks.map(|chunks| Vec::from_iter(chunks.iter().map(|it| it.address()))).map_err(|it| it.message)
+            });
+            prop_assert_eq!(together, alone);
+        }
+    }
+}
+
 #[test]
 fn a_folder_is_replaced_only_while_it_is_ours() {
     let folder = tempfile::tempdir().unwrap();

@@ -14,6 +14,7 @@ use super::framing::Framing;
 use super::grid::Grid;
 use super::layout::{Discard, Layout};
 use super::pieces::{Buffer, Piece, Rule};
+use super::scan::{Found, scan};
 use super::stream::changed;
 
 struct FileChunk {
@@ -38,11 +39,15 @@ enum Extent {
     Part { range: Range<u64>, context: String },
 }
 
-pub fn cut(layout: Arc<Layout>, cut: Cut) -> Result<Vec<Box<dyn Chunk>>, RunError> {
+pub fn cut(layout: Arc<Layout>, cut: Cut, threads: usize) -> Result<Vec<Box<dyn Chunk>>, RunError> {
     let sizes = layout.reading.sizes;
     if cut == Cut::ByContent {
         layout.context()?;
     }
+    let scanned = |len, rule| {
+        let extent = |Found { range, is_last, hash }| (Extent::Records { range, is_last }, hash);
+        scan(&layout, len, rule, threads).map(|found| Vec::from_iter(found.into_iter().map(extent)))
+    };
     let extents = match (layout.stream.seekable_len().filter(|_| !layout.is_one_piece()), cut) {
         _ if let Some(parts) = layout.parts()? => {
             let extent = |Part { range, context }| Extent::Part {
@@ -58,8 +63,8 @@ pub fn cut(layout: Arc<Layout>, cut: Cut) -> Result<Vec<Box<dyn Chunk>>, RunErro
             let ranges = starts.map(|start| start..len.min(start + sizes.range_in(len) as u64));
             Ok(ranges.map(|range| (Extent::Lines { range, len }, None)).collect())
         }
-        (Some(len), Cut::ByRange) => scan(&layout, Rule::AtLeast(sizes.range_in(len))),
-        (Some(_), Cut::ByContent) => scan(&layout, Rule::Content(sizes.content)),
+        (Some(len), Cut::ByRange) => scanned(len, Rule::AtLeast(sizes.range_in(len))),
+        (Some(len), Cut::ByContent) => scanned(len, Rule::Content(sizes.content)),
     };
     let chunks = extents.map_err(|stop| layout.explain(stop))?.into_iter().enumerate();
     let chunk = |(index, (extent, hash))| -> Box<dyn Chunk> {
@@ -100,20 +105,6 @@ pub fn at_address(layout: &Arc<Layout>, number: usize, address: &[u64]) -> Box<d
         hash,
         position: Arc::default(),
     })
-}
-
-fn scan(layout: &Layout, rule: Rule) -> Result<Vec<(Extent, Option<Fingerprint>)>, Stop> {
-    let mut pieces = layout.pieces(layout.records()?, rule);
-    let (mut extents, mut start) = (Vec::new(), layout.start);
-    while let Some(Piece { bytes, is_last, .. }) = pieces.next()? {
-        let range = start..start + bytes.len() as u64;
-        start = range.end;
-        if !bytes.is_empty() || extents.is_empty() {
-            let hash = matches!(rule, Rule::Content(_)).then(|| Fingerprint::of(bytes));
-            extents.push((Extent::Records { range, is_last }, hash));
-        }
-    }
-    Ok(extents)
 }
 
 impl Chunk for FileChunk {
@@ -216,13 +207,20 @@ impl FileChunk {
                 if self.hash.is_some_and(|hash| hash != Fingerprint::of(&bytes)) {
                     return Err(failed(changed()).into());
                 }
-                layout
-                    .read_piece(
-                        &Piece { bytes, is_last, context: self.part_context() },
-                        &mut Grid::default(),
-                        receiver,
-                    )
-                    .map(drop)
+                let (mut rest, mut grid) = (&*bytes, Grid::default());
+                let (is_divisible, least) =
+                    (matches!(self.extent, Extent::Records { .. }), layout.reading.sizes.piece);
+                loop {
+                    let end = is_divisible.then(|| layout.framing.next_end(rest, 0, least)).flatten();
+                    let (bytes, after) = rest.split_at(end.unwrap_or(rest.len()));
+                    let piece =
+                        Piece { bytes, is_last: is_last && after.is_empty(), context: self.part_context() };
+                    layout.read_piece(&piece, &mut grid, receiver)?;
+                    if after.is_empty() {
+                        return Ok(());
+                    }
+                    rest = after;
+                }
             }
         }
     }

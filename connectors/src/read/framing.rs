@@ -4,6 +4,7 @@
 //! piece that starts at a true record end holds the first flaw that follows, or ends at a true record end.
 
 use std::io::Read;
+use std::ops::Range;
 
 use freshet_plan::json::skip_blanks;
 
@@ -36,11 +37,39 @@ impl Framing {
             Framing::Lines => line_end(text, least - 1 + memchr::memchr2(b'\n', b'\r', &text[least - 1..])?),
             Framing::Quoted { delimiter } => quoted_end(text, from, least, delimiter),
             Framing::Careful(syntax) => {
+                // Up to the first quote, each line is a record.
+                let plain = &text[from..least - 1];
+                let plain = &plain[..memchr::memchr(b'"', plain).unwrap_or(plain.len())];
+                let from = from + memchr::memrchr(b'\n', plain).map_or(0, |at| at + 1);
                 std::iter::successors(Some(from), |&at| (at < least).then(|| syntax.next_record(text, at))?)
                     .find(|&end| end >= least)
             }
             Framing::JsonValues => value_end(text, from, least),
             Framing::JsonElements => element_end(text, from, least),
+        }
+    }
+
+    /// Goes from one [`Framing::next_end`] to the next until `is_picked` says yes to the text between them. If more text
+    /// is needed, it gives the `from` and `least` to go on with.
+    #[inline(always)]
+    pub fn pick_end(
+        self,
+        text: &[u8],
+        (mut from, mut least): (usize, usize),
+        is_picked: impl Fn(Range<usize>) -> bool,
+    ) -> Result<usize, (usize, usize)> {
+        // Lines can be so short that a search of its own for each would cost more than all else.
+        let mut breaks = places(text, least - 1, [b'\n', b'\r']);
+        loop {
+            let end = match self {
+                Framing::Lines => breaks.find(|at| at + 1 >= least).and_then(|at| line_end(text, at)),
+                _ => self.next_end(text, from, least),
+            };
+            match end {
+                None => return Err((from, least)),
+                Some(end) if is_picked(from..end) => return Ok(end),
+                Some(end) => (from, least) = (end, end + 1),
+            }
         }
     }
 }

@@ -37,7 +37,7 @@ impl Grid {
         /// So many places are stored whether or not they exist, since a loop's end is hard to predict.
         const EAGER: usize = 8;
         self.rows.clear();
-        self.starts.resize(self.starts.len().max(1), 0);
+        self.starts.resize(self.starts.len().max(1 + text.len() / 8), 0);
         let (mut fields, mut first) = (0, 0);
         for at in (0..text.len()).step_by(BLOCK) {
             let block = Block::at(text, at);

@@ -7,7 +7,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use freshet_plan::fields::{FieldPath, Survey};
-use freshet_plan::format::ReadFormat;
+use freshet_plan::format::{CsvOptions, ReadFormat};
 use freshet_plan::json::{Parser, Selection, skip_blanks};
 use freshet_plan::source::{Cut, FieldType, Receiver};
 use freshet_plan::{Batch, ColumnPath, Fault, Key, RunError, Text, Value};
@@ -29,6 +29,7 @@ pub fn columns(path: &Path, reading: &Arc<Reading>) -> Result<Vec<(Text, FieldTy
         ReadFormat::Workbook { .. } => {
             Sheet::open(&Stream::of_bytes(path)?, reading, true)?.names.into_values().collect()
         }
+        ReadFormat::Csv(CsvOptions { columns: Some(names), .. }) => names.clone(),
         ReadFormat::Csv(_) => {
             let heading = Layout::of(path, reading.clone())?.table.map(|table| table.heading);
             heading.map_or_else(Vec::new, |heading| heading.names[..heading.named].to_vec())

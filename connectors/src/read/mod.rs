@@ -17,6 +17,7 @@ mod parquet;
 mod pieces;
 mod quoted;
 mod reading;
+mod scan;
 mod stream;
 mod supplied;
 mod tagged;
@@ -232,10 +233,19 @@ impl Source for Files {
     }
 
     fn cut(&self, file: &InputFile, cut: Cut) -> Result<Vec<Box<dyn Chunk>>, RunError> {
+        self.cut_by_threads(file, cut, 1)
+    }
+
+    fn cut_by_threads(
+        &self,
+        file: &InputFile,
+        cut: Cut,
+        threads: usize,
+    ) -> Result<Vec<Box<dyn Chunk>>, RunError> {
         match self.0.format {
             ReadFormat::Parquet => ParquetFile::open(&file.path, self.0.clone())?.chunks(cut, None),
             ReadFormat::Workbook { .. } => Ok(vec![workbook::chunk(&file.path, self.0.clone(), cut)?]),
-            _ => chunk::cut(self.layout(file)?, cut),
+            _ => chunk::cut(self.layout(file)?, cut, threads),
         }
     }
 

@@ -2,6 +2,7 @@
 
 use std::cell::Cell;
 use std::io::{self, Read};
+use std::ops::Range;
 
 use freshet_plan::limits::{MAX_RECORD, size_text};
 use xxhash_rust::xxh3::xxh3_64;
@@ -44,6 +45,17 @@ pub enum Rule {
     Content(usize),
 }
 
+impl Rule {
+    /// Whether the piece ends with this record. The first `record` also holds all that was passed over.
+    #[inline(always)]
+    fn picks(self, text: &[u8], record: Range<usize>) -> bool {
+        let Rule::Content(mean) = self else { return true };
+        // Each byte of a record is one chance, so that the mean holds for records of any length.
+        let draw = || ((xxh3_64(&text[record.clone()]) >> 32) * (mean - mean / 4) as u64) >> 32;
+        record.end >= 4 * mean || (record.start > 0 && draw() < record.len() as u64)
+    }
+}
+
 thread_local!(static SPARE: Cell<Vec<u8>> = const { Cell::new(Vec::new()) });
 
 /// The thread's buffer, on loan.
@@ -56,7 +68,10 @@ impl Buffer {
 
     /// The first `len` bytes, with whatever they held.
     pub fn first(&mut self, len: usize) -> &mut [u8] {
+        /// Enough for the head of a file and for most chunks. Growing by steps would touch twice as much memory.
+        const USUAL: usize = 9 << 17;
         if self.0.len() < len {
+            self.0.reserve(len.max(USUAL) - self.0.len());
             self.0.resize(len, 0);
         }
         &mut self.0[..len]
@@ -86,7 +101,7 @@ pub struct Pieces<R> {
     max_record: usize,
     buffer: Buffer,
     /// The bytes of the buffer that are read but not handed out.
-    pending: std::ops::Range<usize>,
+    pending: Range<usize>,
     is_drained: bool,
     is_done: bool,
 }
@@ -121,15 +136,16 @@ impl<R: Read> Pieces<R> {
         };
         loop {
             let text = &self.buffer.0[self.pending.clone()];
-            while let Some(end) = self.framing.next_end(text, from, least) {
-                let Rule::Content(mean) = self.rule else { return Ok(Some(end)) };
-                // Each byte of a record is one chance, so that the mean holds for records of any length.
-                let draw = || ((xxh3_64(&text[from..end]) >> 32) * (mean - mean / 4) as u64) >> 32;
-                if end >= 4 * mean || (from > 0 && draw() < (end - from) as u64) {
-                    return Ok(Some(end));
-                }
-                (from, least) = (end, end + 1);
-            }
+            let rule = self.rule;
+            (from, least) = match self.framing.pick_end(
+                text,
+                (from, least),
+                #[inline(always)]
+                |record| rule.picks(text, record),
+            ) {
+                Ok(end) => return Ok(Some(end)),
+                Err(reached) => reached,
+            };
             if self.is_drained {
                 return Ok(None);
             }

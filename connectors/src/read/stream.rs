@@ -79,7 +79,8 @@ impl Stream {
         let failed = |error| unreadable(path, &error);
         let mut stream = Stream { packing: Packing::of_name(path), ..Stream::of_bytes(path)? };
         let mut buffer = Buffer::borrow();
-        let mut head = read_head(stream.text(0).map_err(failed)?, buffer.first(HEAD));
+        let room = stream.seekable_len().map_or(HEAD, |len| len.min(HEAD as u64) as usize);
+        let mut head = read_head(stream.text(0).map_err(failed)?, buffer.first(room));
         if stream.packing.is_none()
             && let Some(packing) = Packing::of_content(head)
         {

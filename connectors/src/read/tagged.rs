@@ -52,9 +52,18 @@ impl Source for Tagged {
     }
 
     fn cut(&self, file: &InputFile, cut: Cut) -> Result<Vec<Box<dyn Chunk>>, RunError> {
+        self.cut_by_threads(file, cut, 1)
+    }
+
+    fn cut_by_threads(
+        &self,
+        file: &InputFile,
+        cut: Cut,
+        threads: usize,
+    ) -> Result<Vec<Box<dyn Chunk>>, RunError> {
         let tag = Row::new(&self.tag(&file.path));
         let tagged = |chunk| Box::new(TaggedChunk { chunk, tag: tag.clone() }) as Box<dyn Chunk>;
-        Ok(self.source.cut(file, cut)?.into_iter().map(tagged).collect())
+        Ok(self.source.cut_by_threads(file, cut, threads)?.into_iter().map(tagged).collect())
     }
 }
 
