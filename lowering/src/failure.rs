@@ -1,10 +1,10 @@
 //! How threads agree that a run has failed, and why.
 
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
+use std::sync::Mutex;
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use freshet_plan::RunError;
+use freshet_plan::{RunError, lock};
 
 /// Keeps the error of the earliest task, so that the message does not depend on which thread was faster.
 pub struct Failure {
@@ -44,11 +44,6 @@ impl Failure {
     pub fn check(&self) -> Result<(), RunError> {
         self.check_for(usize::MAX - 1)
     }
-}
-
-/// A thread that panicked has failed the run already, so what it left behind is only read on the way out.
-pub fn lock<T: ?Sized>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 pub trait OrUnwind<T> {

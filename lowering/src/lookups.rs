@@ -4,10 +4,9 @@ use std::collections::HashMap;
 use std::sync::{Mutex, OnceLock};
 
 use freshet_plan::primitive::Primitive;
-use freshet_plan::{Fingerprint, Node, Output};
+use freshet_plan::{Fingerprint, Node, Output, lock};
 use serde::{Deserialize, Serialize};
 
-use crate::failure::lock;
 use crate::feed::SourceFeed;
 use crate::operators::Directories;
 

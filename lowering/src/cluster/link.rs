@@ -4,10 +4,9 @@ use std::io::{self, BufReader, Read, Write};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
+use freshet_plan::lock;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
-
-use crate::failure::lock;
 
 #[derive(Clone)]
 pub struct Sender(Arc<Mutex<dyn Write + Send>>);

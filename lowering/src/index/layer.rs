@@ -11,7 +11,7 @@ use timely::progress::frontier::AntichainRef;
 
 use super::Update;
 use super::sorter::PAGE_BYTES;
-use super::updates::{Record, put_header};
+use super::updates::{Record, head, put_header};
 use crate::parcel::Epoch;
 
 /// In the start of an update: its key is that of the update before.
@@ -150,6 +150,13 @@ impl LayerCursor {
     #[inline(always)]
     pub fn update(&self) -> Option<Update<'_>> {
         Some(self.record.of(&self.layer.pages.get(self.page)?.bytes))
+    }
+
+    /// The [`head`] of the key, if there is an update here.
+    #[inline(always)]
+    pub fn head(&self) -> Option<u128> {
+        let Record { key_start, value_start, .. } = self.record;
+        Some(head(&self.layer.pages.get(self.page)?.bytes[key_start..], value_start - key_start))
     }
 
     /// Whether there is an update here, with the key of the one before.

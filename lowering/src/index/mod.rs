@@ -25,7 +25,7 @@ use timely::dataflow::operators::Operator;
 use timely::dataflow::{Scope, Stream};
 use timely::progress::Antichain;
 use timely::progress::frontier::AntichainRef;
-pub use updates::{Update, Updates};
+pub use updates::{Update, Updates, head};
 
 use crate::failure::OrUnwind;
 use crate::parcel::{Changes, Epoch, Parcel};

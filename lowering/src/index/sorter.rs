@@ -6,7 +6,7 @@
 
 use std::ops::Range;
 
-use super::updates::{Record, append};
+use super::updates::{Record, append, head};
 use super::{Layer, LayerBuilder, Update, Updates};
 
 /// Pages are all of one size, so that those of each stage reuse the memory of the stage before.
@@ -156,10 +156,10 @@ fn shared_len(a: &[u8], b: &[u8]) -> usize {
     a.iter().zip(b).take_while(|(a, b)| a == b).count()
 }
 
-/// The first sixteen bytes of a range, which may be empty or reversed, padded with zeros, as a big-endian number.
+/// The [`head`] of a range, which may be empty or reversed.
 #[inline(always)]
 fn word(bytes: &[u8], range: Range<usize>) -> u128 {
-    freshet_plan::row::padded_word(&bytes[range.start.min(range.end)..], range.len()).swap_bytes()
+    head(&bytes[range.start.min(range.end)..], range.len())
 }
 
 #[derive(Default)]

@@ -61,6 +61,12 @@ impl Record {
     }
 }
 
+/// The first sixteen of the first `len` bytes, padded with zeros, as a number. A smaller head means smaller bytes.
+#[inline(always)]
+pub fn head(bytes: &[u8], len: usize) -> u128 {
+    freshet_plan::row::padded_word(bytes, len).swap_bytes()
+}
+
 /// Appends a range of `from`. A short one is copied with what follows it, since a fixed length needs no call.
 #[inline(always)]
 pub(super) fn append(from: &[u8], range: Range<usize>, to: &mut Vec<u8>) {

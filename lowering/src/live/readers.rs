@@ -8,10 +8,10 @@ use std::time::Duration;
 use freshet_plan::primitive::Primitive;
 use freshet_plan::source::Receiver;
 use freshet_plan::stream::Stop;
-use freshet_plan::{Batch, Fault, Faults, Node, RunError, Span};
+use freshet_plan::{Batch, Fault, Faults, Node, RunError, Span, lock};
 
 use super::network::Current;
-use crate::failure::{guarded, lock};
+use crate::failure::guarded;
 use crate::parallel::deep_thread;
 
 /// How many batches wait in the queue, and how many are taken at once.

@@ -5,10 +5,11 @@
 //! the only state.
 
 use std::cell::RefCell;
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use differential_dataflow::trace::TraceReader;
+use foldhash::HashMap;
 use freshet_plan::{BatchBuilder, Row, row};
 use timely::dataflow::Stream;
 use timely::dataflow::channels::pact::Pipeline;
@@ -53,7 +54,7 @@ struct Visit {
 type Visits = HashMap<(Row, i64), Visit>;
 
 pub fn components(edges: Index<'_>) -> Changes<'_> {
-    let visits = Rc::new(RefCell::new(Visits::new()));
+    let visits = Rc::new(RefCell::new(Visits::default()));
     let offers = flood(edges, Rc::clone(&visits));
     // Every worker that visits a node has sent an offer from it, and so holds the epoch open here.
     offers.unary_frontier(Pipeline, "Labels", |_, _| {
@@ -99,18 +100,14 @@ fn flood(edges: Index<'_>, visits: Rc<RefCell<Visits>>) -> Stream<'_, Epoch, Upd
                 let epoch = time[0].outer;
                 if graph.as_ref().is_none_or(|(known, _)| *known != epoch) {
                     let mut touched = Reader::of_change(fresh.clone());
-                    while let Some(node) = touched.next_changed_key() {
-                        [BEFORE, AFTER].into_iter().for_each(|side| waiting.push(node, node, side));
-                    }
                     let earlier = trace.batches_through(Antichain::from_elem(epoch).borrow());
-                    graph = Some((
-                        epoch,
-                        Reader::new(
-                            &edges.base,
-                            earlier.expect("compaction waits for this"),
-                            std::mem::take(&mut fresh),
-                        ),
-                    ));
+                    let earlier = earlier.expect("compaction waits for this");
+                    let had_edges = !(edges.base.is_empty() && earlier.is_empty());
+                    while let Some(node) = touched.next_changed_key() {
+                        let sides = had_edges.then_some(BEFORE).into_iter().chain([AFTER]);
+                        sides.for_each(|side| waiting.push(node, node, side));
+                    }
+                    graph = Some((epoch, Reader::new(&edges.base, earlier, std::mem::take(&mut fresh))));
                     trace.set_logical_compaction(Antichain::from_elem(epoch + 1).borrow());
                     trace.set_physical_compaction(Antichain::from_elem(epoch + 1).borrow());
                 }

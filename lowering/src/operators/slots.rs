@@ -40,8 +40,7 @@ fn put_int(int: i64, out: &mut Vec<u8>) {
 
 #[inline]
 fn take_int(bytes: &mut &[u8]) -> i64 {
-    let Value::Int(int) = row::unpack(bytes) else { unreachable!("an int was packed here") };
-    int
+    row::unpack_int(bytes)
 }
 
 /// The order in which a measure looks at rows, and how many it needs.

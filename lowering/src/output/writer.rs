@@ -3,10 +3,8 @@
 use std::collections::BTreeMap;
 use std::sync::Mutex;
 
-use freshet_plan::RunError;
 use freshet_plan::sink::{Draft, Encoder};
-
-use crate::failure::lock;
+use freshet_plan::{RunError, lock};
 
 /// Threads that are ahead should wait once this much is held for them.
 const MOST_HELD_BYTES: usize = 32 << 20;

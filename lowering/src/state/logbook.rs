@@ -4,24 +4,23 @@ use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
 
 use freshet_plan::source::{Chunk, Receiver};
-use freshet_plan::{Batch, Fault, Faults, RunError, Span, row};
+use freshet_plan::{Batch, Fault, Faults, RunError, Span, lock};
 use serde::{Deserialize, Serialize};
 
+use super::block::Block;
 use super::faults;
 use super::manifest::{ChunkRecord, Name};
-use crate::failure::lock;
 use crate::store::{LogWriter, Store};
-use crate::varint;
 
 /// A log's block ends with the first batch that takes it past this.
-const BLOCK_BYTES: usize = 1 << 18;
+pub const BLOCK_BYTES: usize = 1 << 18;
 
 /// Logs the chunks of one source that are parsed in one epoch.
 pub struct Logbook {
     store: Arc<Store>,
     span: Span,
-    /// The logs that no thread is writing.
-    idle: Mutex<Vec<LogWriter>>,
+    /// The logs that no thread is writing, each with the room for a block.
+    idle: Mutex<Vec<(LogWriter, Block)>>,
     entries: Mutex<LogEntries>,
 }
 
@@ -41,18 +40,19 @@ impl Logbook {
     /// Parses the chunk into a log, and into `onward` if there is one.
     pub fn parse(&self, chunk: &dyn Chunk, onward: Option<&mut dyn Receiver>) -> Result<(), RunError> {
         let idle = lock(&self.idle).pop();
-        let log = idle.map_or_else(|| LogWriter::create(&self.store), Ok)?;
+        let create = || LogWriter::create(&self.store).map(|log| (log, Block::with_capacity(BLOCK_BYTES)));
+        let (log, mut block) = idle.map_or_else(create, Ok)?;
+        block.clear();
         let record =
             ChunkRecord { name: name_of(chunk), extent: log.start_extent(), ..ChunkRecord::default() };
-        let mut tee =
-            Tee { log, record, block: Vec::new(), faults: Faults::default(), span: &self.span, onward };
+        let mut tee = Tee { log, record, block, faults: Faults::default(), span: &self.span, onward };
         tee.faults.place = Some(0);
         chunk.read(&mut tee)?;
         let Tee { mut log, mut record, block, faults, .. } = tee;
-        log.append(&mut record.extent, &block)?;
+        log.append(&mut record.extent, block.rows())?;
         record.faults = faults::save(&Vec::from_iter(faults.into_tallies()));
         lock(&self.entries).chunks.insert(record.name, record);
-        lock(&self.idle).push(log);
+        lock(&self.idle).push((log, block));
         Ok(())
     }
 
@@ -65,7 +65,7 @@ impl Logbook {
 
     /// Finishes the logs, and gives all that is new since the last call.
     pub fn take(&self) -> Result<LogEntries, RunError> {
-        let logs = lock(&self.idle).drain(..).map(LogWriter::finish).collect::<Result<_, _>>()?;
+        let logs = lock(&self.idle).drain(..).map(|(log, _)| log.finish()).collect::<Result<_, _>>()?;
         self.add(LogEntries { logs, ..LogEntries::default() });
         Ok(std::mem::take(&mut *lock(&self.entries)))
     }
@@ -78,7 +78,7 @@ pub fn name_of(chunk: &dyn Chunk) -> Name {
 struct Tee<'a, 'b> {
     log: LogWriter,
     record: ChunkRecord,
-    block: Vec<u8>,
+    block: Block,
     faults: Faults,
     span: &'a Span,
     onward: Option<&'b mut dyn Receiver>,
@@ -86,15 +86,11 @@ struct Tee<'a, 'b> {
 
 impl Receiver for Tee<'_, '_> {
     fn rows(&mut self, batch: Batch) -> Result<(), RunError> {
-        if self.block.len() >= BLOCK_BYTES {
-            self.log.append(&mut self.record.extent, &self.block)?;
+        if self.block.rows().len() >= BLOCK_BYTES {
+            self.log.append(&mut self.record.extent, self.block.rows())?;
             self.block.clear();
         }
-        for index in 0..batch.len() {
-            varint::put_with_length(&mut self.block, |out| {
-                batch.row(index).for_each(|value| row::pack(value, out))
-            });
-        }
+        self.block.add(&batch);
         self.record.rows += batch.len() as u64;
         self.onward.as_mut().map_or(Ok(()), |onward| onward.rows(batch))
     }

@@ -121,7 +121,9 @@ impl Manifest {
         match version {
             Some(version) if version > FORMAT_VERSION => Err(Unreadable::Newer(version)),
             Some(FORMAT_VERSION) if words.next() == Some(&Fingerprint::of(body).to_string()) => {
-                serde_json::from_slice(body).map_err(|_| Unreadable::Damaged)
+                // Checked as a whole, its strings need not be one by one.
+                let body = str::from_utf8(body).map_err(|_| Unreadable::Damaged)?;
+                serde_json::from_str(body).map_err(|_| Unreadable::Damaged)
             }
             _ => Err(Unreadable::Damaged),
         }

@@ -9,10 +9,9 @@ use std::time::{Duration, Instant};
 
 use freshet_plan::primitive::Primitive;
 use freshet_plan::{
-    Batch, Body, Column, Cost, Expr, Fault, Fingerprint, Node, Outcome, Row, RunError, Value, row,
+    Batch, Body, Column, Cost, Expr, Fault, Fingerprint, Node, Outcome, Row, RunError, Value, lock, row,
 };
 
-use crate::failure::lock;
 use crate::index::{Reader, Share};
 use crate::store::{Base, Generations, RunWriter, Store};
 use crate::varint;

@@ -3,6 +3,7 @@
 //! Each index has a base on disk, and each source a log of what its chunks gave. The dataflow carries only the
 //! change since then. A commit adds new files and then switches the manifest by one rename.
 
+mod block;
 mod cancel;
 mod choices;
 mod faults;

@@ -1,20 +1,21 @@
 //! Finds what changed in a source's files since they were recorded, and turns that into tasks.
 
+use std::collections::BTreeMap;
 use std::collections::hash_map::Entry;
-use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 use std::time::SystemTime;
 
+use foldhash::{HashMap, HashMapExt, HashSet, HashSetExt};
 use freshet_plan::source::{Cut, InputFile, Source};
 use freshet_plan::{Fingerprint, RunError, Span};
 
 use super::Reuse;
-use super::cancel::cancel;
+use super::cancel::{Edit, cancel};
 use super::logbook::{LogEntries, Logbook, name_of};
 use super::manifest::{ChunkRecord, FileRecord, Name, SourceRecord};
 use crate::feed::{FileChunk, Work};
 use crate::parallel;
-use crate::store::{LogWriter, Store};
+use crate::store::{Extent, LogWriter, Store};
 
 /// What to read, each with the id of its chunk.
 pub type Chunks = Vec<(Fingerprint, Work)>;
@@ -26,6 +27,15 @@ fn with_ids(record: &SourceRecord) -> impl Iterator<Item = (Fingerprint, &ChunkR
         let count = seen.entry(chunk.name).and_modify(|count| *count += 1).or_default();
         (Fingerprint(chunk.name).then_number(*count), chunk)
     })
+}
+
+/// The id, the file and the rows of each chunk that the other record lacks.
+fn only_in<'a>(record: &'a SourceRecord, other: &SourceRecord) -> Vec<(Fingerprint, &'a str, &'a Extent)> {
+    let others = HashSet::from_iter(ids(Some(other)));
+    let paths =
+        record.files.iter().flat_map(|file| std::iter::repeat_n(file.path.as_str(), file.chunks.len()));
+    let own = with_ids(record).zip(paths).filter(|((id, _), _)| !others.contains(id));
+    own.map(|((id, chunk), path)| (id, path, &chunk.extent)).collect()
 }
 
 /// Rows from the script have no record, and are one chunk.
@@ -73,9 +83,12 @@ impl<'a> SourceUpdate<'a> {
         let recorded = |file: &InputFile| old_files.get(&*file.path.to_string_lossy()).copied();
         let is_untouched = |file: &InputFile| recorded(file).is_some_and(|it| it.stamp == Some(file.stamp.0));
         let touched: Vec<_> = listing.files.iter().filter(|file| !is_untouched(file)).collect();
-        let mut cuts =
-            parallel::map(threads, &touched, |_, file, _| listing.source.cut(file, Cut::ByContent))?
-                .into_iter();
+        let bytes = touched.iter().map(|file| u128::from(file.size)).sum::<u128>().max(1);
+        let cut = |file: &InputFile| {
+            let share = (threads as u128 * u128::from(file.size) + bytes / 2) / bytes;
+            listing.source.cut_by_threads(file, Cut::ByContent, share.max(1) as usize)
+        };
+        let mut cuts = parallel::map(threads, &touched, |_, file, _| cut(file))?.into_iter();
 
         let known: HashMap<Name, &ChunkRecord> =
             if touched.is_empty() { HashMap::new() } else { old.chunks().map(|it| (it.name, it)).collect() };
@@ -154,21 +167,19 @@ impl<'a> SourceUpdate<'a> {
             self.logbook.parse(&*chunk.chunk, None)
         })?;
         self.fill_in_parsed()?;
-        let [old, new] = [self.old, &self.new].map(|record| with_ids(record).collect::<Vec<_>>());
-        let only_in =
-            |these: &[(Fingerprint, &ChunkRecord)], others: &[(Fingerprint, &ChunkRecord)], copies: i64| {
-                let others: HashSet<_> = others.iter().map(|(id, _)| id).collect();
-                let only = these.iter().filter(|(id, _)| !others.contains(id));
-                only.map(|(id, chunk)| (*id, (chunk.extent.clone(), copies))).collect::<Vec<_>>()
-            };
-        let (vanished, came) = (only_in(&old, &new, -1), only_in(&new, &old, 1));
+        let (vanished, came) = (only_in(self.old, &self.new), only_in(&self.new, self.old));
         if whole_chunks || vanished.is_empty() || came.is_empty() {
-            let changed = vanished.into_iter().chain(came);
-            return Ok(changed.map(|(id, (extent, copies))| (id, Work::Logged(extent, copies))).collect());
+            let logged =
+                |copies| move |(id, _, extent): (_, _, &Extent)| (id, Work::Logged(extent.clone(), copies));
+            return Ok(vanished.into_iter().map(logged(-1)).chain(came.into_iter().map(logged(1))).collect());
         }
-        let [lost, gained] =
-            [vanished, came].map(|chunks| Vec::from_iter(chunks.into_iter().map(|it| it.1.0)));
-        let left = cancel(&self.store, [&lost, &gained], self.threads)?;
+        let mut edits = BTreeMap::<&str, Edit>::new();
+        for (side, chunks) in [vanished, came].into_iter().enumerate() {
+            chunks
+                .into_iter()
+                .for_each(|(_, path, extent)| edits.entry(path).or_default()[side].push(extent));
+        }
+        let left = cancel(&self.store, edits.into_values().collect(), self.threads)?;
         Ok(left.into_iter().map(|rows| (Fingerprint::default(), rows)).collect())
     }
 

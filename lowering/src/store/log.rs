@@ -3,7 +3,7 @@
 use freshet_plan::RunError;
 use serde::{Deserialize, Serialize};
 
-use super::{BlockWriter, Store};
+use super::{BlockReader, BlockWriter, Store};
 
 /// Consecutive blocks of a log.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -24,13 +24,33 @@ impl Extent {
         store: &Store,
         mut visit: impl FnMut(&[u8]) -> Result<(), RunError>,
     ) -> Result<(), RunError> {
-        let (reader, mut offset, mut block) = (store.open(self.file)?, self.offset, Vec::new());
-        for &len in &self.blocks {
-            reader.read(store, offset, len, &mut block)?;
+        let (mut blocks, mut block) = (self.blocks(store)?, Vec::new());
+        while blocks.read_next(&mut block)? {
             visit(&block)?;
-            offset += len;
         }
         Ok(())
+    }
+
+    pub fn blocks<'a>(&'a self, store: &'a Store) -> Result<Blocks<'a>, RunError> {
+        Ok(Blocks { store, reader: store.open(self.file)?, offset: self.offset, lengths: self.blocks.iter() })
+    }
+}
+
+/// The blocks of an extent that are still to be read.
+pub struct Blocks<'a> {
+    store: &'a Store,
+    reader: BlockReader,
+    offset: u64,
+    lengths: std::slice::Iter<'a, u64>,
+}
+
+impl Blocks<'_> {
+    /// False if there is none.
+    pub fn read_next(&mut self, block: &mut Vec<u8>) -> Result<bool, RunError> {
+        let Some(&len) = self.lengths.next() else { return Ok(false) };
+        self.reader.read(self.store, self.offset, len, block)?;
+        self.offset += len;
+        Ok(true)
     }
 }
 

@@ -30,6 +30,15 @@ impl Strand {
         }
     }
 
+    /// The head of the key, unless it is at its end.
+    #[inline(always)]
+    fn head(&self) -> Option<u128> {
+        match self {
+            Strand::Run(cursor) => cursor.head(),
+            Strand::Layer(cursor) => cursor.head(),
+        }
+    }
+
     #[inline]
     fn advance(&mut self) {
         match self {
@@ -39,41 +48,54 @@ impl Strand {
     }
 }
 
-/// Reversed, so that a heap gives the least.
-impl Ord for Strand {
-    #[inline]
-    fn cmp(&self, other: &Self) -> Ordering {
-        other.entry().cmp(&self.entry())
+/// A strand that has an entry. It is boxed, since the heap moves it, and its head settles most comparisons.
+struct Contender {
+    head: u128,
+    strand: Box<Strand>,
+}
+
+impl Contender {
+    /// False at the end of the strand.
+    #[inline(always)]
+    fn advance(&mut self) -> bool {
+        self.strand.advance();
+        self.strand.head().map(|head| self.head = head).is_some()
     }
 }
 
-impl PartialOrd for Strand {
+/// Reversed, so that a heap gives the least.
+impl Ord for Contender {
+    #[inline(always)]
+    fn cmp(&self, other: &Self) -> Ordering {
+        other.head.cmp(&self.head).then_with(|| other.strand.entry().cmp(&self.strand.entry()))
+    }
+}
+
+impl PartialOrd for Contender {
+    #[inline(always)]
     fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
         Some(self.cmp(other))
     }
 }
 
-impl PartialEq for Strand {
+impl PartialEq for Contender {
     fn eq(&self, other: &Self) -> bool {
-        self.entry() == other.entry()
+        self.cmp(other).is_eq()
     }
 }
 
-impl Eq for Strand {}
+impl Eq for Contender {}
 
 pub struct Merge {
     /// The strand whose entry was given last. It moves on only when the next is asked for, so nothing is copied.
-    current: Option<Box<Strand>>,
-    // Boxed, since the heap moves them.
-    others: BinaryHeap<Box<Strand>>,
+    current: Option<Contender>,
+    others: BinaryHeap<Contender>,
 }
 
 impl Merge {
     pub fn new(strands: impl IntoIterator<Item = Strand>) -> Self {
-        Merge {
-            current: None,
-            others: strands.into_iter().filter(|it| it.entry().is_some()).map(Box::new).collect(),
-        }
+        let contender = |strand: Strand| Some(Contender { head: strand.head()?, strand: Box::new(strand) });
+        Merge { current: None, others: strands.into_iter().filter_map(contender).collect() }
     }
 
     /// The next key and value whose copies do not cancel.
@@ -85,34 +107,33 @@ impl Merge {
                 break copies;
             }
         };
-        let (key, value) = self.current.as_ref()?.entry()?;
+        let (key, value) = self.current.as_ref()?.strand.entry()?;
         Some((key, value, copies))
     }
 
     /// Makes a strand with the least entry the current one, takes the others past that entry, and gives its copies.
     #[inline]
     fn move_on(&mut self) -> Option<i64> {
-        self.current.iter_mut().for_each(|strand| strand.advance());
-        let mut least =
-            self.current.take().filter(|it| it.entry().is_some()).or_else(|| self.others.pop())?;
-        let mut copies = least.copies();
+        if !self.current.as_mut().is_some_and(Contender::advance) {
+            self.current = self.others.pop();
+        }
+        let least = self.current.as_mut()?;
+        let mut copies = least.strand.copies();
         while let Some(mut other) = self.others.peek_mut() {
-            match other.entry().cmp(&least.entry()) {
-                Ordering::Greater => break,
-                Ordering::Less => {
-                    std::mem::swap(&mut least, &mut *other);
-                    copies = least.copies();
+            match (*other).cmp(least) {
+                Ordering::Less => break,
+                Ordering::Greater => {
+                    std::mem::swap(least, &mut *other);
+                    copies = least.strand.copies();
                 }
                 Ordering::Equal => {
-                    copies = copies.wrapping_add(other.copies());
-                    other.advance();
-                    if other.entry().is_none() {
+                    copies = copies.wrapping_add(other.strand.copies());
+                    if !other.advance() {
                         PeekMut::pop(other);
                     }
                 }
             }
         }
-        self.current = Some(least);
         Some(copies)
     }
 }

@@ -14,7 +14,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 pub use base::{Base, Generations};
 use freshet_plan::RunError;
-pub use log::{Extent, LogWriter};
+pub use log::{Blocks, Extent, LogWriter};
 pub use merge::{Merge, Strand};
 pub use run::{RunCursor, RunFile, RunWriter};
 use xxhash_rust::xxh3::xxh3_64_with_seed;

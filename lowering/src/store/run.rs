@@ -3,6 +3,7 @@
 //! The file is blocks of entries, then one block that lists the length and the first entry of each. An entry is
 //! the key's length plus one and the key (or 0, for the key before), the value with its length, and the copies.
 
+use std::cmp::Ordering;
 use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
@@ -11,7 +12,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{BlockReader, BlockWriter, Store};
 use crate::failure::OrUnwind;
-use crate::index::Share;
+use crate::index::{Share, head};
 use crate::varint;
 
 /// A look-up reads, checks and scans one block.
@@ -146,6 +147,7 @@ pub struct RunCursor {
     /// Whether there is a current entry.
     valid: bool,
     key: Range<usize>,
+    head: u128,
     value: Range<usize>,
     copies: i64,
     next_entry: usize,
@@ -160,6 +162,7 @@ impl RunCursor {
             next_block: 0,
             valid: false,
             key: 0..0,
+            head: 0,
             value: 0..0,
             copies: 0,
             next_entry: 0,
@@ -175,12 +178,18 @@ impl RunCursor {
         self.valid.then(|| (&self.block[self.key.clone()], &self.block[self.value.clone()]))
     }
 
+    /// The [`head`] of the key, if there is an entry.
+    #[inline]
+    pub fn head(&self) -> Option<u128> {
+        self.valid.then_some(self.head)
+    }
+
     #[inline]
     pub fn copies(&self) -> i64 {
         self.copies
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn advance(&mut self) {
         if self.next_entry == self.block.len() {
             self.load(self.next_block);
@@ -194,6 +203,7 @@ impl RunCursor {
                 start..start + len as usize
             };
             if let Some(len) = varint::take(&mut rest).checked_sub(1) {
+                self.head = head(rest, len as usize);
                 self.key = take(&mut rest, len);
             }
             let len = varint::take(&mut rest);
@@ -205,7 +215,12 @@ impl RunCursor {
 
     /// Moves forward to the first entry that is not below this one.
     pub fn seek(&mut self, key: &[u8], value: &[u8]) {
-        if self.entry().is_some_and(|entry| entry >= (key, value)) {
+        let wanted = head(key, key.len());
+        let is_below = |cursor: &Self| match cursor.head.cmp(&wanted) {
+            Ordering::Equal => cursor.entry().is_some_and(|entry| entry < (key, value)),
+            order => order.is_lt(),
+        };
+        if self.valid && !is_below(self) {
             return;
         }
         let opened = self.run.opened();
@@ -215,7 +230,7 @@ impl RunCursor {
             self.load(self.next_block + ahead.partition_point(starts_early) - 1);
         }
         self.advance();
-        while self.entry().is_some_and(|entry| entry < (key, value)) {
+        while self.valid && is_below(self) {
             self.advance();
         }
     }
@@ -226,6 +241,7 @@ impl RunCursor {
         (self.next_block, self.next_entry, self.valid) = (0, 0, false);
     }
 
+    #[inline(never)]
     fn load(&mut self, number: usize) {
         let opened = self.run.opened();
         if let Some(&(start, offset)) = opened.blocks.get(number) {
