@@ -278,6 +278,35 @@ fn a_model_is_learnt_without_labels_and_can_be_loaded() {
     assert_eq!(result(&loading, &[]), pairs);
 }
 
+/// Thresholds are counted a cell at a time behind sieves, and a comparison of any other form has all pairs judged.
+#[test]
+fn a_model_does_not_depend_on_how_its_comparisons_are_written() {
+    let name = |n: usize| match n % 11 {
+        0 => Json::Null,
+        1 => json!(format!("zoë{}", n % 3)),
+        2 => json!(format!("a rather long name, number {}", n % 7)),
+        _ => json!((n * n % 997).to_string().repeat(1 + n % 4)),
+    };
+    let records: Json = (0..150).chain(0..9).map(|n| json!({"a": name(n), "b": name(n / 2), "c": n % 13})).collect();
+    for (operator, first) in [
+        ("detect duplicates $in", "editDistance(a) <= 1"),
+        ("detect duplicates $in", "editDistance(a, b) <= 1"),
+        ("link records $in, $some", "editDistance(a) <= 1"),
+    ] {
+        let models = ["exact(c) == 1", "1 == exact(c)"].map(|last| {
+            let statements = format!(
+                "$some = filter $in where c > 3;
+                 $out = {operator} compare {{a: [{first}, levenshtein(a) > 0.5], b: jaroWinkler(b) >= 0.8, c: {last}}}
+                   partition on c save model 'model.json'"
+            );
+            let sandbox = running(&statements, &records);
+            sandbox.succeed(&["run", "script.meteor"]);
+            sandbox.read("model.json")
+        });
+        assert_eq!(models[0], models[1], "{operator} {first}");
+    }
+}
+
 #[test]
 fn a_level_is_the_first_condition_that_holds() {
     let conditions = "[exact(s) == 1, editDistance(s) <= 1, $left.n == $right.n, editDistance(s) < 3]";

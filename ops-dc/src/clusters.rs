@@ -32,9 +32,9 @@ pub fn operators() -> Vec<Operator> {
 
 /// The sorted array of `member` for each cluster with a match, and `member` for each record without one.
 fn clusters(Graph { records, edges, .. }: Graph, member: Expr) -> (Node, Node) {
-    let labels = edges.components();
-    let node = Node::join(&[records.clone(), labels.clone()], has_id(0));
-    let unmatched = Node::anti_join(&[records, labels], 0, has_id(0)).project(vec![member.clone()]);
+    let node = Node::join(&[records.clone(), edges.components()], has_id(0));
+    // An id has at most one label.
+    let unmatched = records.project(vec![member.clone()]).without(&node.project(vec![member.clone()]));
     let matched = Node::group(vec![Grouped { node, keys: vec![Expr::Column(WIDTH + 1)], item: member }]);
     (matched.project(vec![Expr::Column(1)]), unmatched)
 }

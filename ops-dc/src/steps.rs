@@ -1,7 +1,9 @@
 //! What the operators of this package build their plans with: functions that no script can name, and readers of syntax.
 
+pub use freshet_plan::operator::call;
 use freshet_plan::operator::syntax::Entry;
 use freshet_plan::operator::{Form, Syntax, Word};
+pub use freshet_plan::value::items;
 use freshet_plan::{Expr, Fingerprint, Function, Outcome, ScriptFault, Span, Value};
 
 /// A step of an operator. `explain` shows its name.
@@ -9,20 +11,11 @@ pub fn step(name: &str, body: impl Fn(&[&Value]) -> Outcome + Send + Sync + 'sta
     Function::new(name, .., "A step of a cleansing operator", body).depending_on(crate::NAME)
 }
 
-pub fn call(function: Function, arguments: impl Into<Vec<Expr>>, span: &Span) -> Expr {
-    Expr::Call(function, arguments.into(), span.clone())
-}
-
 /// The name and arguments, if this calls a function of the package that captured nothing.
 pub fn call_of<'a>(package: &str, expr: &'a Expr) -> Option<(&'a str, &'a [Expr])> {
     let Expr::Call(function, arguments, _) = expr else { return None };
     let plain = Fingerprint::of(function.name()).then_bytes(package);
     (function.fingerprint() == plain).then_some((function.name(), &arguments[..]))
-}
-
-/// The elements of an array or a tuple; none for anything else.
-pub fn items(value: &Value) -> &[Value] {
-    if let Value::Array(items) | Value::Tuple(items) = value { items } else { &[] }
 }
 
 /// An int that a step has made.

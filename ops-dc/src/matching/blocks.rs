@@ -42,9 +42,10 @@ pub struct Blocks<'a> {
 }
 
 impl Blocks<'_> {
-    /// Rows of a left and a right item. `sides` gives the rows for either side: an item, then the columns of its key.
-    pub fn pairs(&self, sides: impl Fn(usize) -> Node, budgets: &[Budget]) -> Node {
-        let (pairing, span) = (self.rule.pairing, self.span);
+    /// A row for each small block and each cell, whose pairs [`pairs`] and [`Partners::in_cell`] give. `sides` gives the
+    /// rows for either side: an item, then the columns of its key.
+    pub fn screened_cells(&self, sides: impl Fn(usize) -> Node, budgets: &[Budget]) -> Node {
+        let pairing = self.rule.pairing;
         let sides: Vec<_> = (0..if pairing == Pairing::Unordered { 1 } else { 2 }).map(sides).collect();
         let keys = sides[0].width() - 1;
         let grouped = |node| Grouped { node, keys: Expr::columns(1..=keys), item: Expr::Column(0) };
@@ -59,14 +60,7 @@ impl Blocks<'_> {
         // The rows of `distinct` are spread over the workers.
         let sides = vec![Expr::Column(0).index(0), Expr::Column(0).index(1)];
         let large = cells.distinct().project(vec![self.screened(sides, budgets)]);
-
-        // Partners are listed for a batch of items at a time, since a batch of blocks may have billions of pairs.
-        let found = Expr::Column(0);
-        let partners = call(step("partners", |it| Ok(partners(it[0]))), [found.clone()], span);
         Node::concat(vec![small, large])
-            .unnest(0, false)
-            .project(vec![found.index(0), partners])
-            .unnest(1, false)
     }
 
     /// The usual size is left out, as in the names of state that is already saved.
@@ -109,6 +103,42 @@ impl Blocks<'_> {
             Ok(screened(bags[0], bags.get(1).copied().filter(|it| !it.is_null()), rule, &budgets))
         });
         call(pairs.depending_on(settings), bags, self.span)
+    }
+}
+
+/// Rows of a left and a right item, from [`Blocks::screened_cells`].
+pub fn pairs(cells: &Node, span: &Span) -> Node {
+    // Partners are listed for a batch of items at a time, since a batch of blocks may have billions of pairs.
+    let list = |it: &[&Value]| {
+        let listed = |it: Partners| Value::array(it.places().map(|place| it.rights[place].clone()));
+        Ok(Partners::of(it[0]).map_or(Value::Null, listed))
+    };
+    let found = Expr::Column(0);
+    let partners = call(step("partners", list), [found.clone()], span);
+    cells.unnest(0, false).project(vec![found.index(0), partners]).unnest(1, false)
+}
+
+/// A left item and those that it pairs with.
+pub struct Partners<'a> {
+    pub left: &'a Value,
+    /// All right items of the cell.
+    pub rights: &'a [Value],
+    bits: &'a [u8],
+}
+
+impl<'a> Partners<'a> {
+    pub fn in_cell(cell: &'a Value) -> impl Iterator<Item = Partners<'a>> {
+        items(cell).iter().filter_map(Partners::of)
+    }
+
+    fn of(found: &'a Value) -> Option<Self> {
+        let [left, rights, Value::Bytes(bits)] = items(found) else { return None };
+        Some(Partners { left, rights: items(rights), bits })
+    }
+
+    /// The places of the partners among the right items.
+    pub fn places(&self) -> impl Iterator<Item = usize> {
+        (0..self.rights.len()).filter(|at| self.bits[at / 8] >> (at % 8) & 1 == 1)
     }
 }
 
@@ -200,11 +230,4 @@ fn screened(left: &Value, right: Option<&Value>, rule: Rule, budgets: &[Budget])
         }
     }
     Value::array(found)
-}
-
-fn partners(found: &Value) -> Value {
-    let [_, rights, Value::Bytes(bits)] = items(found) else { return Value::Null };
-    let bits: &[u8] = bits;
-    let marked = items(rights).iter().enumerate().filter(|(at, _)| bits[at / 8] >> (at % 8) & 1 == 1);
-    Value::array(marked.map(|(_, item)| item.clone()))
 }

@@ -4,7 +4,7 @@ use freshet_ops_core::meteor::date;
 use freshet_plan::operator::{Application, Context};
 use freshet_plan::{Expr, Node, ScriptFault, Span, Value, builtins};
 
-use super::blocks::{Blocks, Pairing, Rule};
+use super::blocks::{self, Blocks, Pairing, Rule};
 use super::bounds::{self, Budget, Loss};
 use super::items::Items;
 use super::keys::{self, Key};
@@ -72,8 +72,9 @@ impl Candidates<'_> {
             .collect()
     }
 
-    pub fn all_pairs(&self) -> Node {
-        self.blocked(&Key::new(), &[])
+    /// The [`Blocks::screened_cells`] that have all pairs.
+    pub fn all_cells(&self) -> Node {
+        self.cells(&Key::new(), &[])
     }
 
     fn derived(&self, condition: &Expr, budgets: Vec<Budget>) -> Vec<Node> {
@@ -95,8 +96,12 @@ impl Candidates<'_> {
         self.pairing != Pairing::Across || input != [self.records.len() - 1, 0][side]
     }
 
-    /// The pairs that agree in the key, and in all that the budgets make equal. Without a key, signatures serve as one.
     fn blocked(&self, key: &Key, budgets: &[Budget]) -> Node {
+        blocks::pairs(&self.cells(key, budgets), self.span)
+    }
+
+    /// With the pairs that agree in the key, and in all that the budgets make equal. Without a key, signatures serve as one.
+    fn cells(&self, key: &Key, budgets: &[Budget]) -> Node {
         let (equal, mut near): (Vec<_>, Vec<_>) =
             signatures::chosen(budgets).into_iter().partition(|it| it.loss == Loss::Exact);
         if !key.is_empty() {
@@ -133,7 +138,7 @@ impl Candidates<'_> {
         };
         let rule = Rule { pairing: self.pairing, merges_copies: self.ids == Ids::Shared };
         Blocks { rule, max_pairs: self.max_pairs, small: self.small_block, span: self.span }
-            .pairs(keyed, budgets)
+            .screened_cells(keyed, budgets)
     }
 }
 

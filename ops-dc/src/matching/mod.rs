@@ -3,7 +3,7 @@
 //! Each record becomes an item ([`items`]). Passes form candidate pairs of items ([`candidates`]), the condition
 //! judges them, and only the ids of those that match go on.
 
-mod blocks;
+pub mod blocks;
 mod bounds;
 pub mod candidates;
 pub mod items;
@@ -24,8 +24,7 @@ use items::{ITEM_ID, Items};
 use pair_scope::{PairScope, is_symmetric};
 use records::Ids;
 
-use crate::probabilistic::evidence::{Evidence, shared_passes, weighed};
-use crate::probabilistic::{self, Comparisons};
+use crate::probabilistic::{self, Comparisons, evidence};
 use crate::steps::{call, step};
 
 pub struct Graph<'a> {
@@ -106,62 +105,19 @@ impl<'a> Graph<'a> {
 
         let mut items = Items::default();
         let condition = items.rewrite(condition);
-        let of_comparisons = comparisons.as_ref().map(|it| {
-            let (code, shares) = (it.code_of_items(&mut items), it.shares(&of_each_input));
-            // The sample that learning takes needs no more than this.
-            let compared = items.clone();
-            let shared_passes = learns.then(|| shared_passes(&passes, &mut items, span)).flatten();
-            (
-                it,
-                Evidence {
-                    code,
-                    shares: Expr::Column(0).index(items.add(&Expr::Column(records::WIDTH), 0) as i64),
-                    shared_passes,
-                },
-                compared,
-                shares,
-            )
-        });
-        // The shares are looked up once for a record, not once for each pass.
-        let with_shares = of_comparisons.as_ref().map(|(.., shares)| {
-            let lefts = if pairing == Pairing::Across { inputs.len() - 1 } else { 1 };
-            let of_input = |(input, records): (usize, &Node)| {
-                if input < lefts { records.extend(vec![shares.clone()]) } else { records.clone() }
-            };
-            Vec::from_iter(of_each_input.iter().enumerate().map(of_input))
-        });
-        let max_pairs = context.host().max_pairs();
-        let candidates = Candidates {
-            records: with_shares.as_ref().unwrap_or(&of_each_input),
-            ids,
-            items: &items,
-            pairing,
-            max_pairs,
-            small_block: blocks::SMALL,
-            span,
-        };
-        // Training sees all candidates, also those that the condition rules out.
-        let pairs = candidates.of_each_pass(&passes, if learns { &Expr::TRUE } else { &condition });
+        let (max_pairs, small_block) = (context.host().max_pairs(), blocks::SMALL);
+        let candidates =
+            Candidates { records: &of_each_input, ids, items: &items, pairing, max_pairs, small_block, span };
 
         let mut scope = PairScope::new(inputs);
-        let matched = if let Some((comparisons, evidence, compared, shares)) = of_comparisons {
-            let (pairs, condition) = evidence.pairs(&pairs, condition, span);
-            // The model is optimised by itself, and would else have the levels computed a second time.
-            let pairs = if learns { pairs.barrier() } else { pairs };
-            let model = comparisons.model(
-                context,
-                &Candidates { records: &of_each_input, items: &compared, ..candidates },
-                &passes,
-                &pairs,
-                &evidence,
-            )?;
-            let code = comparisons.code();
-            scope = comparisons.bind(scope, &code, &model.weight(code.clone(), shares));
-            let pairs = weighed(&pairs, |code, shares| model.weight(code, shares));
-            edges(&pairs.filter(condition), [0, 1].map(Expr::Column), pairing, span)
+        let matched = if let Some(comparisons) = &comparisons {
+            let (pairs, weight) = evidence::matches(context, comparisons, candidates, &passes, condition)?;
+            scope = comparisons.bind(scope, &comparisons.code(), &weight);
+            edges(&pairs, [0, 1].map(Expr::Column), pairing, span)
         } else {
+            let pairs = Node::concat(candidates.of_each_pass(&passes, &condition));
             let ends = [0, 1].map(|side| Expr::Column(side).index(ITEM_ID));
-            edges(&Node::concat(pairs).filter(condition), ends, pairing, span)
+            edges(&pairs.filter(condition), ends, pairing, span)
         };
         let matched = if ids == Ids::Packed { matched } else { matched.distinct() }.barrier();
         let records = Node::concat(of_each_input);

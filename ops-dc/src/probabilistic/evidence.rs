@@ -1,9 +1,13 @@
 //! The candidate pairs of all passes with the levels of each, computed once for both learning and scoring.
 
-use freshet_plan::{Expr, Node, Span, Value};
+use freshet_plan::operator::Context;
+use freshet_plan::{Expr, Node, ScriptFault, Span, Value};
 
-use crate::matching::candidates::Passes;
+use super::Comparisons;
+use super::levels::Code;
+use crate::matching::candidates::{Candidates, Passes};
 use crate::matching::items::{ITEM_ID, Items};
+use crate::matching::{Pairing, records};
 use crate::steps::{call, int, items, step};
 
 /// The columns of [`Evidence::pairs`]. The ids of the two records come first.
@@ -13,10 +17,53 @@ pub const PASSES: usize = 4;
 
 /// Expressions on two items.
 pub struct Evidence {
-    pub code: Expr,
-    pub shares: Expr,
+    pub code: Code,
+    shares: Expr,
     /// See [`shared_passes`].
     pub shared_passes: Option<Expr>,
+}
+
+/// Rows that start with the ids of two records that meet the condition, and the weight as an expression on two records.
+/// The condition reads two items, then their code and their weight.
+pub fn matches(
+    context: &mut dyn Context,
+    comparisons: &Comparisons,
+    candidates: Candidates,
+    passes: &Passes,
+    condition: Expr,
+) -> Result<(Node, Expr), ScriptFault> {
+    let (Candidates { records, pairing, span, .. }, learns) = (candidates, comparisons.needs_training());
+    let mut items = candidates.items.clone();
+    let (code, shares) = (comparisons.code_of_items(&mut items), comparisons.shares(records));
+    // The sample that learning takes needs no more than this.
+    let compared = items.clone();
+    let shared_passes = learns.then(|| shared_passes(passes, &mut items, span)).flatten();
+    let own_shares = Expr::Column(0).index(items.add(&Expr::Column(records::WIDTH), 0) as i64);
+    let evidence = Evidence { code, shares: own_shares, shared_passes };
+
+    // The shares are looked up once for a record, not once for each pass.
+    let lefts = if pairing == Pairing::Across { records.len() - 1 } else { 1 };
+    let of_input = |(input, records): (usize, &Node)| {
+        if input < lefts { records.extend(vec![shares.clone()]) } else { records.clone() }
+    };
+    let with_shares = Vec::from_iter(records.iter().enumerate().map(of_input));
+    // Training sees all candidates, also those that the condition rules out.
+    let of_each_pass = Candidates { records: &with_shares, items: &items, ..candidates }
+        .of_each_pass(passes, if learns { &Expr::TRUE } else { &condition });
+    let (pairs, condition) = evidence.pairs(&of_each_pass, condition, span);
+    // The model is optimised by itself, and would else have the levels computed a second time.
+    let pairs = if learns { pairs.barrier() } else { pairs };
+
+    let model = comparisons.model(
+        context,
+        &Candidates { items: &compared, ..candidates },
+        passes,
+        &pairs,
+        &evidence,
+    )?;
+    let mut weighed = pairs.columns();
+    weighed[SHARES] = model.weight(Expr::Column(CODE), Expr::Column(SHARES));
+    Ok((pairs.project(weighed).filter(condition), model.weight(comparisons.code(), shares)))
 }
 
 impl Evidence {
@@ -25,9 +72,9 @@ impl Evidence {
     ///
     /// With `shared_passes`, a pair is there once and `PASSES` has those. Else it is there for each of its passes, and
     /// `PASSES` has that one's number.
-    pub fn pairs(&self, of_each_pass: &[Node], condition: Expr, span: &Span) -> (Node, Expr) {
+    fn pairs(&self, of_each_pass: &[Node], condition: Expr, span: &Span) -> (Node, Expr) {
         let [left, right] = [0, 1].map(|side| Expr::Column(side).index(ITEM_ID));
-        let mut columns = vec![left, right, self.code.clone(), self.shares.clone(), Expr::Column(2)];
+        let mut columns = vec![left, right, self.code.of_pair.clone(), self.shares.clone(), Expr::Column(2)];
         let condition = condition.replace(&mut |part| {
             part.as_path().filter(|path| path.column < 2)?;
             columns.push(part.clone());
@@ -45,15 +92,8 @@ impl Evidence {
     }
 }
 
-/// The rows of [`Evidence::pairs`] with the weight that this makes of the code and the shares.
-pub fn weighed(pairs: &Node, weight: impl Fn(Expr, Expr) -> Expr) -> Node {
-    let mut columns = pairs.columns();
-    columns[SHARES] = weight(Expr::Column(CODE), Expr::Column(SHARES));
-    pairs.project(columns)
-}
-
 /// On two items: a bit for each pass in whose key they agree. There is none if keys alone do not tell the passes.
-pub fn shared_passes(passes: &Passes, of_items: &mut Items, span: &Span) -> Option<Expr> {
+fn shared_passes(passes: &Passes, of_items: &mut Items, span: &Span) -> Option<Expr> {
     if passes.has_neighbourhoods() || !(1..i64::BITS as usize).contains(&passes.keys().count()) {
         return None;
     }

@@ -1,5 +1,7 @@
 //! The level of a pair in one comparison.
 
+use std::sync::Arc;
+
 use freshet_plan::{Expr, Row, Span, Value, builtins};
 use smallvec::SmallVec;
 
@@ -39,10 +41,16 @@ fn find_measures(expr: &Expr, found: &mut Vec<Expr>) {
 /// The byte for a level that is null. Those below it would take two bytes in a packed row.
 const UNKNOWN: u8 = 2;
 
-/// The levels of two items as a *code*, with a byte for each comparison. Training computes it for so many pairs that a
-/// column for each step of each condition would cost more than the measures do, so one function tests all conditions
-/// that are thresholds on a measure or equalities.
-pub fn code(comparisons: &[Vec<Expr>], span: &Span) -> Expr {
+/// The levels of two items, with a byte for each comparison.
+pub struct Code {
+    pub of_pair: Expr,
+    /// If all comparisons are such.
+    pub thresholds: Option<Arc<[Thresholds]>>,
+}
+
+/// Training computes it for so many pairs that a column for each step of each condition would cost more than the
+/// measures do, so one function tests all conditions that are thresholds on a measure or equalities.
+pub fn code(comparisons: &[Vec<Expr>], span: &Span) -> Code {
     let mut arguments = Expr::columns(0..2);
     let tests_of = |conditions: &Vec<Expr>| {
         Thresholds::of(conditions).ok_or_else(|| {
@@ -64,7 +72,10 @@ pub fn code(comparisons: &[Vec<Expr>], span: &Span) -> Expr {
         Ok(Value::Bytes(Row::new(&code)))
     });
     let settings = Expr::Tuple(comparisons.iter().cloned().map(Expr::Tuple).collect()).fingerprint();
-    call(code.depending_on(settings.0.to_be_bytes()), arguments, span)
+    Code {
+        of_pair: call(code.depending_on(settings.0.to_be_bytes()), arguments, span),
+        thresholds: comparisons.iter().map(|conditions| Thresholds::of(conditions)).collect(),
+    }
 }
 
 /// The [`code`] of a tuple of levels.
@@ -79,7 +90,7 @@ fn in_value(level: &Value) -> Option<usize> {
     (!level.is_null()).then(|| int(level) as usize)
 }
 
-fn byte(level: Option<usize>) -> u8 {
+pub fn byte(level: Option<usize>) -> u8 {
     level.map_or(UNKNOWN, |level| UNKNOWN + 1 + level as u8)
 }
 

@@ -1,9 +1,11 @@
 //! `compare`: scores pairs by the model of Fellegi and Sunter.
 
+mod census;
 pub mod evidence;
 mod learning;
 mod levels;
 mod model;
+mod sieve;
 mod thresholds;
 mod training;
 
@@ -39,7 +41,7 @@ pub struct Comparisons<'a> {
 }
 
 /// A model, ready to weigh pairs.
-pub struct Scale {
+struct Scale {
     weights: Expr,
     adjusted: Vec<usize>,
     span: Span,
@@ -84,7 +86,7 @@ impl<'a> Comparisons<'a> {
     }
 
     /// The code of [`Comparisons::levels`], on two items.
-    pub fn code_of_items(&self, items: &mut Items) -> Expr {
+    fn code_of_items(&self, items: &mut Items) -> levels::Code {
         let on_items =
             |conditions: &Vec<Expr>| conditions.iter().map(|it| items.rewrite(it.clone())).collect();
         levels::code(&Vec::from_iter(self.conditions.iter().map(on_items)), &self.application.span)
@@ -108,7 +110,7 @@ impl<'a> Comparisons<'a> {
     }
 
     /// A tuple: for each adjusted comparison, the share of all records that have the left record's value.
-    pub fn shares(&self, records: &[Node]) -> Expr {
+    fn shares(&self, records: &[Node]) -> Expr {
         let span = &self.application.span;
         let share = |(_, values): &(usize, [Expr; 2])| {
             let of_input =
@@ -133,7 +135,7 @@ impl<'a> Comparisons<'a> {
     }
 
     /// Loads or learns the model, and saves it if that is asked for. `pairs` are [`Evidence::pairs`].
-    pub fn model(
+    fn model(
         &self,
         context: &mut dyn Context,
         candidates: &Candidates,
@@ -182,7 +184,7 @@ impl<'a> Comparisons<'a> {
 }
 
 impl Scale {
-    pub fn weight(&self, code: Expr, shares: Expr) -> Expr {
+    fn weight(&self, code: Expr, shares: Expr) -> Expr {
         let adjusted = self.adjusted.clone();
         let weight = step("match_weight", move |it| {
             Ok(Value::Double(model::weight(

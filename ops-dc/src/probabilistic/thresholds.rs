@@ -6,6 +6,7 @@ use freshet_ops_core::meteor::equal;
 use freshet_plan::value::number;
 use freshet_plan::{Expr, Fault, Fingerprint, Function, Key, Package, Value};
 
+use super::sieve::Need;
 use crate::measures::{OfAscii, call_of_measure, of_ascii};
 use crate::steps::call_of;
 
@@ -92,6 +93,30 @@ impl Thresholds {
         Some(())
     }
 
+    /// The level of a pair without nulls for which no condition holds.
+    pub fn last_level(&self) -> usize {
+        self.tests.iter().map(|test| if let Test::Scores(_, ranges) = test { ranges.len() } else { 1 }).sum()
+    }
+
+    /// For each test, what it needs of a left and a right part, and their places; none unless that is known of all.
+    pub fn needs(&self) -> Option<Vec<(Need, [usize; 2])>> {
+        let need = |test: &Test| {
+            let (need, operands) = match test {
+                Test::Equal(operands) => (Need::Equality, operands),
+                Test::Scores(measure, ranges) => {
+                    let most = ranges.iter().map(|range| *range.end()).fold(f64::NEG_INFINITY, f64::max);
+                    (Need::of_measure(measure.function.name(), measure.floor, most)?, &measure.values)
+                }
+            };
+            match *operands {
+                [Operand::Part(0, left), Operand::Part(1, right)]
+                | [Operand::Part(1, right), Operand::Part(0, left)] => Some((need, [left, right])),
+                _ => None,
+            }
+        };
+        self.tests.iter().map(need).collect()
+    }
+
     /// The index of the first condition that holds.
     #[inline(always)]
     pub fn level(&self, pair: Pair) -> Result<Option<usize>, Fault> {
@@ -151,7 +176,7 @@ impl Measure {
 
 /// The bytes of a text that is ASCII and not empty.
 #[inline(always)]
-fn ascii(value: &Value) -> Option<&[u8]> {
+pub fn ascii(value: &Value) -> Option<&[u8]> {
     const HIGH_BITS: u128 = u128::from_ne_bytes([0x80; 16]);
     let Value::Text(text) = value else { return None };
     let is_ascii = text

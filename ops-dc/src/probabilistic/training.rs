@@ -4,12 +4,12 @@ use freshet_plan::{Expr, Grouped, Node, Span, Summary, Value};
 
 use super::evidence::{CODE, Evidence, PASSES};
 use super::learning::{self, Pattern};
-use super::levels;
 use super::model::Shape;
+use super::{census, levels};
 use crate::matching::candidates::Candidates;
 use crate::matching::items::ITEM_ID;
 use crate::matching::records::{self, ID, INPUT};
-use crate::matching::{Pairing, is_in_order};
+use crate::matching::{Pairing, blocks, is_in_order};
 use crate::steps::{call, int, items, step};
 
 /// With more pairs than this, `u` comes from a sample.
@@ -38,11 +38,23 @@ pub fn model(
     )]);
 
     let sample: Vec<_> = candidates.records.iter().map(|records| sampled(records, &sizes, span)).collect();
-    let any_pairs =
+    let cells =
         Candidates { records: &sample, max_pairs: u64::MAX, small_block: SMALL_SAMPLE, ..*candidates }
-            .all_pairs();
-    let any_pairs = once(&any_pairs, [0, 1].map(|side| Expr::Column(side).index(ITEM_ID)));
-    let of_any = counted(any_pairs, vec![evidence.code.clone()], span);
+            .all_cells();
+    let of_any = match census::of_cell(&evidence.code, candidates.pairing, Expr::Column(0), span) {
+        Some(census) => {
+            let [code, count] = [0, 1].map(|place| Expr::Column(0).index(place));
+            let node = cells.project(vec![census]).unnest(0, false);
+            let sum = Expr::Column(1).summarise(Summary::Sum, span);
+            Node::group(vec![Grouped { node, keys: vec![code], item: count }])
+                .project(vec![Expr::Tuple(vec![sum, Expr::Column(0)])])
+        }
+        None => {
+            let pairs =
+                once(&blocks::pairs(&cells, span), [0, 1].map(|side| Expr::Column(side).index(ITEM_ID)));
+            counted(pairs, vec![evidence.code.of_pair.clone()], span)
+        }
+    };
 
     let found = once(pairs, [0, 1].map(Expr::Column));
     let of_candidates = if evidence.shared_passes.is_some() {
