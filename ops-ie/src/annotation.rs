@@ -2,7 +2,6 @@
 
 use std::cmp::Ordering;
 use std::ops::Range;
-use std::sync::Arc;
 
 use freshet_ops_core::meteor::argument::as_whole;
 use freshet_plan::operator::effects::Kind;
@@ -40,7 +39,7 @@ impl Annotation {
         let offsets = text.offsets(bytes);
         Annotation {
             offsets: Some(offsets),
-            value: Value::Object(Arc::new(common_fields(&SENTENCE, offsets))),
+            value: Value::object_as_it_is(common_fields(&SENTENCE, offsets)),
         }
     }
 
@@ -48,8 +47,8 @@ impl Annotation {
     #[inline(always)]
     pub fn of_token(kind: &Kind, offsets: Offsets, value: Value) -> Self {
         let [name, start, end] = common_fields(kind, offsets);
-        let fields = Arc::new([name, start, end, (kind.name.into(), value)]);
-        Annotation { offsets: Some(offsets), value: Value::Object(fields) }
+        let value = Value::object_as_it_is([name, start, end, (kind.name.into(), value)]);
+        Annotation { offsets: Some(offsets), value }
     }
 
     /// By start, then end, then the total order.
@@ -94,7 +93,8 @@ pub fn into_array(parts: impl IntoIterator<Item = Vec<Annotation>>) -> Value {
     parts.sort_by_key(Vec::len);
     let longest = parts.pop().unwrap_or_default();
     let others = parts.into_iter().reduce(|few, many| merged(few, many, |it| it)).unwrap_or_default();
-    Value::Array(merged(others, longest, |it| it.value).into())
+    // Moved one by one: some processors take far longer over a bulk copy to a place just 16 bytes further into a page.
+    Value::array(merged(others, longest, |it| it.value))
 }
 
 pub fn tidied(annotations: impl IntoIterator<Item = Value>) -> Value {
@@ -118,7 +118,7 @@ fn merged<T>(few: Vec<Annotation>, many: Vec<Annotation>, keep: impl Fn(Annotati
     all
 }
 
-#[inline]
+#[inline(always)]
 pub fn field<'a>(object: &'a Value, name: &str) -> &'a Value {
     object.field(&name.into())
 }
