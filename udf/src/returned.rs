@@ -1,9 +1,8 @@
 //! What a helper returns, as a value that the script's language has.
 
-use std::sync::Arc;
-
 use freshet_plan::user_code::Dialect;
 use freshet_plan::value::MAX_NESTING;
+use freshet_plan::value::Shared;
 use freshet_plan::{Fault, Outcome, Text, Value};
 
 pub fn adopt(value: &Value, dialect: Dialect) -> Outcome {
@@ -15,7 +14,7 @@ fn adopt_within(value: &Value, dialect: Dialect, levels: usize) -> Outcome {
         Some(levels) => adopt_within(part, dialect, levels),
         None => Err(Fault::new(format!("a function's result nests more than {MAX_NESTING} deep"))),
     };
-    let parts = |items: &[Value]| items.iter().map(part).collect::<Result<Arc<[Value]>, Fault>>();
+    let parts = |items: &[Value]| items.iter().map(part).collect::<Result<Shared<Value>, Fault>>();
     Ok(match (value, dialect) {
         (Value::Double(double), Dialect::Meteor) if !double.is_finite() => {
             return Err(Fault::new("a function's result is not a finite number"));
@@ -27,7 +26,7 @@ fn adopt_within(value: &Value, dialect: Dialect, levels: usize) -> Outcome {
         (Value::Array(items), Dialect::Pig) => {
             let tuple = |item: &Value| match item {
                 Value::Tuple(fields) | Value::Array(fields) if levels > 0 => {
-                    adopt_within(&Value::Tuple(Arc::clone(fields)), dialect, levels - 1)
+                    adopt_within(&Value::Tuple(fields.clone()), dialect, levels - 1)
                 }
                 _ => Ok(Value::tuple([part(item)?])),
             };

@@ -42,7 +42,7 @@ fn slice(arguments: &[&Value]) -> Outcome {
         -1 => items.len(),
         last => position(last.saturating_add(1), items.len()),
     };
-    Ok(Value::Array(items.get(start..end).unwrap_or_default().into()))
+    Ok(Value::Array(items.get(start..end).unwrap_or_default().iter().cloned().collect()))
 }
 
 fn span_field(name: &str, length: fn(i64, i64) -> i64) -> Function {

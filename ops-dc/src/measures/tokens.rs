@@ -83,8 +83,9 @@ pub fn tokens(value: &Value) -> Cow<'_, [Value]> {
 
 /// A value's tokens as a tuple, which no script can make; null for null.
 pub fn tokenised(value: Expr, span: &Span) -> Expr {
-    let tokenise =
-        |it: &[&Value]| Ok(if it[0].is_null() { Value::Null } else { Value::Tuple(tokens(it[0]).into()) });
+    let tokenise = |it: &[&Value]| {
+        Ok(if it[0].is_null() { Value::Null } else { Value::Tuple(tokens(it[0]).into_owned().into()) })
+    };
     call(step("tokens", tokenise), [value], span)
 }
 
@@ -162,7 +163,7 @@ pub fn monge_elkan_call(arguments: &mut dyn Arguments, span: &Span) -> Result<Ex
         return Ok(call(monge_elkan().depending_on(crate::NAME), values, span));
     }
     let listed = step("token_array", |it| {
-        Ok(if it[0].is_null() { Value::Null } else { Value::Array(tokens(it[0]).into()) })
+        Ok(if it[0].is_null() { Value::Null } else { Value::Array(tokens(it[0]).into_owned().into()) })
     });
     let values = values.map(|value| call(listed.clone(), [value], span));
     let mut scores = |from: usize| {

@@ -3,8 +3,6 @@
 //! The hints are written in the order of the value's JSON text, with codes chosen so that the smaller text has the
 //! smaller spelling.
 
-use std::sync::Arc;
-
 use jiff::tz::{Offset, TimeZone};
 use smallvec::SmallVec;
 
@@ -144,10 +142,10 @@ fn apply_other_hints(value: &mut Value, has_zones: bool, hints: &mut &[u8]) {
         }
         Value::Bool(_) | Value::Date(_) | Value::Text(_) | Value::Bytes(_) => {}
         Value::Array(items) | Value::Tuple(items) => {
-            Arc::make_mut(items).iter_mut().for_each(|item| apply_hints(item, has_zones, hints));
+            items.make_mut().iter_mut().for_each(|item| apply_hints(item, has_zones, hints));
         }
         Value::Object(sorted) => {
-            let fields = Arc::make_mut(sorted);
+            let fields = sorted.make_mut();
             let mut ranks = SmallVec::<[usize; 16]>::from_elem(0, fields.len());
             for rank in &mut ranks {
                 *rank = numbers::unpack_int(hints) as usize;

@@ -3,6 +3,7 @@
 pub mod date;
 pub mod number;
 mod order;
+mod shared;
 mod values;
 
 use std::fmt;
@@ -10,6 +11,7 @@ use std::sync::Arc;
 
 pub use bigdecimal::BigDecimal;
 use jiff::tz::TimeZone;
+pub use shared::{Filling, Shared};
 pub(crate) use values::Values;
 
 pub use crate::row::{Row, Text};
@@ -41,10 +43,10 @@ pub enum Value {
     Text(Text),
     Bytes(Row),
     /// A Meteor array or a Pig bag.
-    Array(Arc<[Value]>),
-    Tuple(Arc<[Value]>),
+    Array(Shared<Value>),
+    Tuple(Shared<Value>),
     /// A Meteor object or a Pig map. Names are distinct, and in the order in which they are written.
-    Object(Arc<[(Text, Value)]>),
+    Object(Shared<(Text, Value)>),
 }
 
 impl Value {
@@ -191,9 +193,9 @@ impl Value {
             Value::Date(millis) => Value::Date(*millis),
             Value::Zoned(millis, zone) => Value::Zoned(*millis, zone.clone()),
             Value::Bytes(bytes) => Value::Bytes(bytes.clone()),
-            Value::Array(items) => Value::Array(Arc::clone(items)),
-            Value::Tuple(items) => Value::Tuple(Arc::clone(items)),
-            Value::Object(fields) => Value::Object(Arc::clone(fields)),
+            Value::Array(items) => Value::Array(items.clone()),
+            Value::Tuple(items) => Value::Tuple(items.clone()),
+            Value::Object(fields) => Value::Object(fields.clone()),
         }
     }
 

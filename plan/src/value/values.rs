@@ -12,7 +12,6 @@
 #![allow(unsafe_code)]
 
 use std::mem::{ManuallyDrop, MaybeUninit};
-use std::sync::Arc;
 
 use super::{Text, Value};
 
@@ -22,7 +21,7 @@ type Word = MaybeUninit<usize>;
 ///
 /// `to` must be valid for a write. The original must own nothing, or never be used or dropped again.
 #[inline(always)]
-unsafe fn copy_words<T>(from: &T, to: *mut T) {
+pub(super) unsafe fn copy_words<T>(from: &T, to: *mut T) {
     const { assert!(align_of::<T>() >= align_of::<Word>()) };
     let (from, to) = (std::ptr::from_ref(from).cast::<Word>(), to.cast::<Word>());
     for word in 0..size_of::<T>() / size_of::<Word>() {
@@ -58,17 +57,6 @@ impl Value {
     pub fn push_field_to(self, name: Text, fields: &mut Vec<(Text, Value)>) {
         // SAFETY: they are never used again.
         unsafe { push_words(&*ManuallyDrop::new((name, self)), fields) }
-    }
-
-    /// An object of fields whose names differ and of which none is missing, for loops that make many.
-    #[inline(always)]
-    pub fn object_as_it_is<const N: usize>(fields: [(Text, Value); N]) -> Value {
-        let room = Arc::<[(Text, Value); N]>::new_uninit();
-        // SAFETY: nothing else refers to the room, all of it is written, and the fields are never used again.
-        Value::Object(unsafe {
-            copy_words(&*ManuallyDrop::new(fields), Arc::as_ptr(&room).cast_mut().cast());
-            room.assume_init()
-        })
     }
 }
 
@@ -149,9 +137,8 @@ mod tests {
         fn fields_outlive_their_originals(name in "[a-z]{0,20}", a in values(), b in values()) {
             let originals = [(Text::from(name), a), (Text::from("0"), b)];
             let (texts, mut pushed) = (format!("{originals:?}"), Vec::new());
-            originals.clone().into_iter().for_each(|(name, value)| value.push_field_to(name, &mut pushed));
-            let Value::Object(placed) = Value::object_as_it_is(originals) else { unreachable!() };
-            prop_assert_eq!([&format!("{pushed:?}"), &format!("{placed:?}")], [&texts; 2]);
+            originals.into_iter().for_each(|(name, value)| value.push_field_to(name, &mut pushed));
+            prop_assert_eq!(format!("{pushed:?}"), texts);
         }
 
         #[test]
