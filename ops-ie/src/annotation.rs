@@ -5,6 +5,7 @@ use std::ops::Range;
 
 use freshet_ops_core::meteor::argument::as_whole;
 use freshet_plan::operator::effects::Kind;
+use freshet_plan::value::Filling;
 use freshet_plan::{Text, Value};
 
 use crate::kinds::{RELATION, SENTENCE};
@@ -22,33 +23,36 @@ pub struct Annotation {
     pub value: Value,
 }
 
+/// The fields that all annotations have, with room for so many more.
 #[inline(always)]
-fn common_fields(kind: &Kind, (start, end): Offsets) -> [(Text, Value); 3] {
-    [(Kind::FIELD.into(), kind.name.into()), ("start".into(), start.into()), ("end".into(), end.into())]
+fn common_fields(kind: &Kind, (start, end): Offsets, more: usize) -> Filling<(Text, Value)> {
+    let mut fields = Filling::with_room(3 + more);
+    fields.push((Kind::FIELD.into(), kind.name.into()));
+    fields.push(("start".into(), start.into()));
+    fields.push(("end".into(), end.into()));
+    fields
 }
 
 impl Annotation {
     /// Further fields that are missing are left out.
     pub fn new<const N: usize>(kind: &Kind, offsets: Offsets, further: [(&str, Value); N]) -> Self {
-        let further = further.into_iter().filter(|it| !it.1.is_missing()).map(|it| (it.0.into(), it.1));
-        let fields = common_fields(kind, offsets).into_iter().chain(further);
-        Annotation { offsets: Some(offsets), value: Value::Object(fields.collect()) }
+        let mut fields = common_fields(kind, offsets, N);
+        for (name, value) in further.into_iter().filter(|it| !it.1.is_missing()) {
+            fields.push((name.into(), value));
+        }
+        Annotation { offsets: Some(offsets), value: Value::Object(fields.finish()) }
     }
 
     pub fn sentence(text: &IndexedText, bytes: &Range<usize>) -> Self {
-        let offsets = text.offsets(bytes);
-        Annotation {
-            offsets: Some(offsets),
-            value: Value::object_as_it_is(common_fields(&SENTENCE, offsets)),
-        }
+        Annotation::new(&SENTENCE, text.offsets(bytes), [])
     }
 
     /// One with a single further field, named as its kind. There is one for each token, so it must be quick.
     #[inline(always)]
     pub fn of_token(kind: &Kind, offsets: Offsets, value: Value) -> Self {
-        let [name, start, end] = common_fields(kind, offsets);
-        let value = Value::object_as_it_is([name, start, end, (kind.name.into(), value)]);
-        Annotation { offsets: Some(offsets), value }
+        let mut fields = common_fields(kind, offsets, 1);
+        fields.push((kind.name.into(), value));
+        Annotation { offsets: Some(offsets), value: Value::Object(fields.finish()) }
     }
 
     /// By start, then end, then the total order.
@@ -92,30 +96,39 @@ pub fn into_array(parts: impl IntoIterator<Item = Vec<Annotation>>) -> Value {
     }
     parts.sort_by_key(Vec::len);
     let longest = parts.pop().unwrap_or_default();
-    let others = parts.into_iter().reduce(|few, many| merged(few, many, |it| it)).unwrap_or_default();
-    // Moved one by one: some processors take far longer over a bulk copy to a place just 16 bytes further into a page.
-    Value::array(merged(others, longest, |it| it.value))
+    let others = parts.into_iter().fold(Vec::new(), |few, many| {
+        if few.is_empty() {
+            return many;
+        }
+        let mut all = Vec::with_capacity(few.len() + many.len());
+        merge(few, many, |it| all.push(it));
+        all
+    });
+    let mut all = Filling::with_room(others.len() + longest.len());
+    merge(others, longest, |it| all.push(it.value.or_null()));
+    Value::Array(all.finish())
 }
 
 pub fn tidied(annotations: impl IntoIterator<Item = Value>) -> Value {
     into_array([annotations.into_iter().map(Annotation::from).collect()])
 }
 
-fn merged<T>(few: Vec<Annotation>, many: Vec<Annotation>, keep: impl Fn(Annotation) -> T) -> Vec<T> {
-    let (mut all, mut many) = (Vec::with_capacity(few.len() + many.len()), many.into_iter());
+#[inline(always)]
+fn merge(few: Vec<Annotation>, many: Vec<Annotation>, mut keep: impl FnMut(Annotation)) {
+    let mut many = many.into_iter();
     for mut next in few {
-        let before = many.as_slice().iter().position(|it| it.order(&next).is_ge()).unwrap_or(many.len());
-        all.extend((0..before).map(|_| keep(many.next().expect("it was counted"))));
+        while many.as_slice().first().is_some_and(|it| it.order(&next).is_lt()) {
+            keep(many.next().expect("it was seen"));
+        }
         if many.as_slice().first().is_some_and(|it| next.order(it).is_eq())
             && let Some(equal) = many.next()
             && equal.value.cmp_spelled(&next.value).is_lt()
         {
             next = equal;
         }
-        all.push(keep(next));
+        keep(next);
     }
-    all.extend(many.map(keep));
-    all
+    many.for_each(keep);
 }
 
 #[inline(always)]

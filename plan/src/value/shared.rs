@@ -24,6 +24,9 @@ use super::{Text, Value};
 pub trait Item: Clone {
     /// Whether dropping it would do nothing.
     fn is_plain(&self) -> bool;
+
+    /// Drops it, in a loop over many.
+    fn discard(self);
 }
 
 impl Item for Value {
@@ -31,12 +34,26 @@ impl Item for Value {
     fn is_plain(&self) -> bool {
         self.owns_nothing()
     }
+
+    #[inline(always)]
+    fn discard(self) {
+        match self {
+            Value::Object(fields) => drop(fields),
+            plain if plain.owns_nothing() => std::mem::forget(plain),
+            other => drop(other),
+        }
+    }
 }
 
 impl Item for (Text, Value) {
     #[inline(always)]
     fn is_plain(&self) -> bool {
         self.0.as_row().is_inline() && self.1.owns_nothing()
+    }
+
+    #[inline(always)]
+    fn discard(self) {
+        self.1.discard();
     }
 }
 
@@ -66,8 +83,8 @@ fn first_place<T>(block: NonNull<Header>) -> *mut T {
 unsafe fn free<T: Item>(block: NonNull<Header>, len: usize, room: usize, are_plain: bool) {
     #[inline(never)]
     unsafe fn drop_items<T: Item>(items: &mut [ManuallyDrop<T>]) {
-        // SAFETY: each is dropped once, and never used again.
-        items.iter_mut().filter(|item| !item.is_plain()).for_each(|item| unsafe { ManuallyDrop::drop(item) });
+        // SAFETY: each is taken once, and never used again.
+        items.iter_mut().for_each(|item| unsafe { ManuallyDrop::take(item) }.discard());
     }
     // SAFETY: the first `len` places are filled, and this is the layout that the block has.
     unsafe {
