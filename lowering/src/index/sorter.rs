@@ -194,9 +194,9 @@ impl Bucket {
             for ties in entries.chunk_by_mut(|a, b| a >> 32 == b >> 32) {
                 match ties {
                     [only] => *only = u128::from(*only as u32),
-                    _ if ties.len() >= FEW && longest > depth + WINDOW => {
-                        unsettled.push((ties, depth + WINDOW))
-                    }
+                    // They can differ only in how many zeros they end with.
+                    _ if longest <= depth + WINDOW => settle(ties, |entry| content(entry).len()),
+                    _ if ties.len() >= FEW => unsettled.push((ties, depth + WINDOW)),
                     _ => settle(ties, |entry| &bytes[content(entry)]),
                 }
             }
@@ -205,8 +205,8 @@ impl Bucket {
 }
 
 #[inline]
-fn settle<'a>(ties: &mut [u128], content: impl Fn(u128) -> &'a [u8]) {
-    ties.sort_unstable_by(|a, b| content(*a).cmp(content(*b)));
+fn settle<T: Ord>(ties: &mut [u128], content: impl Fn(u128) -> T) {
+    ties.sort_unstable_by_key(|entry| content(*entry));
     for index in 0..ties.len() {
         let repeats = index > 0 && content(ties[index - 1]) == content(ties[index]);
         ties[index] = if repeats { REPEATS } else { 0 } | u128::from(ties[index] as u32);

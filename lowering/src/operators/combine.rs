@@ -7,7 +7,7 @@ use timely::dataflow::Stream;
 use timely::dataflow::channels::pact::Pipeline;
 use timely::dataflow::operators::{Capability, Operator};
 
-use super::keys::{KeyNumbers, PackedKeys};
+use super::keys::{KeyNumbers, PackedKeys, rows_where};
 use super::leaders::Leaders;
 use super::slots;
 use crate::index::Updates;
@@ -19,6 +19,8 @@ const MOST_KEYS: usize = 1 << 20;
 const TRIAL_KEYS: usize = 1 << 17;
 /// Then so many rows pass it by before the next trial.
 const ROWS_BETWEEN_TRIALS: usize = 1 << 21;
+/// Keys sent at the end of an epoch before the index gets its turn, so that few are on their way at a time.
+const KEYS_PER_TURN: usize = 1 << 14;
 
 /// Lays out the rows of the Reduce's input number `input` in [`slots`]. If they are `append_only`, those that can
 /// no longer be among a key's best are dropped.
@@ -29,7 +31,9 @@ pub fn combine<'scope>(
     append_only: bool,
 ) -> Stream<'scope, Epoch, Updates> {
     let mut combiner = Combiner::new(reduce, input, append_only);
-    rows.unary_frontier(Pipeline, "Combine", |_, _| {
+    let scope = rows.scope();
+    rows.unary_frontier(Pipeline, "Combine", |_, info| {
+        let activator = scope.activator_for(info.address);
         let mut held: Option<Capability<Epoch>> = None;
         move |(input, frontier), output| {
             input.for_each(|time, parcel| {
@@ -39,7 +43,12 @@ pub fn combine<'scope>(
             });
             if let Some(time) = held.take_if(|time| !frontier.less_equal(time.time())) {
                 let mut session = output.session(&time);
-                combiner.flush(&mut |updates| session.give_container(updates));
+                let is_done = combiner.end_epoch(&mut |updates| session.give_container(updates));
+                drop(session);
+                if !is_done {
+                    held = Some(time);
+                    activator.activate();
+                }
             }
         }
     })
@@ -47,7 +56,7 @@ pub fn combine<'scope>(
 
 /// One aggregate's state for each group.
 enum Partial {
-    /// The nulls in the column, which are rare, so that counting them touches little memory.
+    /// The nulls in the column, which are rare. It ends after the last group that has any.
     Count(usize, Vec<i64>),
     Sum(usize, Vec<ExactSum>),
     Ranked(Ranked),
@@ -76,6 +85,8 @@ struct Totals {
     rows: Vec<i64>,
     /// With their slots.
     partials: Vec<(usize, Partial)>,
+    /// How many groups have been sent on.
+    sent: usize,
 }
 
 type Emit<'a> = &'a mut dyn FnMut(&mut Updates);
@@ -101,7 +112,7 @@ impl Combiner {
             batch_keys: PackedKeys::default(),
             numbers: Vec::new(),
             groups: KeyNumbers::default(),
-            totals: Totals { rows: Vec::new(), partials: partials.collect() },
+            totals: Totals { rows: Vec::new(), partials: partials.collect(), sent: 0 },
             rows_seen: 0,
             rows_to_pass: 0,
         }
@@ -111,6 +122,7 @@ impl Combiner {
         if batch.is_empty() {
             return;
         }
+        debug_assert_eq!(self.totals.sent, 0);
         self.batch_keys.fill(batch, self.key_columns, true);
         if self.rows_to_pass > 0 {
             self.rows_to_pass = self.rows_to_pass.saturating_sub(batch.len());
@@ -136,6 +148,20 @@ impl Combiner {
         self.groups.clear();
         self.rows_seen = 0;
     }
+
+    /// Takes one turn, and tells whether it was the last. No rows come in between, as epochs run in lock step.
+    fn end_epoch(&mut self, emit: Emit) -> bool {
+        if self.totals.rows.len() - self.totals.sent > KEYS_PER_TURN {
+            self.totals.send(self.totals.sent + KEYS_PER_TURN, &self.groups.keys, emit);
+            return false;
+        }
+        self.flush(emit);
+        // The index can use the memory of a large table.
+        if self.totals.rows.capacity() >= TRIAL_KEYS {
+            (self.groups, self.totals.rows) = Default::default();
+        }
+        true
+    }
 }
 
 impl Totals {
@@ -149,9 +175,10 @@ impl Totals {
         for (slot, partial) in &mut self.partials {
             match partial {
                 Partial::Count(column, nulls) => {
-                    nulls.resize(keys.len(), 0);
-                    let rows = values(*column).filter(|(_, value)| value.is_null());
-                    rows.for_each(|((group, copies), _)| nulls[group] += copies);
+                    for ((group, copies), _) in values(*column).filter(|(_, value)| value.is_null()) {
+                        nulls.resize(nulls.len().max(group + 1), 0);
+                        nulls[group] += copies;
+                    }
                 }
                 Partial::Sum(column, sums) => {
                     sums.resize_with(keys.len(), ExactSum::default);
@@ -162,14 +189,18 @@ impl Totals {
         }
     }
 
-    fn flush(&mut self, keys: &PackedKeys, emit: Emit) {
-        let mut updates = Updates::with_room(keys.len().min(BATCH_ROWS));
-        for (group, &rows) in self.rows.iter().enumerate() {
+    /// Sends on the groups before `end`.
+    fn send(&mut self, end: usize, keys: &PackedKeys, emit: Emit) {
+        let groups = std::mem::replace(&mut self.sent, end)..end;
+        let mut updates = Updates::with_room(groups.len().min(BATCH_ROWS));
+        for (group, &rows) in groups.clone().zip(&self.rows[groups]) {
             let key = |out: &mut Vec<u8>| out.extend_from_slice(keys.key(group));
             for (slot, partial) in &mut self.partials {
                 let slot = |out: &mut Vec<u8>| slots::put_slot(*slot, out);
                 match partial {
-                    Partial::Count(_, nulls) => updates.push_with(key, slot, rows - nulls[group]),
+                    Partial::Count(_, nulls) => {
+                        updates.push_with(key, slot, rows - nulls.get(group).unwrap_or(&0))
+                    }
                     Partial::Sum(_, sums) => sums[group].terms().for_each(|(term, amount)| {
                         let value = |out: &mut Vec<u8>| {
                             slot(out);
@@ -201,6 +232,11 @@ impl Totals {
             }
         }
         emit(&mut updates);
+    }
+
+    fn flush(&mut self, keys: &PackedKeys, emit: Emit) {
+        self.send(self.rows.len(), keys, emit);
+        self.sent = 0;
         self.rows.clear();
         self.partials.iter_mut().for_each(|(_, partial)| match partial {
             Partial::Count(_, nulls) => nulls.clear(),
@@ -234,16 +270,11 @@ impl Ranked {
             return emit(&mut updates);
         };
         leaders.resize(keys.len());
-        let (mut contenders, mut count) = (vec![0; batch.len()], 0);
-        for (row, (&group, first)) in
-            numbers.iter().zip(batch.columns[order[0].column].values(batch.len())).enumerate()
-        {
-            contenders[count] = row;
-            count += usize::from(!leaders.rules_out(group, first, order[0]));
-        }
-        leaders.prefetch(contenders[..count].iter().map(|&row| numbers[row]));
+        let firsts = numbers.iter().zip(batch.columns[order[0].column].values(batch.len()));
+        let contenders = rows_where(firsts.map(|(&group, first)| !leaders.rules_out(group, first, order[0])));
+        leaders.prefetch(contenders.iter().map(|&row| numbers[row]));
         let mut bytes = Vec::new();
-        for row in contenders[..count].iter().copied().filter(counts) {
+        for row in contenders.into_iter().filter(counts) {
             bytes.clear();
             pack(row, &mut bytes);
             leaders.offer(numbers[row], &bytes, batch.copies[row], order[0]);

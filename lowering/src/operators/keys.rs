@@ -109,6 +109,20 @@ fn hash(head: Head) -> usize {
     fold(u128::from(fold(u128::from(halves[0]) * u128::from(halves[1]))) * 0xc0ac_29b7_c97c_50dd) as usize
 }
 
+/// The rows whose tests hold, without a branch. All tests are made first: they wait for memory, and a store whose place
+/// depends on one would hold up the next.
+#[inline(always)]
+pub fn rows_where(tests: impl Iterator<Item = bool>) -> Vec<usize> {
+    let tests = Vec::from_iter(tests);
+    let (mut rows, mut count) = (vec![0; tests.len()], 0);
+    for (row, holds) in tests.into_iter().enumerate() {
+        rows[count] = row;
+        count += usize::from(holds);
+    }
+    rows.truncate(count);
+    rows
+}
+
 impl KeyNumbers {
     pub fn clear(&mut self) {
         self.keys.clear();
@@ -128,13 +142,11 @@ impl KeyNumbers {
         }));
         numbers.clear();
         numbers.extend(wanted.iter().map(|head| slots[hash(*head) & mask] as usize));
-        let (mut doubtful, mut count) = (vec![0; batch.len()], 0);
-        for (row, (place, head)) in numbers.iter_mut().zip(&*wanted).enumerate() {
-            doubtful[count] = row;
-            count += usize::from((heads[*place] != *head) | (*head >= LONG));
-            *place = place.wrapping_sub(1);
-        }
-        for &row in &doubtful[..count] {
+        let doubts = numbers.iter_mut().zip(&*wanted).map(|(place, head)| {
+            let found = heads[std::mem::replace(place, place.wrapping_sub(1))];
+            (found != *head) | (*head >= LONG)
+        });
+        for row in rows_where(doubts) {
             let (head, mut slot) = (wanted[row], hash(wanted[row]) & mask);
             numbers[row] = loop {
                 let place = slots[slot] as usize;
