@@ -3,6 +3,7 @@
 //! This crate is internal to freshet and makes no promise of stability.
 
 mod batch;
+pub mod bits;
 mod build;
 pub mod builtins;
 pub mod command;

@@ -6,10 +6,11 @@
 use std::io::Read;
 use std::ops::Range;
 
+use freshet_plan::bits::ones;
 use freshet_plan::json::skip_blanks;
 
 use super::csv::syntax::Syntax;
-use super::masks::{BLOCK, Block, ones, places};
+use super::masks::{BLOCK, Block, places};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Framing {

@@ -2,13 +2,14 @@
 
 use std::ops::Range;
 
+use freshet_plan::bits::{ones, take_lowest};
 use freshet_plan::records::BadRecord;
 use freshet_plan::source::Receiver;
 use freshet_plan::{BATCH_ROWS, Batch, Column, RunError};
 
 use super::csv::syntax::{Record, Syntax};
 use super::framing::Quotes;
-use super::masks::{BLOCK, Block, ones, places, take_lowest};
+use super::masks::{BLOCK, Block, places};
 
 #[derive(Default)]
 pub struct Grid {

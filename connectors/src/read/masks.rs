@@ -1,5 +1,6 @@
 //! Finds bytes 64 at a time, as the bits of a word.
 
+use freshet_plan::bits::take_lowest;
 use wide::u8x16;
 
 pub const BLOCK: usize = 64;
@@ -45,20 +46,6 @@ impl Block {
         }
         bits & self.within
     }
-}
-
-/// The places of the bits that are set, from the lowest.
-#[inline(always)]
-pub fn ones(mut bits: u64) -> impl Iterator<Item = usize> {
-    std::iter::from_fn(move || (bits != 0).then(|| take_lowest(&mut bits)))
-}
-
-/// Clears the lowest bit that is set, and gives its place.
-#[inline(always)]
-pub fn take_lowest(bits: &mut u64) -> usize {
-    let place = bits.trailing_zeros() as usize;
-    *bits &= bits.wrapping_sub(1);
-    place
 }
 
 /// The places from `start` on that hold one of the `wanted` bytes.

@@ -3,6 +3,8 @@
 //! The items of a key are gathered into a block, whose pairs one function screens. A large block is first cut into
 //! cells that are dealt out to all workers. Cells go by the ids of records, so a change leaves most of them as they were.
 
+use freshet_plan::bits::ones;
+use freshet_plan::value::Filling;
 use freshet_plan::{Expr, Fault, Grouped, Node, Outcome, Row, Span, Value, builtins};
 
 use super::bounds::Budget;
@@ -109,10 +111,7 @@ impl Blocks<'_> {
 /// Rows of a left and a right item, from [`Blocks::screened_cells`].
 pub fn pairs(cells: &Node, span: &Span) -> Node {
     // Partners are listed for a batch of items at a time, since a batch of blocks may have billions of pairs.
-    let list = |it: &[&Value]| {
-        let listed = |it: Partners| Value::array(it.places().map(|place| it.rights[place].clone()));
-        Ok(Partners::of(it[0]).map_or(Value::Null, listed))
-    };
+    let list = |it: &[&Value]| Ok(Partners::of(it[0]).map_or(Value::Null, |partners| partners.listed()));
     let found = Expr::Column(0);
     let partners = call(step("partners", list), [found.clone()], span);
     cells.unnest(0, false).project(vec![found.index(0), partners]).unnest(1, false)
@@ -138,7 +137,16 @@ impl<'a> Partners<'a> {
 
     /// The places of the partners among the right items.
     pub fn places(&self) -> impl Iterator<Item = usize> {
-        (0..self.rights.len()).filter(|at| self.bits[at / 8] >> (at % 8) & 1 == 1)
+        self.bits
+            .iter()
+            .enumerate()
+            .flat_map(|(at, byte)| ones(u64::from(*byte)).map(move |bit| 8 * at + bit))
+    }
+
+    fn listed(&self) -> Value {
+        let mut partners = Filling::with_room(self.bits.iter().map(|byte| byte.count_ones() as usize).sum());
+        self.places().for_each(|place| partners.push(self.rights[place].clone()));
+        Value::Array(partners.finish())
     }
 }
 

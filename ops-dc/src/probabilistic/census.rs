@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use foldhash::HashMap;
+use freshet_plan::bits::ones;
 use freshet_plan::{Expr, Fault, Outcome, Row, Span, Value};
 
 use super::levels::{Code, byte};
@@ -90,10 +91,6 @@ fn count(comparisons: &[Thresholds], pairing: Pairing, cell: &Value) -> Outcome 
 }
 
 /// The places of the items whose bits are set in the word of a group.
-fn places(group: usize, mut word: u32) -> impl Iterator<Item = usize> {
-    std::iter::from_fn(move || {
-        let lane = (word != 0).then(|| word.trailing_zeros())?;
-        word &= word - 1;
-        Some(group * LANES + lane as usize)
-    })
+fn places(group: usize, word: u32) -> impl Iterator<Item = usize> {
+    ones(word.into()).map(move |lane| group * LANES + lane)
 }
