@@ -287,7 +287,8 @@ fn a_model_does_not_depend_on_how_its_comparisons_are_written() {
         2 => json!(format!("a rather long name, number {}", n % 7)),
         _ => json!((n * n % 997).to_string().repeat(1 + n % 4)),
     };
-    let records: Json = (0..150).chain(0..9).map(|n| json!({"a": name(n), "b": name(n / 2), "c": n % 13})).collect();
+    let records: Json =
+        (0..150).chain(0..9).map(|n| json!({"a": name(n), "b": name(n / 2), "c": n % 13})).collect();
     for (operator, first) in [
         ("detect duplicates $in", "editDistance(a) <= 1"),
         ("detect duplicates $in", "editDistance(a, b) <= 1"),

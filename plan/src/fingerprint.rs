@@ -25,7 +25,7 @@ impl Fingerprint {
     }
 
     pub fn then_value(self, value: &crate::Value) -> Self {
-        let mut bytes = Vec::new();
+        let mut bytes = Vec::with_capacity(512);
         crate::row::pack(value, &mut bytes);
         self.then_bytes(bytes)
     }

@@ -60,14 +60,13 @@ pub fn code(comparisons: &[Vec<Expr>], span: &Span) -> Code {
     };
     let tests: Vec<Result<Thresholds, usize>> = comparisons.iter().map(tests_of).collect();
     let code = step("levels", move |arguments| {
-        let (mut code, pair) =
-            (SmallVec::<[u8; 16]>::from_elem(0, tests.len()), [items(arguments[0]), items(arguments[1])]);
-        for (tests, place) in tests.iter().zip(&mut code) {
+        let (mut code, pair) = (SmallVec::<[u8; 16]>::new(), [items(arguments[0]), items(arguments[1])]);
+        for tests in &tests {
             let level = match tests {
                 Ok(tests) => tests.level(pair)?,
                 Err(argument) => in_value(arguments[*argument]),
             };
-            *place = byte(level);
+            code.push(byte(level));
         }
         Ok(Value::Bytes(Row::new(&code)))
     });

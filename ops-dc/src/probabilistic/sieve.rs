@@ -166,7 +166,7 @@ fn short_text(value: &Value) -> Option<&[u8]> {
 
 /// The same for equal values. Null has none, and nor has a date, which can equal a string.
 fn hash(value: &Value) -> Option<i16> {
-    let mut key = Vec::new();
+    let mut key = Vec::with_capacity(64);
     row::pack_key(value, &mut key);
     let is_usual = !value.is_null() && !matches!(value, Value::Date(_) | Value::Zoned(..));
     is_usual.then(|| Row::stable_hash_of(&key) as i16)

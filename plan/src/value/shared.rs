@@ -236,8 +236,16 @@ impl<T: Item> FromIterator<T> for Shared<T> {
 }
 
 impl<T: Item> From<Vec<T>> for Shared<T> {
-    fn from(items: Vec<T>) -> Self {
-        items.into_iter().collect()
+    fn from(mut items: Vec<T>) -> Self {
+        let mut filling = Filling::with_room(items.len());
+        filling.are_plain = items.iter().all(T::is_plain);
+        // SAFETY: the block has room for the items, and the vector forgets them.
+        unsafe {
+            first_place::<T>(filling.block).copy_from_nonoverlapping(items.as_ptr(), items.len());
+            filling.len = items.len();
+            items.set_len(0);
+        }
+        filling.finish()
     }
 }
 
