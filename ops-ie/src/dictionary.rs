@@ -38,25 +38,23 @@ impl Openings {
         Openings(vec![0; (names / 2).max(512).next_power_of_two()])
     }
 
-    fn insert(&mut self, first: u64, second: u64) {
-        let word = self.word(first);
-        self.0[word] |= Self::bit(second);
+    fn insert(&mut self, hashes: &[u64]) {
+        let (word, bit) = self.place(hashes);
+        self.0[word] |= bit;
     }
 
     #[inline]
     fn may_start_name(&self, hashes: &[u64]) -> bool {
+        let (word, of_pair) = self.place(hashes);
+        let (_, of_first_alone) = self.place(&hashes[..1]);
+        self.0[word] & (of_pair | of_first_alone) != 0
+    }
+
+    /// The first token chooses the word, and the second the bit.
+    #[inline]
+    fn place(&self, hashes: &[u64]) -> (usize, u64) {
         let (first, second) = (hashes[0], hashes.get(1).unwrap_or(&hashes[0]));
-        self.0[self.word(first)] & (Self::bit(first) | Self::bit(*second)) != 0
-    }
-
-    #[inline]
-    fn word(&self, first: u64) -> usize {
-        first as usize & (self.0.len() - 1)
-    }
-
-    #[inline]
-    fn bit(second: u64) -> u64 {
-        1 << (second >> 58)
+        (first as usize & (self.0.len() - 1), 1 << (second >> 58))
     }
 }
 
@@ -98,8 +96,10 @@ impl Dictionary {
                 }
                 parent = next;
             }
-            let Some(first) = hashes.first() else { continue };
-            openings.insert(*first, *hashes.get(1).unwrap_or(first));
+            if hashes.is_empty() {
+                continue;
+            }
+            openings.insert(&hashes);
             let entity = value.filter(|it| it.as_str() != Some("")).unwrap_or(key.into());
             keep_smaller(&mut states[parent as usize].entity, entity);
         }
