@@ -1,13 +1,15 @@
 //! `read` and `write`: from a format word, a path and properties to the host's sources and sinks.
 
-use freshet_plan::format::{CsvOptions, ReadFormat, WriteFormat, ending_of};
+mod read;
+mod write;
+
+use freshet_plan::format::{CsvOptions, ending_of};
 use freshet_plan::operator::syntax::Entry;
-use freshet_plan::operator::{
-    Application, Context, DataSet, Expansion, Form, Operator, Property, Settings, Syntax, Word,
-};
-use freshet_plan::{
-    Expr, Fault, Function, Member, Node, Output, ScriptFault, SortKey, Span, Text, Value, builtins,
-};
+use freshet_plan::operator::{Context, Form, Operator, Property, Settings, Syntax, Word};
+use freshet_plan::{ScriptFault, Text, Value};
+
+use read::read;
+use write::write;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Format {
@@ -92,15 +94,6 @@ fn format_of_name(path: &str) -> Option<Format> {
         "ttl" | "nq" => Some(Format::OtherRdf),
         _ => None,
     }
-}
-
-/// For a folder or glob whose own name tells nothing: the format that the names of all its files agree on.
-fn format_of_files(context: &dyn Context, path: &str) -> Option<Format> {
-    let files = context.host().source(path, ReadFormat::Json).ok()?.files().ok()?;
-    let mut formats = files.iter().map(|file| format_of_name(&file.path.to_string_lossy()));
-    let first = formats.next()?;
-    let is_rdf = |format| matches!(format, Some(Format::Triples | Format::OtherRdf));
-    first.filter(|_| formats.all(|other| other == first || (is_rdf(other) && is_rdf(first))))
 }
 
 /// The format that the script names, else that of the path's extension. Only CSV and workbooks have properties.
@@ -207,102 +200,4 @@ fn casts(types: &Syntax) -> Result<Vec<(&Word, &'static str)>, ScriptFault> {
         casts.push((column, *cast));
     }
     Ok(casts)
-}
-
-fn read(context: &mut dyn Context, application: &Application, named: Option<Format>) -> Expansion {
-    let settings = &application.settings;
-    let from = settings.required("from");
-    let path = context.text(from)?;
-    let casts = settings.get("types").map(casts).transpose()?.unwrap_or_default();
-    let named = named.or_else(|| format_of_name(&path)).or_else(|| format_of_files(context, &path));
-    let format = match format_of(named, &path, settings)? {
-        Format::Json => ReadFormat::Json,
-        Format::JsonLines => ReadFormat::JsonLines,
-        Format::Lines => ReadFormat::Lines,
-        Format::Parquet => ReadFormat::Parquet,
-        Format::Workbook => ReadFormat::Workbook {
-            sheet: settings.get("sheet").map(|it| context.text(it)).transpose()?,
-            options: csv_options(context, settings, b',', settings.get("columns").is_none())?,
-        },
-        Format::Triples | Format::OtherRdf => return context.apply("rdf", "read rdf", application),
-        Format::Csv(usual) => {
-            let mut options = csv_options(context, settings, usual, settings.get("columns").is_none())?;
-            for (column, cast) in &casts {
-                let name = Text::from(column.text.as_str());
-                if let Some(listed) = options.columns.as_ref().filter(|listed| !listed.contains(&name)) {
-                    let fault = ScriptFault::new(
-                        &column.span,
-                        format!("`{}` is not among the `columns`", column.text),
-                    );
-                    return Err(fault.suggesting(&column.text, listed.iter().map(|it| &**it)));
-                }
-                let is_number = matches!(*cast, "(int)" | "(double)" | "(decimal)");
-                options.number_columns.extend(is_number.then(|| name.clone()));
-                options.text_columns.push(name);
-            }
-            ReadFormat::Csv(options)
-        }
-    };
-    let is_text = matches!(format, ReadFormat::Csv(_));
-    let source =
-        context.host().source(&path, format).map_err(|message| ScriptFault::new(&from.span, message))?;
-    let rows = DataSet::new(Node::source(source, &application.span));
-
-    let mut members = vec![Member::Spread(Expr::Column(0))];
-    for (column, cast) in casts.into_iter().filter(|(_, cast)| !is_text || *cast != "(string)") {
-        let text = Expr::Column(0).field(column.text.as_str());
-        let typed = context.call(cast, vec![text.clone()], &column.span)?;
-        members.push(Member::Named(
-            column.text.as_str().into(),
-            Expr::choose(builtins::exists(text), typed, Expr::MISSING),
-        ));
-    }
-    Ok(vec![if members.len() == 1 { rows } else { rows.transform(Expr::Object(members)) }])
-}
-
-fn write(context: &mut dyn Context, application: &Application, named: Option<Format>) -> Expansion {
-    let (settings, span, data) = (&application.settings, &application.span, &application.inputs[0].data);
-    let to = settings.required("to");
-    let path = context.text(to)?;
-    let mut data = data.clone();
-    let (format, columns) = match format_of(named, &path, settings)? {
-        // The host refuses the name of a workbook.
-        Format::Json | Format::OtherRdf | Format::Workbook => (WriteFormat::Json, None),
-        Format::Triples => return context.apply("rdf", "write rdf", application),
-        Format::JsonLines => (WriteFormat::JsonLines, None),
-        Format::Parquet => (WriteFormat::Parquet, None),
-        Format::Lines => {
-            (WriteFormat::Lines, Some(vec![context.call("(string)", vec![Expr::Column(0)], span)?]))
-        }
-        Format::Csv(usual) => {
-            let options = csv_options(context, settings, usual, true)?;
-            let field = |name: &Text| Expr::Column(0).field(name.clone()).or_else(Expr::NULL);
-            if let Some(names) = &options.columns {
-                data = warn_of_empty_rows(&data, names, span)?;
-            }
-            let fields = options.columns.as_ref().map(|names| names.iter().map(field).collect());
-            (WriteFormat::Csv(options), fields)
-        }
-    };
-    let sink =
-        context.host().sink(Some(&path), format).map_err(|message| ScriptFault::new(&to.span, message))?;
-    let width = columns.as_ref().map_or(1, Vec::len);
-    let node = columns
-        .map_or_else(|| data.node.clone(), |it| data.node.project([it, data.hidden_columns()].concat()));
-    let order = data.order.iter().map(|key| SortKey { column: key.column + width - 1, ..*key }).collect();
-    context.write(Output { node, width, order, sink, span: span.clone() })?;
-    Ok(Vec::new())
-}
-
-/// A record that is no object, or has other fields, would become a row of nulls without a word.
-fn warn_of_empty_rows(data: &DataSet, columns: &[Text], span: &Span) -> Result<DataSet, ScriptFault> {
-    let check = Function::new("has_a_column", .., "True, with a warning if all are missing", |fields| {
-        if fields.iter().all(|field| field.is_missing()) {
-            return Err(Fault::new("a record has none of the `columns`, so its row is empty")
-                .with_result(true.into()));
-        }
-        Ok(true.into())
-    });
-    let fields = columns.iter().map(|name| Expr::Column(0).field(name.clone())).collect();
-    Ok(data.filter(Expr::call(&check, fields, span)?))
 }
