@@ -9,18 +9,3 @@ mod pig;
 
 pub use operators::core_package;
 pub use pig::pig_package;
-
-const MONTHS: [&str; 12] = [
-    "January",
-    "February",
-    "March",
-    "April",
-    "May",
-    "June",
-    "July",
-    "August",
-    "September",
-    "October",
-    "November",
-    "December",
-];

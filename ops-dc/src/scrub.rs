@@ -26,7 +26,7 @@ type Cast = fn(&Value) -> Outcome;
 
 const TYPES: [(&[&str], Cast); 6] = [
     (&["int", "long"], to_whole),
-    (&["double"], |it| cast::to_double(it).map(Value::Double)),
+    (&["double"], |it| cast::to_double(it).map(Value::double)),
     (&["decimal"], |it| cast::to_decimal(it).map(Value::from)),
     (&["string", "text"], |it| Ok(cast::to_text(it).into())),
     (&["bool", "boolean"], |it| cast::to_bool(it).map(Value::Bool)),

@@ -128,7 +128,7 @@ fn by_model(context: &mut dyn Context, name: &Syntax, using: &Using, threshold: 
                 items(entities).iter().filter_map(|it| items(it).as_array())
             {
                 let byte = |offset| sentence.start + as_whole(offset).unwrap_or(0) as usize;
-                if (types.is_empty() || types.contains(entity_type)) && *score >= Value::Double(threshold) {
+                if (types.is_empty() || types.contains(entity_type)) && *score >= Value::double(threshold) {
                     candidates.push((byte(start)..byte(end), (entity_type, score)));
                 }
             }

@@ -138,7 +138,7 @@ fn read_sparql(context: &mut dyn Context, application: &Application) -> Expansio
     let (url, query) = (context.text(settings.required("from"))?, context.text(settings.required("query"))?);
     let seconds = settings.get("timeout").map(|syntax| match context.constant(syntax)? {
         Value::Int(seconds) => Ok(seconds as f64),
-        Value::Double(seconds) => Ok(seconds),
+        Value::Double(seconds, _) => Ok(seconds),
         _ => Err(syntax.expected("a number of seconds")),
     });
     let question = Question {

@@ -57,7 +57,11 @@ fn query(request: &Request) -> Result<Table, ScriptFault> {
         url: text(request, 1),
         prefixes: pattern::prefixes(&request.arguments[2]),
         keeps_labels: request.arguments[3].holds(),
-        timeout_seconds: if let Value::Double(seconds) = request.arguments[4] { Some(seconds) } else { None },
+        timeout_seconds: if let Value::Double(seconds, _) = request.arguments[4] {
+            Some(seconds)
+        } else {
+            None
+        },
     };
     sparql::load(&question, request.span).map_err(|message| ScriptFault::new(request.span, message))
 }

@@ -2,7 +2,7 @@
 
 use jiff::tz::TimeZone;
 
-use crate::value::{BigDecimal, Value, date};
+use crate::value::{BigDecimal, Moment, Value, date};
 
 /// Appends the value. A tuple is `(a,b)`, a bag `{(a),(b)}` and a map `[k#v]`.
 pub fn write(value: &Value, out: &mut Vec<u8>) {
@@ -11,10 +11,10 @@ pub fn write(value: &Value, out: &mut Vec<u8>) {
         Value::Bool(truth) => out.extend_from_slice(if *truth { b"true" } else { b"false" }),
         Value::Int(int) => out.extend_from_slice(itoa::Buffer::new().format(*int).as_bytes()),
         Value::Float(float) => write_binary(*float, f32::MANTISSA_DIGITS, out),
-        Value::Double(double) => write_binary(*double, f64::MANTISSA_DIGITS, out),
+        Value::Double(double, _) => write_binary(*double, f64::MANTISSA_DIGITS, out),
         Value::Decimal(decimal) => write_decimal(decimal, out),
-        Value::Date(millis) => write_datetime(*millis, &TimeZone::UTC, out),
-        Value::Zoned(millis, zone) => write_datetime(*millis, zone, out),
+        Value::Date(moment) => write_datetime(*moment, &TimeZone::UTC, out),
+        Value::Zoned(moment, zone) => write_datetime(*moment, zone, out),
         Value::Text(text) => out.extend_from_slice(text.as_bytes()),
         Value::Bytes(bytes) => out.extend_from_slice(bytes),
         Value::Tuple(fields) => write_list(*b"()", fields, out, write),
@@ -27,9 +27,9 @@ pub fn write(value: &Value, out: &mut Vec<u8>) {
     }
 }
 
-fn write_datetime(millis: i64, zone: &TimeZone, out: &mut Vec<u8>) {
-    let Some(time) = date::local(millis, zone) else { return write(&Value::Int(millis), out) };
-    let offset = date::offset(millis, zone);
+fn write_datetime(moment: Moment, zone: &TimeZone, out: &mut Vec<u8>) {
+    let Some(time) = date::local(moment, zone) else { return write(&Value::Int(moment.millis()), out) };
+    let offset = date::offset(moment, zone);
     let offset = if offset.is_zero() { "Z".to_owned() } else { date::offset_text(offset) };
     out.extend_from_slice(format!("{time:.3}{offset}").as_bytes());
 }
@@ -126,7 +126,7 @@ mod tests {
         let doubles = "100.0 9999999.0 1.0E7 0.001 9.9E-4 -0.0 NaN -Infinity -1.23456785E7 1.0E-7 1.0E100 4.9E-324 \
                        0.10000000149011612 9.007199254740992E15";
         for text in doubles.split(' ') {
-            assert_eq!(printed(Value::Double(text.parse().unwrap())), text);
+            assert_eq!(printed(Value::double(text.parse().unwrap())), text);
         }
         for text in "0 0.00 -7.50 0.000001 1E-7 -1.20E-7 5E+2 0E+3 12345678901234567890".split(' ') {
             assert_eq!(printed(text.parse::<BigDecimal>().unwrap().into()), text);

@@ -54,7 +54,7 @@ impl ExactSum {
     pub fn add(&mut self, value: &Value, copies: i64) {
         match value {
             Value::Int(int) => self.add_binary(int.unsigned_abs(), 0, copies * int.signum()),
-            Value::Double(double) => self.add_double(*double, copies),
+            Value::Double(double, _) => self.add_double(*double, copies),
             Value::Float(float) => self.add_double(f64::from(*float), copies),
             Value::Decimal(decimal) => self.add_decimal(decimal, copies),
             Value::Null | Value::Missing => {}
@@ -173,7 +173,7 @@ impl ExactSum {
             };
         };
         if wrapping || double.is_finite() {
-            Ok(Value::Double(double))
+            Ok(Value::double(double))
         } else {
             Err(Fault::new("a sum is not finite"))
         }
@@ -247,7 +247,7 @@ mod tests {
         #[test]
         fn two_doubles_add_as_the_processor_adds_them(a in prop::num::f64::NORMAL, b: f64, near in -9.0..9.0) {
             for b in [b, a * near] {
-                prop_assert_eq!(sum_of(&[a.into(), b.into()]).total(Summary::WrappingSum).unwrap(), Value::Double(a + b));
+                prop_assert_eq!(sum_of(&[a.into(), b.into()]).total(Summary::WrappingSum).unwrap(), Value::double(a + b));
             }
         }
 

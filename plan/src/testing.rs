@@ -4,7 +4,7 @@ use jiff::tz::{self, TimeZone};
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 
-use crate::value::{BigDecimal, Row, Text, Value, date};
+use crate::value::{BigDecimal, Moment, Row, Text, Value, date};
 
 pub fn seeded(cases: u32) -> Config {
     Config { cases, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() }
@@ -21,10 +21,11 @@ pub fn numbers() -> impl Strategy<Value = Value> {
     prop_oneof![
         ints.prop_map(Value::Int),
         any::<i64>().prop_map(Value::Int),
-        digits.clone().prop_map(|text| Value::Double(text.parse().unwrap())),
+        digits.clone().prop_map(|text| Value::double(text.parse().unwrap())),
         digits.clone().prop_map(|text| Value::Float(text.parse().unwrap())),
+        digits.clone().prop_map(|text| crate::json::parse(&text).unwrap()),
         digits.prop_map(|text| text.parse::<BigDecimal>().unwrap().into()),
-        prop::num::f64::ANY.prop_map(Value::Double),
+        prop::num::f64::ANY.prop_map(Value::double),
     ]
 }
 
@@ -33,7 +34,7 @@ fn dates() -> impl Strategy<Value = Value> {
     let named = ["UTC", "Europe/London", "Asia/Kolkata"].map(|name| TimeZone::get(name).unwrap());
     let zones = [named, [-8, 0, 5].map(|hours| tz::offset(hours).to_time_zone())].concat();
     (prop_oneof![Just(0), any::<i64>()], prop::sample::select(zones))
-        .prop_map(|(millis, zone)| date::in_zone(millis, zone))
+        .prop_map(|(micros, zone)| date::in_zone(Moment::from_micros(micros), zone))
 }
 
 pub fn values() -> impl Strategy<Value = Value> {

@@ -37,7 +37,7 @@ impl Random {
             0 => Value::Null,
             1 => self.pick(&["x", "a string too long to be held inline"]).into(),
             2 => self.pick(&[0.1, 1e18, -1e18]).into(),
-            3 | 4 => Value::Double(self.below(3) as f64),
+            3 | 4 => Value::double(self.below(3) as f64),
             _ => Value::Int(self.below(4) as i64),
         }
     }

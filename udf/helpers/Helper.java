@@ -223,7 +223,7 @@ public class Helper {
                 items.add(map);
             } else if (code == 'Q') {
                 Object id = items.remove(items.size() - 1);
-                items.add(id instanceof Long ? Instant.ofEpochMilli((Long) id) : new BigDecimal((String) id));
+                items.add(id instanceof Long ? instant((Long) id) : new BigDecimal((String) id));
             } else {
                 items.add(readSimple(code, in));
             }
@@ -254,7 +254,7 @@ public class Helper {
             double number = byDigits ? Double.parseDouble(value.toString()) : ((Number) value).doubleValue();
             out.write(ByteBuffer.allocate(9).put((byte) 'G').putDouble(number).array());
         } else if (value instanceof BigDecimal || value instanceof BigInteger || value instanceof Instant) {
-            write(value instanceof Instant ? (Object) ((Instant) value).toEpochMilli() : value.toString(), out, depth);
+            write(value instanceof Instant ? (Object) micros((Instant) value) : value.toString(), out, depth);
             out.write('Q');
         } else if (value instanceof Number) {
             long number = Long.reverseBytes(((Number) value).longValue());
@@ -278,6 +278,14 @@ public class Helper {
         } else {
             throw new IllegalArgumentException("a script cannot hold a " + value.getClass().getName());
         }
+    }
+
+    static Instant instant(long micros) {
+        return Instant.ofEpochSecond(micros / 1_000_000, micros % 1_000_000 * 1000);
+    }
+
+    static long micros(Instant instant) {
+        return Math.addExact(Math.multiplyExact(instant.getEpochSecond(), 1_000_000L), instant.getNano() / 1000);
     }
 
     static void writeCounted(char code, byte[] bytes, OutputStream out) throws IOException {

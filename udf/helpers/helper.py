@@ -22,7 +22,7 @@ Function = Callable[..., Any]
 Fault = tuple[int, str, str]
 
 EPOCH = datetime(1970, 1, 1, tzinfo=timezone.utc)
-MILLISECOND = timedelta(milliseconds=1)
+MICROSECOND = timedelta(microseconds=1)
 PIG_TYPES = {"int": "long", "float": "double", "str": "chararray", "bool": "boolean"}
 MAX_NESTING = 256
 MAX_ITEMS = 1 << 26
@@ -30,7 +30,7 @@ MAX_ITEMS = 1 << 26
 
 class Reader(pickle.Unpickler):
     def persistent_load(self, pid: Any) -> Any:
-        return Decimal(pid) if isinstance(pid, str) else EPOCH + pid * MILLISECOND
+        return Decimal(pid) if isinstance(pid, str) else EPOCH + pid * MICROSECOND
 
 
 class PlainWriter(pickle.Pickler):
@@ -45,7 +45,7 @@ class Writer(PlainWriter):
 
     def persistent_id(self, obj: Any) -> Any:
         if isinstance(obj, datetime):
-            return (obj - EPOCH) // MILLISECOND
+            return (obj - EPOCH) // MICROSECOND
         return str(obj) if isinstance(obj, Decimal) else None
 
 

@@ -1,9 +1,10 @@
 //! Values as helpers read and write them: the part of Python's pickle protocol 3 that holds plain data.
 //!
 //! Python has it built in, so a batch costs no interpreted code for each value. A persistent id is a date if it is
-//! a number (of milliseconds), and a decimal if it is a string.
+//! a number (of microseconds), and a decimal if it is a string.
 
 use bigdecimal::num_bigint::BigInt;
+use freshet_plan::value::Moment;
 use freshet_plan::value::{BigDecimal, MAX_NESTING};
 use freshet_plan::{Row, Text, Value, pig_text};
 
@@ -44,14 +45,14 @@ pub fn write(value: &Value, out: &mut Vec<u8>) {
             Ok(int) => write_fixed(&[INT], &int.to_le_bytes(), out),
             Err(_) => write_fixed(&[LONG_1, 8], &long.to_le_bytes(), out),
         },
-        Value::Float(float) => write(&Value::Double((*float).into()), out),
-        Value::Double(double) => write_fixed(&[FLOAT], &double.to_be_bytes(), out),
+        Value::Float(float) => write(&Value::double((*float).into()), out),
+        Value::Double(double, _) => write_fixed(&[FLOAT], &double.to_be_bytes(), out),
         Value::Decimal(decimal) => {
             write_counted(TEXT, decimal.to_plain_string().as_bytes(), out);
             out.push(PERSISTENT);
         }
-        Value::Date(millis) | Value::Zoned(millis, _) => {
-            write(&Value::Int(*millis), out);
+        Value::Date(moment) | Value::Zoned(moment, _) => {
+            write(&Value::Int(moment.micros()), out);
             out.push(PERSISTENT);
         }
         Value::Text(text) => write_counted(TEXT, text.as_bytes(), out),
@@ -192,11 +193,11 @@ impl<'a> Reader<'a> {
                 let whole = BigInt::from_signed_bytes_le(self.counted(code == LONG_1)?);
                 i64::try_from(&whole).map_or_else(|_| BigDecimal::from(whole).into(), Value::Int)
             }
-            FLOAT => Value::Double(f64::from_be_bytes(self.take()?)),
+            FLOAT => Value::double(f64::from_be_bytes(self.take()?)),
             TEXT => Value::Text(Text::from_utf8_lossy(Row::new(self.counted(false)?))),
             BYTES | SHORT_BYTES => Value::Bytes(Row::new(self.counted(code == SHORT_BYTES)?)),
             PERSISTENT => match self.stack.pop()?.0 {
-                Item::Done(Value::Int(millis)) => Value::Date(millis),
+                Item::Done(Value::Int(micros)) => Value::Date(Moment::from_micros(micros)),
                 Item::Done(Value::Text(digits)) => digits.parse::<BigDecimal>().ok()?.into(),
                 _ => return None,
             },
@@ -213,8 +214,10 @@ mod tests {
     fn every_kind_of_value_comes_back_and_no_part_of_a_pickle_is_one() {
         let decimal = "-12.50".parse::<BigDecimal>().unwrap();
         let simple = [Value::Null, true.into(), (-7).into(), i64::MIN.into(), 0.1.into(), decimal.into()];
-        let map =
-            Value::object([("é".into(), Value::Date(-1)), ("b".into(), Value::Bytes(Row::new(b"\xff")))]);
+        let map = Value::object([
+            ("é".into(), Value::Date(Moment::from_micros(-1))),
+            ("b".into(), Value::Bytes(Row::new(b"\xff"))),
+        ]);
         let value = Value::tuple([Value::array(simple), map, Value::tuple([]), "text".into()]);
         let mut bytes = Vec::new();
         write(&value, &mut bytes);

@@ -104,7 +104,7 @@ fn rows(mut bytes: &[u8]) -> Option<Value> {
         let (_name, kind, absent) = (string(bytes)?, string(bytes)?, bytes.split_off(..height)?);
         for (tuple, absent) in tuples.iter_mut().zip(absent) {
             let value = match kind {
-                b"double" => Value::Double(f64::from_le_bytes(take(bytes)?)),
+                b"double" => Value::double(f64::from_le_bytes(take(bytes)?)),
                 b"integer" => Value::Int(i32::from_le_bytes(take(bytes)?).into()),
                 b"logical" => Value::Bool(take(bytes)? != [0; 4]),
                 _ => Value::Text(Text::from_utf8_lossy(Row::new(string(bytes)?))),

@@ -16,7 +16,7 @@ fn adopt_within(value: &Value, dialect: Dialect, levels: usize) -> Outcome {
     };
     let parts = |items: &[Value]| items.iter().map(part).collect::<Result<Shared<Value>, Fault>>();
     Ok(match (value, dialect) {
-        (Value::Double(double), Dialect::Meteor) if !double.is_finite() => {
+        (Value::Double(double, _), Dialect::Meteor) if !double.is_finite() => {
             return Err(Fault::new("a function's result is not a finite number"));
         }
         (Value::Bytes(bytes), Dialect::Meteor) => Value::Text(Text::from_utf8_lossy(bytes.clone())),

@@ -10,6 +10,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use calamine::{DataRef, ExcelDateTime, Reader, SheetType, SheetVisible, Xlsx};
 use freshet_plan::format::CsvOptions;
 use freshet_plan::source::{Chunk, Cut, Receiver};
+use freshet_plan::value::Moment;
 use freshet_plan::value::number::as_whole;
 use freshet_plan::{BatchBuilder, Fault, Fingerprint, RunError, Text, Value};
 use jiff::civil::DateTime;
@@ -130,7 +131,7 @@ fn read_cells(
             DataRef::Empty | DataRef::SharedString("") => continue,
             DataRef::String(text) if text.is_empty() => continue,
             DataRef::Int(int) => Value::Int(*int),
-            DataRef::Float(number) => as_whole(*number).map_or(Value::Double(*number), Value::Int),
+            DataRef::Float(number) => as_whole(*number).map_or(Value::double(*number), Value::Int),
             DataRef::Bool(truth) => Value::Bool(*truth),
             DataRef::SharedString(text) => (*text).into(),
             DataRef::String(text) | DataRef::DurationIso(text) => text.as_str().into(),
@@ -150,7 +151,7 @@ fn read_cells(
 }
 
 fn date(time: DateTime) -> Value {
-    Value::Date(time.duration_since(freshet_plan::value::date::EPOCH).as_millis() as i64)
+    Value::Date(Moment::of_civil(time))
 }
 
 /// A date; or for a time of day or a duration, its text.
@@ -166,10 +167,10 @@ fn moment(time: &ExcelDateTime) -> Value {
     let (year, month, day, hour, minute, second, milli) = time.to_ymd_hms_milli();
     let civil = DateTime::new(year as i16, month as i8, day as i8, hour as i8, minute as i8, second as i8, 0);
     match civil.map(date) {
-        Ok(Value::Date(millis)) if (0.0..2_958_466.0).contains(&days) => {
-            Value::Date(millis + i64::from(milli))
+        Ok(Value::Date(moment)) if (0.0..2_958_466.0).contains(&days) => {
+            Value::Date(Moment::from_millis(moment.millis() + i64::from(milli)))
         }
-        _ => Value::Double(days),
+        _ => Value::double(days),
     }
 }
 

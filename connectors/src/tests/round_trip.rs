@@ -1,6 +1,7 @@
 //! What is written reads back the same, in every format.
 
 use freshet_plan::value::BigDecimal;
+use freshet_plan::value::date::{DAY, Moment};
 
 use super::*;
 
@@ -13,7 +14,7 @@ fn plain() -> impl Strategy<Value = Value> {
         Just(Value::Null),
         any::<bool>().prop_map(Value::Bool),
         prop_oneof![-9..9_i64, any::<i64>()].prop_map(Value::Int),
-        prop_oneof![(1000..9999).prop_map(|it| f64::from(it) / 1000.0), -1e20..1e20].prop_map(Value::Double),
+        prop_oneof![(1000..9999).prop_map(|it| f64::from(it) / 1000.0), -1e20..1e20].prop_map(Value::double),
         text().prop_map(Value::from),
     ]
 }
@@ -35,8 +36,8 @@ fn typed(kind: u8) -> BoxedStrategy<Value> {
     let values = match kind {
         0 => (any::<i128>(), -3..9_i64).prop_map(decimal).boxed(),
         1 => (-999..999_i128, 0..3_i64).prop_map(decimal).boxed(),
-        2 => prop_oneof![(-9..9_i64).prop_map(|day| day * 86_400_000), -9_000_000_000..9_i64]
-            .prop_map(Value::Date)
+        2 => prop_oneof![(-9..9_i64).prop_map(|day| day * DAY), -9_000_000_000_000..9_i64]
+            .prop_map(|micros| Value::Date(Moment::from_micros(micros)))
             .boxed(),
         3 => text().prop_map(Value::from).boxed(),
         4..8 => prop::collection::vec(typed(kind - 4), 0..3).prop_map(Value::array).boxed(),

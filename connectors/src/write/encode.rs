@@ -61,9 +61,7 @@ pub fn write_plain(value: &Value, out: &mut Vec<u8>) {
         Value::Missing | Value::Null => {}
         Value::Text(text) => out.extend_from_slice(text.as_bytes()),
         Value::Bytes(bytes) => out.extend_from_slice(String::from_utf8_lossy(bytes).as_bytes()),
-        Value::Date(millis) | Value::Zoned(millis, _) => {
-            out.extend_from_slice(date::format(*millis).as_bytes())
-        }
+        Value::Date(moment) | Value::Zoned(moment, _) => date::write(*moment, out),
         other => json::write(other, out),
     }
 }

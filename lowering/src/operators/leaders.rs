@@ -21,7 +21,7 @@ struct Group {
 fn estimate(value: &Value, key: SortKey) -> f64 {
     let number = match value {
         Value::Int(int) => *int as f64,
-        Value::Double(double) => *double,
+        Value::Double(double, _) => *double,
         _ => f64::NAN,
     };
     if key.descending { -number } else { number }

@@ -69,7 +69,7 @@ fn variance(function: &str, array: &Value) -> Result<Option<f64>, Fault> {
     }
     let sum_of = |term: &dyn Fn(f64) -> f64| {
         let mut sum = ExactSum::default();
-        numbers.iter().for_each(|number| sum.add(&Value::Double(term(*number)), 1));
+        numbers.iter().for_each(|number| sum.add(&Value::double(term(*number)), 1));
         double(function, &sum.total(freshet_plan::Summary::WrappingSum)?)
     };
     let count = numbers.len() as f64;

@@ -68,7 +68,7 @@ pub(super) fn position(index: i64, length: usize) -> usize {
 #[inline]
 pub fn finite(function: &str, result: f64) -> Outcome {
     if result.is_finite() {
-        Ok(Value::Double(result))
+        Ok(Value::double(result))
     } else {
         Err(Fault::new(format!("`{function}` has no finite result")))
     }

@@ -1,6 +1,7 @@
 //! The operators `+ - * / %` and the sign. They apply to each element of an array.
 
 use bigdecimal::Zero;
+use freshet_plan::value::date::MILLISECOND;
 use freshet_plan::value::{BigDecimal, number};
 use freshet_plan::{Fault, Function, Outcome, Value};
 
@@ -37,9 +38,9 @@ impl Arithmetic {
     pub fn apply(self, a: &Value, b: &Value) -> Outcome {
         match (a, b) {
             (Value::Int(a), Value::Int(b)) => self.on_ints(*a, *b),
-            (Value::Double(a), Value::Double(b)) => self.on_doubles(*a, *b),
-            (Value::Int(a), Value::Double(b)) => self.on_doubles(*a as f64, *b),
-            (Value::Double(a), Value::Int(b)) => self.on_doubles(*a, *b as f64),
+            (Value::Double(a, _), Value::Double(b, _)) => self.on_doubles(*a, *b),
+            (Value::Int(a), Value::Double(b, _)) => self.on_doubles(*a as f64, *b),
+            (Value::Double(a, _), Value::Int(b)) => self.on_doubles(*a, *b as f64),
             _ => self.on_others(a, b),
         }
     }
@@ -109,7 +110,7 @@ impl Arithmetic {
                 Ok([cast::to_text(a).as_str(), cast::to_text(b).as_str()].concat().into())
             }
             (Value::Text(_) | Value::Date(_), Value::Text(_) | Value::Date(_)) if self == Subtract => {
-                self.on_ints(date::argument("-", a)?, date::argument("-", b)?)
+                Ok(Value::Int(date::argument("-", a)?.since(date::argument("-", b)?) / MILLISECOND))
             }
             (Value::Int(_) | Value::Decimal(_), Value::Int(_) | Value::Decimal(_)) => {
                 self.on_decimals(cast::to_decimal(a)?, cast::to_decimal(b)?)

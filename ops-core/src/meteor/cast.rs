@@ -1,7 +1,8 @@
 //! Casts. Each function here takes a value that is not null; the registered casts pass null on.
 
 use bigdecimal::{RoundingMode, ToPrimitive};
-use freshet_plan::value::{BigDecimal, number};
+use freshet_plan::value::date::is_ambiguous;
+use freshet_plan::value::{BigDecimal, Moment, number};
 use freshet_plan::{Fault, Function, Outcome, Text, Value};
 
 use super::argument::null_for_null;
@@ -32,7 +33,8 @@ fn failed(target: &str, value: &Value) -> Fault {
 
 pub fn to_int(value: &Value) -> Result<i64, Fault> {
     let int = match value {
-        Value::Int(int) | Value::Date(int) => Some(*int),
+        Value::Int(int) => Some(*int),
+        Value::Date(moment) => Some(moment.millis()),
         Value::Bool(truth) => Some(i64::from(*truth)),
         Value::Decimal(decimal) => truncate(decimal),
         Value::Text(text) => text.trim().parse().ok().or_else(|| truncate(&parse_decimal(text)?)),
@@ -80,7 +82,7 @@ pub fn to_text(value: &Value) -> Text {
     match value {
         Value::Text(text) => text.clone(),
         Value::Int(int) => itoa::Buffer::new().format(*int).into(),
-        Value::Date(millis) => freshet_plan::value::date::format(*millis).into(),
+        Value::Date(moment) => freshet_plan::value::date::format(*moment).into(),
         _ => value.to_string().into(),
     }
 }
@@ -99,21 +101,24 @@ pub fn to_bool(value: &Value) -> Result<bool, Fault> {
 const SPREADSHEET_DAYS: std::ops::Range<i64> = 20_000..60_000;
 
 pub(super) fn cast_to_date(value: &Value) -> Outcome {
-    let millis = to_date(value)?;
-    if value.is_number() && SPREADSHEET_DAYS.contains(&millis) {
+    let moment = to_date(value)?;
+    if value.is_number() && SPREADSHEET_DAYS.contains(&moment.millis()) {
         let cause = "a number was cast to a date as milliseconds, but looks like a spreadsheet's count of days; \
                      for that, use addDays(date('1899-12-30'), x)";
-        return Err(Fault::new(cause).with_example(value).with_result(Value::Date(millis)));
+        return Err(Fault::new(cause).with_example(value).with_result(Value::Date(moment)));
     }
-    Ok(Value::Date(millis))
+    Ok(Value::Date(moment))
 }
 
-/// Milliseconds since the epoch.
-pub fn to_date(value: &Value) -> Result<i64, Fault> {
-    let millis =
-        if value.is_number() { to_int(value).ok().and_then(date::in_range) } else { date::of(value) };
-    millis.ok_or_else(|| match value {
-        Value::Text(text) if super::date_text::is_ambiguous(text) => Fault::new(
+/// A number counts milliseconds since the epoch.
+pub fn to_date(value: &Value) -> Result<Moment, Fault> {
+    let moment = if value.is_number() {
+        to_int(value).ok().and_then(|millis| Moment::from_millis(millis).in_range())
+    } else {
+        date::of(value)
+    };
+    moment.ok_or_else(|| match value {
+        Value::Text(text) if is_ambiguous(text) => Fault::new(
             "a date is ambiguous: it may start with the day or the month; use date(x, '%d/%m/%Y') or date(x, '%m/%d/%Y')",
         )
         .with_example(value),

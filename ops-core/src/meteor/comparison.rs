@@ -39,7 +39,7 @@ pub fn equal(a: &Value, b: &Value) -> bool {
         (Value::Int(a), Value::Int(b)) => a == b,
         (Value::Text(a), Value::Text(b)) => a == b,
         (Value::Date(date), Value::Text(text)) | (Value::Text(text), Value::Date(date)) => {
-            date::parse(text) == Some(*date)
+            freshet_plan::value::date::parse(text) == Some(*date)
         }
         _ => !a.is_null() && a == b,
     }
@@ -49,7 +49,7 @@ pub fn equal(a: &Value, b: &Value) -> bool {
 fn ordered(arguments: &[&Value], wanted: impl Fn(Ordering) -> bool) -> Outcome {
     let order = match (arguments[0], arguments[1]) {
         (Value::Int(a), Value::Int(b)) => Some(a.cmp(b)),
-        (Value::Double(a), Value::Double(b)) => a.partial_cmp(b),
+        (Value::Double(a, _), Value::Double(b, _)) => a.partial_cmp(b),
         (Value::Text(a), Value::Text(b)) => Some(a.cmp(b)),
         (a @ Value::Date(_), b @ Value::Text(_)) | (a @ Value::Text(_), b @ Value::Date(_)) => {
             let date = |value| cast::to_date(value).map_err(|fault| fault.with_result(false.into()));
@@ -74,8 +74,8 @@ fn is_in(value: &Value, array: &Value) -> Outcome {
     Ok(array_or_empty("in", array)?.iter().any(|item| equal(value, item)).into())
 }
 
-/// A tuple of three sorted arrays: the elements; the milliseconds of those that are dates; the milliseconds of
-/// those that spell dates. What is no array stays, for `in_set` to judge.
+/// A tuple of three sorted arrays: the elements; those that are dates; the dates that the others
+/// spell. What is no array stays, for `in_set` to judge.
 fn set_of(array: &Value) -> Value {
     let Some(items) = array.as_array() else { return array.clone() };
     let sorted = |mut items: Vec<Value>| {
@@ -83,12 +83,12 @@ fn set_of(array: &Value) -> Value {
         items.dedup();
         Value::array(items)
     };
-    let millis = |spelled: bool| {
+    let dates = |spelled: bool| {
         let items = items.iter().filter(|item| item.as_str().is_some() == spelled);
-        sorted(items.filter_map(date::of).map(Value::Int).collect())
+        sorted(items.filter_map(date::of).map(Value::Date).collect())
     };
     let present = items.iter().filter(|item| !item.is_null()).cloned().collect();
-    Value::tuple([sorted(present), millis(false), millis(true)])
+    Value::tuple([sorted(present), dates(false), dates(true)])
 }
 
 fn in_set(value: &Value, set: &Value) -> Outcome {
@@ -97,6 +97,6 @@ fn in_set(value: &Value, set: &Value) -> Outcome {
         return is_in(value, set);
     };
     let other_kind = if value.as_str().is_some() { dates } else { spelled_dates };
-    let as_date = || date::of(value).is_some_and(|date| other_kind.binary_search(&Value::Int(date)).is_ok());
+    let as_date = || date::of(value).is_some_and(|date| other_kind.binary_search(&Value::Date(date)).is_ok());
     Ok((items.binary_search(value).is_ok() || (!other_kind.is_empty() && as_date())).into())
 }

@@ -8,7 +8,6 @@ mod collections;
 mod comparison;
 pub mod date;
 mod date_format;
-mod date_text;
 mod json;
 mod math;
 mod pattern;

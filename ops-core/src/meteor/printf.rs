@@ -127,7 +127,7 @@ impl Field {
             Conversion::Fixed => {
                 let places = self.precision.unwrap_or(6);
                 Ok(match value {
-                    Value::Double(double) => format!("{double:.places$}"),
+                    Value::Double(double, _) => format!("{double:.places$}"),
                     _ => cast::to_decimal(value)?
                         .with_scale_round(places as i64, RoundingMode::HalfEven)
                         .to_plain_string(),

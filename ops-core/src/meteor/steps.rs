@@ -1,10 +1,11 @@
 //! The path steps that take computing: computed keys, slices, and the fields of dates and spans.
 
+use freshet_plan::value::date::{DAY, HOUR, MINUTE, Moment, SECOND};
 use freshet_plan::{Fault, Function, Outcome, Text, Value};
 
 use super::argument::{as_whole, null_for_null, position, whole};
 use super::arithmetic::Arithmetic;
-use super::date::{self, DAY, HOUR, MINUTE, SECOND, months_between};
+use super::date::{self, months_between};
 
 pub(super) fn functions() -> Vec<Function> {
     vec![
@@ -21,16 +22,16 @@ pub(super) fn functions() -> Vec<Function> {
         }),
         span_field("span.year", |start, end| months_between(start, end) / 12),
         span_field("span.month", months_between),
-        span_field("span.day", |start, end| (end - start) / DAY),
-        span_field("span.hour", |start, end| (end - start) / HOUR),
-        span_field("span.minute", |start, end| (end - start) / MINUTE),
-        span_field("span.second", |start, end| (end - start) / SECOND),
+        span_field("span.day", |start, end| end.since(start) / DAY),
+        span_field("span.hour", |start, end| end.since(start) / HOUR),
+        span_field("span.minute", |start, end| end.since(start) / MINUTE),
+        span_field("span.second", |start, end| end.since(start) / SECOND),
     ]
 }
 
 fn field(value: &Value, name: &Text) -> Value {
     match value {
-        Value::Date(millis) => date::field(*millis, name).map_or(Value::Missing, Value::Int),
+        Value::Date(moment) => date::field(*moment, name).map_or(Value::Missing, Value::Int),
         _ => value.field(name).clone(),
     }
 }
@@ -45,7 +46,7 @@ fn slice(arguments: &[&Value]) -> Outcome {
     Ok(Value::Array(items.get(start..end).unwrap_or_default().iter().cloned().collect()))
 }
 
-fn span_field(name: &str, length: fn(i64, i64) -> i64) -> Function {
+fn span_field(name: &str, length: fn(Moment, Moment) -> i64) -> Function {
     Function::new(name, 2..=2, "(b - a).unit gives the whole units from date a to date b", move |it| {
         if let (Some(end), Some(start)) = (date::of(it[0]), date::of(it[1])) {
             return Ok(Value::Int(length(start, end)));

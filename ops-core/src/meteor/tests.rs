@@ -6,7 +6,7 @@ use freshet_plan::{Batch, Expr, Faults, Package, ScriptFault, Span, Value, json}
 fn decode(value: &Value) -> Value {
     match (value, value.as_str().and_then(|text| text.split_at_checked(1))) {
         (Value::Array(items), _) => Value::array(items.iter().map(decode)),
-        (_, Some(("@", date))) => Value::Date(super::date::parse(date).expect(date)),
+        (_, Some(("@", date))) => Value::Date(freshet_plan::value::date::parse(date).expect(date)),
         (_, Some(("#", digits))) => Value::Decimal(std::sync::Arc::new(digits.parse().unwrap())),
         (_, Some(("?", ""))) => Value::Missing,
         _ => value.clone(),
@@ -204,7 +204,7 @@ fn dates() {
         date [20120601, "%Y%m%d"] => "2012-06-01"
         date ["jun 2012 01:00 +0100", "%b %Y %H:%M %z"] => "2012-06-01"
         date ["31/06/2012", "%d/%m/%Y"] => !null
-        date ["2012", "%y"] => refused
+        date ["2012", "%q"] => refused
         formatDate ["2012-06-01T01:02:03", "%d %b %Y (%m) %H%M%S%z"] => "01 Jun 2012 (06) 010203+0000""#,
     );
 }
@@ -317,7 +317,7 @@ fn no_argument_causes_a_panic_or_a_result_that_cannot_be_stored() {
     );
     fn storable(value: &Value) -> bool {
         match value {
-            Value::Double(double) => double.is_finite(),
+            Value::Double(double, _) => double.is_finite(),
             Value::Array(items) => items.iter().all(|item| !item.is_missing() && storable(item)),
             _ => true,
         }

@@ -116,9 +116,9 @@ fn parse(value: &Value, text: &[u8], ty: &str, signs: &[u8]) -> Outcome {
 pub fn to_bigdecimal(value: &Value) -> Outcome {
     match (spelling(value), value) {
         (Some(text), _) => parse(value, text, "bigdecimal", b"+-.eE"),
-        (_, Value::Float(float)) => to_bigdecimal(&Value::Double((*float).into())),
+        (_, Value::Float(float)) => to_bigdecimal(&Value::double((*float).into())),
         // Java goes by the printed form, so `1.0` keeps its scale.
-        (_, Value::Double(double)) if double.is_finite() => to_bigdecimal(&printed(value).into()),
+        (_, Value::Double(double, _)) if double.is_finite() => to_bigdecimal(&printed(value).into()),
         (_, Value::Bool(truth)) => Ok(BigDecimal::from(u8::from(*truth)).into()),
         _ => to_decimal(value).map_or_else(|| unconverted(value, "bigdecimal"), |number| Ok(number.into())),
     }

@@ -16,7 +16,7 @@ pub fn functions() -> Vec<Function> {
         }),
         Function::new("(float)", 1..=1, "Casts to float", |it| to_float(it[0])),
         Function::new("(double)", 1..=1, "Casts to double", |it| match it[0] {
-            Value::Bytes(bytes) if let Some(double) = row::short_decimal(bytes) => Ok(Value::Double(double)),
+            Value::Bytes(bytes) if let Some(double) = row::short_decimal(bytes) => Ok(Value::double(double)),
             other => to_real(other),
         }),
         Function::new("(boolean)", 1..=1, "Casts to boolean", |it| to_boolean(it[0])),
@@ -169,7 +169,7 @@ fn to_real(value: &Value) -> Outcome {
         (_, Value::Bool(truth)) => Some(f64::from(*truth)),
         _ => to_double(value),
     };
-    double.map_or_else(|| unconverted(value, "double"), |double| Ok(Value::Double(double)))
+    double.map_or_else(|| unconverted(value, "double"), |double| Ok(Value::double(double)))
 }
 
 fn to_boolean(value: &Value) -> Outcome {

@@ -3,11 +3,11 @@
 use std::fmt::Write;
 
 use freshet_plan::value::date;
+use freshet_plan::value::date::MONTHS;
 use jiff::civil::{DateTime, Time};
 use jiff::tz::TimeZone;
 
 use super::date_text::{self, Cursor, calendar_date, ordinal_date, week_date};
-use crate::MONTHS;
 
 const DAYS: [&str; 7] = ["Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday"];
 
@@ -141,7 +141,7 @@ fn print_field(letter: u8, count: usize, time: DateTime, out: &mut String) -> st
 }
 
 fn zone_text(letter: u8, count: usize, millis: i64, zone: &TimeZone) -> String {
-    let info = zone.to_offset_info(date::nearest_timestamp(millis));
+    let info = zone.to_offset_info(date::nearest_timestamp(date::Moment::from_millis(millis)));
     let offset = date::offset_text(info.offset());
     match (letter, count, zone.iana_name()) {
         (b'Z', 1, _) => offset.replace(':', ""),

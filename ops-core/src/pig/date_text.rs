@@ -1,7 +1,7 @@
 //! ISO 8601 as Joda-Time reads it: datetimes, offsets and durations.
 
 use freshet_plan::Value;
-use freshet_plan::value::date::{self, EPOCH};
+use freshet_plan::value::date::{self, EPOCH, Moment};
 use jiff::SignedDuration;
 use jiff::civil::{Date, DateTime, ISOWeekDate, Weekday};
 use jiff::tz::{AmbiguousOffset, Offset, TimeZone};
@@ -123,7 +123,7 @@ pub fn iso(text: &str) -> Option<Value> {
         }
     }
     let time = DateTime::from(day).checked_add(SignedDuration::from_millis(millis)).ok()?;
-    cursor.0.is_empty().then(|| date::in_zone(instant(time, &zone).0, zone))
+    cursor.0.is_empty().then(|| date::in_zone(Moment::from_millis(instant(time, &zone).0), zone))
 }
 
 #[derive(Default)]

@@ -3,7 +3,7 @@
 use std::ops::RangeInclusive;
 use std::sync::Arc;
 
-use freshet_plan::value::date::{self, EPOCH};
+use freshet_plan::value::date::{self, EPOCH, MILLISECOND, Moment};
 use freshet_plan::{Body, Fault, Function, Outcome, Value};
 use jiff::civil::DateTime;
 use jiff::tz::TimeZone;
@@ -86,8 +86,18 @@ pub fn functions() -> Vec<Function> {
     ]
 }
 
+fn moment(value: &Value) -> Moment {
+    if let Value::Date(moment) | Value::Zoned(moment, _) = value { *moment } else { Moment::default() }
+}
+
+/// Pig's functions see a datetime to the millisecond.
 fn millis(value: &Value) -> i64 {
-    if let Value::Date(millis) | Value::Zoned(millis, _) = value { *millis } else { 0 }
+    moment(value).millis()
+}
+
+/// The datetime, unless that many milliseconds are more than one can hold.
+fn of_millis(millis: i64) -> Option<Value> {
+    millis.checked_mul(MILLISECOND).map(|micros| Value::Date(Moment::from_micros(micros)))
 }
 
 fn zone(value: &Value) -> TimeZone {
@@ -99,15 +109,15 @@ fn out_of_range() -> Fault {
 }
 
 fn local(value: &Value) -> Result<DateTime, Fault> {
-    date::local(millis(value), &zone(value)).ok_or_else(out_of_range)
+    date::local(Moment::from_millis(millis(value)), &zone(value)).ok_or_else(out_of_range)
 }
 
 pub fn to_datetime(value: &Value) -> Outcome {
     let datetime = match (spelling(value), value) {
         (Some(text), _) => str::from_utf8(text).ok().and_then(date_text::iso),
         (_, Value::Date(_) | Value::Zoned(..)) => Some(value.clone()),
-        (_, Value::Int(millis)) => Some(Value::Date(*millis)),
-        _ => freshet_plan::value::number::to_double(value).map(|millis| Value::Date(millis as i64)),
+        (_, Value::Int(millis)) => of_millis(*millis),
+        _ => freshet_plan::value::number::to_double(value).and_then(|millis| of_millis(millis as i64)),
     };
     datetime.map_or_else(|| unconverted(value, "datetime"), Ok)
 }
@@ -150,7 +160,9 @@ fn parse(arguments: &[&Value], pattern: Option<&Pattern>) -> Outcome {
         .ok_or_else(|| fault("`ToDate` is given an unknown time zone", 2))?;
     let millis = pattern.and_then(|pattern| pattern.parse(text(arguments[0]), &zone, int(arguments[3])));
     Ok(date::in_zone(
-        millis.ok_or_else(|| fault("`ToDate` is given text that does not fit its format", 0))?,
+        millis
+            .map(Moment::from_millis)
+            .ok_or_else(|| fault("`ToDate` is given text that does not fit its format", 0))?,
         zone,
     ))
 }
@@ -158,7 +170,8 @@ fn parse(arguments: &[&Value], pattern: Option<&Pattern>) -> Outcome {
 /// Counted in the zone of the second. A month after January 31 ends with February.
 fn months(arguments: &[&Value]) -> Result<i64, Fault> {
     let start = local(arguments[1])?;
-    let end = date::local(millis(arguments[0]), &zone(arguments[1])).ok_or_else(out_of_range)?;
+    let end = date::local(Moment::from_millis(millis(arguments[0])), &zone(arguments[1]))
+        .ok_or_else(out_of_range)?;
     let (earlier, later, sign) = if start <= end { (start, end, 1) } else { (end, start, -1) };
     let number = |time: DateTime| i64::from(time.year()) * 12 + i64::from(time.month());
     let is_short = (later.day(), later.time()) < (earlier.day().min(later.days_in_month()), earlier.time());
@@ -181,5 +194,6 @@ fn shifted(datetime: &Value, duration: &Value, sign: i64) -> Outcome {
     }
     let instant = instant.saturating_add(sign * rest);
     EPOCH.checked_add(SignedDuration::from_millis(instant)).map_err(|_| out_of_range())?;
-    Ok(date::in_zone(instant, zone))
+    let micros = instant * MILLISECOND + moment(datetime).micros().rem_euclid(MILLISECOND);
+    Ok(date::in_zone(Moment::from_micros(micros), zone))
 }

@@ -93,7 +93,7 @@ fn write_json(value: &Value, names: &Value, out: &mut Vec<u8>) {
             json::write(value, out)
         }
         Value::Float(number) if number.is_finite() => pig_text::write(value, out),
-        Value::Double(number) if number.is_finite() => pig_text::write(value, out),
+        Value::Double(number, _) if number.is_finite() => pig_text::write(value, out),
         Value::Decimal(_) => pig_text::write(value, out),
         _ => json::write_string(&printed(value), out),
     }

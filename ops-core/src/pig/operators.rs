@@ -29,7 +29,7 @@ pub fn functions() -> Vec<Function> {
     all.extend(whole_arithmetic("long", Value::Int));
     // A double has enough digits that rounding its result again gives what arithmetic on floats would.
     all.extend(real_arithmetic("float", |double| Value::Float(double as f32)));
-    all.extend(real_arithmetic("double", Value::Double));
+    all.extend(real_arithmetic("double", Value::double));
     all
 }
 
@@ -37,7 +37,7 @@ fn comparison(sign: &str, test: impl Fn(Ordering) -> bool + Send + Sync + 'stati
     Function::new(sign, 2..=2, "Compares two values of one type", move |it: &[&Value]| {
         Ok(Value::Bool(test(match (it[0], it[1]) {
             (Value::Int(a), Value::Int(b)) => a.cmp(b),
-            (Value::Double(a), Value::Double(b)) if let Some(order) = a.partial_cmp(b) => order,
+            (Value::Double(a, _), Value::Double(b, _)) if let Some(order) = a.partial_cmp(b) => order,
             (a, b) if a.is_null() || b.is_null() => return Ok(Value::Null),
             (a, b) => a.cmp(b),
         })))

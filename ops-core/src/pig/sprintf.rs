@@ -127,7 +127,7 @@ impl<'a> Specifier<'a> {
             ('f' | 'e', Value::Decimal(big)) => self.signed(big.is_negative(), &self.digits(big.abs())?),
             ('x', Value::Int(long)) => self.signed(false, &format!("{:x}", bits(*long))),
             ('o', Value::Int(long)) => self.signed(false, &format!("{:o}", bits(*long))),
-            ('f' | 'e', Value::Float(_) | Value::Double(_)) => {
+            ('f' | 'e', Value::Float(_) | Value::Double(..)) => {
                 match decimal(real(value).abs()).and_then(|size| self.digits(size)) {
                     Some(digits) => self.signed(real(value).is_sign_negative(), &digits),
                     None => self.padded(printed(value)),

@@ -2,7 +2,7 @@
 //!
 //! All that is derived here holds for every pair that meets the condition, so it can rule out pairs and lose none.
 
-use freshet_ops_core::meteor::date::DAY;
+use freshet_plan::value::date::DAY;
 use freshet_plan::value::number;
 use freshet_plan::{Expr, Key, Package};
 

@@ -89,7 +89,7 @@ fn convert_arguments(expr: &mut Expr) {
         },
         Some(("numberSim", _)) => |value, span| {
             let as_number = |it: &[&Value]| {
-                if it[0].is_null() { Ok(Value::Null) } else { double("numberSim", it[0]).map(Value::Double) }
+                if it[0].is_null() { Ok(Value::Null) } else { double("numberSim", it[0]).map(Value::double) }
             };
             call(step("as_number", as_number), [value], span)
         },

@@ -48,10 +48,10 @@ pub fn admits(budgets: &[Budget], mut left: &[Summary], mut right: &[Summary]) -
     true
 }
 
-/// A number, or the milliseconds of a date.
+/// A number, or the microseconds of a date.
 pub fn position(value: &Value) -> f64 {
-    if let Value::Date(millis) = value {
-        *millis as f64
+    if let Value::Date(moment) = value {
+        moment.micros() as f64
     } else {
         number::to_double(value).unwrap_or_default()
     }

@@ -9,6 +9,7 @@ use std::sync::LazyLock;
 
 use freshet_ops_core::meteor::argument::{double, needs};
 use freshet_ops_core::meteor::{cast, date, equal};
+use freshet_plan::value::date::DAY;
 use freshet_plan::value::number;
 use freshet_plan::{Expr, Fault, Function, Outcome, Value};
 
@@ -64,7 +65,7 @@ pub fn functions() -> Vec<Function> {
             |a, b| Ok(double("numberSim", a)? - double("numberSim", b)?),
         ),
         fading("dateSim", "dateSim(a, b[, r]) falls from 1 to 0 over r days", DEFAULT_DAYS, |a, b| {
-            Ok((date::argument("dateSim", a)? - date::argument("dateSim", b)?) as f64 / date::DAY as f64)
+            Ok(date::argument("dateSim", a)?.since(date::argument("dateSim", b)?) as f64 / DAY as f64)
         }),
     ];
     [others, tokens::functions()].concat()
@@ -110,7 +111,7 @@ pub fn rounded(number: f64) -> f64 {
 }
 
 pub fn score(similarity: f64) -> Value {
-    Value::Double(rounded(similarity))
+    Value::double(rounded(similarity))
 }
 
 /// `compare` sees no empty string.

@@ -127,7 +127,7 @@ impl<'a> Comparisons<'a> {
             let share = step("frequency", |it| {
                 let found = items(it[0]).binary_search_by(|entry| entry.element(0).cmp(it[2]));
                 let count = found.map_or(1, |at| int(items(it[0])[at].element(1)));
-                Ok(Value::Double(count as f64 / int(it[1]).max(1) as f64))
+                Ok(Value::double(count as f64 / int(it[1]).max(1) as f64))
             });
             call(share, [Expr::Scalar(counts), Expr::Scalar(total), values[0].clone()], span)
         };
@@ -187,7 +187,7 @@ impl Scale {
     fn weight(&self, code: Expr, shares: Expr) -> Expr {
         let adjusted = self.adjusted.clone();
         let weight = step("match_weight", move |it| {
-            Ok(Value::Double(model::weight(
+            Ok(Value::double(model::weight(
                 it[0],
                 levels::in_code(it[1]),
                 adjusted.iter().copied().zip(items(it[2])),

@@ -71,7 +71,7 @@ impl Model {
     }
 
     pub fn to_value(&self, shape: &Shape) -> Value {
-        let list = |all: &[f64]| Value::array(all.iter().map(|it| Value::Double(*it)));
+        let list = |all: &[f64]| Value::array(all.iter().map(|it| Value::double(*it)));
         let comparisons = shape.iter().zip(self.m.iter().zip(&self.u)).map(|((name, _), (m, u))| {
             (name.as_str().into(), Value::object([("m".into(), list(m)), ("u".into(), list(u))]))
         });

@@ -128,12 +128,12 @@ fn sampled(records: &Node, sizes: &Node, span: &Span) -> Node {
         while most.is_finite() && pairs_with(most) < SAMPLED_PAIRS {
             most = (most * 1.05).ceil();
         }
-        Ok(Value::array(sizes.iter().map(|size| Value::Double((most / size).min(1.0)))))
+        Ok(Value::array(sizes.iter().map(|size| Value::double((most / size).min(1.0)))))
     });
     let is_sampled = step("is_sampled", |it| {
         // The low bits of the hash choose the cells of a block.
         let draw = records::spread(it[1]) as f64 / u64::MAX as f64;
-        Ok((Value::Double(draw) <= *it[0].element(int(it[2]))).into())
+        Ok((Value::double(draw) <= *it[0].element(int(it[2]))).into())
     });
     let shares = call(shares, [Expr::Scalar(sizes.clone())], span);
     records.filter(call(is_sampled, [shares, Expr::Column(ID), Expr::Column(INPUT)], span))

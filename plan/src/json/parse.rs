@@ -6,8 +6,8 @@ use crate::value::{Row, Text, Value};
 
 /// The one value that the text holds.
 ///
-/// Integers beyond 64 bits become decimals, and numbers with a fraction or an exponent doubles. Of repeated
-/// keys the last wins.
+/// Integers beyond 64 bits become decimals, and so do numbers with more digits than a double keeps. Others with a
+/// fraction or an exponent become doubles that remember their digits. `NaN` is null. Of repeated keys the last wins.
 pub fn parse(text: &str) -> Result<Value, Error> {
     parse_with(Parser::default(), text)
 }
@@ -63,7 +63,7 @@ impl Parser {
             b'-' | b'0'..=b'9' => token::number(text, at),
             b't' => Ok((Value::Bool(true), token::word_end(bytes, at, b"true")?)),
             b'f' => Ok((Value::Bool(false), token::word_end(bytes, at, b"false")?)),
-            _ => Ok((Value::Null, token::word_end(bytes, at, b"null")?)),
+            _ => Ok((Value::Null, token::null_end(bytes, at)?)),
         }
     }
 
@@ -106,7 +106,7 @@ impl Parser {
             (at, b'{') => self.skip_members(text, at, depth, b'}'),
             (at, b't') => token::word_end(bytes, at, b"true"),
             (at, b'f') => token::word_end(bytes, at, b"false"),
-            (at, _) => token::word_end(bytes, at, b"null"),
+            (at, _) => token::null_end(bytes, at),
         }
     }
 
@@ -234,7 +234,12 @@ pub(super) mod tests {
     #[test]
     fn numbers_keep_their_kind_and_the_last_key_wins() {
         let value = parse(r#"{"a":0,"b":[1,1.0,1e2,18446744073709551616],"a":2}"#).unwrap();
-        assert_eq!(value.to_string(), r#"{"a":2,"b":[1,1.0,100.0,18446744073709551616]}"#);
+        assert_eq!(value.to_string(), r#"{"a":2,"b":[1,1.0,1e2,18446744073709551616]}"#);
+    }
+
+    #[test]
+    fn a_bare_nan_is_null() {
+        assert_eq!(parse(r#"{"a":NaN,"b":[NaN]}"#).unwrap().to_string(), r#"{"a":null,"b":[null]}"#);
     }
 
     #[test]
@@ -244,6 +249,8 @@ pub(super) mod tests {
         for (text, offset, cause) in [
             (nested(max_nesting() + 1).as_str(), max_nesting(), Cause::Nesting),
             ("[1e999]", 1, Cause::Range),
+            ("[Infinity]", 1, Cause::Infinite),
+            ("[-Infinity]", 2, Cause::Infinite),
             ("[1,]", 3, Cause::Value),
             ("{\"a\":1", 6, Cause::Unfinished),
             ("\"\\ud800\"", 1, Cause::Surrogate),

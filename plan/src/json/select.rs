@@ -102,7 +102,7 @@ impl Parser {
             }
             Part::Fields(fields) => self.some_fields(text, at, depth, fields, row),
             Part::Presence(column, rest) => {
-                let is_null = next_token(text.as_bytes(), at).1 == b'n';
+                let is_null = matches!(next_token(text.as_bytes(), at).1, b'n' | b'N');
                 row[*column] = if is_null { Value::Missing } else { Value::Bool(true) };
                 self.inner_part(text, at, depth, rest, row)
             }

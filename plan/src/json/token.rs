@@ -5,7 +5,7 @@ use std::fmt;
 use wide::u8x16;
 
 use crate::limits::max_nesting;
-use crate::value::{BigDecimal, Text, Value};
+use crate::value::{BigDecimal, Digits, Text, Value};
 
 /// Making a decimal takes time by the square of its length.
 const MAX_DIGITS: usize = 10_000;
@@ -32,6 +32,7 @@ pub enum Cause {
     Surrogate,
     Number,
     Range,
+    Infinite,
     Nesting,
 }
 
@@ -40,6 +41,9 @@ impl Error {
     #[cold]
     pub(super) fn at(text: &[u8], offset: usize, cause: Cause) -> Self {
         if offset < text.len() {
+            let is_infinite =
+                matches!(cause, Cause::Value | Cause::Number) && text[offset..].starts_with(b"Infinity");
+            let cause = if is_infinite { Cause::Infinite } else { cause };
             Error { offset, cause }
         } else {
             Error { offset: text.len(), cause: Cause::Unfinished }
@@ -61,7 +65,8 @@ impl fmt::Display for Cause {
             Cause::Escape => "a string holds an unknown escape",
             Cause::Surrogate => "a string holds half of a surrogate pair",
             Cause::Number => "a number is malformed",
-            Cause::Range => "a number is too large",
+            Cause::Range => "a number is too large or too small",
+            Cause::Infinite => "JSON has no number `Infinity`; write null or a string in its place",
             Cause::Nesting => {
                 let limit = max_nesting();
                 return write!(f, "arrays and objects nest more than {limit} deep (--max-nesting)");
@@ -79,6 +84,7 @@ impl fmt::Display for Error {
 impl std::error::Error for Error {}
 
 /// The value of an unquoted CSV field: null if empty, a boolean, a number by JSON's grammar, or else the text.
+/// A number keeps its digits.
 #[inline]
 pub fn scalar_of_text(text: &str) -> Value {
     let bytes = text.as_bytes();
@@ -86,7 +92,7 @@ pub fn scalar_of_text(text: &str) -> Value {
         None => Value::Null,
         Some(b'-' | b'0'..=b'9') => match number_end(bytes, 0) {
             Ok((end, Form::Whole)) if end == bytes.len() => int(text).map_or_else(|| text.into(), Value::Int),
-            Ok((end, _)) if end == bytes.len() => double(text).map_or_else(|| text.into(), Value::Double),
+            Ok((end, form)) if end == bytes.len() => fractional(text, form).unwrap_or_else(|| text.into()),
             _ => text.into(),
         },
         Some(b't' | b'T') if bytes.eq_ignore_ascii_case(b"true") => Value::Bool(true),
@@ -116,6 +122,12 @@ pub(super) fn next_token(text: &[u8], mut at: usize) -> (usize, u8) {
 #[inline(always)]
 pub(super) fn word_end(text: &[u8], at: usize, word: &[u8]) -> Result<usize, Error> {
     if text[at..].starts_with(word) { Ok(at + word.len()) } else { Err(Error::at(text, at, Cause::Value)) }
+}
+
+/// The end of the null at `at`. Python writes `NaN` for a number that is absent, so that is one too.
+#[inline(always)]
+pub(super) fn null_end(text: &[u8], at: usize) -> Result<usize, Error> {
+    if text.get(at) == Some(&b'N') { word_end(text, at, b"NaN") } else { word_end(text, at, b"null") }
 }
 
 /// The place of the next quote, backslash or control character, or else the end of the text.
@@ -196,7 +208,8 @@ fn code_unit(text: &[u8], at: usize) -> Option<u16> {
 #[derive(Clone, Copy, PartialEq)]
 enum Form {
     Whole,
-    Fraction,
+    /// With so many digits after the point.
+    Fraction(usize),
     Exponent,
 }
 
@@ -225,7 +238,8 @@ fn number_end(text: &[u8], start: usize) -> Result<(usize, Form), Error> {
         return Err(Error::at(text, first, Cause::Number));
     }
     if text.get(at) == Some(&b'.') {
-        (at, form) = (digits_end(text, at + 1)?, Form::Fraction);
+        let end = digits_end(text, at + 1)?;
+        (at, form) = (end, Form::Fraction(end - at - 1));
     }
     if matches!(text.get(at), Some(b'e' | b'E')) {
         let sign = usize::from(matches!(text.get(at + 1), Some(b'+' | b'-')));
@@ -240,8 +254,25 @@ fn int(digits: &str) -> Option<i64> {
 }
 
 #[inline(always)]
-fn double(digits: &str) -> Option<f64> {
-    fast_float2::parse(digits).ok().filter(|double: &f64| double.is_finite())
+fn fractional(text: &str, form: Form) -> Option<Value> {
+    let double = fast_float2::parse(text).ok().filter(|double: &f64| double.is_finite())?;
+    match form {
+        Form::Fraction(places) if text.len() <= Digits::ALWAYS_KEPT + 1 => {
+            Some(Value::Double(double, Digits::of_short(double, places, text.ends_with('0'))))
+        }
+        _ => long_fractional(text, double),
+    }
+}
+
+/// The double if that keeps all digits of the text, and else an exact decimal.
+#[inline(never)]
+fn long_fractional(text: &str, double: f64) -> Option<Value> {
+    Digits::of(double, text).map(|digits| Value::Double(double, digits)).or_else(|| decimal(text))
+}
+
+fn decimal(text: &str) -> Option<Value> {
+    let decimal = (text.len() <= MAX_DIGITS).then(|| text.parse::<BigDecimal>().ok())??;
+    (decimal.fractional_digit_count().unsigned_abs() <= MAX_DIGITS as u64).then(|| decimal.into())
 }
 
 /// The value and the end of the number at `at`.
@@ -249,10 +280,9 @@ fn double(digits: &str) -> Option<f64> {
 pub(super) fn number(text: &str, at: usize) -> Result<(Value, usize), Error> {
     let (end, form) = number_end(text.as_bytes(), at)?;
     let digits = &text[at..end];
-    let decimal = || (digits.len() <= MAX_DIGITS).then(|| digits.parse::<BigDecimal>().ok()).flatten();
     let value = match form {
-        Form::Whole => int(digits).map(Value::Int).or_else(|| decimal().map(Value::from)),
-        Form::Fraction | Form::Exponent => double(digits).map(Value::Double),
+        Form::Whole => int(digits).map(Value::Int).or_else(|| decimal(digits)),
+        Form::Fraction(_) | Form::Exponent => fractional(digits, form),
     };
     Ok((value.ok_or(Error { offset: at, cause: Cause::Range })?, end))
 }
@@ -271,7 +301,7 @@ mod tests {
 
     #[test]
     fn fields_are_typed_on_their_own() {
-        let typed = [("", "null"), ("TRUE", "true"), ("False", "false"), ("-12", "-12"), ("1e2", "100.0")];
+        let typed = [("", "null"), ("TRUE", "true"), ("False", "false"), ("-12", "-12"), ("1e2", "1e2")];
         for (text, json) in typed {
             assert_eq!(scalar_of_text(text).to_string(), json);
         }

@@ -1,20 +1,15 @@
 //! Compact JSON that escapes only `"`, `\` and control characters.
 
-use crate::value::{Text, Value, date};
+use crate::value::{Digits, Text, Value, date};
 
 /// Appends the value, with fields in their own order.
 pub fn write(value: &Value, out: &mut Vec<u8>) {
     write_value(value, false, out);
 }
 
-/// Appends the value, with fields sorted by name.
+/// Appends the value, with fields sorted by name and doubles in their shortest digits.
 pub fn write_sorted(value: &Value, out: &mut Vec<u8>) {
     write_value(value, true, out);
-}
-
-/// Appends the shortest digits that read back as this double, with `.0` if it is whole.
-pub fn write_double(double: f64, out: &mut Vec<u8>) {
-    out.extend_from_slice(ryu::Buffer::new().format(double).as_bytes());
 }
 
 pub fn write_string(text: &str, out: &mut Vec<u8>) {
@@ -45,11 +40,17 @@ fn write_value(value: &Value, sorted: bool, out: &mut Vec<u8>) {
         Value::Float(float) if float.is_finite() => {
             out.extend_from_slice(ryu::Buffer::new().format_finite(*float).as_bytes());
         }
-        Value::Double(double) if double.is_finite() => write_double(*double, out),
+        Value::Double(double, digits) if double.is_finite() => {
+            if sorted { Digits::SHORTEST } else { *digits }.write(*double, out);
+        }
         // JSON has no spelling for NaN and the infinities.
-        Value::Float(_) | Value::Double(_) => out.extend_from_slice(b"null"),
+        Value::Float(_) | Value::Double(..) => out.extend_from_slice(b"null"),
         Value::Decimal(decimal) => out.extend_from_slice(decimal.to_plain_string().as_bytes()),
-        Value::Date(millis) | Value::Zoned(millis, _) => write_string(&date::format(*millis), out),
+        Value::Date(moment) | Value::Zoned(moment, _) => {
+            out.push(b'"');
+            date::write(*moment, out);
+            out.push(b'"');
+        }
         Value::Text(text) => write_string(text, out),
         Value::Bytes(bytes) => write_string(&String::from_utf8_lossy(bytes), out),
         Value::Array(items) | Value::Tuple(items) => {

@@ -2,7 +2,7 @@
 
 use super::words::{first_below_in, padded_word};
 use super::{Row, Text, numbers, take_byte};
-use crate::value::Value;
+use crate::value::{Moment, Value};
 
 /// Ends an array, tuple or object. It is below every tag, so a prefix sorts first.
 const END: u8 = 1;
@@ -67,11 +67,11 @@ fn pack_other(value: &Value, out: &mut Vec<u8>) {
         Value::Missing | Value::Null => out.push(NULL),
         Value::Bool(truth) => out.push(if *truth { TRUE } else { FALSE }),
         Value::Float(float) => numbers::pack_double(f64::from(*float), out),
-        Value::Double(double) => numbers::pack_double(*double, out),
+        Value::Double(double, _) => numbers::pack_double(*double, out),
         Value::Decimal(decimal) => numbers::pack_decimal(decimal, out),
-        Value::Date(millis) | Value::Zoned(millis, _) => {
+        Value::Date(moment) | Value::Zoned(moment, _) => {
             out.push(DATE);
-            numbers::pack_int(*millis, out);
+            numbers::pack_int(moment.micros(), out);
         }
         Value::Array(items) | Value::Tuple(items) => {
             out.push(if matches!(value, Value::Array(_)) { ARRAY } else { TUPLE });
@@ -145,7 +145,7 @@ fn unpack_other(tag: u8, bytes: &mut &[u8]) -> Value {
     match tag {
         NULL => Value::Null,
         FALSE | TRUE => Value::Bool(tag == TRUE),
-        DATE => Value::Date(numbers::unpack_int(bytes)),
+        DATE => Value::Date(Moment::from_micros(numbers::unpack_int(bytes))),
         BYTES => Value::Bytes(unpack_string(bytes)),
         ARRAY | TUPLE => {
             let mut items = Vec::with_capacity(16);

@@ -15,7 +15,7 @@ pub use canonical::{SHORT, pack_key, pack_short};
 pub use numbers::unpack_int;
 pub use spelling::is_plain;
 pub(crate) use spelling::spelling_of;
-pub use words::{padded_word, short_decimal, short_digits};
+pub use words::{padded_word, short_decimal, short_digits, short_double};
 
 use crate::value::Value;
 
@@ -135,8 +135,8 @@ mod tests {
         match value {
             Value::Array(items) | Value::Tuple(items) => items.iter().map(shape).collect(),
             Value::Object(fields) => fields.iter().map(|(_, value)| shape(value)).collect(),
-            Value::Zoned(millis, zone) => {
-                format!("{:?}", (zone.iana_name(), crate::value::date::offset(*millis, zone)))
+            Value::Zoned(moment, zone) => {
+                format!("{:?}", (zone.iana_name(), crate::value::date::offset(*moment, zone)))
             }
             _ => format!("{:?}", std::mem::discriminant(value)),
         }
@@ -191,7 +191,7 @@ mod tests {
 
     #[test]
     fn the_smallest_json_text_is_the_first_spelling() {
-        let numbers = || [Value::Int(1), Value::Double(1.0)];
+        let numbers = || [Value::Int(1), Value::double(1.0)];
         let field = |name: &str, value: &Value| (Text::from(name), value.clone());
         let mut families = vec![numbers().to_vec(), vec![], vec![]];
         for (x, y) in numbers().iter().flat_map(|x| numbers().map(|y| (x.clone(), y))) {

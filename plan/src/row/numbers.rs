@@ -142,9 +142,9 @@ fn unpack_digits(negative: bool, bytes: &mut &[u8]) -> Value {
 #[inline]
 pub(super) fn unpack(tag: u8, bytes: &mut &[u8]) -> Value {
     match tag {
-        NEGATIVE_INFINITY => Value::Double(f64::NEG_INFINITY),
-        INFINITY => Value::Double(f64::INFINITY),
-        NAN => Value::Double(f64::NAN),
+        NEGATIVE_INFINITY => Value::double(f64::NEG_INFINITY),
+        INFINITY => Value::double(f64::INFINITY),
+        NAN => Value::double(f64::NAN),
         BELOW_INTS | ABOVE_INTS => unpack_digits(tag == BELOW_INTS, bytes),
         _ => {
             let (floor, has_fraction) = unpack_floor(tag, bytes);
@@ -157,7 +157,7 @@ pub(super) fn unpack(tag: u8, bytes: &mut &[u8]) -> Value {
             if word & 1 == 1 {
                 return unpack_digits(floor < 0, bytes);
             }
-            Value::Double(f64::from_bits(if floor < 0 { !(word >> 1) } else { word >> 1 }))
+            Value::double(f64::from_bits(if floor < 0 { !(word >> 1) } else { word >> 1 }))
         }
     }
 }

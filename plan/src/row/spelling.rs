@@ -1,4 +1,4 @@
-//! What canonical bytes leave out: each number's kind, each date's zone, each object's field order, and null against missing.
+//! What canonical bytes leave out: each number's kind and digits, each date's zone, each object's field order, and null against missing.
 //!
 //! The hints are written in the order of the value's JSON text, with codes chosen so that the smaller text has the
 //! smaller spelling.
@@ -9,7 +9,7 @@ use smallvec::SmallVec;
 use super::canonical::{pack_key, unpack_key};
 use super::{SPELLED, numbers, take_byte};
 use crate::value::number::{INT_LIMIT, as_whole, to_decimal, to_double};
-use crate::value::{Value, date};
+use crate::value::{Digits, Value, date};
 
 const PLAIN: u8 = 1;
 const NEGATIVE_ZERO_DOUBLE: u8 = 2;
@@ -20,6 +20,9 @@ const DECIMAL: u8 = 6;
 const MISSING: u8 = 7;
 /// `[1]` is a larger text than `[1.0]`, although `[1,2]` is a smaller one than `[1.0,2]`.
 const PLAIN_BEFORE_BRACKET: u8 = 8;
+/// The code of the double's [`Digits`] follows either of these.
+const DOUBLE_WITH_DIGITS: u8 = 9;
+const NEGATIVE_ZERO_WITH_DIGITS: u8 = 10;
 /// Starts the hints of a value that has a zone anywhere in it. Only there do dates have a hint.
 const WITH_ZONES: u8 = 0xfe;
 
@@ -30,7 +33,7 @@ pub fn is_plain(value: &Value) -> bool {
         Value::Null | Value::Bool(_) | Value::Int(_) | Value::Date(_) | Value::Text(_) | Value::Bytes(_) => {
             true
         }
-        Value::Double(double) => as_whole(*double).is_none() && double.abs() < INT_LIMIT,
+        Value::Double(double, Digits::SHORTEST) => as_whole(*double).is_none() && double.abs() < INT_LIMIT,
         _ => false,
     }
 }
@@ -79,18 +82,23 @@ fn pack_hints(value: &Value, before_bracket: bool, zones: &mut Zones, out: &mut 
 fn pack_other_hints(value: &Value, before_bracket: bool, zones: &mut Zones, out: &mut Vec<u8>) {
     match value {
         Value::Date(_) if zones.are_written => pack_key(&Value::Null, out),
-        Value::Zoned(millis, zone) => {
+        Value::Zoned(moment, zone) => {
             zones.are_met = true;
-            let offset = || Value::Int(date::offset(*millis, zone).seconds().into());
+            let offset = || Value::Int(date::offset(*moment, zone).seconds().into());
             pack_key(&zone.iana_name().map_or_else(offset, Value::from), out);
         }
         Value::Bool(_) | Value::Date(_) | Value::Text(_) | Value::Bytes(_) => {}
         Value::Missing => out.push(MISSING),
         Value::Null => out.push(PLAIN),
         Value::Int(_) => out.push(if before_bracket { PLAIN_BEFORE_BRACKET } else { PLAIN }),
-        Value::Double(zero) if *zero == 0.0 && zero.is_sign_negative() => out.push(NEGATIVE_ZERO_DOUBLE),
+        Value::Double(double, digits) if *digits != Digits::SHORTEST => {
+            let is_negative_zero = *double == 0.0 && double.is_sign_negative();
+            out.push(if is_negative_zero { NEGATIVE_ZERO_WITH_DIGITS } else { DOUBLE_WITH_DIGITS });
+            numbers::pack_int(digits.code(), out);
+        }
+        Value::Double(zero, _) if *zero == 0.0 && zero.is_sign_negative() => out.push(NEGATIVE_ZERO_DOUBLE),
         Value::Float(zero) if *zero == 0.0 && zero.is_sign_negative() => out.push(NEGATIVE_ZERO_FLOAT),
-        Value::Double(_) => out.push(DOUBLE),
+        Value::Double(..) => out.push(DOUBLE),
         Value::Float(_) => out.push(FLOAT),
         Value::Decimal(decimal) => {
             out.push(DECIMAL);
@@ -133,12 +141,12 @@ fn apply_hints(value: &mut Value, has_zones: bool, hints: &mut &[u8]) {
 
 fn apply_other_hints(value: &mut Value, has_zones: bool, hints: &mut &[u8]) {
     match value {
-        Value::Date(millis) if has_zones => {
+        Value::Date(moment) if has_zones => {
             let zone = match unpack_key(hints) {
                 Value::Int(seconds) => Offset::from_seconds(seconds as i32).ok().map(Offset::to_time_zone),
                 name => name.as_str().and_then(|name| TimeZone::get(name).ok()),
             };
-            *value = date::in_zone(*millis, zone.unwrap_or(TimeZone::UTC));
+            *value = date::in_zone(*moment, zone.unwrap_or(TimeZone::UTC));
         }
         Value::Bool(_) | Value::Date(_) | Value::Text(_) | Value::Bytes(_) => {}
         Value::Array(items) | Value::Tuple(items) => {
@@ -157,15 +165,21 @@ fn apply_other_hints(value: &mut Value, has_zones: bool, hints: &mut &[u8]) {
             const NUMBER: &str = "the hint belongs to a number";
             *value = match take_byte(hints) {
                 MISSING => Value::Missing,
-                NEGATIVE_ZERO_DOUBLE => Value::Double(-0.0),
+                NEGATIVE_ZERO_DOUBLE => Value::double(-0.0),
                 NEGATIVE_ZERO_FLOAT => Value::Float(-0.0),
-                DOUBLE => Value::Double(to_double(value).expect(NUMBER)),
+                DOUBLE => Value::double(to_double(value).expect(NUMBER)),
+                DOUBLE_WITH_DIGITS => Value::Double(to_double(value).expect(NUMBER), take_digits(hints)),
+                NEGATIVE_ZERO_WITH_DIGITS => Value::Double(-0.0, take_digits(hints)),
                 FLOAT => Value::Float(to_double(value).expect(NUMBER) as f32),
                 DECIMAL => to_decimal(value).expect(NUMBER).with_scale(numbers::unpack_int(hints)).into(),
                 _ => return,
             }
         }
     }
+}
+
+fn take_digits(hints: &mut &[u8]) -> Digits {
+    Digits::of_code(numbers::unpack_int(hints))
 }
 
 /// Brings to each place the item that was at its origin, cycle by cycle.

@@ -4,6 +4,7 @@
 use wide::u8x16;
 
 use super::Row;
+use crate::value::{Digits, Value};
 
 const ONES: u128 = u128::from_ne_bytes([1; 16]);
 
@@ -55,14 +56,29 @@ pub fn short_digits(row: &Row) -> Option<i64> {
 /// The nearest double, if the row is inline and holds nothing but digits and at most one point after the first.
 #[inline(always)]
 pub fn short_decimal(row: &Row) -> Option<f64> {
+    let (word, len) = row.as_word()?;
+    decimal(word, len).map(|(double, ..)| double)
+}
+
+/// What [`crate::json::scalar_of_text`] gives, if the row is inline and holds a number with a point but no sign or exponent.
+#[inline(always)]
+pub fn short_double(row: &Row) -> Option<Value> {
+    let (word, len) = row.as_word()?;
+    let (double, point, all) = decimal(word, len)?;
+    let is_json = point + 1 < len && (point == 1 || word as u8 != b'0');
+    is_json.then(|| Value::Double(double, Digits::of_short(double, len - point - 1, all % 10 == 0)))
+}
+
+/// The nearest double, the place of the point, and the digits as a whole number.
+#[inline(always)]
+fn decimal(word: u128, len: usize) -> Option<(f64, usize, i64)> {
     const POWERS: [f64; 16] =
         [1e0, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15];
-    let (word, len) = row.as_word()?;
     let point = first_below(word ^ (u128::from(b'.') * ONES), 1).min(len);
     let count = len - usize::from(point < len);
     let all = digits(word & MASKS[point] | word >> 8 & !MASKS[point], count).filter(|_| point > 0)?;
     // Both are exact, so the quotient is rounded once.
-    Some(all as f64 / POWERS[count - point])
+    Some((all as f64 / POWERS[count - point], point, all))
 }
 
 #[inline(always)]

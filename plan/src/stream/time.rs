@@ -124,7 +124,7 @@ fn event_time(value: &Value, notation: Notation, to_date: &Function) -> Outcome 
     let scaled =
         |count: f64| Some((count * unit as f64).round()).filter(|it| it.is_finite()).map(|it| it as i64);
     let of_date = |date: &Value| match date {
-        Value::Date(millis) | Value::Zoned(millis, _) => millis.checked_mul(1000),
+        Value::Date(moment) | Value::Zoned(moment, _) => Some(moment.micros()),
         _ => None,
     };
     let of_text = |bytes: &[u8]| {

@@ -12,6 +12,7 @@ use crate::fault::Fault;
 use crate::fingerprint::Fingerprint;
 use crate::function::Function;
 use crate::primitive::{Node, Primitive};
+use crate::value::Moment;
 use crate::value::Value;
 
 /// Each row is computed once for each of its windows.
@@ -102,9 +103,9 @@ impl Window {
             Ok(match notation {
                 _ if extent.counts_rows => Value::Int(at),
                 Notation::Count(unit) => Value::Int(at.div_euclid(unit)),
-                _ if notation == Notation::Date || it[1].holds() => Value::Date(at.div_euclid(1000)),
+                _ if notation == Notation::Date || it[1].holds() => Value::Date(Moment::from_micros(at)),
                 _ if at % MICROS_PER_SECOND == 0 => Value::Int(at / MICROS_PER_SECOND),
-                _ => Value::Double(at as f64 / MICROS_PER_SECOND as f64),
+                _ => Value::double(at as f64 / MICROS_PER_SECOND as f64),
             })
         });
         let function = function.depending_on(format!("{:?}", (extent, notation, bound)));

@@ -1,6 +1,7 @@
 //! Values as expressions see them. Between workers and in indexes they travel packed, see [`crate::row`].
 
 pub mod date;
+mod digits;
 pub mod number;
 mod order;
 mod shared;
@@ -10,6 +11,8 @@ use std::fmt;
 use std::sync::Arc;
 
 pub use bigdecimal::BigDecimal;
+pub use date::Moment;
+pub use digits::Digits;
 use jiff::tz::TimeZone;
 pub use shared::{Filling, Shared};
 pub(crate) use values::Values;
@@ -34,12 +37,12 @@ pub enum Value {
     Bool(bool),
     Int(i64),
     Float(f32),
-    Double(f64),
+    /// The digits are only a spelling, that of the text it was read from. [`Value::double`] makes a computed one.
+    Double(f64, Digits),
     Decimal(Arc<BigDecimal>),
-    /// Milliseconds since the epoch.
-    Date(i64),
+    Date(Moment),
     /// The same, seen in a zone other than UTC, which is only a spelling. [`date::in_zone`] makes one.
-    Zoned(i64, TimeZone),
+    Zoned(Moment, TimeZone),
     Text(Text),
     Bytes(Row),
     /// A Meteor array or a Pig bag.
@@ -50,6 +53,12 @@ pub enum Value {
 }
 
 impl Value {
+    /// A double that is written with its shortest digits.
+    #[inline(always)]
+    pub const fn double(double: f64) -> Self {
+        Value::Double(double, Digits::SHORTEST)
+    }
+
     /// An array of the items, with null for any that is missing.
     pub fn array(items: impl IntoIterator<Item = Value>) -> Self {
         Value::Array(items.into_iter().map(Value::or_null).collect())
@@ -92,7 +101,7 @@ impl Value {
 
     #[inline]
     pub fn is_number(&self) -> bool {
-        matches!(self, Value::Int(_) | Value::Float(_) | Value::Double(_) | Value::Decimal(_))
+        matches!(self, Value::Int(_) | Value::Float(_) | Value::Double(..) | Value::Decimal(_))
     }
 
     /// Whether a condition with this value is met: it is not false, null or missing.
@@ -142,7 +151,7 @@ impl Value {
             Value::Missing => "missing",
             Value::Null => "null",
             Value::Bool(_) => "boolean",
-            Value::Int(_) | Value::Float(_) | Value::Double(_) | Value::Decimal(_) => "number",
+            Value::Int(_) | Value::Float(_) | Value::Double(..) | Value::Decimal(_) => "number",
             Value::Date(_) | Value::Zoned(..) => "date",
             Value::Text(_) => "string",
             Value::Bytes(_) => "bytes",
@@ -174,7 +183,7 @@ impl Clone for Value {
     fn clone(&self) -> Self {
         match self {
             Value::Int(int) => Value::Int(*int),
-            Value::Double(double) => Value::Double(*double),
+            Value::Double(double, digits) => Value::Double(*double, *digits),
             Value::Text(text) => Value::Text(text.clone()),
             _ => self.clone_other(),
         }
@@ -184,14 +193,14 @@ impl Clone for Value {
 impl Value {
     fn clone_other(&self) -> Self {
         match self {
-            Value::Int(_) | Value::Double(_) | Value::Text(_) => self.clone(),
+            Value::Int(_) | Value::Double(..) | Value::Text(_) => self.clone(),
             Value::Missing => Value::Missing,
             Value::Null => Value::Null,
             Value::Bool(truth) => Value::Bool(*truth),
             Value::Float(float) => Value::Float(*float),
             Value::Decimal(decimal) => Value::Decimal(Arc::clone(decimal)),
-            Value::Date(millis) => Value::Date(*millis),
-            Value::Zoned(millis, zone) => Value::Zoned(*millis, zone.clone()),
+            Value::Date(moment) => Value::Date(*moment),
+            Value::Zoned(moment, zone) => Value::Zoned(*moment, zone.clone()),
             Value::Bytes(bytes) => Value::Bytes(bytes.clone()),
             Value::Array(items) => Value::Array(items.clone()),
             Value::Tuple(items) => Value::Tuple(items.clone()),
@@ -208,7 +217,7 @@ impl Value {
             | Value::Bool(_)
             | Value::Int(_)
             | Value::Float(_)
-            | Value::Double(_) => true,
+            | Value::Double(..) => true,
             Value::Text(text) => text.as_row().is_inline(),
             Value::Bytes(bytes) => bytes.is_inline(),
             _ => false,
@@ -242,4 +251,4 @@ macro_rules! value_from {
     )*};
 }
 
-value_from!(bool => Bool, i64 => Int, f64 => Double, BigDecimal => Decimal, Text => Text, &str => Text, String => Text);
+value_from!(bool => Bool, i64 => Int, f64 => double, Moment => Date, BigDecimal => Decimal, Text => Text, &str => Text, String => Text);

@@ -16,7 +16,7 @@ pub fn to_double(value: &Value) -> Option<f64> {
     match value {
         Value::Int(int) => Some(*int as f64),
         Value::Float(float) => Some(f64::from(*float)),
-        Value::Double(double) => Some(*double),
+        Value::Double(double, _) => Some(*double),
         Value::Decimal(decimal) => Some(nearest_double(decimal)),
         _ => None,
     }
@@ -55,7 +55,7 @@ pub fn as_whole(double: f64) -> Option<i64> {
 /// Compares two numbers by value. NaN is above all others and equal to itself.
 pub(crate) fn compare(a: &Value, b: &Value) -> Ordering {
     let (x, y) = (to_double(a).unwrap_or(f64::NAN), to_double(b).unwrap_or(f64::NAN));
-    let binary = |value: &Value| matches!(value, Value::Float(_) | Value::Double(_));
+    let binary = |value: &Value| matches!(value, Value::Float(_) | Value::Double(..));
     match x.partial_cmp(&y) {
         None => x.is_nan().cmp(&y.is_nan()),
         // Rounding is monotonic, so only a tie needs a closer look.

@@ -18,7 +18,7 @@ thread_local! {
 
 impl Value {
     /// The total order, refined so that only identical values are equal. Of equal values, the one with the
-    /// smallest JSON text comes first.
+    /// smallest JSON text comes first, except that a double with digits of its own follows the others.
     pub fn cmp_spelled(&self, other: &Value) -> Ordering {
         self.cmp(other).then_with(|| crate::row::spelling_of(self).cmp(&crate::row::spelling_of(other)))
     }
@@ -27,7 +27,7 @@ impl Value {
         match self {
             Value::Missing | Value::Null => 0,
             Value::Bool(_) => 1,
-            Value::Int(_) | Value::Float(_) | Value::Double(_) | Value::Decimal(_) => 2,
+            Value::Int(_) | Value::Float(_) | Value::Double(..) | Value::Decimal(_) => 2,
             Value::Date(_) | Value::Zoned(..) => 3,
             Value::Text(_) => 4,
             Value::Bytes(_) => 5,

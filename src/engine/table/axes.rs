@@ -64,7 +64,7 @@ impl Axis {
         let rough = (high - low) / 5.0;
         let step = seconds.into_iter().find(|it| *it >= rough).unwrap_or((rough / DAY).ceil() * DAY);
         let label = |millis: f64| {
-            let text = date::format(millis as i64).replace('T', " ");
+            let text = date::format(date::Moment::from_millis(millis as i64)).replace('T', " ");
             let length = if step >= DAY {
                 10
             } else if step >= 60.0 * SECOND {

@@ -85,7 +85,7 @@ impl Table {
     /// The bottom axis, and the value of each row on it.
     fn places(&self, chart: Chart, labels: &[String]) -> (Axis, Vec<Option<f64>>) {
         let time = |row: &Vec<Value>| match row[0] {
-            Value::Date(millis) | Value::Zoned(millis, _) => Some(millis as f64),
+            Value::Date(moment) | Value::Zoned(moment, _) => Some(moment.millis() as f64),
             _ => None,
         };
         let covers = |values: &[Option<f64>]| {

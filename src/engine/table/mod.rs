@@ -115,7 +115,7 @@ pub(super) fn cell(value: &Value, is_pig: bool) -> Option<String> {
             pig_text::write(value, &mut text);
             String::from_utf8_lossy(&text).into_owned()
         }
-        Value::Date(millis) | Value::Zoned(millis, _) => freshet_plan::value::date::format(*millis),
+        Value::Date(moment) | Value::Zoned(moment, _) => freshet_plan::value::date::format(*moment),
         other => other.to_string(),
     })
 }

@@ -84,7 +84,7 @@ macro_rules! arithmetic {
 fn compare(values: &[Value]) -> Option<Ordering> {
     match values {
         [Value::Text(a), Value::Text(b)] => Some(a.encode_utf16().cmp(b.encode_utf16())),
-        [a @ (Value::Float(_) | Value::Double(_)), b] => double(a).partial_cmp(&double(b)),
+        [a @ (Value::Float(_) | Value::Double(..)), b] => double(a).partial_cmp(&double(b)),
         _ => Some(values[0].cmp(&values[1])),
     }
 }
@@ -197,7 +197,7 @@ pub fn conversion(target: Type) -> Body {
             real => Ok(Value::Float(double(real) as f32)),
         },
         _ => |it| match &it[0] {
-            Value::Text(_) => real_of_text(&it[0]).map(Value::Double),
+            Value::Text(_) => real_of_text(&it[0]).map(Value::double),
             number => Ok(double(number).into()),
         },
     }

@@ -130,7 +130,7 @@ pub fn number(span: &Span, negative: bool) -> Result<(Value, Type)> {
     } else if digits.ends_with('f') {
         real().parse().ok().filter(|it: &f32| it.is_finite()).map(|it| (Value::Float(it), Type::Float))
     } else {
-        real().parse().ok().filter(|it: &f64| it.is_finite()).map(|it| (Value::Double(it), Type::Double))
+        real().parse().ok().filter(|it: &f64| it.is_finite()).map(|it| (Value::double(it), Type::Double))
     };
     number.ok_or_else(|| {
         ScriptFault::new(span, format!("`{}` is no number, or too large for its type", span.text()))

@@ -137,8 +137,8 @@ impl<'a> Cells<'a> {
                 if let Some(int) = row::short_digits(&short) {
                     return Value::Int(int);
                 }
-                if let Some(double) = row::short_decimal(&short).filter(|_| !field.ends_with('.')) {
-                    return Value::Double(double);
+                if let Some(double) = row::short_double(&short) {
+                    return double;
                 }
             }
             [first @ b'A'..=u8::MAX, .., last] if last != b' ' && !b"tTfFN\\".contains(&first) => {

@@ -59,7 +59,7 @@ impl Evidence {
         let (with_point, with_comma) = match scalar_of_text(text) {
             Value::Null => return,
             Value::Int(_) => (true, true),
-            Value::Double(_) if text.len() > "-123.456".len() => (true, !text.contains('.')),
+            Value::Double(..) if text.len() > "-123.456".len() => (true, !text.contains('.')),
             _ if is_null_mark(text) => return,
             _ => (respelled(text, b'.').is_some(), respelled(text, b',').is_some()),
         };

@@ -1,5 +1,6 @@
 //! Reads columns of Parquet a batch of rows at a time, and puts nested values together from their levels.
 
+use freshet_plan::value::Moment;
 use freshet_plan::{Text, Value};
 use parquet::column::reader::{ColumnReader, ColumnReaderImpl};
 use parquet::data_type::DataType;
@@ -16,7 +17,7 @@ pub struct Leaf {
     values: std::vec::IntoIter<Value>,
     /// The level that is next.
     at: usize,
-    /// How many instants lost their digits beyond the millisecond.
+    /// How many instants lost their digits beyond the microsecond.
     pub cut: usize,
 }
 
@@ -61,15 +62,13 @@ impl Leaf {
             }
             ColumnReader::Int96ColumnReader(it) => {
                 let instants = levels.read(it, rows)?;
-                self.cut += instants
-                    .iter()
-                    .filter(|it| it.to_nanos() != it.to_millis().wrapping_mul(1_000_000))
-                    .count();
-                instants.iter().map(|instant| Value::Date(instant.to_millis())).collect()
+                self.cut +=
+                    instants.iter().filter(|it| it.to_nanos() != it.to_micros().wrapping_mul(1000)).count();
+                instants.iter().map(|instant| Value::Date(Moment::from_micros(instant.to_micros()))).collect()
             }
             ColumnReader::FloatColumnReader(it) => levels.read(it, rows)?.into_iter().map(widened).collect(),
             ColumnReader::DoubleColumnReader(it) => {
-                levels.read(it, rows)?.into_iter().map(Value::Double).collect()
+                levels.read(it, rows)?.into_iter().map(Value::double).collect()
             }
             ColumnReader::ByteArrayColumnReader(it) => {
                 levels.read(it, rows)?.iter().map(|bytes| meaning.of_bytes(bytes.data())).collect()

@@ -171,7 +171,7 @@ impl Chunk for RowGroup {
         }
         let cut = leaves.iter().flatten().map(|leaf| leaf.cut).sum();
         if cut > 0 {
-            receiver.warn(Fault::note("a timestamp was cut to milliseconds").times(cut));
+            receiver.warn(Fault::note("a timestamp was cut to microseconds").times(cut));
         }
         // Opening it again tells whether it has changed meanwhile.
         open().map(drop)

@@ -1,12 +1,11 @@
 //! What the numbers and bytes in a column of Parquet stand for.
 
 use freshet_plan::source::FieldType;
-use freshet_plan::value::BigDecimal;
+use freshet_plan::value::date::DAY;
+use freshet_plan::value::{BigDecimal, Moment};
 use freshet_plan::{Row, Value, json};
 use parquet::basic::{ConvertedType, LogicalType, TimeUnit, Type as Physical};
 use parquet::schema::types::Type;
-
-const DAY: i64 = 86_400_000;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Meaning {
@@ -67,9 +66,9 @@ impl Meaning {
         }
     }
 
-    /// Whether a date, which counts milliseconds, cannot hold all of this number.
+    /// Whether a date, which counts microseconds, cannot hold all of this number.
     pub fn cuts(self, number: i64) -> bool {
-        matches!(self, Meaning::Instant(units @ 2..) if number % units != 0)
+        matches!(self, Meaning::Instant(1_000_000) if number % 1000 != 0)
     }
 
     #[inline]
@@ -78,8 +77,9 @@ impl Meaning {
             Meaning::Unsigned(Physical::INT32) => Value::Int((number as u32).into()),
             Meaning::Unsigned(_) if number < 0 => BigDecimal::from(number as u64).into(),
             Meaning::Decimal { scale } => BigDecimal::new(number.into(), scale.into()).into(),
-            Meaning::Day => Value::Date(number.saturating_mul(DAY)),
-            Meaning::Instant(units) => Value::Date(number.div_euclid(units)),
+            Meaning::Day => Value::Date(Moment::from_micros(number.saturating_mul(DAY))),
+            Meaning::Instant(1) => Value::Date(Moment::from_millis(number)),
+            Meaning::Instant(units) => Value::Date(Moment::from_micros(number.div_euclid(units / 1000))),
             Meaning::TimeOfDay(units) => {
                 let (seconds, rest) = (number / (1000 * units), number % (1000 * units));
                 let fraction = format!(".{:09}", rest * (1_000_000 / units));
@@ -103,7 +103,7 @@ impl Meaning {
                 let hex = |part: &[u8]| String::from_iter(part.iter().map(|byte| format!("{byte:02x}")));
                 [0..4, 4..6, 6..8, 8..10, 10..16].map(|part| hex(&bytes[part])).join("-").into()
             }
-            (Meaning::Half, 2) => Value::Double(half(u16::from_le_bytes([bytes[0], bytes[1]]))),
+            (Meaning::Half, 2) => Value::double(half(u16::from_le_bytes([bytes[0], bytes[1]]))),
             (Meaning::Interval, 12) => Value::object(
                 [("months", 0), ("days", 4), ("milliseconds", 8)].map(|(name, at)| (name.into(), word(at))),
             ),
@@ -119,7 +119,7 @@ impl Meaning {
 
 /// The double with the float's shortest digits, so that 0.1 stays 0.1.
 pub fn widened(float: f32) -> Value {
-    Value::Double(float.to_string().parse().unwrap_or(float.into()))
+    Value::double(float.to_string().parse().unwrap_or(float.into()))
 }
 
 fn half(bits: u16) -> f64 {

@@ -1,12 +1,13 @@
 //! Takes values apart into the columns of Parquet, with the levels that put them together again.
 
+use freshet_plan::value::date::DAY;
 use freshet_plan::value::number::{to_decimal, to_double};
 use freshet_plan::{Text, Value};
 use parquet::column::writer::{ColumnWriter, ColumnWriterImpl};
 use parquet::data_type::{ByteArray, DataType};
 use parquet::errors::Result;
 
-use super::types::{DAY, Seen};
+use super::types::Seen;
 
 /// One column of the row group that is being filled.
 pub struct Leaf {
@@ -93,7 +94,8 @@ impl Leaf {
     /// Leaves it empty.
     pub fn write(&mut self, writer: &mut ColumnWriter) -> Result<()> {
         let int = |value: &Value| match value {
-            Value::Int(number) | Value::Date(number) | Value::Zoned(number, _) => *number,
+            Value::Int(number) => *number,
+            Value::Date(moment) | Value::Zoned(moment, _) => moment.micros(),
             _ => 0,
         };
         let double = |value: &Value| to_double(value).unwrap_or_default();

@@ -3,12 +3,11 @@
 use std::sync::Arc;
 
 use freshet_plan::source::FieldType;
+use freshet_plan::value::date::DAY;
 use freshet_plan::{Text, Value};
 use parquet::basic::{LogicalType, Repetition, TimeUnit, Type as Physical};
 use parquet::errors::Result;
 use parquet::schema::types::Type;
-
-pub const DAY: i64 = 86_400_000;
 
 /// Objects with more names than this are written as JSON, since their keys are data.
 const MOST_FIELDS: usize = 1000;
@@ -77,7 +76,7 @@ impl Seen {
             (Seen::Nothing, Value::Float(_)) => Seen::Float,
             (
                 Seen::Nothing | Seen::Int | Seen::Long(true) | Seen::Float | Seen::Double,
-                Value::Float(_) | Value::Double(_),
+                Value::Float(_) | Value::Double(..),
             ) => Seen::Double,
             (Seen::Decimal(whole, scale), Value::Int(_)) => Seen::Decimal(INT_DIGITS.max(*whole), *scale),
             (
@@ -92,11 +91,7 @@ impl Seen {
                 let own = decimal.fractional_digit_count();
                 Seen::Decimal(whole.max(decimal.digits() as i64 - own), scale.max(own))
             }
-            (Seen::Nothing | Seen::Day, Value::Date(millis))
-                if millis % DAY == 0 && i32::try_from(millis / DAY).is_ok() =>
-            {
-                Seen::Day
-            }
+            (Seen::Nothing | Seen::Day, Value::Date(moment)) if moment.micros() % DAY == 0 => Seen::Day,
             (Seen::Nothing | Seen::Day | Seen::Instant, Value::Date(_) | Value::Zoned(..)) => Seen::Instant,
             (Seen::Nothing, Value::Text(_)) => Seen::Text,
             (Seen::Nothing | Seen::Text, Value::Bytes(bytes)) => {
@@ -167,7 +162,7 @@ impl Seen {
             Seen::Float => leaf(Physical::FLOAT, None),
             Seen::Double => leaf(Physical::DOUBLE, None),
             Seen::Day => leaf(Physical::INT32, Some(LogicalType::Date)),
-            Seen::Instant => leaf(Physical::INT64, Some(LogicalType::timestamp(true, TimeUnit::MILLIS))),
+            Seen::Instant => leaf(Physical::INT64, Some(LogicalType::timestamp(true, TimeUnit::MICROS))),
             &Seen::Decimal(whole, scale) => {
                 let (digits, scale) =
                     (i32::try_from((whole + scale).max(USUAL_DIGITS))?, i32::try_from(scale)?);

@@ -339,7 +339,7 @@ fn own_name(path: &Syntax) -> Option<Word> {
 
 fn number(text: &str) -> Option<Value> {
     if text.contains(['.', 'e', 'E']) {
-        return text.parse().ok().filter(|double: &f64| double.is_finite()).map(Value::Double);
+        return text.parse().ok().filter(|double: &f64| double.is_finite()).map(Value::double);
     }
     text.parse().map(Value::Int).ok().or_else(|| text.parse::<BigDecimal>().ok().map(Value::from))
 }

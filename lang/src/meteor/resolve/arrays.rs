@@ -4,6 +4,7 @@
 use std::ops::RangeInclusive;
 
 use freshet_plan::operator::{Syntax, Word};
+use freshet_plan::value::Moment;
 use freshet_plan::{ArrayOp, Expr, Lambda, Local, Span, Summary, Value, builtins};
 
 use super::{Resolver, check_count};
@@ -74,7 +75,9 @@ impl<'a> Resolver<'_, 'a> {
         let (name, span) = (function.text.as_str(), &function.span);
         special_arity(name).map_or(Ok(()), |arity| check_count(function, &arity, arguments.len()))?;
         match name {
-            "now" => return Ok(self.noting_dates(&Expr::Const(Value::Date(self.host.now())))),
+            "now" => {
+                return Ok(self.noting_dates(&Expr::Const(Value::Date(Moment::from_millis(self.host.now())))));
+            }
             "coalesce" => return self.coalesce(arguments, names),
             "map" | "filter" | "find" | "any" | "every" | "sortBy" | "fold" | "reduce" => {
                 let array = self.value(&arguments[0], names)?;

@@ -127,7 +127,7 @@ impl Compiler<'_> {
     ) -> Result<Relation> {
         let seconds = arguments.get(1).map(|Word { text, span }| {
             let fault = |_| ScriptFault::new(span, format!("`{text}` is not a time-out in seconds"));
-            text.parse().map(Value::Double).map_err(fault)
+            text.parse().map(Value::double).map_err(fault)
         });
         let (query, span) = (arguments[0].text.as_str(), &url.span);
         let keeps_labels = self.rdf.keeps_labels(&[&url.text, query].join(" "));

@@ -177,7 +177,7 @@ fn number(tree: &Tree, sign: &str) -> Result<Kind> {
     let (value, ty) = match (suffix.to_uppercase().as_str(), whole) {
         ("", true) => (digits.parse::<i32>().ok().map(|int| Value::Int(int.into())), Type::Int),
         ("L", true) => (digits.parse().ok().map(Value::Int), Type::Long),
-        ("", false) => (digits.parse().ok().map(Value::Double), Type::Double),
+        ("", false) => (digits.parse().ok().map(Value::double), Type::Double),
         ("F", _) => (digits.parse().ok().map(Value::Float), Type::Float),
         ("BI", true) => (big(), Type::Biginteger),
         ("BD", _) => (big(), Type::Bigdecimal),

@@ -1,5 +1,6 @@
 //! The types of the built-in functions.
 
+use freshet_plan::value::Moment;
 use freshet_plan::{Expr, Package, ScriptFault, Span, Value};
 
 use super::aggregates::AGGREGATES;
@@ -206,13 +207,15 @@ impl Scope<'_> {
         }
         let expr = match (name, &result) {
             ("ABS", Type::Int) => self.library.call("int ABS", exprs, span)?,
-            ("CurrentTime", _) if exprs.is_empty() => Expr::Const(Value::Date(self.definitions.now)),
+            ("CurrentTime", _) if exprs.is_empty() => {
+                Expr::Const(Value::Date(Moment::from_millis(self.definitions.now)))
+            }
             ("CurrentTime", _) => return Err(ScriptFault::new(span, "`CurrentTime` takes no arguments")),
             ("ToDate", _) if matches!(exprs.len(), 2 | 3) => {
                 // Only a year of two digits depends on the clock.
                 let year = self.library.call(
                     "GetYear",
-                    vec![Expr::Const(Value::Date(self.definitions.now))],
+                    vec![Expr::Const(Value::Date(Moment::from_millis(self.definitions.now)))],
                     span,
                 )?;
                 exprs.resize(3, Expr::constant("UTC"));

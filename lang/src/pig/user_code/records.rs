@@ -75,13 +75,13 @@ fn to_meteor(value: &Value, shape: &Shape) -> Outcome {
         |items: &[Value]| items.iter().map(|it| to_meteor(it, shape.inner())).collect::<Result<Vec<_>, _>>();
     Ok(match (value, shape) {
         (Value::Missing, _) => Value::Null,
-        (Value::Zoned(millis, _), _) => Value::Date(*millis),
+        (Value::Zoned(moment, _), _) => Value::Date(*moment),
         (Value::Bytes(bytes), _) => Value::Text(Text::from_utf8_lossy(bytes.clone())),
         // By its digits, so that the float 0.1 equals the 0.1 that Meteor code writes.
         (Value::Float(float), _) => {
-            return to_meteor(&Value::Double(float.to_string().parse().unwrap_or(f64::NAN)), shape);
+            return to_meteor(&Value::double(float.to_string().parse().unwrap_or(f64::NAN)), shape);
         }
-        (Value::Double(double), _) if !double.is_finite() => {
+        (Value::Double(double, _), _) if !double.is_finite() => {
             return Err(Fault::new("Meteor has no NaN and no infinite number"));
         }
         (Value::Tuple(_), Shape::Tuple(fields)) if !fields.is_empty() => {

@@ -1,0 +1,145 @@
+//! Reads and writes dates by a format such as `%d/%m/%Y`.
+
+use super::parse::{Cursor, time_of_day};
+use super::{MONTHS, Moment, SECOND};
+use crate::Value;
+
+/// A format whose directives are all known.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Format(Vec<Part>);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Part {
+    Literal(char),
+    Year,
+    YearOfCentury,
+    Month,
+    ShortMonthName,
+    MonthName,
+    Day,
+    Hour,
+    HourOfHalfDay,
+    HalfDay,
+    Minute,
+    Second,
+    Fraction,
+    Offset,
+}
+
+impl Format {
+    /// The format that the pattern spells, or what is wrong with it.
+    pub fn new(pattern: &str) -> Result<Format, String> {
+        let mut parts = Vec::new();
+        let mut characters = pattern.chars();
+        while let Some(character) = characters.next() {
+            parts.push(match character {
+                '%' => match characters.next() {
+                    Some('Y') => Part::Year,
+                    Some('y') => Part::YearOfCentury,
+                    Some('m') => Part::Month,
+                    Some('b') => Part::ShortMonthName,
+                    Some('B') => Part::MonthName,
+                    Some('d') => Part::Day,
+                    Some('H') => Part::Hour,
+                    Some('I') => Part::HourOfHalfDay,
+                    Some('p') => Part::HalfDay,
+                    Some('M') => Part::Minute,
+                    Some('S') => Part::Second,
+                    Some('f') => Part::Fraction,
+                    Some('z') => Part::Offset,
+                    Some('%') => Part::Literal('%'),
+                    _ => return Err("only %Y %y %m %b %B %d %H %I %p %M %S %f %z and %% are known".into()),
+                },
+                _ => Part::Literal(character),
+            });
+        }
+        Ok(Format(parts))
+    }
+
+    /// The date that the whole text spells. A year of two digits is one of 1969 to 2068, as in POSIX, and digits beyond the
+    /// microseconds are cut.
+    pub fn parse(&self, text: &str) -> Option<Value> {
+        let mut rest = Cursor::new(text);
+        let (mut year, mut month, mut day) = (1970, 1, 1);
+        let (mut hour, mut minute, mut second, mut fraction, mut offset) = (0, 0, 0, 0, 0);
+        let mut is_afternoon = None;
+        for part in &self.0 {
+            match part {
+                Part::Literal(character) => rest.skip(character.encode_utf8(&mut [0; 4]))?,
+                Part::Year => year = rest.number(4, 4)?,
+                Part::YearOfCentury => year = 1969 + (rest.number(2, 2)? + 31) % 100,
+                Part::Month => month = rest.number(1, 2)?,
+                Part::ShortMonthName | Part::MonthName => month = rest.month_name()?,
+                Part::Day => day = rest.number(1, 2)?,
+                Part::Hour => hour = rest.number(1, 2)?,
+                Part::HourOfHalfDay => hour = rest.number(1, 2).filter(|hour| (1..=12).contains(hour))?,
+                Part::HalfDay => {
+                    is_afternoon =
+                        Some(rest.word("AM").map(|()| false).or_else(|| rest.word("PM").map(|()| true))?);
+                }
+                Part::Minute => minute = rest.number(1, 2)?,
+                Part::Second => second = rest.number(1, 2)?,
+                Part::Fraction => fraction = rest.fraction()?,
+                Part::Offset => offset = rest.offset()?,
+            }
+        }
+        match is_afternoon {
+            Some(true) if hour < 12 => hour += 12,
+            Some(false) if hour == 12 => hour = 0,
+            Some(false) if hour > 12 => return None,
+            _ => {}
+        }
+        let time = time_of_day(hour, minute, second)? + fraction - offset;
+        Moment::midnight(year, month, day)?.plus(time).filter(|_| rest.is_done()).map(Value::Date)
+    }
+
+    /// The text of the moment, as clocks in UTC show it.
+    pub fn print(&self, moment: Moment) -> String {
+        let time = moment.civil();
+        let month_name = MONTHS[time.month() as usize - 1];
+        let mut text = String::new();
+        for part in &self.0 {
+            match part {
+                Part::Literal(character) => text.push(*character),
+                Part::Year => text += &format!("{:04}", time.year()),
+                Part::YearOfCentury => text += &format!("{:02}", time.year().rem_euclid(100)),
+                Part::Month => text += &format!("{:02}", time.month()),
+                Part::ShortMonthName => text += &month_name[..3],
+                Part::MonthName => text += month_name,
+                Part::Day => text += &format!("{:02}", time.day()),
+                Part::Hour => text += &format!("{:02}", time.hour()),
+                Part::HourOfHalfDay => text += &format!("{:02}", (time.hour() + 11) % 12 + 1),
+                Part::HalfDay => text += if time.hour() < 12 { "AM" } else { "PM" },
+                Part::Minute => text += &format!("{:02}", time.minute()),
+                Part::Second => text += &format!("{:02}", time.second()),
+                Part::Fraction => text += &format!("{:06}", moment.micros().rem_euclid(SECOND)),
+                Part::Offset => text += "+0000",
+            }
+        }
+        text
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_directive_reads_what_it_writes() {
+        for (pattern, text, iso) in [
+            ("%d/%m/%y %I:%M %p", "31/12/68 12:05 AM", "2068-12-31T00:05:00Z"),
+            ("%d/%m/%y %I:%M %p", "01/01/69 12:05 PM", "1969-01-01T12:05:00Z"),
+            ("%B %d, %Y %I%p", "September 03, 2024 07PM", "2024-09-03T19:00:00Z"),
+            ("%d%b%Y %H%M%S.%f%z", "03Sep2024 010203.000040+0000", "2024-09-03T01:02:03.000040Z"),
+        ] {
+            let format = Format::new(pattern).unwrap();
+            let moment = crate::value::date::parse(iso).unwrap();
+            assert_eq!(
+                (format.parse(text), format.print(moment).as_str()),
+                (Some(Value::Date(moment)), text)
+            );
+        }
+        assert_eq!(Format::new("%I %p").unwrap().parse("13 PM"), None);
+        assert!(Format::new("%q").is_err());
+    }
+}
