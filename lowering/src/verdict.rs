@@ -86,7 +86,11 @@ pub fn absent_fields(
             absent.insert((expected.source, path.clone()), seen.as_ref().map(siblings));
         }
         reads.extend(
-            expected.reads.iter().filter(|read| read.span.is_some()).map(|read| (&read.origins, read)),
+            expected
+                .reads
+                .iter()
+                .filter(|read| read.span.is_some() && !read.is_shadowed)
+                .map(|read| (&read.origins, read)),
         );
     }
     let warning = |read: &FieldRead| {

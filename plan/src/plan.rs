@@ -1,5 +1,6 @@
 //! A whole script, as its front end hands it on.
 
+use std::collections::BTreeSet;
 use std::fmt;
 use std::sync::Arc;
 
@@ -22,6 +23,8 @@ pub struct Plan {
     /// The primitive plan of the last stage, by its ends.
     pub outputs: Vec<Output>,
     pub field_reads: Vec<FieldRead>,
+    /// The names of the Meteor constants that the script defines or reads, which are those that a parameter can set.
+    pub constants: BTreeSet<String>,
 }
 
 /// One dataflow, and the commands that follow it.
@@ -69,6 +72,7 @@ impl Plan {
     pub fn merge(&mut self, other: Plan) {
         self.operators.extend(other.operators);
         self.field_reads.extend(other.field_reads);
+        self.constants.extend(other.constants);
         self.variables.extend(other.variables);
         self.outputs.extend(other.outputs);
         let missing = other.earlier_stages.len().saturating_sub(self.earlier_stages.len());

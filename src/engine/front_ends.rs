@@ -22,6 +22,8 @@ pub fn written_plan(job: &Job, host: &LocalHost) -> Result<Plan, Error> {
     let files = settings.parameter_files.iter().map(read).collect::<Result<Vec<_>, _>>()?;
     let common = freshet_lang::pig::parameters(&files, &settings.parameters, host)?;
     let mut wanted = Vec::from_iter(settings.collected.iter().enumerate());
+    // Apache Pig ignores a parameter that it has no use for, and a later cell of a session may have one.
+    let mut may_be_unused = false;
     for script in &settings.scripts {
         let parameters = [&common[..], &script.parameters].concat();
         let mut session = Session::new(&parameters, &registry, host)?;
@@ -35,7 +37,7 @@ pub fn written_plan(job: &Job, host: &LocalHost) -> Result<Plan, Error> {
             kept.note(&earlier, &variables);
             plans.push(earlier);
         }
-        add(&mut session, script, host)?;
+        let is_lenient = add(&mut session, script, host)? == Language::Pig || settings.is_cell;
         let mut elsewhere = Vec::new();
         for (place, name) in wanted {
             match session.collect(name, job.collector.sink(place, name)) {
@@ -45,6 +47,10 @@ pub fn written_plan(job: &Job, host: &LocalHost) -> Result<Plan, Error> {
         }
         wanted = elsewhere;
         let mut own = session.take_plan();
+        may_be_unused |= is_lenient;
+        if !is_lenient {
+            refuse_unused(&script.parameters, &own)?;
+        }
         own.variables.splice(0..0, variables);
         if settings.is_cell {
             adopt_field_reads(&mut own, plans);
@@ -53,10 +59,25 @@ pub fn written_plan(job: &Job, host: &LocalHost) -> Result<Plan, Error> {
         }
         plan.merge(own);
     }
+    if !may_be_unused {
+        refuse_unused(&settings.parameters, &plan)?;
+    }
     let Some((_, name)) = wanted.first() else { return Ok(plan) };
     let known = plan.variables.iter().map(|variable| variable.name.trim_start_matches('$'));
     let help = nearest(name, known).map(|near| format!("\nhelp: did you mean `{near}`?"));
     Err(Error::usage(format!("no script of the job assigns `{name}`{}", help.unwrap_or_default())))
+}
+
+/// A misspelt parameter would leave the script's own value in force.
+fn refuse_unused(parameters: &[(String, String)], plan: &Plan) -> Result<(), Error> {
+    let Some((name, _)) = parameters.iter().find(|(name, _)| !plan.constants.contains(name)) else {
+        return Ok(());
+    };
+    let help = match nearest(name, plan.constants.iter().map(String::as_str)) {
+        Some(near) => format!("did you mean `{near}`?"),
+        None => format!("leave out `-p {name}=...`, or declare it in the script: `{name} = null;`"),
+    };
+    Err(Error::usage(format!("no script uses the parameter `{name}`\nhelp: {help}")))
 }
 
 /// A misspelt field shows only when the data is read, which may be cells later.
@@ -69,7 +90,8 @@ fn adopt_field_reads(plan: &mut Plan, earlier: Vec<Plan>) {
     plan.field_reads.extend(reads.filter(|read| !read.origins.is_empty()));
 }
 
-fn add(session: &mut Session, script: &Written, host: &LocalHost) -> Result<(), Error> {
+fn add(session: &mut Session, script: &Written, host: &LocalHost) -> Result<Language, Error> {
     let (language, script) = script.read(host)?;
-    Ok(session.add(if language == Language::Pig { Dialect::Pig } else { Dialect::Meteor }, &script)?)
+    session.add(if language == Language::Pig { Dialect::Pig } else { Dialect::Meteor }, &script)?;
+    Ok(language)
 }

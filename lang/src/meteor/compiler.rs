@@ -15,7 +15,7 @@ use freshet_plan::{
     Expr, Function, Host, Node, OperatorUse, Output, Plan, Registry, ScriptFault, Span, Value, json,
 };
 
-use super::names::{Callee, DataSets, Definition, Names, unknown_variable};
+use super::names::{Callee, DataSets, Definition, Names, Uses, unknown_variable};
 use super::parse::{Statement, WrittenInput, WrittenOperator};
 use super::resolve::{Resolver, check_count, find_function};
 use super::visible::Visible;
@@ -29,8 +29,8 @@ pub struct Compiler<'a> {
     pub(super) data_sets: DataSets,
     /// Whether the current statement has met anything that may be a date.
     dates: bool,
-    /// Where the current statement first spells the name of each field.
-    spelled: HashMap<String, Span>,
+    /// What the current statement has used.
+    pub(super) uses: Uses,
     pub(super) lineage: Lineage,
     /// How many calls and composite operators are being expanded.
     pub(super) depth: usize,
@@ -56,7 +56,7 @@ impl<'a> Compiler<'a> {
             names,
             data_sets,
             dates: false,
-            spelled: HashMap::new(),
+            uses: Uses::default(),
             lineage: Lineage::default(),
             depth: 0,
             statements_run: 0,
@@ -81,7 +81,7 @@ impl<'a> Compiler<'a> {
     }
 
     fn resolver(&mut self) -> Resolver<'_, 'a> {
-        Resolver::new(self.registry, self.host, &self.data_sets, &mut self.dates, &mut self.spelled)
+        Resolver::new(self.registry, self.host, &self.data_sets, &mut self.dates, &mut self.uses)
     }
 
     fn names_within(&self, scope: &Scope) -> Names<'a> {
@@ -91,7 +91,6 @@ impl<'a> Compiler<'a> {
     pub(super) fn run(&mut self, statements: &[Statement<'a>]) -> Checked<()> {
         for statement in statements {
             self.dates = false;
-            self.spelled.clear();
             self.statements_run += 1;
             match statement {
                 Statement::Using(visible) => self.names.visible = visible.clone(),
@@ -115,6 +114,7 @@ impl<'a> Compiler<'a> {
                     self.assign(targets, results, source)?;
                 }
             }
+            self.plan.constants.extend(std::mem::take(&mut self.uses).constants.into_keys());
         }
         Ok(())
     }
@@ -122,8 +122,9 @@ impl<'a> Compiler<'a> {
     fn define(&mut self, name: &Word, value: &Syntax) -> Checked<()> {
         let names = self.names.clone();
         let definition = self.resolver().definition(value, &names)?;
-        let overridden = self.depth == 0 && self.parameters.iter().any(|(given, _)| *given == name.text);
-        if !(overridden && matches!(definition, Definition::Value(_))) {
+        let can_be_set = self.depth == 0 && matches!(definition, Definition::Value(_));
+        self.plan.constants.extend(can_be_set.then(|| name.text.clone()));
+        if !(can_be_set && self.parameters.iter().any(|(given, _)| *given == name.text)) {
             self.names.define(&name.text, definition);
         }
         Ok(())
@@ -162,8 +163,14 @@ impl<'a> Compiler<'a> {
         let outputs = self.plan.outputs[earlier_outputs..].iter().map(|output| &output.node);
         // An operator may read fields of its own, which need not be there. Those that its properties name must be.
         let spelled =
-            |name: &str| self.spelled.get(name).cloned().or_else(|| word_in(&written.properties, name));
+            |name: &str| self.uses.fields.get(name).cloned().or_else(|| word_in(&written.properties, name));
         results.iter().map(|it| &it.node).chain(outputs).for_each(|node| self.lineage.follow(node, &spelled));
+        if let [input] = &application.inputs[..] {
+            for (name, span) in &self.uses.constants {
+                span.iter()
+                    .try_for_each(|it| self.lineage.shadow(&input.data.node, name.as_str().into(), it))?;
+            }
+        }
         Ok(results)
     }
 

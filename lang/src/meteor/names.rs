@@ -1,17 +1,26 @@
 //! What a script has defined at some point: constants, functions, parameters and data sets.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 use std::rc::Rc;
 use std::sync::Arc;
 
 use freshet_plan::operator::syntax::FunctionName;
 use freshet_plan::operator::{DataSet, Scope, Syntax, Word};
-use freshet_plan::{Expr, ScriptFault};
+use freshet_plan::{Expr, ScriptFault, Span};
 
 use super::parse::Procedure;
 use super::visible::Visible;
 
 pub(super) type DataSets = BTreeMap<String, DataSet>;
+
+/// The names that the expressions of a statement have used.
+#[derive(Default)]
+pub(super) struct Uses {
+    /// Where it first spells the name of each field.
+    pub fields: HashMap<String, Span>,
+    /// The constants that it reads, each with the first place at which the name could also have meant a field.
+    pub constants: BTreeMap<String, Option<Span>>,
+}
 
 /// The names that an expression sees. A function keeps those of its definition, so it cannot recurse.
 #[derive(Clone)]
@@ -79,6 +88,12 @@ impl<'a> Names<'a> {
     pub fn value(&self, spelling: &str) -> Option<&Definition<'a>> {
         let is_value = |it: &Defined| it.is_parameter || !matches!(it.definition, Definition::Function(_));
         self.all().find(|it| it.name == spelling && is_value(it)).map(|it| &it.definition)
+    }
+
+    /// Whether [`Names::value`] finds a constant, and no parameter of a function.
+    pub fn is_constant(&self, name: &str) -> bool {
+        let is_value = |it: &Defined| it.is_parameter || !matches!(it.definition, Definition::Function(_));
+        self.all().find(|it| it.name == name && is_value(it)).is_some_and(|it| !it.is_parameter)
     }
 
     /// The parameter of this name, with or without `$`.

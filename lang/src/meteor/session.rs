@@ -8,6 +8,7 @@ use freshet_plan::user_code::Dialect;
 use freshet_plan::{Output, Plan, Script, Span, Variable};
 
 use super::compiler::Compiler;
+use super::names::Uses;
 use super::{Checked, parse};
 
 pub(super) fn variable((target, data): (&Word, &DataSet)) -> Variable {
@@ -21,6 +22,7 @@ impl Compiler<'_> {
         let statements = parse::parse(script, self.names.visible.clone(), self.host)?;
         let before = (self.names.clone(), self.data_sets.clone());
         let outcome = self.run(&statements);
+        self.uses = Uses::default();
         // A fault within a call leaves that call's names in force.
         if std::mem::take(&mut self.depth) > 0 {
             (self.names, self.data_sets) = before;

@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use super::shape::Shape;
 use super::{FieldRead, Origin};
-use crate::diagnostic::Span;
+use crate::diagnostic::{ScriptFault, Span};
 use crate::expr::{ArrayOp, Expr, Key, Lambda, Local, Member, Summary};
 use crate::fingerprint::Fingerprint;
 use crate::primitive::{Measure, Node, Primitive, Step};
@@ -18,7 +18,7 @@ type Row = Vec<Rc<Shape>>;
 #[derive(Default)]
 pub struct Lineage {
     rows: HashMap<Fingerprint, Row>,
-    reads: BTreeMap<(Text, BTreeSet<Origin>), FieldRead>,
+    reads: BTreeMap<(Text, BTreeSet<Origin>, bool), FieldRead>,
 }
 
 impl Lineage {
@@ -36,12 +36,31 @@ impl Lineage {
         keys.map(|read| FieldRead { span: None, ..read }).collect()
     }
 
+    /// Notes that a bare name meant a constant where it could have meant a field of the node's records. That is a
+    /// fault at once if the script itself has given the records such a field.
+    pub fn shadow(&mut self, records: &Node, name: Text, span: &Span) -> Result<(), ScriptFault> {
+        let record = Walk { lineage: self, spelled: &|_| None, locals: Vec::new() }.row(records).remove(0);
+        let is_listed = matches!(records.primitive(), Primitive::Rows { rows, .. }
+            if rows.iter().any(|row| !row[0].field(&name).is_missing()));
+        let is_built = is_listed || record.fields.contains_key(&name);
+        let (origins, span) = (record.field(&name).origins.clone(), Some(span.clone()));
+        let read = FieldRead { name, origins, built: Vec::new(), span, key: None, is_shadowed: true };
+        if is_built {
+            return Err(read.shadowing());
+        }
+        if !read.origins.is_empty() {
+            self.note(read);
+        }
+        Ok(())
+    }
+
     pub fn into_reads(self) -> Vec<FieldRead> {
         self.reads.into_values().collect()
     }
 
     fn note(&mut self, read: FieldRead) {
-        let known = self.reads.entry((read.name.clone(), read.origins.clone())).or_insert(read.clone());
+        let identity = (read.name.clone(), read.origins.clone(), read.is_shadowed);
+        let known = self.reads.entry(identity).or_insert(read.clone());
         known.span = known.span.take().or(read.span);
         known.key = known.key.take().or(read.key);
     }
@@ -90,7 +109,14 @@ impl Walk<'_> {
             let Some(name) = path.last() else { continue };
             let origins = [(*source, path.clone())].into();
             let key = (self.spelled)(name);
-            self.lineage.note(FieldRead { name: name.clone(), origins, built: Vec::new(), span: None, key });
+            self.lineage.note(FieldRead {
+                name: name.clone(),
+                origins,
+                built: Vec::new(),
+                span: None,
+                key,
+                is_shadowed: false,
+            });
         }
     }
 
@@ -162,6 +188,7 @@ impl Walk<'_> {
             built: record.fields.keys().cloned().collect(),
             span,
             key: None,
+            is_shadowed: false,
         };
         let is_built = record.fields.contains_key(name);
         if !is_built && span.is_some() && !record.hidden.is_empty() {

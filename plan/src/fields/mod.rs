@@ -11,7 +11,7 @@ use std::sync::Arc;
 
 pub use lineage::Lineage;
 
-use crate::diagnostic::{Span, nearest};
+use crate::diagnostic::{ScriptFault, Span, nearest};
 use crate::fingerprint::Fingerprint;
 use crate::plan::Output;
 use crate::primitive::{Node, Primitive};
@@ -34,9 +34,19 @@ pub struct FieldRead {
     pub span: Option<Span>,
     /// Where the script groups by it, if it does.
     pub key: Option<Span>,
+    /// Whether the script spells the name bare and gets a constant. The field is then not read, and must not exist.
+    pub is_shadowed: bool,
 }
 
 impl FieldRead {
+    /// The fault for a shadowed field that does exist.
+    pub fn shadowing(&self) -> ScriptFault {
+        let name = self.name.as_str();
+        let span = self.span.clone().unwrap_or_else(Span::nowhere);
+        ScriptFault::new(&span, format!("`{name}` is both a constant and a column"))
+            .with_help(format!("give the constant another name, and write `$record.{name}` for the column"))
+    }
+
     /// The warning for a field that no record has, given the names that they do have.
     pub fn absence<'a>(&'a self, known: impl IntoIterator<Item = &'a str>) -> String {
         const LISTED: usize = 8;
@@ -77,7 +87,7 @@ impl Expected {
     }
 
     fn paths_of<'a>(&self, reads: impl Iterator<Item = &'a FieldRead>) -> BTreeSet<&'a FieldPath> {
-        let origins = reads.flat_map(|read| &read.origins);
+        let origins = reads.filter(|read| !read.is_shadowed).flat_map(|read| &read.origins);
         origins.filter(|(source, _)| *source == self.source).map(|(_, path)| path).collect()
     }
 }

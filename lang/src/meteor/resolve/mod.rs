@@ -9,8 +9,6 @@ mod paths;
 
 use std::sync::Arc;
 
-use std::collections::HashMap;
-
 use freshet_plan::limits::max_nesting;
 use freshet_plan::operator::syntax::Entry;
 use freshet_plan::operator::{Form, Meaning, Scope, Syntax, Word};
@@ -18,7 +16,7 @@ use freshet_plan::{
     Expr, Fingerprint, Host, Key, Local, Member, Node, Package, Registry, ScriptFault, Span, Value, builtins,
 };
 
-use super::names::{Callee, DataSets, Definition, Names, unknown_variable};
+use super::names::{Callee, DataSets, Definition, Names, Uses, unknown_variable};
 use super::{Checked, too_deep};
 pub use calls::offered;
 pub(super) use calls::{check_count, find_function};
@@ -35,8 +33,7 @@ pub(super) struct Resolver<'r, 'a> {
     data_sets: &'r DataSets,
     /// Until something may be a date, `.year` is a plain field, which a reader can pick out.
     dates: &'r mut bool,
-    /// Where the statement first spells the name of each field.
-    spelled: &'r mut HashMap<String, Span>,
+    uses: &'r mut Uses,
     /// The groups and data sets met so far. They are arrays for certain.
     bags: Vec<Bag>,
     /// The locals that hold a difference, which `.year` must see through.
@@ -58,7 +55,7 @@ impl<'r, 'a> Resolver<'r, 'a> {
         host: &'a dyn Host,
         data_sets: &'r DataSets,
         dates: &'r mut bool,
-        spelled: &'r mut HashMap<String, Span>,
+        uses: &'r mut Uses,
     ) -> Self {
         let (bags, differences) = Default::default();
         Resolver {
@@ -66,7 +63,7 @@ impl<'r, 'a> Resolver<'r, 'a> {
             host,
             data_sets,
             dates,
-            spelled,
+            uses,
             bags,
             differences,
             depth: 0,
@@ -235,6 +232,12 @@ impl<'r, 'a> Resolver<'r, 'a> {
     fn bare_name(&mut self, name: &str, span: &Span, names: &Names<'a>) -> Checked<Expr> {
         let record = names.scope.as_ref().and_then(|scope| scope.record());
         if let Some(definition) = names.value(name) {
+            if names.is_constant(name) {
+                let shadowing = self.uses.constants.entry(name.to_owned()).or_default();
+                if matches!(record, Some(Meaning::Value(_))) {
+                    shadowing.get_or_insert_with(|| span.clone());
+                }
+            }
             self.defined(definition, span)
         } else if let Some(Meaning::Value(record)) = record {
             let record = self.noting_dates(record);

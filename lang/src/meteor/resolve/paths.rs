@@ -90,7 +90,7 @@ impl<'a> Resolver<'_, 'a> {
     }
 
     pub(super) fn field(&mut self, value: Expr, name: &str, span: &Span) -> Checked<Expr> {
-        self.spelled.entry(name.to_owned()).or_insert_with(|| span.clone());
+        self.uses.fields.entry(name.to_owned()).or_insert_with(|| span.clone());
         let of_span = SPAN_FIELDS.contains(&name);
         if of_span && self.may_be_difference(&value) {
             self.field_of_difference(value, name, span)

@@ -204,6 +204,7 @@ impl Compiler<'_> {
                 built: Vec::new(),
                 span: Some(span.clone()),
                 key: None,
+                is_shadowed: false,
             });
             let ty = field.ty.completed_by(&found).completed_by(&Type::Bytearray);
             let value = match ty {
