@@ -12,6 +12,8 @@ mod read;
 mod tests;
 mod write;
 
+use freshet_plan::formulas;
+
 pub use commands::{perform, shell};
 pub use read::{Sources, read_text, source};
 pub use write::{overwriting_sink, sink};

@@ -97,8 +97,10 @@ pub struct CsvOptions {
     pub skip: Option<usize>,
     /// The decimal point.
     pub decimal: Option<u8>,
-    /// When writing, whether text that a spreadsheet would take for a formula is guarded.
+    /// When writing, whether all text that starts with a sign is guarded, and not only what could run.
     pub excel: bool,
+    /// Whether text that a spreadsheet could run is left as it is. See [`crate::formulas`].
+    pub formulas: bool,
 }
 
 impl CsvOptions {
@@ -117,6 +119,7 @@ impl CsvOptions {
             skip: None,
             decimal: None,
             excel: false,
+            formulas: false,
         }
     }
 }
@@ -134,6 +137,9 @@ impl fmt::Debug for CsvOptions {
         let later = (self.is_untyped, self.skip, self.decimal, self.excel);
         if later != Default::default() {
             text.field("later", &later);
+        }
+        if self.formulas {
+            text.field("formulas", &true);
         }
         text.finish()
     }

@@ -14,6 +14,7 @@ mod fault;
 pub mod fields;
 mod fingerprint;
 pub mod format;
+pub mod formulas;
 mod function;
 mod host;
 pub mod json;
@@ -34,6 +35,7 @@ pub mod sum;
 pub mod table;
 #[cfg(test)]
 mod testing;
+pub mod types;
 pub mod user_code;
 pub mod value;
 mod variable;

@@ -12,6 +12,7 @@ use crate::fault::Fault;
 use crate::fields::{Expected, Survey};
 use crate::fingerprint::Fingerprint;
 use crate::stream::Feed;
+pub use crate::types::FieldType;
 use crate::value::Text;
 
 /// The texts that some columns of a row must hold.
@@ -109,25 +110,6 @@ pub trait Source: Send + Sync {
             .map(|(_, chunk)| chunk)
             .collect())
     }
-}
-
-/// The type of a field in a file that has types.
-#[derive(Clone, Debug, PartialEq)]
-pub enum FieldType {
-    /// Each value has its own.
-    Any,
-    Bool,
-    Int,
-    Long,
-    Float,
-    Double,
-    Decimal,
-    Date,
-    Text,
-    List(Box<FieldType>),
-    Record(Vec<(Text, FieldType)>),
-    /// From strings to values of this type.
-    Map(Box<FieldType>),
 }
 
 /// A row that could not be read, and was left out.

@@ -7,6 +7,7 @@ use freshet_plan::sink::Encoder;
 use freshet_plan::{Batch, RunError, Text, Value};
 
 use super::encode::write_plain;
+use crate::formulas;
 use crate::read::{self, holds_a_separator, may_be_amended};
 
 const BOM: &str = "\u{feff}";
@@ -88,8 +89,11 @@ impl CsvEncoder {
     ) -> Result<(), String> {
         let start = out.len();
         write_plain(value, out);
-        if self.options.excel && !value.is_number() && starts_a_formula(&out[start..]) {
-            out.insert(start, b'\'');
+        let CsvOptions { excel, formulas, .. } = self.options;
+        if (!formulas && value.as_str().is_some_and(formulas::needs_guard))
+            || (excel && !value.is_number() && starts_with_a_sign(&out[start..]))
+        {
+            out.insert(start, formulas::GUARD);
         }
         let holds = |wanted: [u8; 4]| {
             out[start..]
@@ -154,7 +158,7 @@ fn would_be_misread(text: &str) -> bool {
 }
 
 /// Spreadsheets pass over blanks before the sign.
-fn starts_a_formula(cell: &[u8]) -> bool {
+fn starts_with_a_sign(cell: &[u8]) -> bool {
     matches!(cell.trim_ascii_start(), [b'=' | b'+' | b'-' | b'@', ..])
 }
 

@@ -41,7 +41,11 @@ pub enum Seen {
 impl From<&FieldType> for Seen {
     fn from(ty: &FieldType) -> Seen {
         match ty {
-            FieldType::Any => Seen::Nothing,
+            FieldType::Null | FieldType::Any => Seen::Nothing,
+            FieldType::Mixed => Seen::Json,
+            FieldType::Scaled(places) => Seen::Decimal(1, (*places).into()),
+            FieldType::Day => Seen::Day,
+            FieldType::Bytes => Seen::Bytes,
             FieldType::Bool => Seen::Bool,
             FieldType::Int => Seen::Int,
             FieldType::Long => Seen::Long(true),
@@ -50,9 +54,9 @@ impl From<&FieldType> for Seen {
             FieldType::Decimal => Seen::Decimal(1, 0),
             FieldType::Date => Seen::Instant,
             FieldType::Text => Seen::Text,
-            FieldType::List(element) => Seen::List(Box::new((&**element).into())),
+            FieldType::List(_) | FieldType::Tuple(_) => Seen::List(Box::new((&ty.element()).into())),
             FieldType::Map(value) => Seen::Map(Box::new((&**value).into())),
-            FieldType::Record(fields) => {
+            FieldType::Record(fields) | FieldType::Open(fields) => {
                 Seen::Record(fields.iter().map(|(name, ty)| (name.clone(), ty.into())).collect())
             }
         }

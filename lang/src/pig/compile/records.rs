@@ -33,14 +33,15 @@ fn fields_of(columns: &[(Text, FieldType)]) -> Schema {
 
 fn type_of(ty: &FieldType) -> Type {
     match ty {
-        FieldType::Any => Type::Bytearray,
+        FieldType::Null | FieldType::Any | FieldType::Mixed | FieldType::Bytes => Type::Bytearray,
+        FieldType::Tuple(_) | FieldType::Open(_) => Type::Bytearray,
         FieldType::Bool => Type::Boolean,
         FieldType::Int => Type::Int,
         FieldType::Long => Type::Long,
         FieldType::Float => Type::Float,
         FieldType::Double => Type::Double,
-        FieldType::Decimal => Type::Bigdecimal,
-        FieldType::Date => Type::Datetime,
+        FieldType::Decimal | FieldType::Scaled(_) => Type::Bigdecimal,
+        FieldType::Day | FieldType::Date => Type::Datetime,
         FieldType::Text => Type::Chararray,
         FieldType::Record(fields) => Type::Tuple(Some(fields_of(fields))),
         FieldType::Map(values) => Type::map(type_of(values)),

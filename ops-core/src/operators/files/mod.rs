@@ -73,7 +73,11 @@ pub(super) fn operators() -> Vec<Operator> {
                 .with(csv.clone()),
             writer
                 .outputs(0)
-                .with([Property::expression("to").required(), Property::expression("excel")])
+                .with([
+                    Property::expression("to").required(),
+                    Property::expression("excel"),
+                    Property::expression("formulas"),
+                ])
                 .with(csv),
         ]
     };
@@ -173,6 +177,7 @@ fn csv_options(
         skip: settings.get("skip").map(|it| context.count(it)).transpose()?,
         decimal: settings.get("decimal").map(|it| decimal_point(context, it)).transpose()?,
         excel: flag(context, settings.get("excel"), false)?,
+        formulas: flag(context, settings.get("formulas"), false)?,
         ..CsvOptions::usual(usual)
     })
 }
