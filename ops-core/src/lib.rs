@@ -6,6 +6,7 @@ pub mod http;
 pub mod meteor;
 mod operators;
 mod pig;
+pub mod plain_form;
 
 pub use operators::core_package;
 pub use pig::pig_package;

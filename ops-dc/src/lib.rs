@@ -4,6 +4,7 @@
 
 mod clusters;
 mod combinators;
+mod comparable;
 mod fusion;
 mod global_match;
 mod matching;
@@ -15,6 +16,7 @@ mod soundex;
 mod split_records;
 mod steps;
 mod strings;
+mod verdicts;
 
 use freshet_plan::Package;
 

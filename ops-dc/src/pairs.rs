@@ -18,17 +18,21 @@ pub fn operators() -> Vec<Operator> {
 }
 
 fn expand(context: &mut dyn Context, application: &Application) -> Expansion {
-    let Graph { records, ids, edges, scope } = Graph::of(context, application, true)?;
-    let pairs = if ids == Ids::Packed {
-        edges.project(edges.columns().into_iter().map(|id| unpacked(id, &application.span)).collect())
-    } else if application.inputs.len() > 1 {
-        with_records(&records, &edges)
-    } else {
-        let (span, is_loop) = (&application.span, builtins::equal(Expr::Column(0), Expr::Column(1)));
-        let unequal = with_records(&records, &edges.filter(builtins::not(is_loop.clone())))
-            .project(matching::in_order(Expr::Column(0), Expr::Column(1), span).into());
-        Node::concat(vec![unequal, pairs_of_copies(&records, &edges.filter(is_loop), span)])
+    let Graph { records, ids, edges, scope, verdicts } = Graph::of(context, application, true)?;
+    let span = &application.span;
+    let pairs_of = |edges: &Node| {
+        if ids == Ids::Packed {
+            edges.project(edges.columns().into_iter().map(|id| unpacked(id, span)).collect())
+        } else if application.inputs.len() > 1 {
+            with_records(&records, edges)
+        } else {
+            let is_loop = builtins::equal(Expr::Column(0), Expr::Column(1));
+            let unequal = with_records(&records, &edges.filter(builtins::not(is_loop.clone())))
+                .project(matching::in_order(Expr::Column(0), Expr::Column(1), span).into());
+            Node::concat(vec![unequal, pairs_of_copies(&records, &edges.filter(is_loop), span)])
+        }
     };
+    let pairs = verdicts.iter().fold(pairs_of(&edges), |pairs, it| it.attach(pairs, pairs_of, span));
     let record = match application.settings.get("into") {
         Some(into) => scope.resolve(context, into)?,
         None => Expr::Array(pairs.columns()),

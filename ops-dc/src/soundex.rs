@@ -2,27 +2,32 @@
 
 use freshet_ops_core::meteor::argument::null_for_null;
 use freshet_ops_core::meteor::cast;
-use freshet_plan::Function;
+use freshet_plan::{Function, Value};
+use unicode_normalization::UnicodeNormalization;
 
 const LENGTH: usize = 4;
 
 pub fn function() -> Function {
-    null_for_null("soundex", 1..=1, "soundex(s) gives the Soundex code of the ASCII letters in s", |it| {
-        Ok(soundex(&cast::to_text(it[0])).into())
+    null_for_null("soundex", 1..=1, "soundex(s) gives the Soundex code of the Latin letters in s", |it| {
+        Ok(soundex(&cast::to_text(it[0])).map_or(Value::Null, Value::from))
     })
 }
 
-pub fn soundex(text: &str) -> String {
-    let mut letters =
-        text.chars().filter(char::is_ascii_alphabetic).map(|letter| letter.to_ascii_uppercase());
-    let Some(first) = letters.next() else { return String::new() };
+/// A letter with an accent counts as the letter. A text without letters from A to Z has no code.
+pub fn soundex(text: &str) -> Option<String> {
+    if text.is_ascii() { code(text.chars()) } else { code(text.nfd()) }
+}
+
+fn code(characters: impl Iterator<Item = char>) -> Option<String> {
+    let mut letters = characters.filter(char::is_ascii_alphabetic).map(|letter| letter.to_ascii_uppercase());
+    let first = letters.next()?;
     let mut previous = digit(first);
     // A vowel separates equal digits, but H and W do not.
     let digits = letters.filter(|letter| !matches!(letter, 'H' | 'W')).filter_map(|letter| {
         let before = std::mem::replace(&mut previous, digit(letter));
         previous.filter(|_| previous != before)
     });
-    std::iter::once(first).chain(digits).chain(std::iter::repeat('0')).take(LENGTH).collect()
+    Some(std::iter::once(first).chain(digits).chain(std::iter::repeat('0')).take(LENGTH).collect())
 }
 
 fn digit(letter: char) -> Option<char> {
@@ -42,6 +47,9 @@ mod tests {
     #[test]
     fn only_vowels_separate_equal_digits() {
         let names = ["Ashcraft", "Tymczak", "Pfister", "Honeyman", "o'Hara", "Lee", "Émile", "42"];
-        assert_eq!(names.map(super::soundex), ["A261", "T522", "P236", "H555", "O600", "L000", "M400", ""]);
+        assert_eq!(
+            names.map(|name| super::soundex(name).unwrap_or_default()),
+            ["A261", "T522", "P236", "H555", "O600", "L000", "E540", ""]
+        );
     }
 }

@@ -2,7 +2,7 @@
 
 use freshet_ops_core::meteor::argument::{array, needs, null_for_null, text, whole};
 use freshet_ops_core::meteor::cast;
-use freshet_plan::{Function, Outcome, Package, Value};
+use freshet_plan::{Fault, Function, Outcome, Package, Text, Value};
 use unicode_normalization::UnicodeNormalization;
 
 pub fn functions() -> Vec<Function> {
@@ -16,7 +16,9 @@ pub fn functions() -> Vec<Function> {
     let (minus, abs) = (core("-"), core("abs"));
     vec![
         null_for_null("qgrams", 2..=2, "qgrams(s, q) gives all substrings of length q", qgrams),
-        rewriting("removeVowels", "removeVowels(s) drops a, e, i, o and u", |it| without(it, "aeiouAEIOU")),
+        rewriting("removeVowels", "removeVowels(s) drops a, e, i, o and u", |it| {
+            without(&String::from_iter(it.nfc()), "aeiouAEIOU")
+        }),
         rewriting("removeAccents", "removeAccents(s) drops the accents of letters", without_accents),
         rewriting(
             "normalize_whitespaces",
@@ -25,11 +27,11 @@ pub fn functions() -> Vec<Function> {
         ),
         null_for_null("remove_all_characters", 2..=2, "remove_all_characters(s, chars) drops those", |it| {
             let name = "remove_all_characters";
-            Ok(without(text(name, it[0])?, text(name, it[1])?).into())
+            Ok(without(&printed(name, it[0])?, text(name, it[1])?).into())
         }),
         null_for_null("remove_all_strings", 2..=2, "remove_all_strings(s, array) drops each in turn", |it| {
             let name = "remove_all_strings";
-            let mut rest = text(name, it[0])?.to_owned();
+            let mut rest = printed(name, it[0])?.to_string();
             for unwanted in array(name, it[1])?.iter().filter(|it| !it.is_null()) {
                 rest = rest.replace(text(name, unwanted)?, "");
             }
@@ -45,8 +47,16 @@ pub fn functions() -> Vec<Function> {
     ]
 }
 
+/// A string as it is, and a number or a date as it is written.
+fn printed(function: &str, value: &Value) -> Result<Text, Fault> {
+    if !value.is_number() && !matches!(value, Value::Date(_)) {
+        text(function, value)?;
+    }
+    Ok(cast::to_text(value))
+}
+
 fn rewriting(name: &'static str, summary: &'static str, rewrite: fn(&str) -> String) -> Function {
-    null_for_null(name, 1..=1, summary, move |it| Ok(rewrite(text(name, it[0])?).into()))
+    null_for_null(name, 1..=1, summary, move |it| Ok(rewrite(&printed(name, it[0])?).into()))
 }
 
 pub fn without(text: &str, characters: &str) -> String {
@@ -61,7 +71,7 @@ fn without_accents(text: &str) -> String {
 fn qgrams(arguments: &[&Value]) -> Outcome {
     let length = usize::try_from(whole("qgrams", arguments[1])?).ok().filter(|length| *length > 0);
     let length = length.ok_or_else(|| needs("qgrams", "a length from 1", arguments[1]))?;
-    let text = cast::to_text(arguments[0]);
+    let text = crate::comparable::text(arguments[0]).unwrap_or_default();
     let borders: Vec<usize> = text.char_indices().map(|(at, _)| at).chain([text.len()]).collect();
     let length = length.min(borders.len() - 1).max(1);
     Ok(Value::array(borders.windows(length + 1).map(|gram| text[gram[0]..gram[length]].into())))

@@ -143,9 +143,9 @@ impl Annotator {
     }
 }
 
-/// Annotations that are no array are a fault, and count as none.
+/// Annotations that are no array are a fault.
 pub fn with_present(annotations: &Value, body: impl Fn(&[Value]) -> Value) -> Outcome {
-    array_or_empty(ANNOTATIONS, annotations).map(&body).map_err(|fault| fault.with_result(body(&[])))
+    array_or_empty(ANNOTATIONS, annotations).map(body)
 }
 
 /// The annotations of [`DOCUMENT`], with what it `needs` and lacks added by default.

@@ -1,16 +1,17 @@
-//! Finds the names of a dictionary with one automaton: a trie whose edges are tokens. A token that starts no name
-//! costs one look-up, however many names there are.
+//! Finds the names of a dictionary with one automaton: a trie whose edges are the parts of tokens. One that starts no
+//! name costs one look-up, however many names there are.
 
 use std::borrow::Cow;
 use std::ops::Range;
 
+use freshet_ops_core::plain_form::plain_form;
 use freshet_plan::{Row, Text, Value};
 use hashbrown::HashTable;
 
 use crate::document::Token;
+use crate::name_parts::{self, may_end, may_start};
 use crate::resource::{Entry, keep_smaller};
-use crate::text::lower;
-use crate::tokens;
+use crate::text::{IndexedText, lower};
 
 const ROOT: u32 = u32::MAX;
 
@@ -70,7 +71,8 @@ fn edge_hash(parent: u32, token_hash: u64) -> u64 {
 
 #[inline]
 fn folded(token: &str, ignore_case: bool) -> Cow<'_, str> {
-    if ignore_case { lower(token) } else { token.into() }
+    let token = if ignore_case { lower(token) } else { token.into() };
+    if let Cow::Owned(plain) = plain_form(&token) { plain.into() } else { token }
 }
 
 impl Dictionary {
@@ -81,7 +83,7 @@ impl Dictionary {
         for Entry { key, value } in entries {
             let mut parent = ROOT;
             hashes.clear();
-            for token in tokens::by_rules(&key, 0..key.len()) {
+            for token in name_parts::of_text(&key) {
                 let token = folded(&key[token], ignore_case);
                 let hash = token_hash(&token);
                 hashes.push(hash);
@@ -107,27 +109,38 @@ impl Dictionary {
     }
 
     /// For each token that starts a name, the bytes and the entity of the longest.
-    pub fn matches<'a>(&'a self, tokens: &'a [Token]) -> impl Iterator<Item = (Range<usize>, Value)> {
+    pub fn matches<'a>(
+        &'a self,
+        text: &'a IndexedText,
+        tokens: &'a [Token],
+    ) -> impl Iterator<Item = (Range<usize>, Value)> {
         // Hashing has a pass of its own, so that the look-ups after it wait for memory together.
-        let hashes: Vec<u64> =
-            tokens.iter().map(|it| token_hash(&folded(it.word, self.ignore_case))).collect();
+        let is_folded = !self.ignore_case && text.is_ascii();
+        let hash = |it: &Token| match is_folded && it.word.len() == it.bytes.len() {
+            true => token_hash(it.word),
+            false => token_hash(&folded(it.word, self.ignore_case)),
+        };
+        let hashes: Vec<u64> = tokens.iter().map(hash).collect();
         let mut untried = 0..tokens.len();
         std::iter::from_fn(move || {
             let mut starts = untried.by_ref().filter(|at| self.openings.may_start_name(&hashes[*at..]));
-            starts.find_map(|at| self.longest(&tokens[at..], &hashes[at..]))
+            starts.find_map(|at| self.longest(text.content, &tokens[at..], &hashes[at..]))
         })
     }
 
-    fn longest(&self, tokens: &[Token], hashes: &[u64]) -> Option<(Range<usize>, Value)> {
+    fn longest(&self, text: &str, tokens: &[Token], hashes: &[u64]) -> Option<(Range<usize>, Value)> {
         let (mut state, mut longest) = (ROOT, None);
         for (token, hash) in tokens.iter().zip(hashes) {
             let word = folded(token.word, self.ignore_case);
             let is_next = |at: &u32| self.states[*at as usize].is(state, &word);
             let Some(&next) = self.edges.find(edge_hash(state, *hash), is_next) else { break };
             let entity = &self.states[next as usize].entity;
-            (state, longest) = (next, if entity.is_missing() { longest } else { Some((token, entity)) });
+            let ends_name = !entity.is_missing() && may_end(text, token.bytes.end);
+            (state, longest) = (next, if ends_name { Some((token, entity)) } else { longest });
         }
-        longest.map(|(last, entity)| (tokens[0].bytes.start..last.bytes.end, entity.clone()))
+        longest
+            .filter(|_| may_start(text, tokens[0].bytes.start))
+            .map(|(last, entity)| (tokens[0].bytes.start..last.bytes.end, entity.clone()))
     }
 }
 
@@ -166,7 +179,9 @@ mod tests {
                 let fitting = names.iter().filter(|name| fold(&text[at..]).starts_with(&fold(name)));
                 fitting.map(Vec::len).max().map(|len| at..at + len)
             };
-            let found: Vec<_> = dictionary.matches(&tokens).map(|(bytes, _)| bytes).collect();
+            let blanks = " ".repeat(text.len()) + "é";
+            let indexed = IndexedText::new(&blanks);
+            let found: Vec<_> = dictionary.matches(&indexed, &tokens).map(|(bytes, _)| bytes).collect();
             prop_assert_eq!(found, (0..text.len()).filter_map(longest).collect::<Vec<_>>());
         }
     }

@@ -20,6 +20,7 @@ pub struct Document<'a> {
     pub tokens: Vec<Token<'a>>,
 }
 
+#[derive(Clone)]
 pub struct Token<'a> {
     pub bytes: Range<usize>,
     /// Its `token` field, which `replace` can make differ from the covered text.
@@ -74,8 +75,7 @@ impl<'a> Document<'a> {
     }
 
     pub fn tokens_in(&self, bytes: &Range<usize>) -> &[Token<'a>] {
-        let from_start = &self.tokens[self.tokens.partition_point(|token| token.bytes.start < bytes.start)..];
-        &from_start[..from_start.iter().take_while(|token| token.bytes.end <= bytes.end).count()]
+        within(&self.tokens, bytes)
     }
 
     /// Every token once, cut wherever a sentence starts.
@@ -83,4 +83,10 @@ impl<'a> Document<'a> {
         let sentence = |token: &Token| self.sentences.partition_point(|it| it.start <= token.bytes.start);
         self.tokens.chunk_by(move |a, b| sentence(a) == sentence(b))
     }
+}
+
+/// Those of the sorted tokens that lie in these bytes.
+pub fn within<'t, 'a>(tokens: &'t [Token<'a>], bytes: &Range<usize>) -> &'t [Token<'a>] {
+    let from_start = &tokens[tokens.partition_point(|token| token.bytes.start < bytes.start)..];
+    &from_start[..from_start.iter().take_while(|token| token.bytes.end <= bytes.end).count()]
 }

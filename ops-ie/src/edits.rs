@@ -9,9 +9,10 @@ use freshet_plan::{Outcome, Value};
 use crate::annotation::{
     self, MENTIONS, Offsets, field, is_of_kind, offsets, with_fields, with_offsets, without_overlaps,
 };
+use crate::blinding::Blinding;
 use crate::kinds::{ENTITY, RELATION};
 use crate::relations::mention;
-use crate::text::IndexedText;
+use crate::text::{IndexedText, lower};
 
 /// The replaced parts of a text in their order, each with how far all that follows it moves.
 #[derive(Default)]
@@ -41,7 +42,8 @@ impl Shifts {
 pub fn apply(old_text: &Value, annotations: &[Value], selections: &[Value], kind: &Kind) -> Outcome {
     let text = IndexedText::of(old_text);
     let placed = selections.iter().filter_map(|it| Some((annotation::span(it.element(0), &text)?, it)));
-    let (mut new_text, mut done, mut shifts, mut fault) = (String::new(), 0, Shifts::default(), None);
+    let (mut new_text, mut done, mut shifts) = (String::new(), 0, Shifts::default());
+    let (mut replaced, mut names) = (Vec::new(), Vec::new());
     let mut changed = BTreeMap::<(Option<Offsets>, &Value), Option<Value>>::new();
     for (bytes, selection) in without_overlaps(placed.collect(), |it| field(it.element(0), kind.name)) {
         let old = selection.element(0);
@@ -52,14 +54,18 @@ pub fn apply(old_text: &Value, annotations: &[Value], selections: &[Value], kind
                 new_text.extend([&text.content[done..bytes.start], word]);
                 let (start, end) = text.offsets(&bytes);
                 let earlier = shifts.0.last().map_or(0, |it| it.1);
-                shifts.0.push(((start, end), earlier + word.chars().count() as i64 - (end - start)));
+                let length = word.chars().count() as i64;
+                shifts.0.push(((start, end), earlier + length - (end - start)));
+                if *kind == ENTITY {
+                    replaced.push((start + earlier, start + earlier + length));
+                    let spellings = [Some(&text.content[bytes.clone()]), field(old, ENTITY.name).as_str()];
+                    let gone = spellings.into_iter().flatten().filter(|it| !it.is_empty() && *it != &**word);
+                    names.extend(gone.map(|name| lower(name).into_owned()));
+                }
                 done = bytes.end;
                 Some(with_fields(old, [(kind.name.into(), word.clone().into())]))
             }
-            other => {
-                fault.get_or_insert_with(|| needs("with", "a string, an object or null", other));
-                continue;
-            }
+            other => return Err(needs("with", "a string, an object or null", other)),
         };
         changed.insert((offsets(old), old), new);
     }
@@ -85,8 +91,13 @@ pub fn apply(old_text: &Value, annotations: &[Value], selections: &[Value], kind
         });
         Some(with_fields(&now(relation)?, [from?, to?]))
     });
-    let annotations = annotation::tidied(others.iter().filter_map(|it| now(it)).chain(relations));
+    let remaining = others.iter().filter_map(|it| now(it)).chain(relations);
+    let annotations = if replaced.is_empty() {
+        annotation::tidied(remaining)
+    } else {
+        let blinding = Blinding { text: IndexedText::new(&new_text), replaced, names };
+        annotation::tidied(remaining.map(|it| blinding.blinded(&it)))
+    };
     let new_text = if old_text.as_str().is_some() { new_text.into() } else { old_text.clone() };
-    let result = Value::tuple([new_text, annotations]);
-    fault.map_or(Ok(result.clone()), |fault| Err(fault.with_result(result)))
+    Ok(Value::tuple([new_text, annotations]))
 }

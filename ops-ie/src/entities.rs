@@ -11,13 +11,13 @@ use regex::Regex;
 use crate::annotation::{Annotation, without_overlaps};
 use crate::annotator::Annotator;
 use crate::dictionary::Dictionary;
-use crate::document::Document;
+use crate::document::{Document, within};
 use crate::kinds::{ENTITY, SENTENCES, TOKENS};
-use crate::model;
 use crate::records::items;
 use crate::resource::{Entry, Lines, Resource};
 use crate::text::IndexedText;
 use crate::using::{self, Role, Using, given_twice, refuse_properties};
+use crate::{model, name_parts};
 
 type Chosen = Result<Annotator, ScriptFault>;
 
@@ -81,8 +81,9 @@ pub fn annotator(context: &mut dyn Context, application: &Application) -> Chosen
     let (fingerprint, side) =
         (with_options(dictionary.fingerprint).then_bytes(word), dictionary.side.clone());
     let annotator = Annotator::new(&ENTITY, TOKENS, fingerprint, move |document, side| {
-        let dictionary = dictionary.get(side);
-        let found = document.sentences.iter().flat_map(|it| dictionary.matches(document.tokens_in(it)));
+        let (dictionary, parts) = (dictionary.get(side), name_parts::of_document(document));
+        let stretches = name_parts::stretches(document);
+        let found = stretches.iter().flat_map(|it| dictionary.matches(document.text, within(&parts, it)));
         of_one_type(document.text, found.collect(), &entity_type)
     });
     Ok(annotator.with_side(side))

@@ -5,6 +5,7 @@
 mod annotate;
 mod annotation;
 mod annotator;
+mod blinding;
 mod dictionary;
 mod document;
 mod edits;
@@ -14,6 +15,7 @@ mod functions;
 mod kinds;
 mod merge;
 mod model;
+mod name_parts;
 mod pieces;
 mod porter;
 mod records;

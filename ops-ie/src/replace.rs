@@ -93,9 +93,7 @@ fn passing_terms(
         let list = list.as_ref().map(|list| list.get(it[1]));
         let listed = |annotation: &Value| match (&list, field(annotation, kind.name)) {
             (None, _) => Some(Value::Null),
-            (Some(list), Value::Text(word)) if is_stop_list => {
-                list.get(&(*lower(word)).into()).map(|_| "".into())
-            }
+            (Some(list), Value::Text(word)) if is_stop_list => list.get(&lower(word)).map(|_| "".into()),
             (Some(list), Value::Text(word)) => list.get(word).cloned(),
             _ => None,
         };

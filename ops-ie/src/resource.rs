@@ -4,6 +4,8 @@ use std::collections::HashMap;
 use std::path::Path;
 use std::sync::{Arc, Mutex, PoisonError};
 
+use freshet_ops_core::meteor::cast;
+use freshet_ops_core::plain_form::plain_form;
 use freshet_plan::operator::{Context, Form, Syntax};
 use freshet_plan::{Expr, Fault, Fingerprint, Node, ScriptFault, Span, Text, Value};
 
@@ -115,7 +117,14 @@ impl<T: 'static> Resource<T> {
 }
 
 /// The smallest value of each key. A key that has none is its own value.
-pub type Lookup = HashMap<Text, Value>;
+pub struct Lookup(HashMap<Text, Value>);
+
+impl Lookup {
+    /// The form of accents and apostrophes plays no part.
+    pub fn get(&self, key: &str) -> Option<&Value> {
+        self.0.get(&Text::from(&*plain_form(key)))
+    }
+}
 
 pub fn lookup(
     context: &mut dyn Context,
@@ -123,12 +132,12 @@ pub fn lookup(
     lines: Lines,
 ) -> Result<Resource<Lookup>, ScriptFault> {
     Resource::open(context, name, lines, Ok, |entries: Vec<Entry>| {
-        let mut lookup = Lookup::with_capacity(entries.len());
+        let mut lookup = HashMap::with_capacity(entries.len());
         for Entry { key, value } in entries {
             let value = value.unwrap_or_else(|| key.clone().into());
-            keep_smaller(lookup.entry(key).or_insert(Value::Missing), value);
+            keep_smaller(lookup.entry(Text::from(&*plain_form(&key))).or_insert(Value::Missing), value);
         }
-        lookup
+        Lookup(lookup)
     })
 }
 
@@ -156,17 +165,25 @@ fn entry_of_line(line: &str, lines: Lines) -> Result<Entry, String> {
     if columns.all(str::is_empty) { Ok(entry) } else { Err("has more than two columns".to_owned()) }
 }
 
-fn entry_of_record(record: &Value) -> Result<Entry, String> {
-    let (key, value) = match record {
+fn key_and_value(record: &Value) -> (&Value, &Value) {
+    match record {
         Value::Array(pair) if pair.len() == 2 => (&pair[0], &pair[1]),
         Value::Object(_) => (field(record, "key"), field(record, "value")),
         _ => (record, &Value::Null),
-    };
-    let Value::Text(key) = key else { return Err("is neither a string nor `[string, value]`".to_owned()) };
-    Ok(Entry { key: key.clone(), value: Some(value.clone()).filter(|it| !it.is_null()) })
+    }
 }
 
-/// One row: the sorted array of the records that parse. Each other one is a data fault.
+fn entry_of_record(record: &Value) -> Result<Entry, String> {
+    let (key, value) = key_and_value(record);
+    // A column of codes may have been read as numbers or dates.
+    if !key.is_number() && !matches!(key, Value::Text(_) | Value::Date(_)) {
+        return Err("is neither a string nor `[string, value]`".to_owned());
+    }
+    Ok(Entry { key: cast::to_text(key), value: Some(value.clone()).filter(|it| !it.is_null()) })
+}
+
+/// One row: the sorted array of the records that parse. A null key, as an empty cell gives, lists nothing; any other
+/// record is a data fault.
 fn valid_records<E>(
     records: &Node,
     lines: Lines,
@@ -174,6 +191,7 @@ fn valid_records<E>(
     span: &Span,
 ) -> Node {
     let is_entry = step("ie:is_entry", move |it| match entry_of_record(it[0]).and_then(&parse) {
+        Err(_) if matches!(key_and_value(it[0]).0, Value::Null) => Ok(false.into()),
         Ok(_) => Ok(true.into()),
         Err(why) => Err(Fault::new(format!("a record of the resource {why}")).with_example(it[0])),
     });

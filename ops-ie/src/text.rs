@@ -63,10 +63,15 @@ impl<'a> IndexedText<'a> {
         byte(start)..byte(end.max(start))
     }
 
-    /// Whether there is a word character on both sides of the byte.
+    /// Whether there is a word character on both sides of the byte, and no name can start or end there.
     pub fn is_inside_word(&self, byte: usize) -> bool {
         let (before, after) = self.content.split_at(byte);
-        before.ends_with(is_word_character) && after.starts_with(is_word_character)
+        let around = before.chars().next_back().zip(after.chars().next());
+        around.is_some_and(|(a, b)| is_word_character(a) && is_word_character(b) && !may_part(a, b))
+    }
+
+    pub fn is_ascii(&self) -> bool {
+        self.wide_ends.is_empty()
     }
 }
 
@@ -81,8 +86,37 @@ fn is_wide_word_character(character: char) -> bool {
     match character {
         'À'..='ˁ' => !matches!(character, '×' | '÷'),
         '\u{2000}'..='\u{206f}' => false,
+        '\u{4e00}'..='\u{9fa5}' => true,
         _ => WORD.is_match(character.encode_utf8(&mut [0; 4])),
     }
+}
+
+/// Whether a name may end between two word characters: in a script that puts no spaces between words, or at the marks
+/// that make an emoji of a sign.
+#[inline]
+pub fn may_part(before: char, after: char) -> bool {
+    if before < '\u{e00}' && after < '\u{e00}' {
+        return false;
+    }
+    let is_of_emoji = |character| matches!(character, '\u{fe0e}' | '\u{fe0f}' | '\u{20e3}');
+    is_of_emoji(before)
+        || is_of_emoji(after)
+        || ((is_unspaced(before) || is_unspaced(after))
+            && !unicode_normalization::char::is_combining_mark(after))
+}
+
+/// Whether it lies in a block of Thai, Lao, Tibetan, Burmese, Khmer, Japanese or Chinese.
+fn is_unspaced(character: char) -> bool {
+    matches!(
+        u32::from(character),
+        0xe00..=0x109f
+            | 0x1780..=0x17ff
+            | 0x2e80..=0x312f
+            | 0x3190..=0xa4cf
+            | 0xf900..=0xfaff
+            | 0xff66..=0xff9f
+            | 0x20000..=0x3ffff
+    )
 }
 
 /// Whether it is a decimal digit of any script.

@@ -126,7 +126,7 @@ fn by_dictionary(
     let (fingerprint, side) = (resource.fingerprint.then_bytes("dictionary"), resource.side.clone());
     let annotator = Annotator::new(kind, TOKENS, fingerprint, move |document, side| {
         let lookup = resource.get(side);
-        let value = |word: &str| lookup.get(&word.into()).cloned().unwrap_or_else(|| unlisted(word));
+        let value = |word: &str| lookup.get(word).cloned().unwrap_or_else(|| unlisted(word));
         one_per_token(kind, document, document.tokens.iter().map(|token| value(&lower(token.word))))
     });
     Ok(annotator.with_side(side))

@@ -233,13 +233,12 @@ fn value_at(value: Expr, path: Expr, span: &Span) -> Expr {
 fn members(cluster: &Value, objects_only: bool) -> Outcome {
     let is_object = |member: &Value| matches!(member, Value::Object(_));
     let given = if is_object(cluster) { Some(std::slice::from_ref(cluster)) } else { cluster.as_array() };
-    let fault = || Fault::new("only arrays of objects can be fused").with_example(cluster);
-    let given = given.ok_or_else(fault)?;
-    let mut members: Vec<_> = given.iter().filter(|it| !objects_only || is_object(it)).cloned().collect();
+    let given = given.filter(|members| !objects_only || members.iter().all(is_object));
+    let mut members = given
+        .ok_or_else(|| Fault::new("only arrays of objects can be fused").with_example(cluster))?
+        .to_vec();
     members.sort_by(Value::cmp_spelled);
-    let complete = members.len() == given.len();
-    let members = if members.is_empty() { Value::Null } else { Value::array(members) };
-    if complete { Ok(members) } else { Err(fault().with_result(members)) }
+    Ok(if members.is_empty() { Value::Null } else { Value::array(members) })
 }
 
 /// The names in the members' objects at a path, in the order in which they first appear.
@@ -269,6 +268,16 @@ fn combine(order: &[Value], listed: &[Value], others: &[Value]) -> Outcome {
             (freshet_ops_core::meteor::cast::to_text(name), chosen)
         }))
     })))
+}
+
+/// Refuses to pick the largest or smallest among text and numbers or dates, whose order means nothing.
+fn check_order<'a>(mut ranks: impl Iterator<Item = &'a Value> + Clone) -> Result<(), Fault> {
+    let Some(text) = ranks.clone().find(|rank| rank.as_str().is_some()) else { return Ok(()) };
+    if ranks.any(|rank| rank.is_number() || matches!(rank, Value::Date(_))) {
+        let cause = "a string is ordered against a number or a date; cast the field before it is fused";
+        return Err(Fault::new(cause).with_example(text));
+    }
+    Ok(())
 }
 
 /// An expression on a member in column 0, for another member.

@@ -3,6 +3,8 @@
 //! A candidate is a tuple of a value that is not null, its weight and its member. One that a resolution has made up
 //! weighs 1 and has no member.
 
+use std::collections::BTreeMap;
+
 use freshet_ops_core::meteor::cast;
 use freshet_plan::operator::syntax::keys_in_record;
 use freshet_plan::operator::{Context, Scope, Syntax};
@@ -10,7 +12,8 @@ use freshet_plan::value::number;
 use freshet_plan::{ArrayOp, Expr, Key, Lambda, Local, ScriptFault, Span, Text, Value, builtins};
 
 use super::weights::source;
-use super::{Fusion, Listed, Resolutions, as_value, at, on_member, value_at};
+use super::{Fusion, Listed, Resolutions, as_value, at, check_order, on_member, value_at};
+use crate::comparable::{known_of, same, same_of, untyped};
 use crate::measures::score;
 use crate::steps::{call, chain, is_function, items, step, word_and_arguments};
 
@@ -145,7 +148,7 @@ impl Fusion<'_> {
                 call(choose, [candidates, Expr::Const(Value::array(sources))], span)
             }
             ("mostRecent", [time]) => {
-                let time = of_member(context, time)?;
+                let time = known_of(of_member(context, time)?, span);
                 extreme(context.call("(date)", vec![time], span)?, true)
             }
             ("mean" | "average", []) => made_up(context.call("mean", vec![values(candidates)], span)?, span),
@@ -176,7 +179,7 @@ impl Fusion<'_> {
             ("chooseCorresponding", [field]) => {
                 let own = of_member(context, field)?;
                 let result = self.result_for(context, field, open)?;
-                result.bind(|result| keep(builtins::equal(own, result)))
+                result.bind(|result| keep(same_of(vec![own, result], span)))
             }
             ("defaultResolution", [default]) => {
                 let default = on_member(&context.resolve(default, self.scope)?, &Expr::Column(0).index(0));
@@ -265,14 +268,15 @@ fn weight(candidate: &Value) -> f64 {
 
 /// Whether there is exactly one distinct value.
 fn agree(candidates: &Value) -> bool {
-    !items(candidates).is_empty()
-        && candidates.element(0).element(VALUE) == candidates.element(-1).element(VALUE)
+    let first = candidates.element(0).element(VALUE);
+    !items(candidates).is_empty() && items(candidates).iter().all(|it| same(it.element(VALUE), first))
 }
 
 /// From tuples of a rank and a candidate, the candidates of the largest or smallest rank.
 fn extreme(ranked: Expr, largest: bool, span: &Span) -> Expr {
     let best = step(if largest { "with_largest" } else { "with_smallest" }, move |it| {
         let ranks = items(it[0]).iter().map(|it| it.element(0));
+        check_order(ranks.clone())?;
         let best = if largest { ranks.max() } else { ranks.min() };
         Ok(Value::array(
             items(it[0]).iter().filter(|it| Some(it.element(0)) == best).map(|it| it.element(1).clone()),
@@ -283,12 +287,29 @@ fn extreme(ranked: Expr, largest: bool, span: &Span) -> Expr {
 
 fn most_frequent(candidates: Expr, span: &Span) -> Expr {
     let vote = step("vote", |it| {
+        if let Some(mixed) = vote_across_types(items(it[0])) {
+            return Ok(mixed);
+        }
         let runs = || items(it[0]).chunk_by(|a, b| a.element(VALUE) == b.element(VALUE));
         let total = |run: &[Value]| score(run.iter().map(weight).sum());
         let most = runs().map(total).max();
         Ok(Value::array(runs().filter(|run| Some(total(run)) == most).flatten().cloned()))
     });
     call(vote, [candidates], span)
+}
+
+/// The winners of the vote, if the values are of several types. A number then votes with the text that spells it.
+fn vote_across_types(candidates: &[Value]) -> Option<Value> {
+    let type_of = |candidate: &Value| candidate.element(VALUE).type_name();
+    if type_of(candidates.first()?) == type_of(candidates.last()?) {
+        return None;
+    }
+    let keys = Vec::from_iter(candidates.iter().map(|it| untyped(it.element(VALUE))));
+    let mut totals = BTreeMap::<&Value, f64>::new();
+    keys.iter().zip(candidates).for_each(|(key, it)| *totals.entry(key).or_default() += weight(it));
+    let most = totals.values().map(|total| score(*total)).max()?;
+    let winners = keys.iter().zip(candidates).filter(|(key, _)| score(totals[key.as_ref()]) == most);
+    Some(Value::array(winners.map(|(_, candidate)| candidate.clone())))
 }
 
 fn of_first_source(candidates: &[Value], sources: &[Value]) -> Value {

@@ -5,8 +5,9 @@ use std::cmp::Ordering;
 use freshet_plan::operator::{Context, Scope, Syntax};
 use freshet_plan::{Expr, ScriptFault, Span, Value};
 
-use super::on_member;
 use super::weights::Weights;
+use super::{check_order, on_member};
+use crate::comparable::known_of;
 use crate::measures::score;
 use crate::steps::{call, items, step, word_and_arguments};
 
@@ -49,6 +50,9 @@ impl Retain {
                         .then_with(|| if *largest { b.cmp(a) } else { a.cmp(b) })
                 })
             };
+            for rank in 0..largest_wins.len() as i64 {
+                check_order(items(it[0]).iter().map(|member| member.element(rank)))?;
+            }
             Ok(items(it[0]).iter().min_by(order).map_or(Value::Null, |best| best.element(-1).clone()))
         });
         call(best.depending_on(settings), [ranked], span)
@@ -66,7 +70,7 @@ fn rank(
     let value = match (name, arguments) {
         ("max" | "min", [value]) => context.resolve(value, scope)?,
         ("maxDate" | "minDate", [value]) => {
-            let value = context.resolve(value, scope)?;
+            let value = known_of(context.resolve(value, scope)?, span);
             context.call("(date)", vec![value], span)?
         }
         ("mostComplete", []) => completeness(span),

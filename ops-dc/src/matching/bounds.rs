@@ -7,6 +7,7 @@ use freshet_plan::value::number;
 use freshet_plan::{Expr, Key, Package};
 
 use super::items::side_of;
+use crate::comparable::SAME;
 use crate::measures::{DEFAULT_DAYS, DEFAULT_NUMBER_RANGE, call_of_measure, tokens};
 use crate::steps::call_of;
 
@@ -59,13 +60,14 @@ fn constant(expr: &Expr) -> Option<f64> {
 }
 
 fn of_comparison(comparison: &Expr) -> Option<Vec<Budget>> {
-    let (operator, operands @ [a, b]) = call_of(Package::CORE, comparison)? else { return None };
-    if let ("==", Some(places)) = (operator, places(operands)) {
+    if let Some((SAME, operands)) = call_of(crate::NAME, comparison) {
+        let places = places(operands)?;
         return Some(vec![Budget {
             terms: vec![Term { weight: 1.0, loss: Loss::Exact, places }],
             allowance: 0.0,
         }]);
     }
+    let (operator, [a, b]) = call_of(Package::CORE, comparison)? else { return None };
     let (larger, smaller) = match operator {
         ">" | ">=" => (a, b),
         "<" | "<=" => (b, a),

@@ -1,8 +1,7 @@
 //! Candidate selection: the passes that a script lists, or else those that its condition allows.
 
-use freshet_ops_core::meteor::date;
 use freshet_plan::operator::{Application, Context};
-use freshet_plan::{Expr, Node, ScriptFault, Span, Value, builtins};
+use freshet_plan::{Expr, Node, ScriptFault, Span, builtins};
 
 use super::blocks::{self, Blocks, Pairing, Rule};
 use super::bounds::{self, Budget, Loss};
@@ -10,7 +9,7 @@ use super::items::Items;
 use super::keys::{self, Key};
 use super::records::Ids;
 use super::{check_needs, neighbourhood, signatures};
-use crate::steps::{call, step};
+use crate::comparable::{key_of, sort_key_of};
 
 const SMALLEST_WINDOW: usize = 2;
 
@@ -29,8 +28,11 @@ impl Passes {
                 .ok_or_else(|| size.expected("a window of at least 2"))?,
             None => SMALLEST_WINDOW,
         };
-        let partitions = keys::listed(context, application, "partition on")?;
-        Ok(Passes { partitions, neighbourhoods: keys::listed(context, application, "sort on")?, window })
+        let (span, several_inputs) = (&application.span, application.inputs.len() > 1);
+        let partitions = keys::listed(context, application, "partition on", |part| key_of(part, span))?;
+        let neighbourhoods =
+            keys::listed(context, application, "sort on", |part| sort_key_of(part, several_inputs, span))?;
+        Ok(Passes { partitions, neighbourhoods, window })
     }
 
     pub fn is_one_partition(&self) -> bool {
@@ -123,12 +125,10 @@ impl Candidates<'_> {
             )
         };
         let sides = [0, 1].map(side);
-        let dates = sides.iter().any(Node::may_hold_dates);
         let keyed = |side: usize| {
             let item = Expr::Column(0);
             let values = equal.iter().map(|it| item.clone().index(it.places[side]));
-            let rows = sides[side]
-                .extend(values.map(|it| if dates { date_or_itself(it, self.span) } else { it }).collect());
+            let rows = sides[side].extend(values.map(|it| key_of(it, self.span)).collect());
             let rows = (1..rows.width())
                 .fold(rows, |rows, part| rows.filter(builtins::not_null(Expr::Column(part))));
             if near.is_empty() {
@@ -140,9 +140,4 @@ impl Candidates<'_> {
         Blocks { rule, max_pairs: self.max_pairs, small: self.small_block, span: self.span }
             .screened_cells(keyed, budgets)
     }
-}
-
-/// A string can equal a date.
-fn date_or_itself(value: Expr, span: &Span) -> Expr {
-    call(step("date_key", |it| Ok(date::of(it[0]).map_or_else(|| it[0].clone(), Value::Date))), [value], span)
 }

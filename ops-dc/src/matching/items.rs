@@ -3,13 +3,10 @@
 //! An item is a tuple of the record's id, its input's number, and each part of the condition that reads only one
 //! record. So those parts are computed once for a record, not once for each of its pairs.
 
-use freshet_ops_core::meteor::argument::double;
-use freshet_ops_core::meteor::date;
-use freshet_plan::{Expr, Local, Span, Value};
+use freshet_plan::{Expr, Local};
 
 use super::records::{ID, INPUT};
-use crate::measures::{call_of_measure, tokens};
-use crate::steps::{call, step};
+use crate::measures::{call_of_measure, prepared};
 
 pub const ITEM_ID: i64 = 0;
 pub const ITEM_INPUT: i64 = 1;
@@ -72,30 +69,11 @@ pub fn side_of(expr: &Expr) -> Option<usize> {
     (0..2).find(|side| expr.reads_only(|column| column == *side) && !expr.reads_only(|_| false))
 }
 
-/// Makes a step of its own of what a measure does to each of its values.
+/// Makes a step of its own of what a measure does to each of its values. Screens, signatures and sieves rely on it.
 fn convert_arguments(expr: &mut Expr) {
     expr.for_each_part_mut(|part, _| convert_arguments(part));
-    let convert: fn(Expr, &Span) -> Expr = match call_of_measure(expr) {
-        Some((name, _)) if tokens::takes_tokens(name) => tokens::tokenised,
-        Some(("dateSim", _)) => |value, span| {
-            let as_date = |it: &[&Value]| {
-                if it[0].is_null() {
-                    Ok(Value::Null)
-                } else {
-                    date::argument("dateSim", it[0]).map(Value::Date)
-                }
-            };
-            call(step("as_date", as_date), [value], span)
-        },
-        Some(("numberSim", _)) => |value, span| {
-            let as_number = |it: &[&Value]| {
-                if it[0].is_null() { Ok(Value::Null) } else { double("numberSim", it[0]).map(Value::double) }
-            };
-            call(step("as_number", as_number), [value], span)
-        },
-        _ => return,
-    };
+    let Some(measure) = call_of_measure(expr).map(|(name, _)| name.to_owned()) else { return };
     if let Expr::Call(_, arguments, span) = expr {
-        arguments.iter_mut().take(2).for_each(|value| *value = convert(value.clone(), span));
+        arguments.iter_mut().take(2).for_each(|value| *value = prepared(&measure, value.clone(), span));
     }
 }

@@ -7,17 +7,19 @@ use freshet_plan::{Expr, ScriptFault};
 /// The parts of one pass's key, each as an expression on a left record and one on a right record.
 pub type Key = Vec<[Expr; 2]>;
 
-/// The key of each pass that the property lists.
+/// The key of each pass that the property lists, with each part in the form that `prepare` gives it.
 pub fn listed(
     context: &mut dyn Context,
     application: &Application,
     property: &str,
+    prepare: impl Fn(Expr) -> Expr,
 ) -> Result<Vec<Key>, ScriptFault> {
     let Some(keys) = application.settings.get(property) else { return Ok(Vec::new()) };
     let mut passes = Vec::new();
     for key in not_empty(keys)? {
         let parts = not_empty(key)?.iter().map(|part| resolve(context, part, &application.inputs));
-        passes.push(parts.collect::<Result<Vec<_>, _>>()?.concat());
+        let parts = parts.collect::<Result<Vec<_>, _>>()?.concat();
+        passes.push(parts.into_iter().map(|part| part.map(&prepare)).collect());
     }
     Ok(passes)
 }

@@ -13,7 +13,6 @@ pub mod pair_scope;
 pub mod records;
 mod screen;
 mod signatures;
-mod verdicts;
 
 use freshet_plan::operator::{Application, Context, Property};
 use freshet_plan::{Expr, Node, ScriptFault, Span, Value};
@@ -26,6 +25,7 @@ use records::Ids;
 
 use crate::probabilistic::{self, Comparisons, evidence};
 use crate::steps::{call, step};
+use crate::verdicts::Verdicts;
 
 pub struct Graph<'a> {
     /// Each copy of each record, in the columns of [`records`].
@@ -36,6 +36,8 @@ pub struct Graph<'a> {
     pub edges: Node,
     /// For expressions on two records that match.
     pub scope: PairScope<'a>,
+    /// With ids as their ends.
+    pub verdicts: Option<Verdicts>,
 }
 
 pub fn properties() -> Vec<Property> {
@@ -121,13 +123,14 @@ impl<'a> Graph<'a> {
         };
         let matched = if ids == Ids::Packed { matched } else { matched.distinct() }.barrier();
         let records = Node::concat(of_each_input);
-        let edges = verdicts::apply(context, application, &records, matched, pairing)?;
-        Ok(Graph { records, ids, edges, scope })
+        let verdicts = Verdicts::on_records(context, application, &records, pairing)?;
+        let edges = verdicts.iter().fold(matched, |matched, verdicts| verdicts.overrule(matched));
+        Ok(Graph { records, ids, edges, scope, verdicts })
     }
 }
 
 /// The rows of [`Graph::edges`] for pairs of ids, with repeats.
-fn edges(pairs: &Node, [left, right]: [Expr; 2], pairing: Pairing, span: &Span) -> Node {
+pub fn edges(pairs: &Node, [left, right]: [Expr; 2], pairing: Pairing, span: &Span) -> Node {
     if pairing == Pairing::Across {
         return pairs.project(vec![left, right]);
     }

@@ -1,8 +1,10 @@
 //! Expressions on a pair of records. They read `$left` from column 0 and `$right` from column 1.
 
 use freshet_plan::operator::{Context, Form, Input, Meaning, Scope, Syntax};
-use freshet_plan::{Expr, Package, ScriptFault};
+use freshet_plan::{Expr, Package, ScriptFault, builtins};
 
+use super::items::side_of;
+use crate::comparable::{SAME, known_of, same_of};
 use crate::measures::{call_of_measure, is_measure};
 use crate::steps::{call_of, is_function};
 
@@ -31,7 +33,9 @@ impl<'a> PairScope<'a> {
             "outside a measure, say which record of the pair is meant, as in `$left.year == $right.year`";
         let mut syntax = syntax.clone();
         self.direct(context, &mut syntax);
-        context.resolve(&syntax, &self.reading(Meaning::Refused(advice.into()), true))
+        let mut expr = context.resolve(&syntax, &self.reading(Meaning::Refused(advice.into()), true))?;
+        compare_as_measures_do(&mut expr);
+        Ok(expr)
     }
 
     /// The scope in which aliases and bare fields mean `record`. With `by_position`, two inputs are the two sides.
@@ -73,6 +77,20 @@ impl<'a> PairScope<'a> {
     }
 }
 
+/// Makes `==` and `!=` between the two records agree with `exact`, so that two blank fields are no match.
+fn compare_as_measures_do(expr: &mut Expr) {
+    expr.for_each_part_mut(|part, _| compare_as_measures_do(part));
+    let (Some((operator @ ("==" | "!="), [a, b])), Expr::Call(_, _, span)) =
+        (call_of(Package::CORE, expr), &*expr)
+    else {
+        return;
+    };
+    if side_of(a).zip(side_of(b)).is_some_and(|(a, b)| a != b) {
+        let same = same_of([a, b].map(|value| known_of(value.clone(), span)).into(), span);
+        *expr = if operator == "==" { same } else { builtins::not(same) };
+    }
+}
+
 fn measure_called(context: &dyn Context, syntax: &Syntax) -> Option<String> {
     let Form::Call(name, _) = &syntax.form else { return None };
     let package = context.package_of(name).filter(|package| *package == crate::NAME)?;
@@ -99,8 +117,9 @@ pub fn is_symmetric(expr: &Expr) -> bool {
 /// Puts the operands of each equality and measure into a fixed order.
 fn sort_operands(expr: &mut Expr) {
     expr.for_each_part_mut(|part, _| sort_operands(part));
-    let commutes =
-        call_of_measure(expr).is_some() || matches!(call_of(Package::CORE, expr), Some(("==" | "!=", _)));
+    let commutes = call_of_measure(expr).is_some()
+        || matches!(call_of(crate::NAME, expr), Some((SAME, _)))
+        || matches!(call_of(Package::CORE, expr), Some(("==" | "!=", _)));
     if let (true, Expr::Call(_, operands, _)) = (commutes, expr) {
         operands[..2].sort_by_key(|operand| operand.reads_only(|column| column == 1));
     }

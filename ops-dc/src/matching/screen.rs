@@ -5,11 +5,12 @@
 
 use std::borrow::Cow;
 
-use freshet_ops_core::meteor::{cast, equal};
+use freshet_ops_core::meteor::cast;
 use freshet_plan::value::number;
 use freshet_plan::{Text, Value};
 
 use super::bounds::{Budget, Loss, Term};
+use crate::comparable::same;
 use crate::measures::tokens::{self, OfSets};
 use crate::measures::{edits, on_code_points};
 
@@ -137,12 +138,10 @@ impl<'a> Summary<'a> {
             (Summary::Position { at: a, range }, Summary::Position { at: b, .. }) => {
                 ((a - b).abs() / range).min(1.0)
             }
-            (Summary::Tokens { distinct: a, measure, .. }, Summary::Tokens { distinct: b, .. })
-                if a * b > 0.0 =>
-            {
+            (Summary::Tokens { distinct: a, measure, .. }, Summary::Tokens { distinct: b, .. }) => {
                 1.0 - measure(*a, *b, a.min(*b))
             }
-            (Summary::Exact(a), Summary::Exact(b)) => f64::from(!equal(a, b)),
+            (Summary::Exact(a), Summary::Exact(b)) => f64::from(!same(a, b)),
             (Summary::Null(loss), _) | (_, Summary::Null(loss)) => *loss,
             _ => 0.0,
         }

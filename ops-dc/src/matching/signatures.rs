@@ -146,9 +146,6 @@ fn length_class(length: usize) -> u64 {
 fn prefix(value: &Value, measure: &str, least: f64) -> Vec<u64> {
     let mut tokens = tokens(value).into_owned();
     tokens.dedup();
-    if tokens.is_empty() {
-        return vec![0];
-    }
     let share = match measure {
         "dice" => least / (2.0 - least),
         "cosine" => least * least,

@@ -1,19 +1,21 @@
-//! Measures of how alike two values are. Each is symmetric, gives null if a value is null, and takes any
-//! parameters after the two values.
+//! Measures of how alike two values are. Each is symmetric, gives null if a value is unknown, and takes
+//! any parameters after the two values.
 
+mod distances;
 pub mod edits;
 mod text;
 pub mod tokens;
 
 use std::sync::LazyLock;
 
-use freshet_ops_core::meteor::argument::{double, needs};
-use freshet_ops_core::meteor::{cast, date, equal};
+use freshet_ops_core::meteor::argument::needs;
 use freshet_plan::value::date::DAY;
 use freshet_plan::value::number;
-use freshet_plan::{Expr, Fault, Function, Outcome, Value};
+use freshet_plan::{Expr, Function, Outcome, Span, Value};
 
-use crate::steps::call_of;
+use crate::comparable::{self, known, same};
+use crate::soundex::soundex;
+use crate::steps::{call, call_of, step};
 
 pub const DEFAULT_NUMBER_RANGE: f64 = 1.0;
 pub const DEFAULT_DAYS: f64 = 365.0;
@@ -35,7 +37,7 @@ pub(crate) use on_code_points;
 macro_rules! text_measure {
     ($name:literal, $summary:literal, $function:path) => {
         measure($name, concat!($name, "(a, b) ", $summary), |a, b| {
-            Ok(on_texts(a, b, |a, b| on_code_points!($function, a, b)))
+            Ok(on_texts(a, b, |a, b| score(on_code_points!($function, a, b))))
         })
     };
 }
@@ -50,23 +52,34 @@ pub fn functions() -> Vec<Function> {
         text_measure!("needlemanWunsch", "scores the cheapest whole alignment", text::needleman_wunsch),
         text_measure!("smithWaterman", "scores the best local alignment", text::smith_waterman),
         measure("soundexSim", "soundexSim(a, b) gives 1 if they sound alike, else 0", |a, b| {
-            let alike = |a: &str, b: &str| crate::soundex::soundex(a) == crate::soundex::soundex(b);
-            Ok(on_texts(a, b, |a, b| f64::from(alike(a, b))))
+            Ok(on_texts(a, b, |a, b| {
+                soundex(a).zip(soundex(b)).map_or(Value::Null, |(a, b)| score(f64::from(a == b)))
+            }))
         }),
         measure("editDistance", "editDistance(a, b) gives the fewest edits that turn a into b", |a, b| {
-            let (a, b) = (cast::to_text(a), cast::to_text(b));
-            Ok(Value::Int(on_code_points!(edits::distance, &a, &b, usize::MAX) as i64))
+            Ok(on_texts(a, b, |a, b| Value::Int(on_code_points!(edits::distance, a, b, usize::MAX) as i64)))
         }),
-        measure("exact", "exact(a, b) gives 1 if a == b, else 0", |a, b| Ok(Value::Int(equal(a, b).into()))),
+        measure("exact", "exact(a, b) gives 1 if they are the same, else 0", |a, b| {
+            let (a, b) = (known(a), known(b));
+            Ok(if a.is_null() || b.is_null() { Value::Null } else { Value::Int(same(&a, &b).into()) })
+        }),
         fading(
             "numberSim",
             "numberSim(a, b[, r]) falls from 1 to 0 over a distance of r",
             DEFAULT_NUMBER_RANGE,
-            |a, b| Ok(double("numberSim", a)? - double("numberSim", b)?),
+            distances::as_number,
+            |a, b| Some(number::to_double(a)? - number::to_double(b)?),
         ),
-        fading("dateSim", "dateSim(a, b[, r]) falls from 1 to 0 over r days", DEFAULT_DAYS, |a, b| {
-            Ok(date::argument("dateSim", a)?.since(date::argument("dateSim", b)?) as f64 / DAY as f64)
-        }),
+        fading(
+            "dateSim",
+            "dateSim(a, b[, r]) falls from 1 to 0 over r days",
+            DEFAULT_DAYS,
+            distances::as_date,
+            |a, b| match (a, b) {
+                (Value::Date(a), Value::Date(b)) => Some(a.since(*b) as f64 / DAY as f64),
+                _ => None,
+            },
+        ),
     ];
     [others, tokens::functions()].concat()
 }
@@ -114,14 +127,29 @@ pub fn score(similarity: f64) -> Value {
     Value::double(rounded(similarity))
 }
 
-/// `compare` sees no empty string.
-fn on_texts(a: &Value, b: &Value, compare: impl Fn(&str, &str) -> f64) -> Value {
-    let compare =
-        |a: &str, b: &str| if a.is_empty() || b.is_empty() { f64::from(a == b) } else { compare(a, b) };
-    score(match (a, b) {
-        (Value::Text(a), Value::Text(b)) => compare(a, b),
-        _ => compare(&cast::to_text(a), &cast::to_text(b)),
-    })
+/// What the measure makes of a value before it compares it. That is null wherever the measure's result must be, and the
+/// measure gives the same for it as for the value.
+pub fn prepared(measure: &str, value: Expr, span: &Span) -> Expr {
+    let prepare = match measure {
+        _ if tokens::takes_tokens(measure) => return tokens::tokenised(value, span),
+        "dateSim" => step("as_date", |it| distances::as_date(it[0])),
+        "numberSim" => step("as_number", |it| distances::as_number(it[0])),
+        "soundexSim" => step("with_letters", |it| {
+            let has_code = !it[0].is_null() && comparable::text(it[0]).and_then(|it| soundex(&it)).is_some();
+            Ok(if has_code { it[0].clone() } else { Value::Null })
+        }),
+        _ => return comparable::known_of(value, span),
+    };
+    call(prepare, [value], span)
+}
+
+/// `compare` sees no blank text.
+#[inline]
+fn on_texts(a: &Value, b: &Value, compare: impl Fn(&str, &str) -> Value) -> Value {
+    match (comparable::text(a), comparable::text(b)) {
+        (Some(a), Some(b)) => compare(&a, &b),
+        _ => Value::Null,
+    }
 }
 
 fn measure(
@@ -139,18 +167,17 @@ fn fading(
     name: &'static str,
     summary: &'static str,
     default_range: f64,
-    difference: fn(&Value, &Value) -> Result<f64, Fault>,
+    prepare: fn(&Value) -> Outcome,
+    difference: fn(&Value, &Value) -> Option<f64>,
 ) -> Function {
     let positive = |range: &Value| number::to_double(range).filter(|range| *range > 0.0);
     Function::new(name, 2..=3, summary, move |it| {
-        if it[0].is_null() || it[1].is_null() {
-            return Ok(Value::Null);
-        }
+        let Some(difference) = difference(&prepare(it[0])?, &prepare(it[1])?) else { return Ok(Value::Null) };
         let range = match it.get(2) {
             Some(range) => positive(range).ok_or_else(|| needs(name, "a range above 0", range))?,
             None => default_range,
         };
-        Ok(score((1.0 - difference(it[0], it[1])?.abs() / range).max(0.0)))
+        Ok(score((1.0 - difference.abs() / range).max(0.0)))
     })
     .prepared_by(move |constants| match constants.get(2) {
         Some(Some(range)) if positive(range).is_none() => {

@@ -4,11 +4,11 @@ use std::borrow::Cow;
 use std::cmp::Ordering;
 
 use freshet_ops_core::meteor::argument::double;
-use freshet_ops_core::meteor::cast;
 use freshet_plan::operator::Arguments;
 use freshet_plan::{Expr, Fault, Function, Outcome, ScriptFault, Span, Value};
 
 use super::{measure, on_code_points, on_texts, score, text};
+use crate::comparable::{self, known};
 use crate::steps::{call, items, step};
 
 /// A measure as a function of the sizes of two sets and of their intersection.
@@ -33,9 +33,8 @@ const OF_SETS: [(&str, &str, OfSets); 5] = [
 const MONGE_ELKAN: &str = "mongeElkan(a, b[, &m]) gives the mean of each token's best match";
 
 pub(super) fn functions() -> Vec<Function> {
-    let of_sets = OF_SETS.map(|(name, summary, of)| {
-        measure(name, summary, move |a, b| Ok(score(compare_sets(&tokens(a), &tokens(b), of))))
-    });
+    let of_sets =
+        OF_SETS.map(|(name, summary, of)| on_tokens(name, summary, move |a, b| compare_sets(a, b, of)));
     let of_counts = [
         on_tokens(
             "blockDistance",
@@ -67,32 +66,34 @@ pub fn of_sets(name: &str) -> Option<OfSets> {
 }
 
 pub fn takes_tokens(measure: &str) -> bool {
-    of_sets(measure).is_some() || matches!(measure, "blockDistance" | "euclidean")
+    of_sets(measure).is_some() || matches!(measure, "blockDistance" | "euclidean" | "mongeElkan")
 }
 
 /// Sorted, with repeats. A value that [`tokenised`] has made is used as it is.
 pub fn tokens(value: &Value) -> Cow<'_, [Value]> {
     let mut tokens: Vec<Value> = match value {
         Value::Tuple(tokens) => return Cow::Borrowed(tokens),
-        Value::Array(items) => items.iter().filter(|item| !item.is_null()).cloned().collect(),
-        other => cast::to_text(other).split_whitespace().map(Value::from).collect(),
+        Value::Array(items) => {
+            items.iter().map(|item| known(item).into_owned()).filter(|item| !item.is_null()).collect()
+        }
+        Value::Null | Value::Missing => Vec::new(),
+        other => comparable::text(other).unwrap_or_default().split_whitespace().map(Value::from).collect(),
     };
     tokens.sort();
     Cow::Owned(tokens)
 }
 
-/// A value's tokens as a tuple, which no script can make; null for null.
+/// A value's tokens as a tuple, which no script can make; null if it has none.
 pub fn tokenised(value: Expr, span: &Span) -> Expr {
     let tokenise = |it: &[&Value]| {
-        Ok(if it[0].is_null() { Value::Null } else { Value::Tuple(tokens(it[0]).into_owned().into()) })
+        let tokens = tokens(it[0]);
+        Ok(if tokens.is_empty() { Value::Null } else { Value::Tuple(tokens.into_owned().into()) })
     };
     call(step("tokens", tokenise), [value], span)
 }
 
+/// Neither list may be empty.
 pub fn compare_sets(a: &[Value], b: &[Value], of: OfSets) -> f64 {
-    if a.is_empty() || b.is_empty() {
-        return f64::from(a.len() == b.len());
-    }
     let mut sizes = [0.0; 3];
     each_count(a, b, |x, y| {
         sizes = [sizes[0] + x.min(1.0), sizes[1] + y.min(1.0), sizes[2] + (x * y).min(1.0)];
@@ -119,16 +120,20 @@ fn each_count(mut a: &[Value], mut b: &[Value], mut visit: impl FnMut(f64, f64))
 }
 
 /// `compare` sees no empty list.
-fn on_tokens(name: &'static str, summary: &'static str, compare: fn(&[Value], &[Value]) -> f64) -> Function {
+fn on_tokens(
+    name: &'static str,
+    summary: &'static str,
+    compare: impl Fn(&[Value], &[Value]) -> f64 + Send + Sync + 'static,
+) -> Function {
     measure(name, summary, move |a, b| {
         let (a, b) = (tokens(a), tokens(b));
-        Ok(score(if a.is_empty() || b.is_empty() { f64::from(a.len() == b.len()) } else { compare(&a, &b) }))
+        Ok(if a.is_empty() || b.is_empty() { Value::Null } else { score(compare(&a, &b)) })
     })
 }
 
 fn monge_elkan() -> Function {
     measure("mongeElkan", MONGE_ELKAN, |a, b| {
-        let alike = |a, b| on_texts(a, b, |a, b| on_code_points!(text::jaro_winkler, a, b));
+        let alike = |a, b| on_texts(a, b, |a, b| score(on_code_points!(text::jaro_winkler, a, b)));
         let (a, b) = (tokens(a), tokens(b));
         let [there, back] = [(&a, &b), (&b, &a)].map(|(from, to)| {
             Value::array(from.iter().map(|x| Value::array(to.iter().map(|y| alike(x, y)))))
@@ -140,7 +145,7 @@ fn monge_elkan() -> Function {
 /// From each token's scores against the tokens of the other side.
 fn mean_of_best(there: &[Value], back: &[Value]) -> Outcome {
     if there.is_empty() || back.is_empty() {
-        return Ok(score(f64::from(there.len() == back.len())));
+        return Ok(Value::Null);
     }
     let mean = |side: &[Value]| -> Result<f64, Fault> {
         let best = side.iter().filter_map(|scores| items(scores).iter().max()).filter(|best| !best.is_null());

@@ -17,6 +17,7 @@ use freshet_plan::{
     Expr, Grouped, Key, Member, Node, Output, Package, ScriptFault, Span, Summary, Value, builtins,
 };
 
+use crate::comparable::key_of;
 use crate::matching::candidates::{Candidates, Passes};
 use crate::matching::check_needs;
 use crate::matching::items::{Items, side_of};
@@ -74,7 +75,8 @@ impl<'a> Comparisons<'a> {
             if adjusted.iter().any(|(earlier, _)| *earlier == index) {
                 return Err(steps::listed_twice(&word.text, &word.span));
             }
-            adjusted.push((index, agreeing_values(&conditions[index][0]).ok_or_else(|| not_exact(&word))?));
+            let values = agreeing_values(&conditions[index][0]).ok_or_else(|| not_exact(&word))?;
+            adjusted.push((index, values.map(|value| key_of(value, &application.span))));
         }
         let loaded = settings.get("model").map(|path| Model::load(context, path, &shape)).transpose()?;
         let levels = Expr::Tuple(conditions.iter().map(|it| levels::level(it)).collect());

@@ -6,6 +6,7 @@ use freshet_plan::{Row, Value, row};
 use wide::i16x16;
 
 use super::thresholds::ascii;
+use crate::comparable::untyped;
 
 pub const LANES: usize = 16;
 /// A text has a bit for each character in a lane.
@@ -164,12 +165,11 @@ fn short_text(value: &Value) -> Option<&[u8]> {
     ascii(value).filter(|text| text.len() <= LONGEST)
 }
 
-/// The same for equal values. Null has none, and nor has a date, which can equal a string.
+/// It is equal for values that are the same. Null has none.
 fn hash(value: &Value) -> Option<i16> {
     let mut key = Vec::with_capacity(64);
-    row::pack_key(value, &mut key);
-    let is_usual = !value.is_null() && !matches!(value, Value::Date(_) | Value::Zoned(..));
-    is_usual.then(|| Row::stable_hash_of(&key) as i16)
+    row::pack_key(&untyped(value), &mut key);
+    (!value.is_null()).then(|| Row::stable_hash_of(&key) as i16)
 }
 
 #[cfg(test)]

@@ -2,11 +2,11 @@
 
 use std::ops::RangeInclusive;
 
-use freshet_ops_core::meteor::equal;
 use freshet_plan::value::number;
 use freshet_plan::{Expr, Fault, Fingerprint, Function, Key, Package, Value};
 
 use super::sieve::Need;
+use crate::comparable::{SAME, same};
 use crate::measures::{OfAscii, call_of_measure, of_ascii};
 use crate::steps::call_of;
 
@@ -50,11 +50,11 @@ impl Thresholds {
     }
 
     fn add(&mut self, condition: &Expr) -> Option<()> {
-        let (operator, operands) = call_of(Package::CORE, condition)?;
-        if let ("==", Some(values)) = (operator, Operand::first_two(operands)) {
-            self.tests.push(Test::Equal(values));
+        if let Some((SAME, operands)) = call_of(crate::NAME, condition) {
+            self.tests.push(Test::Equal(Operand::first_two(operands)?));
             return Some(());
         }
+        let (operator, operands) = call_of(Package::CORE, condition)?;
         let [measure @ Expr::Call(function, arguments, _), Expr::Const(threshold)] = operands else {
             return None;
         };
@@ -127,7 +127,7 @@ impl Thresholds {
         let mut level = 0;
         for test in &self.tests {
             match test {
-                Test::Equal([a, b]) if are_equal(a.of(pair), b.of(pair)) => break,
+                Test::Equal([a, b]) if same(a.of(pair), b.of(pair)) => break,
                 Test::Equal(_) => level += 1,
                 Test::Scores(measure, ranges) => {
                     let score = measure.score(pair)?;
@@ -140,21 +140,6 @@ impl Thresholds {
             }
         }
         Ok(Some(level))
-    }
-}
-
-#[inline(always)]
-fn are_equal(a: &Value, b: &Value) -> bool {
-    match (a, b) {
-        (Value::Text(a), Value::Text(b)) => a == b,
-        // A quick no for lists of names.
-        (Value::Array(a), Value::Array(b))
-            if let ([Value::Text(a), ..], [Value::Text(b), ..]) = (&a[..], &b[..])
-                && a != b =>
-        {
-            false
-        }
-        _ => equal(a, b),
     }
 }
 

@@ -127,7 +127,18 @@ impl Candidates {
             self.types.as_ref().is_none_or(|it| it[end] == *field(entity, "type"))
         };
         let mut relations = Vec::new();
-        for sentence in if self.whole_document { std::slice::from_ref(&whole) } else { &document.sentences } {
+        let mut sentences = if self.whole_document { vec![whole] } else { document.sentences.clone() };
+        // A name such as `Mt. Alder` shows that its stop ended no sentence.
+        sentences.dedup_by(|next, last| {
+            let earlier = entities[..entities.partition_point(|it| it.0.start < last.end)].iter().rev();
+            let joins = last.end <= next.start
+                && earlier.take_while(|it| it.0.start >= last.start).any(|it| it.0.end > next.start);
+            if joins {
+                last.end = next.end;
+            }
+            joins
+        });
+        for sentence in &sentences {
             let later = entities[entities.partition_point(|it| it.0.start < sentence.start)..].iter();
             let inside =
                 later.take_while(|it| it.0.start <= sentence.end).filter(|it| it.0.end <= sentence.end);
