@@ -8,7 +8,8 @@ use std::sync::Arc;
 use fancy_regex::{Captures, Regex};
 use freshet_plan::{Body, Fault, Function, Outcome, Value};
 
-use super::{int, java_regex, strict, text};
+use super::java_regex::JavaRegex;
+use super::{int, strict, text};
 
 /// The pattern of the functions that may be called without one.
 const WHITE_SPACE: &str = r"\s";
@@ -78,12 +79,13 @@ fn with_pattern(
     summary: &'static str,
     body: fn(&Regex, &[&Value]) -> Outcome,
 ) -> Function {
+    let body = move |regex: &JavaRegex, it: &[&Value]| body(regex.for_text(text(it[0])), it);
     let varying =
         move |it: &[&Value]| body(&*remembered(it.get(1).map_or(WHITE_SPACE, |it| text(it)), whole)?, it);
     strict(name, arity, summary, varying).costly().prepared_by(move |constants| {
         let pattern = constants.get(1).map_or(Some(WHITE_SPACE), |constant| constant.and_then(Value::as_str));
         let Some(pattern) = pattern else { return Ok(None) };
-        let regex = java_regex::compile(pattern, whole)
+        let regex = JavaRegex::new(pattern, whole)
             .map_err(|cause| format!("the pattern `{pattern}` is not valid: {cause}"))?;
         let fixed = move |it: &[&Value]| {
             if it.iter().any(|it| it.is_null()) { Ok(Value::Null) } else { body(&regex, it) }
@@ -93,15 +95,15 @@ fn with_pattern(
 }
 
 /// A pattern from the data, compiled anew only if it is not among the last few.
-fn remembered(pattern: &str, whole: bool) -> Result<Rc<Regex>, Fault> {
+fn remembered(pattern: &str, whole: bool) -> Result<Rc<JavaRegex>, Fault> {
     const KEPT: usize = 64;
-    thread_local!(static RECENT: RefCell<Vec<(String, bool, Rc<Regex>)>> = RefCell::default());
+    thread_local!(static RECENT: RefCell<Vec<(String, bool, Rc<JavaRegex>)>> = RefCell::default());
     RECENT.with_borrow_mut(|recent| {
         if let Some((.., regex)) = recent.iter().find(|known| known.0 == pattern && known.1 == whole) {
             return Ok(Rc::clone(regex));
         }
         let invalid = |_| Fault::new("a pattern is not valid").with_example(&pattern.into());
-        let regex = Rc::new(java_regex::compile(pattern, whole).map_err(invalid)?);
+        let regex = Rc::new(JavaRegex::new(pattern, whole).map_err(invalid)?);
         recent.truncate(KEPT - 1);
         recent.insert(0, (pattern.to_owned(), whole, Rc::clone(&regex)));
         Ok(regex)
@@ -109,7 +111,8 @@ fn remembered(pattern: &str, whole: bool) -> Result<Rc<Regex>, Fault> {
 }
 
 fn gave_up(_: fancy_regex::Error) -> Fault {
-    Fault::new("a pattern needs too much backtracking")
+    Fault::new("a pattern needs too much backtracking; write its repetitions so that they cannot overlap")
+        .fatal()
 }
 
 fn group(found: &Captures<str>, index: usize) -> Value {
@@ -140,14 +143,14 @@ fn replace(regex: &Regex, arguments: &[&Value]) -> Outcome {
     for found in matches(regex, whole)? {
         out += &whole[done..extent(&found).start];
         done = extent(&found).end;
-        expand(text(arguments[2]), &found, &mut out).ok_or_else(|| {
+        expand(regex, text(arguments[2]), &found, &mut out).ok_or_else(|| {
             Fault::new("a `$` or `\\` in the replacement refers to nothing").with_example(arguments[2])
         })?;
     }
     Ok((out + &whole[done..]).into())
 }
 
-fn expand(mut replacement: &str, found: &Captures<str>, out: &mut String) -> Option<()> {
+fn expand(regex: &Regex, mut replacement: &str, found: &Captures<str>, out: &mut String) -> Option<()> {
     while let Some(at) = replacement.find(['\\', '$']) {
         out.push_str(&replacement[..at]);
         let rest = &replacement[at + 1..];
@@ -155,6 +158,7 @@ fn expand(mut replacement: &str, found: &Captures<str>, out: &mut String) -> Opt
             let length = rest.chars().next()?.len_utf8();
             (&rest[..length], length)
         } else if let Some((name, _)) = rest.strip_prefix('{').and_then(|it| it.split_once('}')) {
+            regex.capture_names().find(|known| *known == Some(name))?;
             (found.name(name).map_or("", |group| group.as_str()), name.len() + 2)
         } else {
             // The longest number that is a group.
