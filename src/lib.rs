@@ -29,6 +29,7 @@ mod engine;
 mod macros;
 
 pub use cli::command_line;
+pub use engine::shown;
 pub use engine::{
     Change, Engine, Error, ErrorKind, Event, Format, Function, Job, Language, Live, Operator, Package,
     Pipeline, Progress, Script, StateFolder, Stop, Table,

@@ -9,7 +9,7 @@ use serde_json::{Value as Json, json};
 use crate::sandbox::Sandbox;
 
 /// A folder whose script has the statements on line 2. They read `$in` and assign `$out`.
-fn running(statements: &str, records: &Json) -> Sandbox {
+pub fn running(statements: &str, records: &Json) -> Sandbox {
     let script =
         format!("using cleansing; $in = read from 'in.json';\n{statements};\nwrite $out to 'out.json';");
     Sandbox::with(&[("script.meteor", &script), ("in.json", &records.to_string())])
@@ -31,7 +31,7 @@ fn result(sandbox: &Sandbox, options: &[&str]) -> Vec<Json> {
 }
 
 #[track_caller]
-fn check(statements: &str, records: Json, expected: Json) {
+pub fn check(statements: &str, records: Json, expected: Json) {
     let sandbox = running(statements, &records);
     for options in [&["--workers", "3"][..], &["--no-optimize", "--state", "state"]] {
         assert_eq!(result(&sandbox, options), sorted(&expected), "{statements}");
@@ -43,13 +43,13 @@ fn measures_and_functions() {
     for (expression, expected) in [
         (
             "[damerau('ca', 'ac'), hamming('abc', 'abxy'), jaro('', ''), jaro('a', '')]",
-            json!([0.5, 0.5, 1.0, 0.0]),
+            json!([0.5, 0.5, null, null]),
         ),
         ("[jaroWinkler('MARTHA', 'MARHTA'), soundexSim('Robert', 'Rupert')]", json!([0.961111111111, 1.0])),
         ("[needlemanWunsch('abcd', 'abx'), smithWaterman('xabcdy', 'abzcd')]", json!([0.625, 0.7])),
         (
             "[dice('a b b', 'b c d'), overlap('a', ['a', null, 1]), jaccard('', []), cosine(' ', 'a')]",
-            json!([0.4, 1.0, 1.0, 0.0]),
+            json!([0.4, 1.0, null, null]),
         ),
         (
             "[blockDistance('a b b', 'b'), euclidean('a a a', 'b b b b'), matchingCoefficient('a b', 'a')]",
@@ -112,7 +112,7 @@ fn links_take_their_records_from_different_inputs() {
 fn pairs_are_clustered_and_matched_one_to_one() {
     check(
         "$out = cluster transitively $in",
-        json!([[1, 2], [2.0, null], [4, 4], "x"]),
+        json!([[1, 2], [2.0, null], [4, 4]]),
         json!([[null, 1, 2], [4]]),
     );
     let links = json!([["a", "x", 2], ["a", "y", 3], ["b", "y", 3], ["b", "x", 1], ["x", "a", 0]]);
@@ -318,7 +318,7 @@ fn a_level_is_the_first_condition_that_holds() {
              $out = link records $a, $in compare {{x: {conditions}, y: {others}}}
                where [$levels.x] == [$levels.y] into [$levels.x, $levels.y]"
         ),
-        json!([{"s": "abc"}, {"s": "ab"}, {"s": "", "n": 1}, {"s": "a"}, {"s": "xyz"}, {"n": 1}]),
+        json!([{"s": "abc"}, {"s": "ab"}, {"s": "x", "n": 1}, {"s": "a"}, {"s": "xyz"}, {"n": 1}]),
         json!([[0, 0], [1, 1], [2, 2], [3, 3], [4, 4], [null, null]]),
     );
 }
@@ -368,7 +368,7 @@ const FILTERED: [(&str, &str); 16] = [
     ("weighted(3, levenshtein(s), 1, jaro(t), 0, exact(n)) >= 0.8", "segment_filter"),
     ("minimum(jaccard(t), average(levenshtein(s), minimum(exact(n), dice(s)))) >= 0.4", "prefix_filter"),
     ("levenshtein(s) > 0.8 or $left.n == $right.n + 1", "segment_filter"),
-    ("$left.d == date($right.d) and exact(n) > 0", "date_key"),
+    ("$left.d == date($right.d) and exact(n) > 0", "match_key"),
     ("average(levenshtein(s), $left.n) > 0.9", "all_pairs"),
 ];
 

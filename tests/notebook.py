@@ -1,5 +1,6 @@
 """The Jupyter kernel, as nbclient and jupyter_client see it. `.ci/notebook` runs this."""
 
+import base64
 import html
 import os
 import socket
@@ -36,6 +37,8 @@ class Example(unittest.TestCase):
         self.assertIn("<b>Bold</b> Moves</td>", html.unescape(table.data["text/html"]))
         self.assertRegex(table.data["text/plain"], r"Salt & Stone +Folk")
 
+        # Zeppelin shows only the HTML.
+        self.assertIn(base64.b64encode(pie.data["image/svg+xml"].encode()).decode(), pie.data["text/html"])
         bars, lines, pie = (output.data["image/svg+xml"] for output in (bars, lines, pie))
         totals = ["Electronic: copies = 220", "Folk: copies = 580", "Jazz: copies = 460"]
         self.assertEqual(texts(bars, "title"), ["totals", *totals])
@@ -123,6 +126,12 @@ class Kernel(unittest.TestCase):
         self.assertEqual([message["msg_type"] for message in shown], ["display_data", "update_display_data"])
         self.assertEqual(shown[0]["content"]["transient"], shown[1]["content"]["transient"])
         self.assertEqual([message["content"]["data"]["text/plain"].split()[2] for message in shown], ["3", "30"])
+
+    def test_the_last_window_is_shown_without_updates_too(self) -> None:
+        _, outputs = self.run_cell(LOAD + "DISPLAY (WINDOW a ROWS 2);")
+        first, last = (output for output in outputs if output["kind"] == "display_data")
+        self.assertIn(">y</td>", last["data"]["text/html"])
+        self.assertEqual((outputs[-1]["transient"], outputs[-1]["data"]), (first["transient"], {}))
 
     def test_completion_and_help_count_characters(self) -> None:
         self.printed(LOAD)

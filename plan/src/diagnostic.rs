@@ -4,6 +4,8 @@ use std::fmt;
 use std::ops::Range;
 use std::sync::Arc;
 
+use crate::passwords::{MASK, masked, passwords_in, without_passwords};
+
 /// The text of a script, and the name that messages call it by.
 #[derive(Debug)]
 pub struct Script {
@@ -86,19 +88,51 @@ impl Span {
         self.script.text[..self.bytes.start].rsplit(['\n', '\r']).next().unwrap_or_default()
     }
 
+    /// The bytes of the line that the span starts on.
+    fn first_line(&self) -> Range<usize> {
+        let rest = self.script.text[self.bytes.start..].split(['\n', '\r']).next().unwrap_or_default();
+        self.bytes.start - self.line_before().len()..self.bytes.start + rest.len()
+    }
+
+    /// The line that the span starts on, without its passwords.
+    pub fn shown_line(&self) -> String {
+        without_passwords(self.script.text[self.first_line()].trim())
+    }
+
     /// The first line, cut to a readable width, and under it a line that marks the span.
     fn write_excerpt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         const CONTEXT: usize = 100;
-        let shown = |c: char| if c.is_control() { ' ' } else { c };
-        let before: String =
-            self.line_before().chars().skip(self.column().saturating_sub(CONTEXT)).map(shown).collect();
-        let rest = self.script.text[self.bytes.start..].split(['\n', '\r']).next().unwrap_or_default();
-        let rest: String = rest.chars().take(CONTEXT).map(shown).collect();
-        let marked = self.text().chars().count().min(rest.chars().count()).max(1);
+        let (text, start) = (&self.script.text[self.first_line()], self.line_before().len());
+        let (passwords, end) = (passwords_in(text), text.len().min(start + self.bytes.len()));
+        let [before, marked, rest] = [0..start, start..end, start..text.len()].map(|part| {
+            Vec::from_iter(
+                masked(text, &passwords, part).chars().map(|it| if it.is_control() { ' ' } else { it }),
+            )
+        });
+        let (before, rest) =
+            (&before[before.len().saturating_sub(CONTEXT - 1)..], &rest[..rest.len().min(CONTEXT)]);
         let line = self.line().to_string();
         let margin = " ".repeat(line.len());
-        write!(f, "\n {line} | {before}{rest}")?;
-        write!(f, "\n {margin} | {}{}", " ".repeat(before.chars().count()), "^".repeat(marked))
+        write!(f, "\n {line} | {}", String::from_iter(before.iter().chain(rest)))?;
+        write!(
+            f,
+            "\n {margin} | {}{}",
+            " ".repeat(before.len()),
+            "^".repeat(marked.len().min(rest.len()).max(1))
+        )
+    }
+
+    /// A message about the span, without passwords. A syntax error within a password quotes only a part of it.
+    fn discreet(&self, message: &str) -> String {
+        let (text, start) = (&self.script.text[self.first_line()], self.line_before().len());
+        let hit = passwords_in(text).into_iter().find(|it| it.contains(&start));
+        let Some(password) = hit else { return without_passwords(message) };
+        let word =
+            text[start..password.end].split(|it: char| !it.is_alphanumeric()).find(|it| !it.is_empty());
+        let quotes_it = |at: usize, part: &str| at % 2 == 1 && word.is_some_and(|word| part.contains(word));
+        let parts =
+            message.split('`').enumerate().map(|(at, part)| if quotes_it(at, part) { MASK } else { part });
+        without_passwords(&Vec::from_iter(parts).join("`"))
     }
 }
 
@@ -166,9 +200,9 @@ pub fn nearest<'a>(word: &str, known: impl IntoIterator<Item = &'a str>) -> Opti
 
 impl fmt::Display for ScriptFault {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}: {}", self.span, self.message)?;
+        write!(f, "{}: {}", self.span, self.span.discreet(&self.message))?;
         self.span.write_excerpt(f)?;
-        self.help.iter().try_for_each(|help| write!(f, "\nhelp: {help}"))?;
+        self.help.iter().try_for_each(|help| write!(f, "\nhelp: {}", self.span.discreet(help)))?;
         self.others.iter().try_for_each(|other| write!(f, "\n\nerror: {other}"))
     }
 }

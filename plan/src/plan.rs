@@ -116,6 +116,6 @@ impl fmt::Display for OperatorUse {
             write!(f, "{} = ", self.outputs.join(", "))?;
         }
         write!(f, "{}({})", self.name, self.inputs.join(", "))?;
-        self.details.split_whitespace().try_for_each(|word| write!(f, " {word}"))
+        crate::without_passwords(&self.details).split_whitespace().try_for_each(|word| write!(f, " {word}"))
     }
 }

@@ -4,6 +4,7 @@ use std::io::{self, Write};
 
 use super::{Failure, progress};
 use crate::Event;
+use crate::shown::{guarded, without_passwords};
 
 pub fn show(event: Event) {
     match event {
@@ -27,9 +28,15 @@ pub fn show_quietly(event: Event) {
     }
 }
 
+/// A terminal gets escapes in place of control characters, and a pipe the bytes as they are.
+pub fn write_out(bytes: &[u8]) -> io::Result<()> {
+    let mut output = guarded(io::stdout());
+    output.write_all(bytes).and_then(|()| output.flush())
+}
+
 /// A reader that has seen enough, such as `head`, is no failure.
 pub fn print(text: &str) -> Result<(), Failure> {
-    match io::stdout().write_all(text.as_bytes()) {
+    match write_out(text.as_bytes()) {
         Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
             Err(Failure::run(format!("cannot write to standard output: {error}")))
         }
@@ -38,11 +45,12 @@ pub fn print(text: &str) -> Result<(), Failure> {
 }
 
 /// Messages quote users' files, so control characters are shown as escapes and never reach the terminal.
+/// Passwords are left out.
 pub fn harmless(message: &str) -> String {
     let shown = |it: char| {
         if it.is_control() && it != '\n' { it.escape_default().to_string() } else { it.to_string() }
     };
-    message.chars().map(shown).collect()
+    without_passwords(message).chars().map(shown).collect()
 }
 
 pub fn tell(message: &str) {

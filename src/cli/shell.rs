@@ -1,6 +1,6 @@
 //! `freshet shell`.
 
-use std::io::{self, IsTerminal, Write};
+use std::io::{self, IsTerminal};
 use std::path::PathBuf;
 
 use rustyline::completion::Completer;
@@ -10,7 +10,7 @@ use rustyline::validate::{ValidationContext, ValidationResult, Validator};
 use rustyline::{CompletionType, Config, Context, Editor};
 
 use super::Failure;
-use super::messages::{harmless, tell};
+use super::messages::{harmless, tell, write_out};
 use super::session::{Ending, Output, Session};
 
 const HISTORY_ENTRIES: usize = 2000;
@@ -76,7 +76,8 @@ fn converse(session: Session) -> Result<(), Failure> {
             Ok(_) | Err(ReadlineError::Eof) => break,
             Err(error) => return Err(failed(error)),
         };
-        let _ = editor.add_history_entry(&text);
+        // The history is kept in a file.
+        let _ = editor.add_history_entry(crate::shown::without_passwords(&text));
         history.iter().for_each(|file| _ = editor.append_history(file));
         match editor.helper_mut().expect("it was set").0.run(format!("<{number}>"), &text, &mut show) {
             Ending::Done => {}
@@ -105,7 +106,7 @@ fn show(output: Output) {
         Output::Message(message) => return tell(&message),
         Output::Finished(_) => return,
     };
-    let _ = io::stdout().write_all(&bytes).and_then(|()| io::stdout().flush());
+    let _ = write_out(&bytes);
 }
 
 struct Prompt(Session);

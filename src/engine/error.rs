@@ -3,7 +3,7 @@
 use std::fmt;
 
 use freshet_lowering::{deep_thread, guarded};
-use freshet_plan::{RunError, ScriptFault};
+use freshet_plan::{RunError, ScriptFault, without_passwords};
 
 /// Why something did not succeed. Its text names the file, the line and the cause.
 #[derive(Clone)]
@@ -29,11 +29,11 @@ impl Error {
     }
 
     pub(super) fn usage(message: impl Into<String>) -> Self {
-        Error { kind: ErrorKind::Usage, message: message.into() }
+        Error { kind: ErrorKind::Usage, message: without_passwords(&message.into()) }
     }
 
     pub(super) fn run(message: impl Into<String>) -> Self {
-        Error { kind: ErrorKind::Run, message: message.into() }
+        Error { kind: ErrorKind::Run, message: without_passwords(&message.into()) }
     }
 }
 

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use freshet_lowering::{Report, Reuse};
-use freshet_plan::{Tally, counted};
+use freshet_plan::{Tally, counted, without_passwords};
 
 use super::Error;
 
@@ -52,7 +52,11 @@ impl Default for Listener {
 
 impl Listener {
     pub fn tell(&self, event: Event) {
-        (self.0)(event);
+        (self.0)(match event {
+            Event::Warning(message) => Event::Warning(without_passwords(&message)),
+            Event::Note(message) => Event::Note(without_passwords(&message)),
+            other => other,
+        });
     }
 
     pub fn warn(&self, message: impl Into<String>) {

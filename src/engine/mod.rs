@@ -18,6 +18,7 @@ mod reference;
 mod rejects;
 mod run;
 mod script;
+pub mod shown;
 mod stages;
 mod state_folder;
 mod stop;

@@ -126,6 +126,7 @@ impl Drop for Process {
 impl Log {
     fn record(&self, mut messages: PipeReader) {
         let (mut buffer, mut total) = (vec![0; 1 << 16], 0);
+        let mut shown = freshet_plan::terminal::guarded(io::stderr());
         loop {
             let text = match messages.read(&mut buffer) {
                 Err(error) if error.kind() == io::ErrorKind::Interrupted => continue,
@@ -133,7 +134,7 @@ impl Log {
                 Ok(length) => &buffer[..length],
             };
             if total < SHOWN_BYTES {
-                let _ = io::stderr().write_all(text);
+                let _ = shown.write_all(text);
                 if total + text.len() >= SHOWN_BYTES {
                     let _ = writeln!(
                         io::stderr(),

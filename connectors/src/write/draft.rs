@@ -126,9 +126,10 @@ impl Stream {
         match self {
             Stream::Open(stream) => return Ok(stream),
             Stream::Unopened(Some(path)) => {
-                *self = Stream::Open(Box::new(OpenOptions::new().append(true).open(path)?))
+                *self =
+                    Stream::Open(freshet_plan::terminal::guarded(OpenOptions::new().append(true).open(path)?))
             }
-            Stream::Unopened(None) => *self = Stream::Open(Box::new(io::stdout())),
+            Stream::Unopened(None) => *self = Stream::Open(freshet_plan::terminal::guarded(io::stdout())),
         }
         self.opened()
     }

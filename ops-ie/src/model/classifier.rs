@@ -5,19 +5,20 @@ use std::ops::Range;
 use std::path::Path;
 
 use freshet_plan::Value;
-use serde_json::{Value as Json, json};
-use tokenizers::{Encoding, Error, InputSequence, Tokenizer};
+use tokenizers::{Encoding, Error};
 
 use super::config::Config;
 use super::encoder::Encoder;
-use super::{TOKENIZER, TOKENIZER_CONFIG, VOCABULARY, WEIGHTS};
+use super::tokenizer::Cutter;
+use super::{WEIGHTS, in_file};
 use crate::records::items;
+use crate::text::{is_word_character, may_part};
 
 /// How many pieces go through the encoder together. More would only take more memory.
 const BATCH_PIECES: usize = 3072;
 
 pub struct Classifier {
-    tokenizer: Tokenizer,
+    cutter: Cutter,
     encoder: Encoder,
     longest_input: usize,
 }
@@ -42,36 +43,17 @@ struct Window {
 
 impl Classifier {
     pub fn load(folder: &Path, config: &Config) -> Result<Classifier, Error> {
-        let in_file = |name: &str, why: &dyn std::fmt::Display| {
-            // An error of candle may go on with a backtrace.
-            format!("{name}: {}", why.to_string().lines().next().unwrap_or_default())
-        };
-        let text = |name| fs::read_to_string(folder.join(name)).map_err(|why| in_file(name, &why));
-        let (name, description) = if folder.join(TOKENIZER).is_file() {
-            (TOKENIZER, text(TOKENIZER)?)
-        } else {
-            let settings = if folder.join(TOKENIZER_CONFIG).is_file() {
-                text(TOKENIZER_CONFIG)?
-            } else {
-                "{}".to_owned()
-            };
-            let settings = serde_json::from_str(&settings).map_err(|why| in_file(TOKENIZER_CONFIG, &why))?;
-            (VOCABULARY, word_pieces(&text(VOCABULARY)?, &settings).to_string())
-        };
-        let mut tokenizer: Tokenizer = description.parse().map_err(|why| in_file(name, &why))?;
-        tokenizer.with_padding(None).with_truncation(None)?;
-        // A text that holds `[SEP]` does not mean the special piece.
-        tokenizer.set_encode_special_tokens(true);
+        let cutter = Cutter::load(folder)?;
         let weights = fs::read(folder.join(WEIGHTS)).map_err(|why| in_file(WEIGHTS, &why))?;
         let encoder = Encoder::new(&weights, config).map_err(|why| in_file(WEIGHTS, &why))?;
-        Ok(Classifier { tokenizer, encoder, longest_input: config.longest_input() })
+        Ok(Classifier { cutter, encoder, longest_input: config.longest_input() })
     }
 
     /// The words of each sentence, which is a string or an array of words. A word without pieces is left out.
     pub fn classify(&self, sentences: &[&Value]) -> Result<Vec<Vec<Word>>, Error> {
-        let encode = |sentence: &&Value| {
-            let words = || Vec::from_iter(items(sentence).iter().filter_map(Value::as_str)).into();
-            self.tokenizer.encode(sentence.as_str().map_or_else(words, InputSequence::from), true)
+        let encode = |sentence: &&Value| match sentence.as_str() {
+            Some(text) => self.cutter.of_text(text),
+            None => self.cutter.of_words(items(sentence).iter().filter_map(Value::as_str)),
         };
         let encodings = sentences.iter().map(encode).collect::<Result<Vec<_>, _>>()?;
         let windows: Vec<_> =
@@ -94,7 +76,10 @@ impl Classifier {
             }
             waiting = rest;
         }
-        Ok(encodings.iter().zip(verdicts).map(|(encoding, verdicts)| words(encoding, verdicts)).collect())
+        let judged = sentences.iter().zip(&encodings).zip(verdicts);
+        Ok(judged
+            .map(|((sentence, encoding), verdicts)| words(sentence.as_str(), encoding, verdicts))
+            .collect())
     }
 
     fn windows(&self, sentence: usize, encoding: &Encoding) -> Vec<Window> {
@@ -134,7 +119,17 @@ fn likeliest(probabilities: &[f32]) -> (usize, f32) {
     probabilities.iter().copied().enumerate().rev().max_by(|a, b| a.1.total_cmp(&b.1)).unwrap_or_default()
 }
 
-fn words(encoding: &Encoding, verdicts: Vec<(usize, f32)>) -> Vec<Word> {
+/// Whether a piece that starts at this byte is a word of its own. Some tokenizers cut words only at spaces, and so
+/// leave the comma with `Oslo,` and a whole clause of Chinese in one word.
+fn starts_word(text: &str, word: &Range<usize>, start: usize) -> bool {
+    let last =
+        text.get(word.start..start).and_then(|it| it.chars().next_back()).filter(|it| !it.is_whitespace());
+    let around = last.zip(text.get(start..).and_then(|it| it.chars().next())).filter(|_| start >= word.end);
+    around.is_some_and(|(a, b)| !is_word_character(a) || !is_word_character(b) || may_part(a, b))
+}
+
+/// `text` is the sentence, unless that was given as words.
+fn words(text: Option<&str>, encoding: &Encoding, verdicts: Vec<(usize, f32)>) -> Vec<Word> {
     let mut words: Vec<Word> = Vec::new();
     for (piece, (label, probability)) in content(encoding).zip(verdicts) {
         let (Some(number), (start, end)) = (encoding.get_word_ids()[piece], encoding.get_offsets()[piece])
@@ -142,45 +137,16 @@ fn words(encoding: &Encoding, verdicts: Vec<(usize, f32)>) -> Vec<Word> {
             continue;
         };
         match words.last_mut() {
-            Some(word) if word.number == number as usize => word.bytes.end = word.bytes.end.max(end),
+            Some(word)
+                if word.number == number as usize
+                    && !text.is_some_and(|it| starts_word(it, &word.bytes, start)) =>
+            {
+                word.bytes.end = word.bytes.end.max(end)
+            }
             _ => words.push(Word { number: number as usize, bytes: start..end, label, probability }),
         }
     }
     words
-}
-
-/// The `tokenizer.json` of a model that has only BERT's older files.
-fn word_pieces(vocabulary: &str, settings: &Json) -> Json {
-    let ids: serde_json::Map<_, _> =
-        vocabulary.lines().zip(0..).map(|(piece, id)| (piece.to_owned(), json!(id))).collect();
-    let name = |setting: &str, usual: &'static str| {
-        settings[setting].as_str().or(settings[setting]["content"].as_str()).unwrap_or(usual)
-    };
-    let special = |setting, usual| json!([name(setting, usual), ids.get(name(setting, usual))]);
-    json!({
-        "version": "1.0",
-        "added_tokens": [],
-        "normalizer": {
-            "type": "BertNormalizer",
-            "clean_text": true,
-            "handle_chinese_chars": settings["tokenize_chinese_chars"].as_bool().unwrap_or(true),
-            "strip_accents": settings["strip_accents"].as_bool(),
-            "lowercase": settings["do_lower_case"].as_bool().unwrap_or(true),
-        },
-        "pre_tokenizer": {"type": "BertPreTokenizer"},
-        "post_processor": {
-            "type": "BertProcessing",
-            "cls": special("cls_token", "[CLS]"),
-            "sep": special("sep_token", "[SEP]"),
-        },
-        "model": {
-            "type": "WordPiece",
-            "unk_token": name("unk_token", "[UNK]"),
-            "continuing_subword_prefix": "##",
-            "max_input_chars_per_word": 100,
-            "vocab": ids,
-        },
-    })
 }
 
 #[cfg(test)]

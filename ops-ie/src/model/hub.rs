@@ -24,11 +24,33 @@ fn variable(name: &str) -> Option<String> {
     std::env::var(name).ok().filter(|value| !value.is_empty())
 }
 
+fn is_on(name: &str) -> bool {
+    variable(name).is_some_and(|value| ["1", "on", "yes", "true"].contains(&value.to_lowercase().as_str()))
+}
+
+/// The path in the variable, with the home folder for a leading `~`.
+fn path(name: &str) -> Option<PathBuf> {
+    let path = PathBuf::from(variable(name)?);
+    path.strip_prefix("~").map_or(Some(path.clone()), |rest| Some(std::env::home_dir()?.join(rest)))
+}
+
+fn home() -> Option<PathBuf> {
+    let caches = || path("XDG_CACHE_HOME").or_else(|| Some(std::env::home_dir()?.join(".cache")));
+    path("HF_HOME").or_else(|| Some(caches()?.join("huggingface")))
+}
+
 fn cache() -> Option<PathBuf> {
-    let path = |name| variable(name).map(PathBuf::from);
-    let home = || path("XDG_CACHE_HOME").or_else(|| Some(std::env::home_dir()?.join(".cache")));
-    path("HF_HUB_CACHE")
-        .or_else(|| Some(path("HF_HOME").or_else(|| Some(home()?.join("huggingface")))?.join("hub")))
+    path("HF_HUB_CACHE").or_else(|| path("HUGGINGFACE_HUB_CACHE")).or_else(|| Some(home()?.join("hub")))
+}
+
+/// The user's token, from a variable or else from the file that `hf auth login` writes.
+fn token() -> Option<String> {
+    if is_on("HF_HUB_DISABLE_IMPLICIT_TOKEN") {
+        return None;
+    }
+    let saved = || fs::read_to_string(path("HF_TOKEN_PATH").or_else(|| Some(home()?.join("token")))?).ok();
+    let token = variable("HF_TOKEN").or_else(|| variable("HUGGING_FACE_HUB_TOKEN")).or_else(saved)?;
+    Some(token.trim().to_owned()).filter(|token| !token.is_empty())
 }
 
 /// Whether it has the form `name` or `owner/name`.
@@ -56,16 +78,16 @@ pub fn snapshot(id: &str) -> Result<PathBuf, String> {
     if is_hash(commit.trim()) && has(CONFIG) && has(WEIGHTS) && (has(TOKENIZER) || has(VOCABULARY)) {
         return Ok(known);
     }
-    let is_on = |value: String| ["1", "on", "yes", "true"].contains(&value.to_lowercase().as_str());
-    if variable("HF_HUB_OFFLINE").is_some_and(is_on) {
+    if is_on("HF_HUB_OFFLINE") || is_on("TRANSFORMERS_OFFLINE") {
         return Err(format!("it is not in {}, and HF_HUB_OFFLINE forbids a download", cache.display()));
     }
     let endpoint = variable("HF_ENDPOINT").unwrap_or_else(|| "https://huggingface.co".to_owned());
-    let agent = freshet_ops_core::http::client()
-        .http_status_as_error(false)
-        .redirect_auth_headers(RedirectAuthHeaders::SameHost)
-        .timeout_connect(Some(PATIENCE / 4))
-        .timeout_per_read(Some(PATIENCE));
+    let agent =
+        freshet_ops_core::http::client(&endpoint.parse().map_err(|_| "HF_ENDPOINT is no valid URL")?)?
+            .http_status_as_error(false)
+            .redirect_auth_headers(RedirectAuthHeaders::SameHost)
+            .timeout_connect(Some(PATIENCE / 4))
+            .timeout_per_read(Some(PATIENCE));
     let hub = Hub { agent: agent.build().new_agent(), endpoint: endpoint.trim_end_matches('/'), id, root };
     hub.fetch_model().map_err(|why| {
         format!("it is not in {}, and downloading it from {} failed: {why}", cache.display(), hub.endpoint)
@@ -88,8 +110,8 @@ struct Listing {
 fn authorised<B>(request: RequestBuilder<B>) -> RequestBuilder<B> {
     // A compressed answer would have another tag and length.
     let request = request.header("Accept-Encoding", "identity");
-    match variable("HF_TOKEN") {
-        Some(token) => request.header("Authorization", format!("Bearer {}", token.trim())),
+    match token() {
+        Some(token) => request.header("Authorization", format!("Bearer {token}")),
         None => request,
     }
 }

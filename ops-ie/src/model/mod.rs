@@ -5,6 +5,7 @@ mod config;
 mod encoder;
 mod hub;
 mod runs;
+mod tokenizer;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs::File;
@@ -62,6 +63,11 @@ pub fn open(context: &mut dyn Context, syntax: &Syntax) -> Result<Arc<Model>, Sc
         opened.insert(folder.clone(), Arc::new(model));
     }
     Ok(Arc::clone(&opened[&folder]))
+}
+
+/// The first line of an error, with the file that it is about. An error of candle may go on with a backtrace.
+fn in_file(name: &str, why: &dyn std::fmt::Display) -> String {
+    format!("{name}: {}", why.to_string().lines().next().unwrap_or_default())
 }
 
 fn content_of(folder: &Path) -> Result<Fingerprint, String> {

@@ -1,13 +1,16 @@
 //! From an endpoint's reply to rows of terms. Anything short of a whole answer is an error.
 
+use std::borrow::Cow;
+use std::collections::BTreeMap;
+
 use freshet_plan::Value;
-use sparesults::{QueryResultsFormat, QueryResultsParser, SliceQueryResultsParserOutput as Results};
+use oxrdf::vocab::rdf;
 
 use super::client::{Reply, is_html, last_words_of, words_of};
-use super::mending;
 use super::query::Shape;
+use super::results::{self, Results, Solutions, Term};
+use crate::pattern::tokens::tokens;
 use crate::read::{LabelSuffix, turtle};
-use crate::term;
 
 pub type Rows = Vec<Vec<Value>>;
 
@@ -20,19 +23,22 @@ pub fn accepted(shape: &Shape) -> &'static str {
 }
 
 pub fn rows(reply: &Reply, shape: &Shape, suffix: &LabelSuffix) -> Result<Rows, String> {
-    let Reply { media_type, body } = reply;
+    let Reply { media_type, body, .. } = reply;
     if media_type.contains("html") || is_html(body) {
         return Err(format!("answered with an HTML page: {}", words_of(body)));
     }
     let is = |ending: &str| media_type.ends_with(ending);
+    let text = || {
+        str::from_utf8(body).map(|it| it.trim_start_matches('\u{feff}')).map_err(|error| error.to_string())
+    };
     let rows = match shape {
-        Shape::Triples if ["triples", "turtle", "plain", "n3"].into_iter().any(is) => triples(body, suffix),
-        Shape::Solutions(_) | Shape::Boolean if is("json") || is("xml") => results(
-            body,
-            if is("xml") { QueryResultsFormat::Xml } else { QueryResultsFormat::Json },
-            shape,
-            suffix,
-        ),
+        Shape::Triples if ["triples", "turtle", "plain", "n3"].into_iter().any(is) => {
+            text().and_then(|text| triples(text, suffix))
+        }
+        Shape::Solutions(_) | Shape::Boolean if is("json") || is("xml") => {
+            let parse = if is("xml") { results::of_xml } else { results::of_json };
+            text().and_then(|text| solutions(parse(text).map_err(|error| error.to_string())?, shape, suffix))
+        }
         _ => {
             let media_type = words_of(media_type.as_bytes());
             return Err(format!("answered with {media_type}, which was not asked for: {}", words_of(body)));
@@ -44,47 +50,44 @@ pub fn rows(reply: &Reply, shape: &Shape, suffix: &LabelSuffix) -> Result<Rows, 
     })
 }
 
-fn triples(body: &[u8], suffix: &LabelSuffix) -> Result<Rows, String> {
-    let (text, mut rows) = (str::from_utf8(body).map_err(|error| error.to_string())?, Vec::new());
+fn triples(text: &str, suffix: &LabelSuffix) -> Result<Rows, String> {
+    let mut rows = Vec::new();
     let mut emit = |triple: [&str; 3]| {
         rows.push(Vec::from(triple.map(|term| Value::from(&*suffix.added_to(term)))));
         Ok(())
     };
-    let bad =
-        turtle::parse(text.trim_start_matches('\u{feff}'), "", &mut emit).map_err(|error| error.message)?;
+    let bad = turtle::parse(&without_tagless_types(text), "", &mut emit).map_err(|error| error.message)?;
     bad.into_iter().next().map_or(Ok(rows), |bad| Err(bad.cause))
 }
 
-fn results(
-    body: &[u8],
-    format: QueryResultsFormat,
-    shape: &Shape,
-    suffix: &LabelSuffix,
-) -> Result<Rows, String> {
-    // The parsers stop at the last thing that they need, or at the end of the text.
-    let body = &match format {
-        QueryResultsFormat::Json => mending::json(body)?,
-        _ if body.trim_ascii_end().ends_with(b"sparql>") => mending::xml(body)?,
-        _ => return Err("it does not end with </sparql>".to_owned()),
-    };
-    let results =
-        QueryResultsParser::from_format(format).for_slice(body).map_err(|error| error.to_string())?;
-    match (results, shape) {
-        (Results::Boolean(answer), Shape::Boolean) => Ok(vec![vec![answer.into()]]),
-        (Results::Solutions(solutions), Shape::Solutions(names)) => {
-            if let Some(other) =
-                solutions.variables().iter().find(|it| !names.iter().any(|n| n == it.as_str()))
-            {
-                return Err(format!("it has {other}, which the query does not select"));
+/// A literal that is given the type `rdf:langString` in place of a tag counts as plain text, as it does in results.
+fn without_tagless_types(text: &str) -> Cow<'_, str> {
+    if !text.contains("langString") {
+        return text.into();
+    }
+    let (all, mut kept, mut done) = (tokens(text, false), String::new(), 0);
+    for [sign, datatype] in all.array_windows() {
+        if sign.is("^^") && ["rdf:langString", &rdf::LANG_STRING.to_string()].contains(&datatype.text) {
+            kept += &text[done..sign.start];
+            done = datatype.range().end;
+        }
+    }
+    (kept + &text[done..]).into()
+}
+
+fn solutions(results: Results, shape: &Shape, suffix: &LabelSuffix) -> Result<Rows, String> {
+    match (results.boolean, results.results, shape) {
+        (Some(answer), _, Shape::Boolean) => Ok(vec![vec![answer.into()]]),
+        (None, Some(Solutions { bindings }), Shape::Solutions(names)) => {
+            let mut variables = results.head.vars.iter().chain(bindings.iter().flat_map(BTreeMap::keys));
+            if let Some(other) = variables.find(|it| !names.contains(it)) {
+                return Err(format!("it has ?{other}, which the query does not select"));
             }
-            let row = |solution: sparesults::QuerySolution| {
-                let value = |name: &String| match solution.get(name.as_str()) {
-                    Some(term) => Ok(Value::from(&*suffix.added_to(&term::spelled(term.into())?))),
-                    None => Ok(Value::Null),
-                };
-                names.iter().map(value).collect::<Result<_, String>>()
+            let value = |term: &Term| Ok(Value::from(&*suffix.added_to(&term.spelled()?)));
+            let row = |solution: BTreeMap<_, _>| {
+                names.iter().map(|name| solution.get(name).map_or(Ok(Value::Null), value)).collect()
             };
-            solutions.map(|solution| row(solution.map_err(|error| error.to_string())?)).collect()
+            bindings.into_iter().map(row).collect()
         }
         _ => Err("it answers another kind of query".to_owned()),
     }
@@ -95,7 +98,7 @@ mod tests {
     use super::*;
 
     fn terms(media_type: &str, text: String) -> Vec<Value> {
-        let reply = Reply { media_type: media_type.to_owned(), body: text.into() };
+        let reply = Reply { media_type: media_type.to_owned(), body: text.into(), ..Reply::default() };
         rows(&reply, &Shape::Solutions(vec!["x".to_owned()]), &LabelSuffix::default()).unwrap().concat()
     }
 
@@ -115,6 +118,20 @@ mod tests {
         let elements =
             ["<literal> a &amp; b\n</literal>", "<literal xml:lang='no'> </literal>", "<literal></literal>"];
         assert_eq!(terms_in_xml(&elements), ["\" a & b\\n\"", "\" \"@no", "\"\""].map(Value::from));
+    }
+
+    #[test]
+    fn a_term_that_the_standard_forbids_becomes_the_nearest_valid_one() {
+        let tagless = format!("<literal datatype='{}'>a</literal>", rdf::LANG_STRING.as_str());
+        let elements = [
+            &tagless,
+            "<uri>#a b</uri>",
+            "<literal xml:lang='en_US'><![CDATA[<]]></literal>",
+            "<literal xml:lang=''/>",
+        ];
+        assert_eq!(terms_in_xml(&elements), ["\"a\"", "<#a%20b>", "\"<\"@en-us", "\"\""].map(Value::from));
+        let graph = triples(&format!("<s> <p> \"a\"^^{} .", rdf::LANG_STRING), &LabelSuffix::default());
+        assert_eq!(graph.unwrap()[0][2], "\"a\"".into());
     }
 
     #[test]
@@ -138,7 +155,11 @@ mod tests {
         let xml = r#"<sparql xmlns="http://www.w3.org/2005/sparql-results#"><head><variable name="x"/></head><results><result><binding name="x"><uri>a:b</uri></binding></result><result></result></results></sparql>"#;
         for (media_type, text) in [("application/json", json), ("application/xml", xml)] {
             let read = |length: usize| {
-                let reply = Reply { media_type: media_type.to_owned(), body: text[..length].into() };
+                let reply = Reply {
+                    media_type: media_type.to_owned(),
+                    body: text[..length].into(),
+                    ..Reply::default()
+                };
                 rows(&reply, &Shape::Solutions(vec!["x".to_owned()]), &LabelSuffix::default())
             };
             assert_eq!(read(text.len()), Ok(vec![vec!["<a:b>".into()], vec![Value::Null]]));

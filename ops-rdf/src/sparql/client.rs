@@ -1,12 +1,18 @@
 //! Sends a query by the SPARQL 1.1 protocol, and gives the whole reply.
 
 use std::io::Read;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
+use base64::prelude::{BASE64_STANDARD, Engine};
 use jiff::Timestamp;
 use jiff::fmt::rfc2822::DateTimeParser;
+use oxiri::Iri;
+use percent_encoding::percent_decode_str;
 use ureq::http::{Response, Uri};
-use ureq::{Agent, Body};
+use ureq::{Body, RequestBuilder};
+
+use super::completeness::truncated;
+use super::results::valid_iri;
 
 /// Percent-encoding can triple this, and some servers take no longer URL than 2,048 bytes.
 const LONGEST_BY_GET: usize = 600;
@@ -14,8 +20,7 @@ const CONNECT_TIMEOUT: Duration = Duration::from_secs(30);
 /// The pause before each further try, unless the endpoint names one.
 const PAUSES: [Duration; 3] = [Duration::from_millis(250), Duration::from_secs(1), Duration::from_secs(2)];
 const LONGEST_PAUSE: Duration = Duration::from_secs(60);
-/// Headers with which Virtuoso marks an answer that it cut short at its limit of rows or of time.
-const MARKS_OF_A_PART: [&str; 2] = ["X-SPARQL-MaxRows", "X-SQL-State"];
+const MOST_REDIRECTS: usize = 10;
 
 #[derive(Clone)]
 pub struct Endpoint {
@@ -24,9 +29,13 @@ pub struct Endpoint {
     timeout: Duration,
 }
 
+#[derive(Default)]
 pub struct Reply {
     pub media_type: String,
     pub body: Vec<u8>,
+    /// The limit of rows that the endpoint says the answer has reached.
+    pub most_rows: Option<String>,
+    pub is_from_virtuoso: bool,
 }
 
 enum Failure {
@@ -37,9 +46,9 @@ enum Failure {
 
 impl Endpoint {
     pub fn new(url: &str, timeout: Duration) -> Result<Endpoint, String> {
-        let is_http = |url: &Uri| matches!(url.scheme_str(), Some("http" | "https")) && url.host().is_some();
-        let url = url.parse().ok().filter(is_http);
-        Ok(Endpoint { url: url.ok_or("a SPARQL endpoint is an `http://` or `https://` URL")?, timeout })
+        let wanted = "a SPARQL endpoint is an `http://` or `https://` URL; in a password, write `/` as %2F, `?` as %3F \
+                      and `#` as %23";
+        Ok(Endpoint { url: http_url(url).ok_or(wanted)?, timeout })
     }
 
     pub fn url(&self) -> String {
@@ -52,14 +61,18 @@ impl Endpoint {
         format!("{}://{host}{}", self.url.scheme_str().unwrap_or_default(), self.url.path())
     }
 
+    /// The message without the URL's password, which an endpoint may repeat in its own words.
+    pub fn without_password(&self, message: &str) -> String {
+        let Some((_, password)) = user_and_password(&self.url).filter(|it| !it.1.is_empty()) else {
+            return message.to_owned();
+        };
+        message.replace(password, "***").replace(&*percent_decode_str(password).decode_utf8_lossy(), "***")
+    }
+
     pub fn ask(&self, query: &str, accepted: &str) -> Result<Reply, String> {
-        let config = freshet_ops_core::http::client()
-            .http_status_as_error(false)
-            .timeout_connect(Some(CONNECT_TIMEOUT.min(self.timeout)))
-            .timeout_global(Some(self.timeout));
-        let (agent, mut pauses) = (config.build().new_agent(), PAUSES.into_iter());
+        let mut pauses = PAUSES.into_iter();
         loop {
-            let (why, asked) = match self.try_once(&agent, query, accepted) {
+            let (why, asked) = match self.try_once(query, accepted) {
                 Ok(reply) => return Ok(reply),
                 Err(Failure::Final(why)) => return Err(why),
                 Err(Failure::Passing(why, asked)) => (why, asked),
@@ -74,19 +87,75 @@ impl Endpoint {
         }
     }
 
-    fn try_once(&self, agent: &Agent, query: &str, accepted: &str) -> Result<Reply, Failure> {
-        let response = if query.len() <= LONGEST_BY_GET {
-            agent.get(&self.url).header("Accept", accepted).query("query", query).call()
-        } else {
-            agent.post(&self.url).header("Accept", accepted).send_form([("query", query)])
+    /// The reply at the end of all redirects. ureq would drop the query of a POST on the way.
+    fn follow(&self, query: &str, accepted: &str) -> Result<Response<Body>, Failure> {
+        let (mut url, mut query, start) = (self.url.clone(), Some(query), Instant::now());
+        for _ in 0..=MOST_REDIRECTS {
+            let response = self.send(&url, query, accepted, self.timeout.saturating_sub(start.elapsed()))?;
+            let status = response.status().as_u16();
+            let Some(location) =
+                header(&response, "Location").filter(|_| matches!(status, 301..=303 | 307 | 308))
+            else {
+                return Ok(response);
+            };
+            let next = Iri::parse_unchecked(url.to_string()).resolve_unchecked(&valid_iri(location));
+            url = http_url(next.as_str())
+                .ok_or_else(|| Failure::Final("redirects to what is no HTTP URL".to_owned()))?;
+            // Status 303 names the place of the answer, and other redirects may carry the query along.
+            let has_query = url.query().is_some_and(|all| all.split('&').any(|it| it.starts_with("query=")));
+            query = query.filter(|_| status != 303 && !has_query);
+        }
+        Err(Failure::Final(format!("redirects more than {MOST_REDIRECTS} times")))
+    }
+
+    fn send(
+        &self,
+        url: &Uri,
+        query: Option<&str>,
+        accepted: &str,
+        left: Duration,
+    ) -> Result<Response<Body>, Failure> {
+        let config = freshet_ops_core::http::client(url)
+            .map_err(|why| Failure::Final(format!("cannot be reached: {why}")))?
+            .http_status_as_error(false)
+            .max_redirects(0)
+            .timeout_connect(Some(CONNECT_TIMEOUT.min(left)))
+            .timeout_global(Some(left));
+        let agent = config.build().new_agent();
+        let response = match query {
+            Some(query) if query.len() > LONGEST_BY_GET => {
+                self.with_headers(agent.post(url), url, accepted).send_form([("query", query)])
+            }
+            _ => self
+                .with_headers(agent.get(url), url, accepted)
+                .query_pairs(query.map(|it| ("query", it)))
+                .call(),
         };
-        let mut response = response.map_err(|error| match error {
+        response.map_err(|error| match error {
             ureq::Error::Timeout(_) => Failure::Final(self.too_slow()),
             ureq::Error::Io(error) if error.kind() != std::io::ErrorKind::InvalidData => {
                 Failure::Passing(format!("cannot be reached: {error}"), None)
             }
             other => Failure::Final(format!("cannot be reached: {other}")),
-        })?;
+        })
+    }
+
+    /// The password goes only to the server that the script names, or from there to `https` on the same host.
+    fn with_headers<B>(&self, request: RequestBuilder<B>, url: &Uri, accepted: &str) -> RequestBuilder<B> {
+        let request = request.header("Accept", accepted);
+        let is_same_server = (url.scheme(), url.port_u16()) == (self.url.scheme(), self.url.port_u16());
+        let is_trusted = url.host() == self.url.host()
+            && (is_same_server || (url.scheme_str() == Some("https") && url.port().is_none()));
+        let Some((user, password)) = user_and_password(&self.url).filter(|_| is_trusted) else {
+            return request;
+        };
+        let decoded =
+            Vec::from_iter(percent_decode_str(user).chain(*b":").chain(percent_decode_str(password)));
+        request.header("Authorization", format!("Basic {}", BASE64_STANDARD.encode(decoded)))
+    }
+
+    fn try_once(&self, query: &str, accepted: &str) -> Result<Reply, Failure> {
+        let mut response = self.follow(query, accepted)?;
         let (status, mut body) = (response.status(), Vec::new());
         if !status.is_success() {
             let _ = response.body_mut().as_reader().take(1 << 16).read_to_end(&mut body);
@@ -98,11 +167,10 @@ impl Endpoint {
                 Failure::Final(why)
             });
         }
-        if let Some((mark, value)) = MARKS_OF_A_PART.iter().find_map(|it| Some((it, header(&response, it)?)))
-        {
-            let words = words_of(header(&response, "X-SQL-Message").unwrap_or(value).as_bytes());
-            let help = "narrow the query, or page it with OFFSET and a LIMIT below the endpoint's";
-            return Err(Failure::Final(format!("gave a truncated answer ({mark}: {words}); {help}")));
+        // With either of these, Virtuoso marks an answer that it cut short at its limit of time.
+        if status == 206 || header(&response, "X-SQL-State").is_some() {
+            let words = header(&response, "X-SQL-Message").or(header(&response, "X-SQL-State"));
+            return Err(Failure::Final(truncated(&words_of(words.unwrap_or("status 206").as_bytes()))));
         }
         response.body_mut().as_reader().read_to_end(&mut body).map_err(|error| {
             Failure::Final(match ureq::Error::from(error) {
@@ -110,12 +178,31 @@ impl Endpoint {
                 other => format!("gave a truncated answer ({other}), ending in: {}", last_words_of(&body)),
             })
         })?;
-        Ok(Reply { media_type: response.body().mime_type().unwrap_or_default().to_ascii_lowercase(), body })
+        Ok(Reply {
+            media_type: response.body().mime_type().unwrap_or_default().to_ascii_lowercase(),
+            most_rows: header(&response, "X-SPARQL-MaxRows").map(|most| words_of(most.as_bytes())),
+            is_from_virtuoso: header(&response, "Server").is_some_and(|name| name.contains("Virtuoso")),
+            body,
+        })
     }
 
     fn too_slow(&self) -> String {
         format!("timed out: no whole answer within {} s", self.timeout.as_secs_f64())
     }
+}
+
+/// None unless it is one. A password with a `/` in it would be taken for a port and a path.
+fn http_url(text: &str) -> Option<Uri> {
+    let url: Uri = text.parse().ok()?;
+    let server = url.authority()?.as_str().rsplit('@').next()?;
+    let has_valid_port = url.port_u16().is_some() || Some(server.trim_end_matches(':')) == url.host();
+    (matches!(url.scheme_str()?, "http" | "https") && has_valid_port).then_some(url)
+}
+
+/// Both are as they are written, with their percent escapes.
+fn user_and_password(url: &Uri) -> Option<(&str, &str)> {
+    let (both, _) = url.authority()?.as_str().rsplit_once('@')?;
+    Some(both.split_once(':').unwrap_or((both, "")))
 }
 
 fn header<'a>(response: &'a Response<Body>, name: &str) -> Option<&'a str> {

@@ -2,8 +2,9 @@
 
 mod answer;
 mod client;
-mod mending;
+mod completeness;
 mod query;
+mod results;
 
 use std::hash::{BuildHasher, RandomState};
 use std::sync::{Arc, OnceLock};
@@ -70,12 +71,17 @@ struct Answered {
 
 impl Answered {
     fn fetch(&self) -> Result<Vec<Part>, String> {
-        let Query { text, shape } = &self.query;
+        let Query { text, shape, .. } = &self.query;
         let suffix = match self.keeps_labels {
             true => LabelSuffix::default(),
             false => LabelSuffix::of([self.endpoint.url(), text.clone()].join(" ")),
         };
-        let rows = answer::rows(&self.endpoint.ask(text, answer::accepted(shape))?, shape, &suffix)?;
+        let ask = |text: &str| {
+            let reply = self.endpoint.ask(text, answer::accepted(shape))?;
+            Ok::<_, String>((answer::rows(&reply, shape, &suffix)?, reply))
+        };
+        let (rows, reply) = ask(text)?;
+        completeness::check(&self.query, &reply, &rows, |text| Ok(ask(text)?.0))?;
         let part = |rows: &[Vec<_>]| {
             let mut packed = Vec::new();
             rows.iter().flatten().for_each(|value| row::pack(value, &mut packed));
@@ -112,8 +118,10 @@ impl Source for Answered {
         let parts = match self.parts.get() {
             Some(parts) => parts,
             None => {
-                let failed =
-                    |why| RunError::new(format!("the SPARQL endpoint {} {why}", self.endpoint.name()));
+                let failed = |why: String| {
+                    let why = self.endpoint.without_password(&why);
+                    RunError::new(format!("the SPARQL endpoint {} {why}", self.endpoint.name()))
+                };
                 let parts = self.fetch().map_err(failed)?;
                 self.parts.get_or_init(|| parts)
             }

@@ -3,6 +3,7 @@
 //! It goes by tokens and refuses little, because endpoints have prefixes and syntax of their own.
 
 use std::collections::BTreeSet;
+use std::ops::Range;
 
 use spargebra::SparqlParser;
 use spargebra::algebra::GraphPattern;
@@ -23,6 +24,8 @@ pub enum Shape {
 pub struct Query {
     pub text: String,
     pub shape: Shape,
+    /// Its own `LIMIT`, not that of a query within it.
+    pub limit: Option<usize>,
 }
 
 impl Query {
@@ -50,8 +53,38 @@ impl Query {
             "ASK" => Shape::Boolean,
             _ => return Err("the query must be a SELECT, CONSTRUCT, DESCRIBE or ASK".to_owned()),
         };
-        Ok(Query { text, shape })
+        Ok(Query { limit: modifier(&text, "LIMIT").map(|it| it.1), text, shape })
     }
+
+    /// The query for the one solution that follows its first `count`.
+    pub fn one_after(&self, count: usize) -> String {
+        let (mut text, mut skipped) = (self.text.clone(), count);
+        for word in ["LIMIT", "OFFSET"] {
+            if let Some((bytes, number)) = modifier(&text, word) {
+                skipped = skipped.saturating_add(if word == "OFFSET" { number } else { 0 });
+                text.replace_range(bytes, "");
+            }
+        }
+        let end = outermost(&text).iter().find(|it| it.is("VALUES")).map_or(text.len(), |it| it.start);
+        format!("{}\nLIMIT 1 OFFSET {skipped} {}", &text[..end], &text[end..])
+    }
+}
+
+/// The tokens that are in no braces.
+fn outermost(query: &str) -> Vec<Token<'_>> {
+    let (mut all, mut depth) = (tokens(query, false), 0);
+    all.retain(|token| {
+        depth += i32::from(token.is("{")) - i32::from(token.is("}"));
+        depth == 0
+    });
+    all
+}
+
+/// The bytes and the number of the query's `LIMIT` or `OFFSET`.
+fn modifier(query: &str, word: &str) -> Option<(Range<usize>, usize)> {
+    let all = outermost(query);
+    let [keyword, number] = all.array_windows().find(|[keyword, _]| keyword.is(word))?;
+    Some((keyword.start..number.range().end, number.text.parse().ok()?))
 }
 
 fn prefixes_in<'a>(tokens: &[Token<'a>]) -> BTreeSet<&'a str> {
@@ -125,6 +158,16 @@ mod tests {
         for whole in ["CONSTRUCT { ?s ?p ?o } WHERE { ?s ?p ?o }", "CONSTRUCT WHERE { ?s ?p ?o }"] {
             assert_eq!(query(whole).text, whole);
         }
+    }
+
+    #[test]
+    fn the_solution_after_an_answer_follows_its_offset() {
+        let paged = query("SELECT ?s { { SELECT ?s {} LIMIT 9 } } OFFSET 5 LIMIT 70 VALUES ?s { 1 }");
+        assert_eq!(paged.limit, Some(70));
+        assert_eq!(
+            paged.one_after(50),
+            "SELECT ?s { { SELECT ?s {} LIMIT 9 } }   \nLIMIT 1 OFFSET 55 VALUES ?s { 1 }"
+        );
     }
 
     #[test]

@@ -165,6 +165,8 @@ impl Value {
     pub fn excerpt(&self) -> String {
         const CHARACTERS: usize = 60;
         let mut text = self.to_string();
+        // A password is known by what follows it, so more is searched than is shown.
+        text = crate::without_passwords(&text[..text.floor_char_boundary(16 * CHARACTERS)]);
         if let Some((end, _)) = text.char_indices().nth(CHARACTERS) {
             text.replace_range(end.., "…");
         }

@@ -1,16 +1,21 @@
 //! What the kernel answers to each kind of request.
 
-use std::collections::HashMap;
+use std::collections::BTreeMap;
+use std::time::{Duration, Instant};
 
+use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
 
 use super::Publisher;
 use super::wire::{PROTOCOL_VERSION, Request};
 use crate::cli::messages::harmless;
 use crate::cli::session::{Ending, Lang, Output, Session};
+use crate::shown::for_notebook;
 
 /// More text than this from one cell would stall the browser.
 const MOST_TEXT_BYTES: usize = 1 << 20;
+/// How long a table that keeps changing is updated in place before it is shown anew.
+const RENEWAL: Duration = Duration::from_secs(60);
 
 pub struct Kernel {
     session: Session,
@@ -61,7 +66,9 @@ impl Kernel {
         let characters = request.content["cursor_pos"].as_u64().unwrap_or(u64::MAX) as usize;
         let cursor = code.char_indices().nth(characters).map_or(code.len(), |(at, _)| at);
         Some(match request.kind() {
-            "execute_request" if is_overtaken => json!({"status": "aborted", "execution_count": self.count}),
+            "execute_request" if is_overtaken => {
+                json!({"status": "aborted", "execution_count": self.count, "payload": []})
+            }
             "execute_request" => self.execute(request, code),
             "kernel_info_request" => information(self.session.lang),
             "complete_request" => {
@@ -87,14 +94,13 @@ impl Kernel {
             publisher: &self.publisher,
             request,
             is_silent,
-            displays: HashMap::new(),
+            displays: BTreeMap::new(),
             text_bytes: 0,
         };
         outlet.publish("execute_input", json!({"code": code, "execution_count": self.count}));
-        let (name, message) = match self
-            .session
-            .run(format!("In[{}]", self.count), code, &mut |it| outlet.show(it))
-        {
+        let ending = self.session.run(format!("In[{}]", self.count), code, &mut |it| outlet.show(it));
+        outlet.finish();
+        let (name, message) = match ending {
             Ending::Done => {
                 return json!({"status": "ok", "execution_count": self.count, "user_expressions": {}, "payload": []});
             }
@@ -107,6 +113,8 @@ impl Kernel {
             json!({"ename": name, "evalue": message.lines().next().unwrap_or_default(), "traceback": lines});
         outlet.publish("error", error.clone());
         (error["status"], error["execution_count"]) = (json!("error"), json!(self.count));
+        // Zeppelin reads this field of every reply.
+        error["payload"] = json!([]);
         error
     }
 }
@@ -116,9 +124,18 @@ struct Outlet<'a> {
     publisher: &'a Publisher,
     request: &'a Request,
     is_silent: bool,
-    /// Jupyter's id for each table that has been shown.
-    displays: HashMap<usize, String>,
+    /// By the id of their table.
+    displays: BTreeMap<usize, Shown>,
     text_bytes: usize,
+}
+
+/// A table on the screen.
+struct Shown {
+    /// Jupyter's id for its place.
+    id: String,
+    since: Instant,
+    /// What it has been updated to since then.
+    update: Option<Value>,
 }
 
 impl Outlet<'_> {
@@ -134,22 +151,50 @@ impl Outlet<'_> {
             Output::Said(text) => self.stream("stdout", &harmless(&text)),
             Output::Message(message) => self.stream("stderr", &(harmless(&message) + "\n")),
             Output::Table { id, text, html, svg, .. } => {
-                let kind =
-                    if self.displays.contains_key(&id) { "update_display_data" } else { "display_data" };
-                let id = self.displays.entry(id).or_insert_with(|| self.publisher.wire.new_id());
                 let data = match svg {
-                    Some(svg) => json!({"text/plain": text, "image/svg+xml": svg}),
+                    // Zeppelin shows HTML but no SVG, and Jupyter takes inline SVG out of a notebook that is not trusted.
+                    Some(svg) => {
+                        let source = format!("data:image/svg+xml;base64,{}", BASE64_STANDARD.encode(&svg));
+                        let html = format!("<img src=\"{source}\" alt=\"A chart\">");
+                        json!({"text/plain": text, "text/html": html, "image/svg+xml": svg})
+                    }
                     None => json!({"text/plain": text, "text/html": html}),
                 };
-                let content = json!({"data": data, "metadata": {}, "transient": {"display_id": id}});
-                self.publish(kind, content);
+                match self.displays.get_mut(&id).filter(|shown| shown.since.elapsed() < RENEWAL) {
+                    Some(shown) => {
+                        shown.update = Some(data.clone());
+                        self.display("update_display_data", &self.displays[&id].id, data);
+                    }
+                    None => self.show_anew(id, data),
+                }
             }
             Output::Finished(_) => {}
         }
     }
 
+    fn display(&self, kind: &str, id: &str, data: Value) {
+        self.publish(kind, json!({"data": data, "metadata": {}, "transient": {"display_id": id}}));
+    }
+
+    /// Zeppelin ignores updates. So the table gets a new place, and its old one is emptied for Jupyter.
+    fn show_anew(&mut self, table: usize, data: Value) {
+        let id = self.publisher.wire.new_id();
+        self.display("display_data", &id, data);
+        if let Some(old) = self.displays.insert(table, Shown { id, since: Instant::now(), update: None }) {
+            self.display("update_display_data", &old.id, json!({}));
+        }
+    }
+
+    /// Lets every front end see the last version of each table.
+    fn finish(&mut self) {
+        let updated =
+            self.displays.iter_mut().filter_map(|(table, shown)| Some((*table, shown.update.take()?)));
+        Vec::from_iter(updated).into_iter().for_each(|(table, data)| self.show_anew(table, data));
+    }
+
     fn stream(&mut self, name: &str, text: &str) {
         let Some(room) = MOST_TEXT_BYTES.checked_sub(self.text_bytes) else { return };
+        let text = for_notebook(text.as_bytes());
         self.text_bytes += text.len();
         self.publish("stream", json!({"name": name, "text": text[..text.floor_char_boundary(room)]}));
         if text.len() > room {

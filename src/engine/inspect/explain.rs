@@ -5,7 +5,7 @@ use std::fmt::Write;
 
 use freshet_plan::display::Display;
 use freshet_plan::primitive::Primitive;
-use freshet_plan::{Node, Output, Plan, Span, Value, Variable, counted, primitive};
+use freshet_plan::{Node, Output, Plan, Value, Variable, counted, primitive, without_passwords};
 use serde_json::json;
 
 use super::analyze::{Figures, measure};
@@ -42,12 +42,12 @@ impl Job {
         sheltered(|| {
             let plan = plan_of(self, &LocalHost::looking_at(self), false)?;
             let graphs = || Vec::from_iter([statements(&plan, &[])].into_iter().chain(primitives(&plan)));
-            Ok(match format {
+            Ok(without_passwords(&match format {
                 Format::Text => text(&plan) + &inputs::detected(&plan),
                 Format::Dot => dot(&graphs()),
                 Format::Mermaid => mermaid(&graphs()),
                 Format::Json => as_json(&plan, &[], &primitives(&plan)),
-            })
+            }))
         })
     }
 
@@ -80,13 +80,6 @@ fn text(plan: &Plan) -> String {
     text
 }
 
-/// The line of the script that the span starts on.
-fn line_of(span: &Span) -> &str {
-    let text = &span.script().text;
-    let start = text[..span.start()].rfind(['\n', '\r']).map_or(0, |end| end + 1);
-    text[start..].split(['\n', '\r']).next().unwrap_or_default().trim()
-}
-
 fn inputs_of(plan: &Plan, place: usize) -> Vec<usize> {
     Variable::read_by(&plan.variables[place].node, &plan.variables[..place])
 }
@@ -105,7 +98,7 @@ fn table(plan: &Plan, figures: &[Option<Figures>]) -> Table {
             Some(figures.rows_out.to_string()),
             Some(milliseconds(figures)),
             Some(size(figures.state_bytes)).filter(|_| figures.state_bytes > 0),
-            Some(line_of(span).to_owned()),
+            Some(span.shown_line()),
         ];
         Some(Vec::from_iter(cells.map(|cell| cell.map_or(Value::Null, Value::from))))
     };
@@ -117,7 +110,7 @@ fn table(plan: &Plan, figures: &[Option<Figures>]) -> Table {
 fn statements(plan: &Plan, figures: &[Option<Figures>]) -> Graph {
     let node = |(place, variable): (usize, &Variable)| {
         let mut lines =
-            vec![variable.name.clone(), format!("{}: {}", variable.span.line(), line_of(&variable.span))];
+            vec![variable.name.clone(), format!("{}: {}", variable.span.line(), variable.span.shown_line())];
         lines.extend(figures.get(place).copied().flatten().map(|it| {
             format!(
                 "{}, {} ms, {} of state",
@@ -166,7 +159,7 @@ fn as_json(plan: &Plan, figures: &[Option<Figures>], stages: &[Graph]) -> String
             "variable": variable.name,
             "file": variable.span.file(),
             "line": variable.span.line(),
-            "text": line_of(&variable.span),
+            "text": variable.span.shown_line(),
             "inputs": inputs_of(plan, place),
             "measured": figures.get(place),
         })

@@ -62,7 +62,7 @@ fn trace(job: &Job, file: &Path, line: usize) -> Result<String, Error> {
     for (number, row, copies) in changes_of(&mut dataflow)?.0 {
         differences[number].push((-copies, row.as_str().unwrap_or_default().to_owned()));
     }
-    Ok(described(&variables, differences))
+    Ok(freshet_plan::without_passwords(&described(&variables, differences)))
 }
 
 /// For each source that has a record on the line, one that leaves it out once `is_on` is set.

@@ -13,8 +13,9 @@ pub(super) fn escaped(text: &str) -> String {
     let mut escaped = String::new();
     for character in text.chars() {
         match character {
-            '&' | '<' | '>' | '"' | '\'' => _ = write!(escaped, "&#{};", u32::from(character)),
-            '\n' | '\t' => escaped.push(character),
+            // Zeppelin looks for its own orders at the start of each line.
+            '&' | '<' | '>' | '"' | '\'' | '\n' => _ = write!(escaped, "&#{};", u32::from(character)),
+            '\t' => escaped.push(character),
             '\u{fffe}' | '\u{ffff}' => escaped.push(char::REPLACEMENT_CHARACTER),
             _ if character.is_control() => escaped.extend(character.escape_default()),
             _ => escaped.push(character),

@@ -99,11 +99,23 @@ impl Table {
 
     /// As Zeppelin reads it.
     fn plain(&self) -> String {
-        let line =
-            |cells: Vec<String>| Vec::from_iter(cells.iter().map(|it| text::escaped(it))).join("\t") + "\n";
-        let rows = self.rows().map(|row| line(row.into_iter().map(Option::unwrap_or_default).collect()));
-        ["%table\n".to_owned(), line(self.columns.clone())].into_iter().chain(rows).collect()
+        let rows = self.rows().map(|row| row.into_iter().map(Option::unwrap_or_default).collect());
+        zeppelin_table([self.columns.clone()].into_iter().chain(rows))
     }
+}
+
+fn zeppelin_table(lines: impl Iterator<Item = Vec<String>>) -> String {
+    let line = |cells: Vec<String>| {
+        Vec::from_iter(cells.iter().map(|it| inert(&text::escaped(it)))).join("\t") + "\n"
+    };
+    ["%table\n".to_owned()].into_iter().chain(lines.map(line)).collect()
+}
+
+/// Zeppelin obeys a line or a cell that starts with a word such as `%html`, so that gets a backslash before it.
+pub(super) fn inert(text: &str) -> String {
+    const WORDS: [&str; 8] = ["%html", "%angular", "%img", "%svg", "%table", "%text", "%network", "%null"];
+    let is_order = WORDS.iter().any(|word| text.trim_start().starts_with(word));
+    [if is_order { "\\" } else { "" }, text].concat()
 }
 
 pub(super) fn cell(value: &Value, is_pig: bool) -> Option<String> {
@@ -137,11 +149,10 @@ fn by_position(rows: Vec<Row>) -> (Vec<String>, Vec<Row>) {
     (names, rows)
 }
 
-/// Tuples without a schema as Zeppelin reads them. Each is as STORE writes it, and so keeps its own length.
+/// Tuples without a schema as Zeppelin reads them. Each keeps its own length.
 fn plain_tuples(rows: &[Row]) -> String {
     let cells = |row| fields_of(row).iter().map(|value| cell(value, true).unwrap_or_default()).collect();
-    let lines = [positional_names(rows)].into_iter().chain(rows.iter().map(cells));
-    "%table\n".to_owned() + &String::from_iter(lines.map(|cells| cells.join("\t") + "\n"))
+    zeppelin_table([positional_names(rows)].into_iter().chain(rows.iter().map(cells)))
 }
 
 /// A column for each field of the records, in the order in which they first occur.

@@ -1,0 +1,124 @@
+//! Finds the passwords in a text, so that messages and plans can be shown without them.
+//!
+//! A password is known by its place: before the `@` of a URL, or as the value of a name such as `password` or `api_key`.
+
+use std::ops::Range;
+
+/// What is shown in place of a password.
+pub(crate) const MASK: &str = "***";
+/// A name that holds one of these has a secret value.
+const SECRET_WORDS: [&str; 7] =
+    ["password", "passwd", "secret", "apikey", "api_key", "api-key", "credential"];
+/// So has a parameter of a URL whose name, or its last word, is one of these.
+const SECRET_PARAMETERS: [&str; 8] = ["pass", "pw", "pwd", "token", "key", "auth", "sig", "signature"];
+const QUOTES: [char; 3] = ['\'', '"', '`'];
+
+/// The text with `***` for each password in it.
+pub fn without_passwords(text: &str) -> String {
+    masked(text, &passwords_in(text), 0..text.len())
+}
+
+/// A part of the text, with `***` for what it holds of each password. Cutting first would hide where they are.
+pub(crate) fn masked(text: &str, passwords: &[Range<usize>], part: Range<usize>) -> String {
+    let (mut shown, mut done) = (String::new(), part.start);
+    for password in passwords.iter().filter(|it| it.start < part.end && part.start < it.end) {
+        if password.start >= done {
+            shown.extend([&text[done..password.start], MASK]);
+        }
+        done = done.max(password.end.min(part.end));
+    }
+    shown + &text[done..part.end]
+}
+
+/// The bytes of each password, in the order of their starts.
+pub(crate) fn passwords_in(text: &str) -> Vec<Range<usize>> {
+    let in_urls = text.match_indices("://").filter_map(|(at, _)| in_url(text, at));
+    let named = text.match_indices(['=', ':', ' ']).filter_map(|(at, _)| after_name(text, at));
+    let mut all = Vec::from_iter(in_urls.chain(named).filter(|it| !it.is_empty()));
+    all.sort_by_key(|it| it.start);
+    all
+}
+
+/// A password that is written without escapes makes a faulty URL, and so is the likeliest to be quoted in a message.
+/// It may therefore hold `/`, `@` and quotes, and within quotes also spaces.
+fn in_url(text: &str, at: usize) -> Option<Range<usize>> {
+    const LONGEST: usize = 4096;
+    let start = at + "://".len();
+    let line = text[start..text.floor_char_boundary(start + LONGEST)].split(['\n', '\r']).next()?;
+    let opening = text[..at].trim_end_matches(char::is_alphanumeric).chars().next_back();
+    let closed = opening.filter(|it| QUOTES.contains(it)).and_then(|quote| line.find(quote));
+    let url = &line[..line.find(char::is_whitespace).unwrap_or(line.len()).max(closed.unwrap_or(0))];
+    let first_sign = url.find('@')?;
+    let rest = url[first_sign..].split(['\'', '"']).next()?;
+    let end = first_sign + rest.rfind('@')?;
+    let user = url[..end].split(':').next()?;
+    if user.contains(['/', '?', '[', '\'', '"']) {
+        return None;
+    }
+    // A user without a password is often an access token.
+    let Some(password) = url[..end].get(user.len() + 1..) else { return Some(start..start + end) };
+    let after_digits = password.trim_start_matches(|it: char| it.is_ascii_digit());
+    let is_port = after_digits.len() < password.len() && after_digits.starts_with(['/', '?', '\'', '"']);
+    (!is_port).then_some(start + user.len() + 1..start + end)
+}
+
+/// The value in `?password=x`, `password = 'x'`, `"password":"x"` or `%default password x`, given the place of its sign.
+fn after_name(text: &str, at: usize) -> Option<Range<usize>> {
+    let is_of_name = |it: char| it.is_ascii_alphanumeric() || matches!(it, '_' | '-');
+    let (sign, rest) = text[at..].split_at(1);
+    let named = if sign == " " { &text[..at] } else { text[..at].trim_end_matches([' ', '"']) };
+    let before = named.trim_end_matches(is_of_name);
+    let name = named[before.len()..].to_ascii_lowercase();
+    let is_parameter = sign == "=" && named.len() == at && before.ends_with(['?', '&', ';']);
+    let is_secret = SECRET_WORDS.iter().any(|word| name.contains(word))
+        || matches!(&*name, "pw" | "pwd")
+        || (is_parameter && name.rsplit(['_', '-']).next().is_some_and(|it| SECRET_PARAMETERS.contains(&it)));
+    let declares =
+        |word: &str| before.trim_end().rsplit('%').next().is_some_and(|it| it.eq_ignore_ascii_case(word));
+    if !is_secret || rest.starts_with('=') || (sign == " " && !declares("default") && !declares("declare")) {
+        return None;
+    }
+    let value = if is_parameter { rest } else { rest.trim_start_matches(' ') };
+    let start = text.len() - value.len();
+    let length = |text: &str, is_end: &dyn Fn(char) -> bool| text.find(is_end).unwrap_or(text.len());
+    match value.chars().next()? {
+        quote @ ('\'' | '"') if !is_parameter => {
+            let inside = length(&value[1..], &|it| it == quote || it == '\n');
+            Some(start + 1..start + 1 + inside)
+        }
+        // These are a field with its type, and an expression that is assigned.
+        _ if sign == ":" || (sign == "=" && value.len() < rest.len()) => None,
+        _ => Some(start..start + length(value, &|it| it.is_whitespace() || "&\\'\"`".contains(it))),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::without_passwords;
+
+    #[test]
+    fn passwords_are_masked() {
+        for (text, shown) in [
+            ("LOAD 'http://ann:p@ss/w d@host/x' USING", "LOAD 'http://ann:***@host/x' USING"),
+            ("from 'https://ann:a/b c@host/q';", "from 'https://ann:***@host/q';"),
+            ("https://ann:p@ss@host and https://t0ken@host", "https://ann:***@host and https://***@host"),
+            ("'http://h/q?a=1&api_key=k&access_token=t'", "'http://h/q?a=1&api_key=***&access_token=***'"),
+            ("dbPassword = 'a b'; {\"pwd\":\"c\"}", "dbPassword = '***'; {\"pwd\":\"***\"}"),
+            ("%default PASSWORD 'a'\n-p password=b c", "%default PASSWORD '***'\n-p password=*** c"),
+        ] {
+            assert_eq!(without_passwords(text), shown);
+        }
+    }
+
+    #[test]
+    fn other_text_stays() {
+        for text in [
+            "'http://host:80/a?mail=b@c', 'd@e'",
+            "http://[::1]:80/@a and http://host/b@c",
+            "AS (password: chararray); where password == 'x' or key = 'y'; $secrets = read 'a'",
+            "the password is wrong; ?monkey=1",
+        ] {
+            assert_eq!(without_passwords(text), text);
+        }
+    }
+}
