@@ -26,6 +26,8 @@ mod sandbox;
 #[cfg(target_os = "linux")]
 mod shell;
 mod state;
+mod state_safety;
+mod state_upgrade;
 mod streams;
 mod user_code;
 mod watch;

@@ -26,6 +26,7 @@ mod passwords;
 pub mod pig_text;
 mod plan;
 pub mod primitive;
+pub mod private;
 pub mod records;
 pub mod row;
 pub mod rules;

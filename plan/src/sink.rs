@@ -16,11 +16,6 @@ pub trait Sink: Send + Sync {
     /// Covers the path and the options.
     fn fingerprint(&self) -> Fingerprint;
 
-    /// Goes up when the bytes for the same rows are corrected, so that saved state does not vouch for an older file.
-    fn edition(&self) -> u64 {
-        0
-    }
-
     /// The file or folder that it replaces; none for standard output.
     fn path(&self) -> Option<&Path>;
 

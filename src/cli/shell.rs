@@ -1,6 +1,7 @@
 //! `freshet shell`.
 
 use std::io::{self, IsTerminal};
+use std::os::unix::fs::PermissionsExt;
 use std::path::PathBuf;
 
 use rustyline::completion::Completer;
@@ -91,7 +92,8 @@ fn converse(session: Session) -> Result<(), Failure> {
 fn history_file() -> Option<PathBuf> {
     let given = std::env::var_os("XDG_STATE_HOME").map(PathBuf::from).filter(|folder| folder.is_absolute());
     let folder = given.or_else(|| Some(std::env::home_dir()?.join(".local/state")))?.join("freshet");
-    std::fs::create_dir_all(&folder).ok().map(|()| folder.join("history"))
+    std::fs::create_dir_all(&folder).ok()?;
+    std::fs::set_permissions(&folder, PermissionsExt::from_mode(0o700)).ok().map(|()| folder.join("history"))
 }
 
 fn show(output: Output) {

@@ -58,7 +58,7 @@ impl Draft for Appendix {
             .create(true)
             .append(true)
             .open(&self.path)
-            .and_then(|mut file| file.write_all(&self.bytes));
+            .and_then(|mut file| file.write_all(&self.bytes).and_then(|()| file.sync_data()));
         written.map_err(|error| RunError::new(format!("cannot write {}: {error}", self.path.display())))
     }
 }

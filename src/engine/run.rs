@@ -47,13 +47,14 @@ pub fn run(job: &Job, watch: Option<&Stop>) -> Result<(), Error> {
             name
         };
         let name = if stage == 0 { name } else { format!("{name}, stage {}", stage + 1) };
-        let folder = Folder::open_or_create(folder)?;
+        let folder =
+            if job.state.is_some() { Folder::open_or_create(folder) } else { Folder::temporary(folder) }?;
         folder.save_choices(&host.answers.borrow().choices)?;
         Ok(SavedJob::new(folder, name, outputs.to_vec(), placement(stage)))
     };
     if let Some(stop) = watch {
         let temporary =
-            job.state.is_none().then(|| tempfile::Builder::new().prefix("freshet-watch-").tempdir());
+            job.state.is_none().then(|| freshet_plan::private::temporary_folder("freshet-watch-"));
         let temporary = temporary
             .transpose()
             .map_err(|error| RunError::new(format!("cannot make a temporary folder: {error}")))?;

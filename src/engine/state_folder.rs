@@ -30,7 +30,7 @@ impl StateFolder {
             return Err(Error::run(format!("the state is damaged ({damage}); the next run will rebuild it")));
         }
         let jobs = folder.jobs();
-        let (path, version) = (folder.path().display(), Folder::FORMAT_VERSION);
+        let (path, version) = (folder.path().display(), folder.format_version());
         let mut text = format!(
             "{path}: format version {version}, {}, {}\n",
             size(folder.bytes()),

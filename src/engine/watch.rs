@@ -66,7 +66,7 @@ pub fn watch(
             && (is_new || is_due || updated.is_some_and(|known| !known.are_settled && inputs.are_settled))
         {
             let outcome = job.update(&|| changes.start());
-            changes.appends |= outcome.is_ok();
+            changes.appends = job.has_written();
             match outcome.and_then(|report| rejects.write(&report.rejects).map(|()| report)) {
                 Ok(report) => {
                     if last_error.take().is_some()

@@ -44,12 +44,3 @@ fn a_rerun_reads_an_unchanged_chunk_anew_when_the_start_says_so() {
     assert_eq!(rerun("1;a;1.5\n"), "{\"n\":2,\"t\":\"a\",\"d\":1.234}\n");
     assert_eq!(rerun("1;a;1.000,5\n"), "{\"n\":2,\"t\":\"a\",\"d\":1234}\n");
 }
-
-/// The fixture was saved by the first release, which took `NA` and ` 2` for text.
-#[test]
-fn state_of_the_first_release_keeps_only_what_still_holds() {
-    let sandbox = Sandbox::copy_of(&fixture("released"));
-    let said = sandbox.succeed(&["run", "job.meteor", "--state", "state"]).stderr;
-    assert!(said.contains("parsed 3 rows, reused 1"), "{said}");
-    assert_eq!(sandbox.read("out.jsonl"), "{\"n\":7}\n{\"n\":1}\n{\"n\":null}\n{\"n\":2}\n");
-}

@@ -144,7 +144,8 @@ impl Helper {
     fn start(Runtime { program, prepare }: &Runtime) -> Result<Helper, String> {
         let mut command = Command::new(program);
         let mut connect = || {
-            let (folder, (socket, far_end)) = (tempfile::tempdir()?, UnixStream::pair()?);
+            let (folder, (socket, far_end)) =
+                (freshet_plan::private::temporary_folder("freshet-code-")?, UnixStream::pair()?);
             socket.set_read_timeout(Some(PATIENCE))?;
             socket.set_write_timeout(Some(PATIENCE))?;
             prepare(command.stdin(OwnedFd::from(far_end)), folder.path())?;

@@ -25,7 +25,7 @@ pub fn function(code: String, fields: Vec<(String, String)>, at: &Span) -> Funct
 
 fn run(code: &str, input: &[u8]) -> Result<Value, String> {
     let broken = |error| format!("cannot exchange files with `Rscript`: {error}");
-    let folder = tempfile::tempdir().map_err(broken)?;
+    let folder = freshet_plan::private::temporary_folder("freshet-code-").map_err(broken)?;
     let file = |name: &str| folder.path().join(name);
     let code = with_input_named(code);
     for (name, content) in [("helper.R", HELPER.as_bytes()), ("code.R", code.as_bytes()), ("input", input)] {

@@ -114,7 +114,7 @@ fn own_folder(command: &ShellCommand) -> io::Result<Option<TempDir>> {
     if channels.is_empty() && command.files.iter().all(|(path, name)| path.trim_start_matches("./") == name) {
         return Ok(None);
     }
-    let folder = tempfile::tempdir()?;
+    let folder = freshet_plan::private::temporary_folder("freshet-code-")?;
     let declared = command.files.iter().map(|(path, name)| (PathBuf::from(path), PathBuf::from(name)));
     let present = Path::new(".").read_dir()?.flatten().map(|it| (it.path(), it.file_name().into()));
     for (path, name) in declared.chain(present) {

@@ -105,11 +105,6 @@ impl Sink for Output {
         Fingerprint::of(format!("{:?}", (&self.path, &self.format)))
     }
 
-    /// Since the first, CSV has quotes around more strings that would read back as something else.
-    fn edition(&self) -> u64 {
-        matches!(self.format, WriteFormat::Csv(_)).into()
-    }
-
     fn path(&self) -> Option<&Path> {
         // Any number of outputs may go to these.
         let is_stream = |path: &Path| ["/dev/null", "/dev/stderr"].iter().any(|name| path == Path::new(name));

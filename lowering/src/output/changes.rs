@@ -35,15 +35,16 @@ pub fn list_changes(
     sorter.drain(|update| {
         let mut rest = update.key;
         let columns = std::iter::from_fn(|| (!rest.is_empty()).then(|| row::unpack(&mut rest)));
-        let fields = [
-            ("output", label.clone()),
-            ("change", update.copies.into()),
-            ("row", sink.record(columns.collect()).or_null()),
-        ];
         bytes.clear();
-        json::write(&Value::object(fields.map(|(name, value)| (name.into(), value))), &mut bytes);
-        bytes.push(b'\n');
+        write_change(&label, update.copies, sink.record(columns.collect()), &mut bytes);
         written = std::mem::replace(&mut written, Ok(())).and_then(|()| list.write(&bytes));
     });
     written
+}
+
+/// Appends one line of the list.
+pub(super) fn write_change(label: &Value, copies: i64, record: Value, out: &mut Vec<u8>) {
+    let fields = [("output", label.clone()), ("change", copies.into()), ("row", record.or_null())];
+    json::write(&Value::object(fields.map(|(name, value)| (name.into(), value))), out);
+    out.push(b'\n');
 }

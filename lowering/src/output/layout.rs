@@ -26,6 +26,11 @@ impl Layout {
         }
     }
 
+    /// The layout of rows that have no order of their own.
+    pub fn by_columns(width: usize) -> Self {
+        Layout { in_file_order: false, order: (0..width).map(|column| (column, false)).collect(), width }
+    }
+
     pub fn of(output: &Output) -> Self {
         Layout::new(&output.node, &output.order, output.width)
     }

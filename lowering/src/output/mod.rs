@@ -8,6 +8,7 @@ mod gather;
 mod layout;
 mod render;
 mod stream;
+mod upgrade;
 mod writer;
 
 use std::path::Path;
@@ -18,6 +19,7 @@ pub use gather::{Gathered, gather};
 pub use layout::{Layout, Packer};
 pub use render::render;
 pub use stream::stream;
+pub use upgrade::Upgrade;
 pub use writer::OrderedWriter;
 
 /// The sink's file or folder; none if it writes to a pipe or a device.

@@ -9,6 +9,7 @@ use std::path::Path;
 use freshet_plan::RunError;
 
 use super::Folder;
+use super::folder::write_file;
 use crate::store::write_error;
 
 pub(super) const FILE: &str = "freshet.choices";
@@ -37,6 +38,6 @@ impl Folder {
         }
         all.extend(choices.clone());
         let (path, json) = (self.path().join(FILE), serde_json::to_string(&all).expect("strings are JSON"));
-        fs::write(&path, format!("{HEADER}{json}\n")).map_err(|error| write_error(&path, &error))
+        write_file(&path, format!("{HEADER}{json}\n").as_bytes()).map_err(|error| write_error(&path, &error))
     }
 }

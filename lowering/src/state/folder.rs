@@ -4,14 +4,18 @@
 
 use std::collections::{BTreeMap, HashSet};
 use std::fs::{self, File, TryLockError};
-use std::io;
+use std::io::{self, Write};
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use freshet_plan::RunError;
+use freshet_plan::{RunError, private};
 
 use super::manifest::{FORMAT_VERSION, JobRecord, Manifest, Unreadable};
-use crate::store::{Store, write_error};
+use super::migrate;
+use crate::failure::guarded;
+use crate::parallel;
+use crate::store::{Store, close, write_error};
 
 const LOCK: &str = "freshet.lock";
 const MANIFEST: &str = "freshet.manifest";
@@ -20,14 +24,25 @@ const NEXT_MANIFEST: &str = "freshet.manifest.next";
 /// When more scripts than this use one folder, the state of the one that changed longest ago is dropped.
 const MOST_JOBS: usize = 16;
 
+/// A disk takes many requests to sync in the time of one.
+const SYNCING_THREADS: usize = 8;
+
 /// A state folder that this process holds.
 pub struct Folder {
     path: PathBuf,
     _lock: Lock,
+    /// It ends with the process, so its manifest is never saved.
+    is_temporary: bool,
     pub(super) manifest: Manifest,
+    /// The data files that the manifest on disk names, as long as that is another.
+    superseded: Option<HashSet<u64>>,
+    /// The version of the format that the manifest was found in.
+    format_version: u32,
     pub(super) store: Arc<Store>,
     /// What was wrong with state that has been dropped, until it is reported.
     pub(super) damage: Option<String>,
+    /// Whether the damage took the rows that the outputs were last written with.
+    pub(super) has_lost_outputs: bool,
 }
 
 struct Lock(File);
@@ -49,11 +64,9 @@ pub struct JobSummary {
 }
 
 impl Folder {
-    pub const FORMAT_VERSION: u32 = FORMAT_VERSION;
-
     /// Makes the folder if need be. One with other content and no state is refused.
     pub fn open_or_create(path: &Path) -> Result<Folder, RunError> {
-        fs::create_dir_all(path).map_err(|error| write_error(path, &error))?;
+        private::create_folder(path).map_err(|error| write_error(path, &error))?;
         let names = names_in(path)?;
         let foreign = names.iter().find(|name| !name.starts_with('.') && *name != "lost+found");
         if let Some(name) = foreign.filter(|_| !names.iter().any(|name| is_ours(name))) {
@@ -63,7 +76,24 @@ impl Folder {
             );
             return Err(RunError::new(message));
         }
-        Folder::lock_and_read(path)
+        let mut folder = Folder::lock_and_read(path)?;
+        make_private(path, &names).map_err(|error| write_error(path, &error))?;
+        if folder.format_version < FORMAT_VERSION {
+            // The release that saved it can go on with all its files until a run succeeds.
+            let numbers = names.iter().filter_map(|name| Store::number_of(name));
+            folder.superseded = Some(numbers.filter(|file| *file < folder.manifest.next_file).collect());
+            if let Err(error) = guarded(|| migrate::convert_rows(&mut folder.manifest, &folder.store))
+                && !folder.drop_if_damaged()
+            {
+                return Err(error);
+            }
+        }
+        Ok(folder)
+    }
+
+    /// The same for a folder that is removed when the process ends.
+    pub fn temporary(path: &Path) -> Result<Folder, RunError> {
+        Ok(Folder { is_temporary: true, ..Folder::open_or_create(path)? })
     }
 
     pub fn open(path: &Path) -> Result<Folder, RunError> {
@@ -74,7 +104,7 @@ impl Folder {
     }
 
     fn lock_and_read(path: &Path) -> Result<Folder, RunError> {
-        let lock = File::options().create(true).append(true).open(path.join(LOCK));
+        let lock = private::file().create(true).append(true).open(path.join(LOCK));
         let lock = lock.map_err(|error| write_error(path, &error))?;
         lock.try_lock().map_err(|error| match error {
             TryLockError::WouldBlock => {
@@ -84,10 +114,12 @@ impl Folder {
         })?;
 
         let file = path.join(MANIFEST);
-        let (manifest, damage) = match fs::read(&file).map(|bytes| Manifest::decode(&bytes)) {
+        let no_state = (Manifest::default(), FORMAT_VERSION);
+        let ((manifest, format_version), damage) = match fs::read(&file).map(|bytes| Manifest::decode(&bytes))
+        {
             Ok(Ok(manifest)) => (manifest, None),
             Ok(Err(Unreadable::Damaged)) => {
-                (Manifest::default(), Some(format!("{} fails its checksum", file.display())))
+                (no_state, Some(format!("{} fails its checksum", file.display())))
             }
             Ok(Err(Unreadable::Newer(version))) => {
                 return Err(RunError::new(format!(
@@ -96,19 +128,36 @@ impl Folder {
                     path.display()
                 )));
             }
-            Err(error) if error.kind() == io::ErrorKind::NotFound => (Manifest::default(), None),
+            Err(error) if error.kind() == io::ErrorKind::NotFound => (no_state, None),
             Err(error) => return Err(RunError::new(format!("cannot read {}: {error}", file.display()))),
         };
         let unused =
             names_in(path)?.iter().filter_map(|name| Store::number_of(name)).max().map_or(0, |last| last + 1);
         let store = Arc::new(Store::new(path, unused.max(manifest.next_file)));
-        let mut folder = Folder { path: path.to_owned(), _lock: Lock(lock), manifest, store, damage };
-        let sizes =
-            folder.files().into_iter().try_for_each(|(file, bytes)| folder.store.check_size(file, bytes));
-        match sizes {
-            Err(error) if !folder.drop_if_damaged() => Err(error),
-            _ => Ok(folder),
+        let mut folder = Folder {
+            path: path.to_owned(),
+            _lock: Lock(lock),
+            is_temporary: false,
+            manifest,
+            superseded: None,
+            format_version,
+            store,
+            has_lost_outputs: damage.is_some(),
+            damage,
+        };
+        while let Err(error) =
+            folder.files().into_iter().try_for_each(|(file, bytes)| folder.store.check_size(file, bytes))
+        {
+            if !folder.drop_if_damaged() {
+                return Err(error);
+            }
         }
+        Ok(folder)
+    }
+
+    /// The version of the format that the state was found in.
+    pub fn format_version(&self) -> u32 {
+        self.format_version
     }
 
     pub fn path(&self) -> &Path {
@@ -119,11 +168,18 @@ impl Folder {
         self.damage.as_deref()
     }
 
-    /// If a read has found damage, forgets all state, and says whether it did.
+    /// If a read has found damage, forgets what can be computed again, and says whether it did. If nothing else is left,
+    /// the damage is in the rows of the outputs, and those are forgotten too.
     pub(super) fn drop_if_damaged(&mut self) -> bool {
-        let Some(damage) = self.store.damage() else { return false };
-        self.damage = Some(damage.to_owned());
-        self.manifest.jobs.clear();
+        let Some(damage) = self.store.damage().map(str::to_owned) else { return false };
+        self.supersede();
+        self.damage = Some(damage);
+        let before = self.manifest.jobs.clone();
+        self.manifest.jobs.iter_mut().for_each(JobRecord::keep_only_outputs);
+        if self.manifest.jobs == before {
+            self.manifest.jobs.clear();
+            self.has_lost_outputs = true;
+        }
         // Workers of the failed attempt may still be making files, so their numbers are left far behind.
         self.store = Arc::new(Store::new(&self.path, self.store.next_file() + 10_000));
         true
@@ -133,27 +189,44 @@ impl Folder {
         self.manifest.jobs.iter().flat_map(JobRecord::files).collect()
     }
 
-    pub(super) fn commit(&mut self, job: &JobRecord) -> Result<(), RunError> {
-        if self.manifest.jobs.contains(job) {
-            return Ok(());
+    /// Notes that the manifest is about to differ from that on disk, whose files must stay until it is replaced.
+    fn supersede(&mut self) {
+        if self.superseded.is_none() {
+            self.superseded = Some(self.files().into_keys().collect());
         }
-        let others = self.manifest.jobs.iter().filter(|other| other.name != job.name);
-        let jobs = [job].into_iter().chain(others).take(MOST_JOBS).cloned().collect();
-        let (manifest, next) =
-            (Manifest { next_file: self.store.next_file(), jobs }, self.path.join(NEXT_MANIFEST));
-        let switched =
-            fs::write(&next, manifest.encode()).and_then(|()| fs::rename(&next, self.path.join(MANIFEST)));
-        switched.map_err(|error| write_error(&next, &error))?;
-        self.manifest = manifest;
-        Ok(())
+    }
+
+    /// Records the job. Its outputs are written, so later updates start from it even if it cannot be saved now.
+    pub(super) fn commit(&mut self, job: &JobRecord) -> Result<(), RunError> {
+        if !self.manifest.jobs.contains(job) {
+            self.supersede();
+            self.manifest.jobs.retain(|other| other.name != job.name);
+            self.manifest.jobs.insert(0, job.clone());
+            self.manifest.jobs.truncate(MOST_JOBS);
+        }
+        self.has_lost_outputs = false;
+        self.superseded.take_if(|_| self.is_temporary);
+        let Some(saved_files) = &self.superseded else { return Ok(()) };
+        self.manifest.next_file = self.store.next_file();
+        let next = self.path.join(NEXT_MANIFEST);
+        write_file(&next, &self.manifest.encode()).map_err(|error| write_error(&next, &error))?;
+        // If a power failure takes any other file, its checksums show it, and it is computed again.
+        let rows = self.manifest.jobs.iter().flat_map(JobRecord::output_files);
+        let rows = rows.filter(|file| !saved_files.contains(file)).map(|file| self.store.path(file));
+        sync(&Vec::from_iter(rows.chain([next.clone(), self.path.clone()])))?;
+        fs::rename(&next, self.path.join(MANIFEST)).map_err(|error| write_error(&next, &error))?;
+        self.superseded = None;
+        sync(std::slice::from_ref(&self.path))
     }
 
     /// Removes the data files that neither the manifest nor a running dataflow needs. What resists now is tried
     /// again next time.
     pub(super) fn sweep(&self, in_use: &HashSet<u64>) {
-        let needed = self.files();
+        let needed = HashSet::<_>::from_iter(
+            self.files().into_keys().chain(self.superseded.iter().flatten().copied()),
+        );
         for name in names_in(&self.path).unwrap_or_default() {
-            let is_unused = |file: u64| !needed.contains_key(&file) && !in_use.contains(&file);
+            let is_unused = |file: u64| !needed.contains(&file) && !in_use.contains(&file);
             if name == NEXT_MANIFEST || Store::number_of(&name).is_some_and(is_unused) {
                 let _ = fs::remove_file(self.path.join(name));
             }
@@ -194,6 +267,40 @@ impl Folder {
         let _ = fs::remove_dir(&self.path);
         Ok(())
     }
+}
+
+/// Waits until these files and folders are on disk.
+fn sync(paths: &[PathBuf]) -> Result<(), RunError> {
+    let synced = parallel::map(SYNCING_THREADS, paths, |_, path, _| {
+        File::open(path).and_then(|file| file.sync_all()).map_err(|error| write_error(path, &error))
+    });
+    synced.map(drop)
+}
+
+/// Writes a small file of the state.
+pub(super) fn write_file(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    let mut file = private::file().create(true).truncate(true).open(path)?;
+    file.write_all(bytes)?;
+    close(file)
+}
+
+/// Closes the folder to others, with the files that were made while it was open. A folder that is not the state's alone
+/// keeps its rights, and only the files of the state lose theirs.
+fn make_private(folder: &Path, names: &[String]) -> io::Result<()> {
+    const OPEN_TO_OTHERS: u32 = 0o077;
+    /// This marks a folder that many users share, such as `/tmp`.
+    const STICKY: u32 = 0o1000;
+    let facts = folder.metadata()?;
+    if facts.mode() & OPEN_TO_OTHERS == 0 {
+        return Ok(());
+    }
+    let own = names.iter().filter(|name| is_ours(name)).map(|name| folder.join(name));
+    let is_alone = facts.mode() & STICKY == 0 && names.iter().all(|name| is_ours(name));
+    own.chain(is_alone.then(|| folder.to_owned())).try_for_each(|path| match private::restrict(&path) {
+        // Only its owner can change it, and what this user adds is private anyway.
+        Err(error) if error.kind() == io::ErrorKind::PermissionDenied => Ok(()),
+        outcome => outcome,
+    })
 }
 
 fn is_ours(name: &str) -> bool {

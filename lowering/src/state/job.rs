@@ -19,7 +19,7 @@ use crate::failure::guarded;
 use crate::feed::{self, SourceFeed};
 use crate::graph::{Blueprint, View};
 use crate::job::{Report, commit, judge};
-use crate::output::{self, Layout};
+use crate::output::{self, Layout, Upgrade};
 use crate::parallel;
 use crate::pool::{Placement, Pool};
 use crate::verdict::{self, Input};
@@ -77,6 +77,11 @@ impl SavedJob {
         (self.outputs, self.placement, self.running) = (outputs, placement, None);
     }
 
+    /// Whether an update has got as far as to put its outputs and its list of changes in place.
+    pub fn has_written(&self) -> bool {
+        !self.written.is_empty()
+    }
+
     /// False if an output has been deleted or edited since the last update.
     pub fn are_outputs_as_written(&self) -> bool {
         self.outputs.iter().map(outputs::stamp_of).eq(self.written.iter().copied())
@@ -87,15 +92,18 @@ impl SavedJob {
         self.placement.cluster.as_ref().and_then(|cluster| cluster.loss()).map_or(Ok(()), Err)
     }
 
-    /// Leaves the outputs as a run from nothing would. If it fails, the state is as it was.
+    /// Leaves the outputs as a run from nothing would. If it fails, the state on disk is as it was.
     /// `changes` starts the list of rows gained and lost, if one is wanted.
     pub fn update(
         &mut self,
         changes: &dyn Fn() -> Result<Option<Box<dyn Draft>>, RunError>,
     ) -> Result<Report, RunError> {
         let mut outcome = guarded(|| self.attempt(changes()?));
-        if outcome.is_err() && self.folder.drop_if_damaged() {
-            self.folder.sweep(&HashSet::new());
+        // The second time, the damage is in the rows of the outputs.
+        for _ in 0..2 {
+            if outcome.is_ok() || !self.folder.drop_if_damaged() {
+                break;
+            }
             outcome = guarded(|| self.attempt(changes()?));
         }
         self.running.take_if(|running| running.epochs >= MOST_EPOCHS || running.rows >= MOST_ROWS);
@@ -122,6 +130,15 @@ impl SavedJob {
     }
 
     fn attempt(&mut self, mut changes: Option<Box<dyn Draft>>) -> Result<Report, RunError> {
+        if let Some(damage) =
+            self.folder.damage().filter(|_| self.folder.has_lost_outputs && changes.is_some())
+        {
+            return Err(RunError::new(format!(
+                "the changes cannot be listed, since the saved state has lost the rows that were last written \
+                 ({damage}); run once without --changes, or list every row as gained after `freshet state clean {}`",
+                self.folder.path().display()
+            )));
+        }
         let mut running = self.running.take().map_or_else(|| self.start(), Ok)?;
         let nodes = Node::all_under(self.outputs.iter().map(|output| &output.node));
         let is_resumed = |node: &&Node| running.record.parts.contains_key(&node.fingerprint().0);
@@ -153,6 +170,7 @@ impl SavedJob {
             memo.save(record.memos.entry(function.0).or_default(), saw_all_rows, &self.folder.store)?;
         }
 
+        let mut upgrade = Upgrade::default();
         let (mut finished, names) = (Vec::new(), &running.start.output_names);
         for (number, (output, draft)) in self.outputs.iter().zip(drafts).enumerate() {
             let parts: Vec<_> =
@@ -165,20 +183,22 @@ impl SavedJob {
                 old: &running.record,
                 threads: self.placement.local_threads(),
             };
-            changes.iter_mut().try_for_each(|list| update.list_changes(&mut **list))?;
+            changes.iter_mut().try_for_each(|list| update.list_changes(&mut **list, &mut upgrade))?;
             let is_first_epoch = running.epochs == 0;
             let draft =
                 update.apply(draft, &mut record, is_first_epoch).map_err(|error| error.at(&output.span))?;
             finished.extend(draft.map(|draft| (draft, output)));
             parallel::drop_in_background(parts);
         }
+        changes.iter_mut().try_for_each(|list| upgrade.list(&mut **list))?;
         reuse.outputs_written = finished.len();
         // If the run dies between these two, the next finds that the outputs are not as recorded, and writes them.
         commit(finished, changes)?;
         self.written = self.outputs.iter().map(outputs::stamp_of).collect();
         for ((output, name), stamp) in self.outputs.iter().zip(names).zip(&self.written) {
             let (label, layout) = (output::label(&*output.sink), Layout::of(output));
-            let written = OutputRecord { label, layout, stamp: stamp.map(|stamp| stamp.0) };
+            let written =
+                OutputRecord { label, layout, stamp: stamp.map(|stamp| stamp.0), is_carried_over: false };
             record.parts.entry(name.0).or_default().output = Some(written);
         }
         self.folder.commit(&record)?;

@@ -7,11 +7,12 @@ use std::collections::BTreeMap;
 use freshet_plan::Fingerprint;
 use serde::{Deserialize, Serialize};
 
+use super::migrate;
 use crate::output::Layout;
 use crate::store::{Extent, Generations};
 
 /// Covers the manifest, the data files, packed rows and the layout of every index.
-pub const FORMAT_VERSION: u32 = 1;
+pub const FORMAT_VERSION: u32 = 2;
 const MAGIC: &str = "freshet-state";
 
 /// A fingerprint.
@@ -81,6 +82,9 @@ pub struct OutputRecord {
     pub layout: Layout,
     /// Of the file or folder as it was written, if that can be told.
     pub stamp: Option<Name>,
+    /// Whether an earlier release wrote it, which may have spelled the same records in another way.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_carried_over: bool,
 }
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
@@ -112,7 +116,8 @@ impl Manifest {
         [format!("{MAGIC} {FORMAT_VERSION} {}\n", Fingerprint::of(&body)).as_bytes(), &body].concat()
     }
 
-    pub fn decode(bytes: &[u8]) -> Result<Manifest, Unreadable> {
+    /// The manifest, and the version of the format that it was saved in.
+    pub fn decode(bytes: &[u8]) -> Result<(Manifest, u32), Unreadable> {
         let end = bytes.iter().position(|&byte| byte == b'\n').ok_or(Unreadable::Damaged)?;
         let (header, body) = (String::from_utf8_lossy(&bytes[..end]), &bytes[end + 1..]);
         let mut words = header.split(' ');
@@ -120,10 +125,17 @@ impl Manifest {
             words.next().filter(|word| *word == MAGIC).and(words.next()).and_then(|it| it.parse().ok());
         match version {
             Some(version) if version > FORMAT_VERSION => Err(Unreadable::Newer(version)),
-            Some(FORMAT_VERSION) if words.next() == Some(&Fingerprint::of(body).to_string()) => {
+            Some(version @ (migrate::FORMAT_VERSION | FORMAT_VERSION))
+                if words.next() == Some(&Fingerprint::of(body).to_string()) =>
+            {
                 // Checked as a whole, its strings need not be one by one.
                 let body = str::from_utf8(body).map_err(|_| Unreadable::Damaged)?;
-                serde_json::from_str(body).map_err(|_| Unreadable::Damaged)
+                let manifest = if version == FORMAT_VERSION {
+                    serde_json::from_str(body)
+                } else {
+                    migrate::manifest(body)
+                };
+                manifest.map(|manifest| (manifest, version)).map_err(|_| Unreadable::Damaged)
             }
             _ => Err(Unreadable::Damaged),
         }
@@ -131,6 +143,19 @@ impl Manifest {
 }
 
 impl JobRecord {
+    /// The data files with the rows that its outputs were last written with, which cannot be computed again.
+    pub fn output_files(&self) -> impl Iterator<Item = u64> {
+        let outputs = self.parts.values().filter(|part| part.output.is_some());
+        outputs.flat_map(|part| part.base.runs()).map(|run| run.file)
+    }
+
+    /// Drops all that can be computed again. The outputs are then not resumed, since nothing that leads to them is.
+    pub fn keep_only_outputs(&mut self) {
+        self.parts.retain(|_, part| part.output.is_some());
+        let (name, parts) = (std::mem::take(&mut self.name), std::mem::take(&mut self.parts));
+        *self = JobRecord { name, parts, ..JobRecord::default() };
+    }
+
     /// The number and size of each data file that it needs.
     pub fn files(&self) -> impl Iterator<Item = (u64, u64)> {
         let logs =

@@ -12,6 +12,7 @@ mod job;
 mod logbook;
 mod manifest;
 mod memo;
+mod migrate;
 mod outputs;
 mod resume;
 mod sources;

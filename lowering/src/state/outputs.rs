@@ -11,7 +11,7 @@ use freshet_plan::{Fingerprint, Output, RunError};
 use super::manifest::{JobRecord, Part};
 use super::{Folder, sources};
 use crate::index::{Layer, Share};
-use crate::output::{self, Gathered, Layout};
+use crate::output::{self, Gathered, Layout, Upgrade};
 use crate::parallel;
 use crate::store::{Base, RunWriter};
 
@@ -42,22 +42,34 @@ impl OutputUpdate<'_> {
         Base::open(&self.folder.store, &part.base)
     }
 
-    /// The changes are those since the output was last written with this folder, perhaps by another plan.
-    pub fn list_changes(&self, list: &mut dyn Draft) -> Result<(), RunError> {
-        let (label, resumed) = (output::label(&*self.output.sink), self.old.parts.get(&self.name.0));
-        let mut writers = self.folder.manifest.jobs.iter().flat_map(|job| &job.parts).filter(|(name, _)| {
-            // Standard output can take many relations, so there only the same one counts.
-            self.output.sink.path().is_some() || **name == self.name.0
-        });
-        let last =
-            writers.find_map(|(_, part)| Some((part, part.output.as_ref().filter(|it| it.label == label)?)));
-        let last = last.filter(|(part, _)| Some(*part) != resumed);
-
+    /// The changes are those since the output was last written with this folder, perhaps by another plan. If that was an
+    /// earlier release, they go to `upgrade`.
+    pub fn list_changes(&self, list: &mut dyn Draft, upgrade: &mut Upgrade) -> Result<(), RunError> {
+        let (sink, resumed) = (&*self.output.sink, self.old.parts.get(&self.name.0));
+        let (label, mut writers) = (output::label(sink), Vec::new());
+        for job in &self.folder.manifest.jobs {
+            for (name, part) in &job.parts {
+                let Some(written) = part.output.as_ref().filter(|it| it.label == label) else { continue };
+                // Standard output can take many relations, so there only the same one counts, as far as it is known.
+                let is_same =
+                    if written.is_carried_over { job.name == self.old.name } else { *name == self.name.0 };
+                if sink.path().is_some() || is_same {
+                    writers.push((self.base_of(part), written, Some(part) == resumed));
+                }
+            }
+            if !writers.is_empty() {
+                break;
+            }
+        }
+        let last = writers.first().filter(|(.., is_resumed)| !is_resumed);
         let base = resumed.filter(|_| last.is_some()).map(|part| self.base_of(part)).unwrap_or_default();
         let gained = Gathered { layout: &Layout::of(self.output), base: &base, parts: self.parts };
-        let last = last.map(|(part, written)| (self.base_of(part), &written.layout));
-        let lost = last.as_ref().map(|(base, layout)| Gathered { layout, base, parts: &[] });
-        output::list_changes(&*self.output.sink, gained, lost, list)
+        let mut lost =
+            writers.iter().map(|(base, written, _)| Gathered { layout: &written.layout, base, parts: &[] });
+        match last {
+            Some((_, written, _)) if written.is_carried_over => upgrade.add(sink, gained, lost),
+            _ => output::list_changes(sink, gained, last.and(lost.next()), list),
+        }
     }
 
     /// Adds the change to the base in `new`. Gives the finished draft, unless what was last written still holds.
@@ -100,8 +112,7 @@ impl OutputUpdate<'_> {
 }
 
 pub fn stamp_of(output: &Output) -> Option<Fingerprint> {
-    let stamp = output.sink.path().and_then(stamp)?;
-    Some((1..=output.sink.edition()).fold(stamp, Fingerprint::then_number))
+    output.sink.path().and_then(stamp)
 }
 
 /// Changes when the file, or a file in the folder, is changed or replaced.

@@ -99,21 +99,13 @@ impl<'a> SourceUpdate<'a> {
         };
         let (mut unparsed, mut place) = (Vec::new(), 0);
         for (file_number, file) in listing.files.iter().enumerate() {
-            // The names under which the chunks were saved, where those are others.
-            let mut former_names = HashMap::new();
             let chunks = match recorded(file).filter(|_| is_untouched(file)) {
                 Some(record) => record.chunks.clone(),
                 None => (place..)
                     .zip(cuts.next().expect("each touched file was cut").into_iter().enumerate())
                     .map(|(place, (number, chunk))| {
                         let name = name_of(&*chunk);
-                        let mut renamed = || {
-                            let old =
-                                known.get(&chunk.former_name()?.0).filter(|_| chunk.reads_as_formerly())?;
-                            former_names.insert(name, old.name);
-                            Some(ChunkRecord { name, ..ChunkRecord::clone(old) })
-                        };
-                        known.get(&name).copied().cloned().or_else(&mut renamed).unwrap_or_else(|| {
+                        known.get(&name).copied().cloned().unwrap_or_else(|| {
                             unparsed.push((place, FileChunk { file: file_number, number, chunk }));
                             ChunkRecord { name, ..ChunkRecord::default() }
                         })
@@ -122,7 +114,7 @@ impl<'a> SourceUpdate<'a> {
             };
             place += chunks.len();
             let path = file.path.to_string_lossy().into_owned();
-            let names = chunks.iter().map(|it| former_names.get(&it.name).copied().unwrap_or(it.name));
+            let names = chunks.iter().map(|it| it.name);
             match recorded(file) {
                 None => reuse.files_added.insert(path.clone()),
                 Some(record) if record.chunks.iter().map(|it| it.name).eq(names) => false,

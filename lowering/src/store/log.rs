@@ -73,7 +73,7 @@ impl LogWriter {
     }
 
     /// The file's number and size.
-    pub fn finish(mut self) -> Result<(u64, u64), RunError> {
-        self.0.flush().map(|()| (self.0.file, self.0.bytes))
+    pub fn finish(self) -> Result<(u64, u64), RunError> {
+        self.0.finish()
     }
 }

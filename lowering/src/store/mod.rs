@@ -13,7 +13,7 @@ use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 pub use base::{Base, Generations};
-use freshet_plan::RunError;
+use freshet_plan::{RunError, private};
 pub use log::{Blocks, Extent, LogWriter};
 pub use merge::{Merge, Strand};
 pub use run::{RunCursor, RunFile, RunWriter};
@@ -99,13 +99,19 @@ impl Store {
     fn create(&self) -> Result<BlockWriter, RunError> {
         let file = self.next_file.fetch_add(1, Ordering::Relaxed);
         let path = self.path(file);
-        let handle = File::create_new(&path).map_err(|error| write_error(&path, &error))?;
+        let handle =
+            private::file().create_new(true).open(&path).map_err(|error| write_error(&path, &error))?;
         Ok(BlockWriter { out: BufWriter::with_capacity(1 << 18, handle), path, file, bytes: 0 })
     }
 }
 
 pub fn write_error(path: &Path, error: &io::Error) -> RunError {
     RunError::new(format!("cannot save state in {}: {error}", path.display()))
+}
+
+/// A network file system may tell only now that it could not take the bytes, which dropping the file would hide.
+pub fn close(file: File) -> io::Result<()> {
+    Ok(nix::unistd::close(file)?)
 }
 
 /// Covers the block's place too, so that a block or a file in another's place does not pass.
@@ -133,8 +139,10 @@ impl BlockWriter {
         Ok(len)
     }
 
-    fn flush(&mut self) -> Result<(), RunError> {
-        self.out.flush().map_err(|error| write_error(&self.path, &error))
+    /// Gives the file's number and size.
+    fn finish(self) -> Result<(u64, u64), RunError> {
+        let closed = self.out.into_inner().map_err(io::IntoInnerError::into_error).and_then(close);
+        closed.map(|()| (self.file, self.bytes)).map_err(|error| write_error(&self.path, &error))
     }
 }
 

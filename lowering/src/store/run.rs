@@ -79,8 +79,8 @@ impl<'a> RunWriter<'a> {
         }
         let Some(mut out) = self.out else { return Ok(None) };
         let contents_bytes = out.write(&self.contents)?;
-        out.flush()?;
-        Ok(Some(RunFile { file: out.file, bytes: out.bytes, contents_bytes, entries: self.entries, share }))
+        let (file, bytes) = out.finish()?;
+        Ok(Some(RunFile { file, bytes, contents_bytes, entries: self.entries, share }))
     }
 }
 

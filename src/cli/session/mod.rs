@@ -8,6 +8,7 @@ mod completion;
 mod statements;
 
 use std::collections::BTreeMap;
+use std::os::unix::fs::PermissionsExt;
 use std::path::PathBuf;
 use std::time::SystemTime;
 
@@ -96,7 +97,10 @@ pub struct Session {
 
 impl Session {
     pub fn new(engine: &Engine, lang: Lang, mut options: Options) -> Result<Session, Failure> {
-        let scratch = tempfile::Builder::new().prefix("freshet-session-").tempdir();
+        let scratch = tempfile::Builder::new()
+            .prefix("freshet-session-")
+            .permissions(PermissionsExt::from_mode(0o700))
+            .tempdir();
         let scratch =
             scratch.map_err(|error| Failure::run(format!("cannot make a temporary folder: {error}")))?;
         options.state.get_or_insert_with(|| scratch.path().join("state"));

@@ -46,14 +46,11 @@ fn threads_of(job: &Job) -> Placement {
 /// A job whose state lasts as long as the folder is held.
 pub(super) fn scratch_job(job: &Job, outputs: Vec<Output>) -> Result<(SavedJob, TempDir), Error> {
     let folder = scratch_folder()?;
-    Ok((
-        SavedJob::new(Folder::open_or_create(folder.path())?, String::new(), outputs, threads_of(job)),
-        folder,
-    ))
+    Ok((SavedJob::new(Folder::temporary(folder.path())?, String::new(), outputs, threads_of(job)), folder))
 }
 
 fn scratch_folder() -> Result<TempDir, RunError> {
-    let folder = tempfile::Builder::new().prefix("freshet-").tempdir();
+    let folder = freshet_plan::private::temporary_folder("freshet-");
     folder.map_err(|error| RunError::new(format!("cannot make a temporary folder: {error}")))
 }
 
