@@ -125,7 +125,7 @@ fn input_file(path: PathBuf, metadata: &Metadata) -> InputFile {
     );
     let (seconds, nanos) = times[0].max(times[1]);
     let changed = UNIX_EPOCH + Duration::new(seconds.max(0) as u64, nanos as u32);
-    InputFile { path, size: metadata.len(), stamp, changed }
+    InputFile { path, size: metadata.len(), stamp, changed, terms: None }
 }
 
 fn matches(glob: &str) -> Result<Vec<PathBuf>, RunError> {

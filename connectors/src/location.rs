@@ -5,7 +5,7 @@ use std::path::Path;
 use crate::packing::Packing;
 
 /// Endings of files that would be misread as text.
-const UNSUPPORTED: [&str; 5] = ["avro", "orc", "xls", "xz", "zip"];
+const UNSUPPORTED: [&str; 9] = ["avro", "orc", "xls", "xz", "zip", "snappy", "lz4", "lzo", "lzo_deflate"];
 
 /// The location as a path: itself, or what its `file:` URL names.
 pub fn path_of(location: &str) -> Result<String, String> {
@@ -32,7 +32,8 @@ pub fn path_of(location: &str) -> Result<String, String> {
     Ok(path)
 }
 
-fn percent_decoded(text: &str) -> Option<String> {
+/// The text without its `%20` escapes, unless they are not UTF-8.
+pub fn percent_decoded(text: &str) -> Option<String> {
     let mut parts = text.split('%');
     let mut bytes = Vec::from(parts.next()?);
     for part in parts {

@@ -20,10 +20,12 @@ pub fn check_csv(options: &CsvOptions) -> Result<Option<&'static Encoding>, Stri
             return Err("`columns` is empty".to_owned());
         }
     }
-    let named = |label: &String| {
-        Encoding::for_label_no_replacement(label.as_bytes()).ok_or_else(|| {
-            format!("unknown encoding `{label}`; try `utf-8`, `utf-16`, `iso-8859-1` or `windows-1252`")
-        })
-    };
-    options.encoding.as_ref().map(named).transpose()
+    options.encoding.as_deref().map(encoding).transpose()
+}
+
+/// The encoding that has this WHATWG label.
+pub fn encoding(label: &str) -> Result<&'static Encoding, String> {
+    Encoding::for_label_no_replacement(label.as_bytes()).ok_or_else(|| {
+        format!("unknown encoding `{label}`; try `utf-8`, `utf-16`, `iso-8859-1` or `windows-1252`")
+    })
 }

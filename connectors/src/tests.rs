@@ -7,7 +7,7 @@ use std::fs;
 use std::path::Path;
 
 use freshet_plan::format::{CsvOptions, ReadFormat, WriteFormat};
-use freshet_plan::source::{Cut, Receiver, Source};
+use freshet_plan::source::{Cut, InputFile, Receiver, Source};
 use freshet_plan::{Batch, ColumnPath, Fault, Key, RunError, Value};
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
@@ -25,9 +25,14 @@ impl Receiver for Rows {
     fn warn(&mut self, _: Fault) {}
 }
 
+fn settled(source: &dyn Source) -> Result<Vec<InputFile>, String> {
+    let mut files = source.files().map_err(|error| error.message)?;
+    source.settle(&mut files, &()).map(|_| files).map_err(|error| error.message)
+}
+
 fn rows(source: &dyn Source, cut: Cut) -> Result<Vec<Vec<Value>>, String> {
     let mut rows = Rows(Vec::new());
-    for file in source.files().map_err(|error| error.message)? {
+    for file in settled(source)? {
         let chunks = source.cut(&file, cut).map_err(|error| error.message)?;
         chunks.iter().try_for_each(|chunk| chunk.read(&mut rows)).map_err(|error| error.message)?;
     }
@@ -54,7 +59,7 @@ fn write(path: &Path, format: WriteFormat, records: &[Value]) -> Result<(), RunE
     draft.commit()
 }
 
-fn seeded(cases: u32) -> Config {
+pub fn seeded(cases: u32) -> Config {
     Config { cases, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() }
 }
 

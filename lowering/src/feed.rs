@@ -6,12 +6,13 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 
 use freshet_plan::primitive::Primitive;
-use freshet_plan::source::{Chunk, Cut, InputFile, Receiver, Source};
+use freshet_plan::source::{Chunk, InputFile, Receiver, Source};
 use freshet_plan::{BatchBuilder, Fingerprint, Node, Output, RunError, Value, row};
 
 use crate::graph::View;
 use crate::output::OrderedWriter;
 use crate::parcel::Origin;
+use crate::settle::{self, Input, Means};
 use crate::state::Logbook;
 use crate::store::{Extent, Store};
 use crate::{parallel, varint};
@@ -104,29 +105,42 @@ impl SourceFeed {
         }
     }
 
-    /// All rows of a source. The id of each chunk is its place.
-    pub fn whole(node: &Node, outputs: &[Output], threads: usize) -> Result<SourceFeed, RunError> {
-        let feed = |work: Vec<Work>| SourceFeed::new(node, &[View::Whole], (0..).map(Fingerprint).zip(work));
-        match node.primitive() {
-            Primitive::Rows { rows, .. } => {
-                Ok(feed(vec![Work::packed(rows.iter().map(|row| (&row[..], 1)))]))
-            }
-            Primitive::Source(source, span) => {
-                let files = files_of(&**source, outputs, None).map_err(|error| error.at(span))?;
-                let cuts = parallel::map(threads, &files, |file, input, _| {
-                    let chunks = source
-                        .cut(input, Cut::ByRange)
-                        .map_err(|error| error.at(span))?
-                        .into_iter()
-                        .enumerate();
-                    Ok(Vec::from_iter(
-                        chunks.map(|(number, chunk)| Work::Parse(FileChunk { file, number, chunk })),
-                    ))
-                })?;
-                Ok(SourceFeed { files, ..feed(cuts.into_iter().flatten().collect()) })
-            }
-            _ => unreachable!("only sources are fed"),
-        }
+    /// The rows that the script itself holds.
+    pub fn of_rows(node: &Node) -> SourceFeed {
+        let Primitive::Rows { rows, .. } = node.primitive() else { unreachable!("only sources are fed") };
+        SourceFeed::new(
+            node,
+            &[View::Whole],
+            [(Fingerprint(0), Work::packed(rows.iter().map(|row| (&row[..], 1))))],
+        )
+    }
+
+    /// All rows of each of these sources, and those among them that have files. The id of each chunk is its place.
+    pub fn whole(
+        nodes: &[Node],
+        outputs: &[Output],
+        means: &Means,
+    ) -> Result<(Vec<SourceFeed>, Vec<Input>), RunError> {
+        let inputs = settled_inputs(nodes, outputs, None, means)?;
+        let feed = |node: &Node| {
+            let Primitive::Source(source, span) = node.primitive() else {
+                return Ok(SourceFeed::of_rows(node));
+            };
+            let input = inputs
+                .iter()
+                .find(|it| it.node.fingerprint() == node.fingerprint())
+                .expect("each is settled");
+            let cuts = parallel::map(means.threads, &input.files, |file, input, _| {
+                let chunks =
+                    source.cut(input, means.cut).map_err(|error| error.at(span))?.into_iter().enumerate();
+                Ok(Vec::from_iter(
+                    chunks.map(|(number, chunk)| Work::Parse(FileChunk { file, number, chunk })),
+                ))
+            })?;
+            let work = (0..).map(Fingerprint).zip(cuts.into_iter().flatten());
+            Ok(SourceFeed::new(node, &[View::Whole], work).with_files(input.files.clone(), None))
+        };
+        Ok((nodes.iter().map(feed).collect::<Result<_, RunError>>()?, inputs))
     }
 
     /// For a node that lists chunks, the change from one sequence of ids to another.
@@ -199,8 +213,27 @@ impl SourceFeed {
     }
 }
 
+/// Those of the nodes that have files, with their columns settled.
+pub fn settled_inputs(
+    nodes: &[Node],
+    outputs: &[Output],
+    state: Option<&Path>,
+    means: &Means,
+) -> Result<Vec<Input>, RunError> {
+    let mut listed = Vec::new();
+    for node in nodes {
+        let Primitive::Source(source, span) = node.primitive() else { continue };
+        listed.push((node, files_of(&**source, outputs, state).map_err(|error| error.at(span))?));
+    }
+    let inputs = listed
+        .into_iter()
+        .map(|(node, files)| Input::settle(node, files, means))
+        .collect::<Result<Vec<_>, _>>()?;
+    settle::refuse_absent_columns(&inputs).map(|()| inputs)
+}
+
 /// A source's files. None may be an output or saved state, or its content would depend on the runs before.
-pub fn files_of(
+fn files_of(
     source: &dyn Source,
     outputs: &[Output],
     state: Option<&Path>,

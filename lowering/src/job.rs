@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use freshet_plan::sink::Draft;
-use freshet_plan::source::Reject;
+use freshet_plan::source::{CHANGED, Cut, Reject, WRONG_GUESS};
 use freshet_plan::{Faults, Node, Output, RunError, Tally};
 
 use crate::feed::{self, SourceFeed};
@@ -12,6 +12,7 @@ use crate::graph::{Blueprint, View};
 use crate::lookups::Lookups;
 use crate::output::{self, Gathered, Layout, OrderedWriter};
 use crate::pool::{Placement, Pool};
+use crate::settle::Means;
 use crate::state::Reuse;
 use crate::store::Base;
 use crate::{parallel, verdict};
@@ -59,9 +60,35 @@ pub fn run(
     placement: &Placement,
     mut changes: Option<Box<dyn Draft>>,
 ) -> Result<Report, RunError> {
-    let workers = placement.local_threads();
-    let feeds = feed::sources(outputs).into_iter().map(|node| SourceFeed::whole(&node, outputs, workers));
-    let mut feeds = feeds.collect::<Result<Vec<_>, _>>()?;
+    let (threads, notes) = (placement.local_threads(), Default::default());
+    let mut means = Means {
+        threads,
+        may_guess: true,
+        wants_types: false,
+        cut: Cut::ByRange,
+        old: Vec::new(),
+        new: &notes,
+    };
+    loop {
+        match attempt(outputs, placement, &means, &mut changes) {
+            Err(error) if means.may_guess && error.message.contains(WRONG_GUESS) => means.may_guess = false,
+            // Chunks that are cut by content have hashes, which tell a file that only grows from one that is rewritten.
+            Err(error) if means.cut == Cut::ByRange && error.message.contains(CHANGED) => {
+                means.cut = Cut::ByContent
+            }
+            outcome => return outcome,
+        }
+    }
+}
+
+fn attempt(
+    outputs: &[Output],
+    placement: &Placement,
+    means: &Means,
+    changes: &mut Option<Box<dyn Draft>>,
+) -> Result<Report, RunError> {
+    let workers = means.threads;
+    let (mut feeds, inputs) = SourceFeed::whole(&feed::sources(outputs), outputs, means)?;
     let lookups = Lookups::plan(outputs, &mut feeds);
     let open = |output: &Output| {
         Destination::open(output, changes.is_none() && placement.cluster.is_none())
@@ -88,9 +115,8 @@ pub fn run(
     let mut yields = pool.run_epoch(&feeds, &BTreeMap::new())?;
     drop(pool);
     let mut warnings = judge(yields.iter_mut().flat_map(|it| it.faults.drain(..)).map(|(_, tally)| tally))?;
-    let inputs = Vec::from_iter(feeds.iter().map(|feed| (feed.node.clone(), feed.files.clone())));
     let rejects = verdict::rejects(&mut warnings, &inputs, &|_, _| true, workers)?;
-    warnings.extend(verdict::absent_fields(&inputs, &mut |source, file| source.survey(file)));
+    warnings.extend(verdict::absent_fields(&inputs, &mut |source, file| source.survey(file))?);
     if placement.is_strict {
         verdict::refuse_warnings(&warnings)?;
     }
@@ -113,7 +139,7 @@ pub fn run(
             .try_for_each(|list| output::list_changes(&*output.sink, rows, None, &mut **list))?;
         parallel::drop_in_background(parts);
     }
-    commit(drafts, changes)?;
+    commit(drafts, changes.take())?;
     Ok(Report { warnings, rejects, reuse: None })
 }
 

@@ -15,6 +15,7 @@ mod output;
 mod parallel;
 mod parcel;
 mod pool;
+mod settle;
 mod state;
 mod store;
 mod varint;

@@ -9,9 +9,7 @@ use freshet_plan::source::{InputFile, Reject, Source};
 use freshet_plan::{Fault, Node, RunError, Span, Tally, Text, Value, counted};
 
 use crate::parallel;
-
-/// A source's node, and its files as the epoch saw them.
-pub type Input = (Node, Vec<InputFile>);
+use crate::settle::Input;
 
 /// A chunk only counts the rows that it rejects, since it knows neither its file nor its lines. So the files that
 /// `may_have` any are read again for the list, and the counts give way to a warning that names the first.
@@ -23,7 +21,7 @@ pub fn rejects(
 ) -> Result<BTreeSet<Reject>, RunError> {
     let counts = Vec::from_iter(warnings.extract_if(.., |tally| tally.cause == Fault::REJECTED));
     let mut all = BTreeSet::new();
-    for (node, files) in inputs {
+    for Input { node, files, .. } in inputs {
         let Primitive::Source(source, span) = node.primitive() else { continue };
         if !counts.iter().any(|tally| tally.span.is_same_site(span)) {
             continue;
@@ -42,16 +40,16 @@ pub fn rejects(
     Ok(all)
 }
 
-/// A warning for each field that the script reads and no record has. Files are surveyed only until each field is found.
+/// A warning for each field that the script reads and no record of JSON has. Files are surveyed only until each field is found.
 /// Also a note for each key that has lookalikes at the start of its source.
 pub fn absent_fields(
     inputs: &[Input],
     survey: &mut dyn FnMut(&dyn Source, &InputFile) -> Result<Survey, RunError>,
-) -> Vec<Tally> {
+) -> Result<Vec<Tally>, RunError> {
     // Each with the fields beside it; none if its source is empty.
     let mut absent = BTreeMap::<Origin, Option<BTreeSet<Text>>>::new();
     let (mut reads, mut notes) = (BTreeMap::<_, &FieldRead>::new(), BTreeMap::new());
-    for (node, files) in inputs {
+    for Input { node, files, .. } in inputs {
         let Primitive::Source(source, _) = node.primitive() else { continue };
         let Some(expected) = source.expected() else { continue };
         let (mut lacking, mut seen) = (expected.needed_paths(), None::<BTreeSet<FieldPath>>);
@@ -93,15 +91,25 @@ pub fn absent_fields(
                 .map(|read| (&read.origins, read)),
         );
     }
+    let mut warnings = Vec::new();
     let warning = |read: &FieldRead| {
         let known = read.origins.iter().map(|origin| absent.get(origin)).collect::<Option<Vec<_>>>()?;
         let has_parent =
             |(source, path): &Origin| !absent.contains_key(&(*source, path[..path.len() - 1].into()));
         let is_news = known.iter().any(|names| names.is_some()) && read.origins.iter().any(has_parent);
-        let names = known.into_iter().flatten().flatten().map(Text::as_str);
-        Some(Tally::once(read.span.as_ref().filter(|_| is_news)?, read.absence(names)))
+        let names = Vec::from_iter(known.into_iter().flatten().flatten().map(Text::as_str));
+        // A field may be absent, but one that is there in other letters is what the script means.
+        let is_misspelt = names.iter().any(|name| name.trim().to_lowercase() == read.name.to_lowercase());
+        Some((Tally::once(read.span.as_ref().filter(|_| is_news)?, read.absence(names)), is_misspelt))
     };
-    reads.into_values().filter_map(warning).chain(notes.into_values()).collect()
+    for (tally, is_misspelt) in reads.into_values().filter_map(warning) {
+        if is_misspelt {
+            return Err(RunError::new(tally.message()).at(&tally.span));
+        }
+        warnings.push(tally);
+    }
+    warnings.extend(notes.into_values());
+    Ok(warnings)
 }
 
 fn lookalike_note(span: &Span, pair: [Text; 2]) -> Tally {

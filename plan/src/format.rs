@@ -10,7 +10,10 @@ use crate::value::Text;
 /// The ending of a file's name in lower case, less any for its compression.
 pub fn ending_of(path: &str) -> Option<String> {
     let path = path.to_ascii_lowercase();
-    let plain = [".gz", ".zst", ".bz2"].iter().find_map(|packed| path.strip_suffix(packed)).unwrap_or(&path);
+    let plain = [".gz", ".zst", ".bz2", ".deflate"]
+        .iter()
+        .find_map(|packed| path.strip_suffix(packed))
+        .unwrap_or(&path);
     plain.rsplit_once('.').map(|(_, ending)| ending.to_owned())
 }
 
@@ -20,7 +23,7 @@ pub enum ReadFormat {
     Json,
     /// One column: a value for each line that is not blank.
     JsonLines,
-    /// One column: an object for each row, each field typed on its own.
+    /// One column: an object for each row, with one type for each of its fields.
     Csv(CsvOptions),
     /// One column: the text of each line.
     Lines,
@@ -35,10 +38,50 @@ pub enum ReadFormat {
     Tagged { format: Box<ReadFormat>, whole_path: bool },
     /// One column: an object for each row.
     Parquet,
-    /// One column: an object for each row of a sheet, by default the first. Only the options for a header count.
+    /// One column: an object for each row of a sheet, by default the first. The options of CSV's syntax do not count.
     Workbook { sheet: Option<String>, options: CsvOptions },
+    /// Another format, with a WHATWG label for its text, or with null for the columns that a file lacks.
+    With { format: Box<ReadFormat>, encoding: Option<String>, is_union: bool },
     /// The columns of a format that a package supplies.
     Supplied(Arc<dyn RecordFormat>),
+}
+
+impl ReadFormat {
+    /// The format itself, unless either of the two says more.
+    pub fn with(self, encoding: Option<String>, is_union: bool) -> ReadFormat {
+        if encoding.is_none() && !is_union {
+            self
+        } else {
+            ReadFormat::With { format: Box::new(self), encoding, is_union }
+        }
+    }
+}
+
+/// The type that a script gives a column.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Declared {
+    Int,
+    Double,
+    Decimal,
+    Text,
+    Bool,
+    /// Perhaps with the pattern of its spelling.
+    Date(Option<String>),
+}
+
+/// As `types` spells it.
+impl fmt::Display for Declared {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Declared::Int => "int",
+            Declared::Double => "double",
+            Declared::Decimal => "decimal",
+            Declared::Text => "string",
+            Declared::Bool => "bool",
+            Declared::Date(None) => "date",
+            Declared::Date(Some(pattern)) => return write!(f, "date('{pattern}')"),
+        })
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -76,23 +119,29 @@ pub struct Parts {
     pub split_with_ending: Option<String>,
 }
 
-#[derive(Clone)]
+#[derive(Clone, Debug)]
 pub struct CsvOptions {
     /// When reading, only the first guess, unless it is given.
     pub delimiter: u8,
     pub is_delimiter_given: bool,
     /// Whether quotes group text, or are text.
     pub quote: bool,
+    pub is_quote_given: bool,
     /// A WHATWG label, such as `iso-8859-1`.
     pub encoding: Option<String>,
     pub columns: Option<Vec<Text>>,
     pub header: bool,
-    /// When reading, the columns that stay strings (or null, if empty and unquoted), for the script to cast.
-    pub text_columns: Vec<Text>,
-    /// Those of them that are cast to numbers, and so get JSON's spelling of one.
-    pub number_columns: Vec<Text>,
-    /// Whether all other columns are read as those are.
+    pub is_header_given: bool,
+    /// When reading, the columns whose types the script gives.
+    pub types: Vec<(Text, Declared)>,
+    /// Whether fields stay text for Pig's casts, with numbers in their plain spelling.
     pub is_untyped: bool,
+    /// The marks for null, in place of the usual ones.
+    pub nulls: Option<Vec<String>>,
+    /// How many lines at the end are no records.
+    pub footer: Option<usize>,
+    /// Whether rows that are called totals are left out, or are records.
+    pub totals: Option<bool>,
     /// How many lines stand above the header.
     pub skip: Option<usize>,
     /// The decimal point.
@@ -113,8 +162,12 @@ impl CsvOptions {
             encoding: None,
             columns: None,
             header: true,
-            text_columns: Vec::new(),
-            number_columns: Vec::new(),
+            is_quote_given: false,
+            is_header_given: false,
+            types: Vec::new(),
+            nulls: None,
+            footer: None,
+            totals: None,
             is_untyped: false,
             skip: None,
             decimal: None,
@@ -122,25 +175,18 @@ impl CsvOptions {
             formulas: false,
         }
     }
-}
 
-/// Fingerprints are made of this text, so it must stay as it is for every script that the first release took.
-impl fmt::Debug for CsvOptions {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let mut text = f.debug_struct("CsvOptions");
-        text.field("delimiter", &self.delimiter)
-            .field("quote", &self.quote)
-            .field("encoding", &self.encoding);
-        text.field("columns", &self.columns)
-            .field("header", &self.header)
-            .field("text_columns", &self.text_columns);
-        let later = (self.is_untyped, self.skip, self.decimal, self.excel);
-        if later != Default::default() {
-            text.field("later", &later);
+    /// The type that the script gives this column.
+    pub fn declared(&self, name: &str) -> Option<&Declared> {
+        self.types.iter().find(|(column, _)| column.as_str() == name).map(|(_, declared)| declared)
+    }
+
+    /// For a message: how the script says that a property has this value.
+    pub fn words(&self, property: &str, value: &str) -> String {
+        if self.is_untyped {
+            format!("`-{property} {}`", value.replace("[...]", "a,b").replace(['\'', '[', ']'], ""))
+        } else {
+            format!("`{property} {value}`")
         }
-        if self.formulas {
-            text.field("formulas", &true);
-        }
-        text.finish()
     }
 }

@@ -18,6 +18,12 @@ use crate::value::Text;
 /// The texts that some columns of a row must hold.
 pub type Template = BTreeMap<usize, Text>;
 
+/// The error of a chunk that has met a value which the guessed type of its column does not allow for.
+pub const WRONG_GUESS: &str = "the types that were guessed from the first rows do not fit the others";
+
+/// The cause for a file that no longer is what it was when the run first opened it.
+pub const CHANGED: &str = "the file changed while it was being read";
+
 /// A set of files and the way to read them. Making one touches no file.
 pub trait Source: Send + Sync {
     /// For `explain`: the format and the path.
@@ -45,6 +51,12 @@ pub trait Source: Send + Sync {
 
     fn expected(&self) -> Option<&Expected> {
         None
+    }
+
+    /// Decides the names and types of the columns from all these files, and gives each file its [`InputFile::terms`].
+    /// It fails if a column that the script uses is in doubt.
+    fn settle(&self, _files: &mut [InputFile], _inquiry: &dyn Inquiry) -> Result<Settled, RunError> {
+        Ok(Settled { record: FieldType::Any, is_guess: false })
     }
 
     /// Looks for the expected fields in a file, no further than it must.
@@ -112,6 +124,56 @@ pub trait Source: Send + Sync {
     }
 }
 
+/// What a source has decided about all its files together.
+#[derive(Clone, Debug)]
+pub struct Settled {
+    /// The type of its records, before any selection.
+    pub record: FieldType,
+    /// Whether only the first rows were looked at. A chunk then fails with [`WRONG_GUESS`] on a row that might
+    /// change a type, so that a run without that error has had the right types.
+    pub is_guess: bool,
+}
+
+/// What a run offers a source that settles its columns. `()` offers one thread and no memory.
+pub trait Inquiry: Sync {
+    /// Whether the run can start again after a [`WRONG_GUESS`].
+    fn may_guess(&self) -> bool {
+        false
+    }
+
+    /// Whether the type of the records is needed even if they can be read without it, as those of JSON can.
+    fn wants_types(&self) -> bool {
+        false
+    }
+
+    /// How the run will cut the files.
+    fn cut(&self) -> Cut {
+        Cut::ByRange
+    }
+
+    fn threads(&self) -> usize {
+        1
+    }
+
+    /// Calls `work` with each number below `count`, on all threads. It gives the error of the least.
+    fn for_each(
+        &self,
+        count: usize,
+        work: &(dyn Fn(usize) -> Result<(), RunError> + Sync),
+    ) -> Result<(), RunError> {
+        (0..count).try_for_each(work)
+    }
+
+    /// A note from an earlier run. Asking for it keeps it for the next.
+    fn recall(&self, _name: Fingerprint) -> Option<&str> {
+        None
+    }
+
+    fn remember(&self, _name: Fingerprint, _note: String) {}
+}
+
+impl Inquiry for () {}
+
 /// A row that could not be read, and was left out.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Reject {
@@ -130,6 +192,8 @@ pub struct InputFile {
     pub stamp: Fingerprint,
     /// The later of those two times.
     pub changed: SystemTime,
+    /// What [`Source::settle`] has decided about its reading, in the source's own notation.
+    pub terms: Option<Arc<str>>,
 }
 
 impl InputFile {

@@ -91,7 +91,6 @@ impl LocalHost {
     pub fn forget_texts(&self) {
         self.answers.borrow_mut().texts.clear();
         self.tables.set(0);
-        self.sources.forget();
     }
 
     /// The other processes of a job read the copy that the first one makes.

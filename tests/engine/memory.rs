@@ -56,6 +56,7 @@ impl Source for Table {
 
     fn files(&self) -> Result<Vec<InputFile>, RunError> {
         let file = |(number, chunks): (usize, &Vec<Vec<Value>>)| InputFile {
+            terms: None,
             path: format!("{}/{number}", self.name).into(),
             size: number as u64,
             stamp: chunks

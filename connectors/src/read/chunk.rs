@@ -2,25 +2,26 @@
 
 use std::io::{self, Read};
 use std::ops::Range;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, Mutex};
 
 use freshet_plan::records::Part;
 use freshet_plan::source::{Chunk, Cut, Receiver};
-use freshet_plan::{Fingerprint, RunError};
+use freshet_plan::{Fault, Fingerprint, RunError, lock};
 
+use super::Reading;
 use super::flaw::Stop;
 use super::framing::Framing;
 use super::grid::Grid;
-use super::layout::{Discard, Layout};
+use super::layout::Layout;
 use super::pieces::{Buffer, Piece, Rule};
 use super::scan::{Found, scan};
 use super::stream::changed;
 
-struct FileChunk {
-    layout: Arc<Layout>,
+pub struct FileChunk {
+    pub layout: Arc<Layout>,
     extent: Extent,
-    /// The first chunk carries the header's warnings.
+    /// The first chunk carries the file's notes.
     is_first: bool,
     /// Of its bytes, if it was cut by content.
     hash: Option<Fingerprint>,
@@ -28,7 +29,8 @@ struct FileChunk {
     position: Arc<AtomicU64>,
 }
 
-enum Extent {
+#[derive(Clone)]
+pub enum Extent {
     /// A file that can only be read from its start.
     Whole,
     /// The lines that start in this range of a text of length `len`.
@@ -39,16 +41,53 @@ enum Extent {
     Part { range: Range<u64>, context: String },
 }
 
-pub fn cut(layout: Arc<Layout>, cut: Cut, threads: usize) -> Result<Vec<Box<dyn Chunk>>, RunError> {
-    let sizes = layout.reading.sizes;
-    if cut == Cut::ByContent {
-        layout.context()?;
+/// The chunks of a file, each with the hash of its bytes if it was cut by content.
+pub type Extents = Vec<(Extent, Option<Fingerprint>)>;
+
+pub fn cut(layout: &Arc<Layout>, cut: Cut, threads: usize) -> Result<Vec<FileChunk>, RunError> {
+    let extents = match layout.cuts.take(layout.end, cut) {
+        Some(known) => known,
+        None => extents(layout, cut, threads)?,
+    };
+    layout.cuts.keep(layout.end, cut, &extents);
+    let chunk = |(index, (extent, hash))| FileChunk {
+        layout: layout.clone(),
+        extent,
+        is_first: index == 0,
+        hash,
+        position: Arc::default(),
+    };
+    Ok(extents.into_iter().enumerate().map(chunk).collect())
+}
+
+/// How an opened file was last cut. The pass that types its columns and the one that reads them share that.
+#[derive(Default)]
+pub struct LastCut(Mutex<Option<(Option<u64>, Cut, Extents)>>);
+
+impl LastCut {
+    fn take(&self, end: Option<u64>, cut: Cut) -> Option<Extents> {
+        lock(&self.0).take().filter(|last| (last.0, last.1) == (end, cut)).map(|last| last.2)
     }
+
+    fn keep(&self, end: Option<u64>, cut: Cut, extents: &Extents) {
+        *lock(&self.0) = Some((end, cut, extents.clone()));
+    }
+}
+
+fn extents(layout: &Layout, cut: Cut, threads: usize) -> Result<Extents, RunError> {
+    let sizes = layout.reading.sizes;
     let scanned = |len, rule| {
         let extent = |Found { range, is_last, hash }| (Extent::Records { range, is_last }, hash);
-        scan(&layout, len, rule, threads).map(|found| Vec::from_iter(found.into_iter().map(extent)))
+        let found = scan(layout, len, rule, threads)?;
+        // A file that has grown meanwhile may also have been rewritten, which a second look would show.
+        if layout.stream.verify().is_err()
+            && (cut == Cut::ByRange || scan(layout, len, rule, threads)? != found)
+        {
+            return Err(layout.unreadable(&changed()).into());
+        }
+        Ok(Vec::from_iter(found.into_iter().map(extent)))
     };
-    let extents = match (layout.stream.seekable_len().filter(|_| !layout.is_one_piece()), cut) {
+    let extents = match (layout.seekable_end().filter(|_| !layout.is_one_piece()), cut) {
         _ if let Some(parts) = layout.parts()? => {
             let extent = |Part { range, context }| Extent::Part {
                 range: range.start as u64..range.end as u64,
@@ -66,17 +105,7 @@ pub fn cut(layout: Arc<Layout>, cut: Cut, threads: usize) -> Result<Vec<Box<dyn 
         (Some(len), Cut::ByRange) => scanned(len, Rule::AtLeast(sizes.range_in(len))),
         (Some(len), Cut::ByContent) => scanned(len, Rule::Content(sizes.content)),
     };
-    let chunks = extents.map_err(|stop| layout.explain(stop))?.into_iter().enumerate();
-    let chunk = |(index, (extent, hash))| -> Box<dyn Chunk> {
-        Box::new(FileChunk {
-            layout: layout.clone(),
-            extent,
-            is_first: index == 0,
-            hash,
-            position: Arc::default(),
-        })
-    };
-    Ok(chunks.map(chunk).collect())
+    extents.map_err(|stop| layout.explain(stop))
 }
 
 /// The reverse of [`Chunk::address`].
@@ -109,17 +138,14 @@ pub fn at_address(layout: &Arc<Layout>, number: usize, address: &[u64]) -> Box<d
 
 impl Chunk for FileChunk {
     fn name(&self) -> Option<Fingerprint> {
-        self.name_in(self.layout.context().ok()?)
-    }
-
-    fn former_name(&self) -> Option<Fingerprint> {
-        self.name_in(self.layout.former_context()?)
-    }
-
-    fn reads_as_formerly(&self) -> bool {
-        let Some(table) = &self.layout.table else { return false };
-        table.has_amended.store(false, Ordering::Relaxed);
-        self.read_extent(&mut Discard).is_ok() && !table.has_amended.load(Ordering::Relaxed)
+        let notes = if self.is_first { self.layout.notes.concat() } else { String::new() };
+        // Only in an array does the end of the file mean something: the bracket must close.
+        let must_close = self.layout.framing == Framing::JsonElements
+            && matches!(self.extent, Extent::Records { is_last: true, .. });
+        // The hash of a whole file does not tell where its records end.
+        let end = self.layout.end.filter(|_| matches!(self.extent, Extent::Whole)).unwrap_or(u64::MAX);
+        let name = self.hash?.then(self.layout.context()).then_bytes(self.part_context()).then_bytes(notes);
+        Some(name.then_number(must_close.into()).then_number(end))
     }
 
     fn progress(&self) -> (u64, u64) {
@@ -148,9 +174,13 @@ impl Chunk for FileChunk {
 
     fn read(&self, receiver: &mut dyn Receiver) -> Result<(), RunError> {
         if self.is_first {
-            self.layout.header_warnings.iter().for_each(|fault| receiver.warn(fault.clone()));
+            self.layout.notes.iter().for_each(|note| receiver.warn(Fault::note(note)));
         }
-        self.read_extent(receiver).map_err(|stop| self.layout.explain(stop))?;
+        let mut grid = Grid::default();
+        self.each_piece(&mut |piece| self.layout.read_piece(piece, &mut grid, receiver).map(drop))?;
+        if let (Extent::Whole, Some(typed)) = (&self.extent, &self.layout.typed) {
+            typed.check_ending()?;
+        }
         self.position.store(u64::MAX, Ordering::Relaxed);
         Ok(())
     }
@@ -161,25 +191,26 @@ impl FileChunk {
         if let Extent::Part { context, .. } = &self.extent { context } else { "" }
     }
 
-    fn name_in(&self, mut context: Fingerprint) -> Option<Fingerprint> {
-        if let Extent::Part { context: own, .. } = &self.extent {
-            context = context.then_bytes(own);
-        }
-        let warnings = if self.is_first { self.layout.header_warnings.len() } else { 0 };
-        // Only in an array does the end of the file mean something: the bracket must close.
-        let must_close = self.layout.framing == Framing::JsonElements
-            && matches!(self.extent, Extent::Records { is_last: true, .. });
-        Some(self.hash?.then(context).then_number(warnings as u64).then_number(must_close.into()))
+    pub fn reading(&self) -> &Reading {
+        &self.layout.reading
     }
 
-    fn read_extent(&self, receiver: &mut dyn Receiver) -> Result<(), Stop> {
+    /// Gives its text to `take`, a piece at a time, and fails if the file has changed under it.
+    pub fn each_piece(&self, take: &mut dyn FnMut(&Piece) -> Result<(), Stop>) -> Result<(), RunError> {
+        let outcome = self.read_extent(take);
+        // A hash vouches for the bytes even while the file grows.
+        if self.hash.is_none() {
+            self.layout.stream.verify()?;
+        }
+        outcome.map_err(|stop| self.layout.explain(stop))
+    }
+
+    fn read_extent(&self, take: &mut dyn FnMut(&Piece) -> Result<(), Stop>) -> Result<(), Stop> {
         let layout = &*self.layout;
         let failed = |error| layout.unreadable(&error);
         match &self.extent {
             Extent::Whole => {
-                let text =
-                    layout.stream.watched_text(layout.start, Some(self.position.clone())).map_err(failed)?;
-                layout.read_all(text, receiver, |_, _| {})?;
+                layout.each_piece(layout.records_from(layout.start, Some(self.position.clone()))?, take)?;
                 if self.hash.is_some() && self.hash != Some(layout.stream.hash()?) {
                     return Err(failed(changed()).into());
                 }
@@ -193,7 +224,7 @@ impl FileChunk {
                 // A line that goes on beyond this is refused anyway.
                 let far = (range.end + layout.reading.sizes.max_record as u64 + 1).min(*len);
                 let end = self.line_start(range.end..far, *len).map_err(failed)?;
-                layout.read_all(layout.stream.section(start..end).map_err(failed)?, receiver, |_, _| {})
+                layout.each_piece(layout.stream.section(start..end).map_err(failed)?, take)
             }
             Extent::Records { range, .. } | Extent::Part { range, .. } => {
                 let is_last = matches!(self.extent, Extent::Records { is_last: true, .. });
@@ -207,7 +238,7 @@ impl FileChunk {
                 if self.hash.is_some_and(|hash| hash != Fingerprint::of(&bytes)) {
                     return Err(failed(changed()).into());
                 }
-                let (mut rest, mut grid) = (&*bytes, Grid::default());
+                let mut rest = &*bytes;
                 let (is_divisible, least) =
                     (matches!(self.extent, Extent::Records { .. }), layout.reading.sizes.piece);
                 loop {
@@ -215,7 +246,7 @@ impl FileChunk {
                     let (bytes, after) = rest.split_at(end.unwrap_or(rest.len()));
                     let piece =
                         Piece { bytes, is_last: is_last && after.is_empty(), context: self.part_context() };
-                    layout.read_piece(&piece, &mut grid, receiver)?;
+                    take(&piece)?;
                     if after.is_empty() {
                         return Ok(());
                     }

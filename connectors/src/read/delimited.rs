@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use freshet_plan::source::Receiver;
-use freshet_plan::{ColumnPath, Key, Row, RunError, Text, Value};
+use freshet_plan::{ColumnPath, Fault, Key, Row, RunError, Text, Value};
 
 use super::grid::{Grid, GridRow};
 
@@ -36,6 +36,16 @@ pub fn read(
 ) -> Result<(), RunError> {
     grid.split(text, delimiter);
     let grid = &*grid;
+    if let Some(width) = width.filter(|_| delimiter != b'\t' && memchr::memchr(b'"', text).is_some()) {
+        let opens_quote = |field: &[u8]| field.starts_with(b"\"") && !field[1..].contains(&b'"');
+        let is_cut_in_quotes = |row: &&GridRow| {
+            row.width() > width && (0..width).any(|at| opens_quote(&text[grid.field(**row, at)]))
+        };
+        for &row in grid.rows.iter().filter(is_cut_in_quotes) {
+            let cause = "PigStorage cut a quoted field at a delimiter, as Apache Pig does; CSVExcelStorage and AutoLoader mind quotes";
+            receiver.warn(Fault::new(cause).with_example(&Value::Bytes(Row::new(&text[grid.line(row)]))));
+        }
+    }
     grid.emit(paths.len(), receiver, |column, rows| {
         let rows = rows.iter().copied();
         match (width, &paths[column]) {

@@ -133,13 +133,12 @@ impl Grid {
         }
     }
 
-    /// Keeps the rows that are not blank and pass the test, which is given the bytes of each.
+    /// Keeps the rows that are not blank and pass the test.
     #[inline]
-    pub fn retain(&mut self, mut test: impl FnMut(GridRow, Range<usize>) -> bool) {
-        self.rows.retain(|&row| {
-            let line = self.starts[row.first as usize] as usize..self.starts[row.end as usize] as usize - 1;
-            !line.is_empty() && test(row, line)
-        });
+    pub fn retain(&mut self, mut test: impl FnMut(&Grid, GridRow) -> bool) {
+        let mut rows = std::mem::take(&mut self.rows);
+        rows.retain(|&row| !self.line(row).is_empty() && test(self, row));
+        self.rows = rows;
     }
 
     /// The bytes of the row, without its line end.
@@ -158,17 +157,24 @@ impl Grid {
         bounds[0] as usize..bounds[1] as usize - 1
     }
 
-    /// Gives all rows, in batches of even size.
+    /// All rows, in batches of even size.
+    pub fn batches(
+        &self,
+        width: usize,
+        column: impl Fn(usize, &[GridRow]) -> Column,
+    ) -> impl Iterator<Item = Batch> {
+        let batches = ((self.rows.len() + BATCH_ROWS / 2) / BATCH_ROWS).max(1);
+        let parts = self.rows.chunks(self.rows.len().div_ceil(batches).max(1));
+        parts.map(move |rows| Batch::new((0..width).map(|index| column(index, rows)).collect(), rows.len()))
+    }
+
     pub fn emit(
         &self,
         width: usize,
         receiver: &mut dyn Receiver,
         column: impl Fn(usize, &[GridRow]) -> Column,
     ) -> Result<(), RunError> {
-        let batches = ((self.rows.len() + BATCH_ROWS / 2) / BATCH_ROWS).max(1);
-        self.rows.chunks(self.rows.len().div_ceil(batches).max(1)).try_for_each(|rows| {
-            receiver.rows(Batch::new((0..width).map(|index| column(index, rows)).collect(), rows.len()))
-        })
+        self.batches(width, column).try_for_each(|batch| receiver.rows(batch))
     }
 }
 

@@ -1,6 +1,7 @@
 //! Sources: files, cut into chunks, read as pieces of whole records, and parsed into batches.
 
 mod chunk;
+mod columns;
 mod csv;
 mod decode;
 mod delimited;
@@ -18,30 +19,33 @@ mod pieces;
 mod quoted;
 mod reading;
 mod scan;
+mod settle;
 mod stream;
 mod supplied;
+mod sweep;
 mod tagged;
 mod title;
 mod workbook;
 
-use std::cell::RefCell;
-use std::collections::HashMap;
 use std::path::Path;
 use std::sync::Arc;
 
 use freshet_plan::fields::{Expected, Survey};
 use freshet_plan::format::ReadFormat;
 use freshet_plan::json::Selection;
-use freshet_plan::source::{Chunk, Cut, FieldType, InputFile, Reject, Source, Template};
+use freshet_plan::source::{Chunk, Cut, FieldType, InputFile, Inquiry, Reject, Settled, Source, Template};
 use freshet_plan::{ColumnPath, Fingerprint, Key, RunError, Text};
 
+use self::columns::folders::Completed;
+pub use self::columns::marks::may_be_amended;
+use self::columns::terms::Terms;
 pub use self::csv::holds_a_separator;
-pub use self::csv::spelling::may_be_amended;
 use self::layout::Layout;
 pub use self::names::needs_quotes;
 use self::parquet::ParquetFile;
 pub use self::pieces::Sizes;
 use self::reading::Reading;
+use self::settle::{OpenFiles, Settling};
 pub use self::stream::read_text;
 use crate::{listing, location, options};
 
@@ -55,8 +59,6 @@ pub fn source(location: &str, format: ReadFormat) -> Result<Arc<dyn Source>, Str
 pub struct Sources {
     sizes: Sizes,
     is_lenient: bool,
-    /// By fingerprint, the variant of the first source that had it.
-    variants: RefCell<HashMap<Fingerprint, Fingerprint>>,
 }
 
 impl Sources {
@@ -66,27 +68,27 @@ impl Sources {
     }
 
     pub(crate) fn with_sizes(sizes: Sizes, is_lenient: bool) -> Self {
-        Sources { sizes, is_lenient, variants: RefCell::default() }
-    }
-
-    /// Before another plan is made.
-    pub fn forget(&self) {
-        self.variants.take();
+        Sources { sizes, is_lenient }
     }
 
     pub fn source(&self, location: &str, format: ReadFormat) -> Result<Arc<dyn Source>, String> {
+        let (format, label, is_union) = match format {
+            ReadFormat::With { format, encoding, is_union } => (*format, encoding, is_union),
+            plain => (plain, None, false),
+        };
         if let ReadFormat::Tagged { format, whole_path } = format {
-            return Ok(Arc::new(tagged::Tagged { source: self.source(location, *format)?, whole_path }));
+            let source = self.source(location, format.with(label, is_union))?;
+            return Ok(Arc::new(tagged::Tagged { source, whole_path }));
         }
         let location = location::path_of(location)?;
         location::check_ending(Path::new(&location))?;
-        let (mut encoding, mut width) = (None, 1);
+        let (mut encoding, mut width) = (label.as_deref().map(options::encoding).transpose()?, 1);
         match &format {
             ReadFormat::Csv(csv) | ReadFormat::Workbook { options: csv, .. } => {
                 if csv.columns.is_none() && !csv.header {
                     return Err("reading with `header false` needs `columns` to name the fields".to_owned());
                 }
-                encoding = options::check_csv(csv)?;
+                encoding = options::check_csv(csv)?.or(encoding);
             }
             ReadFormat::Delimited { width: Some(declared), .. }
             | ReadFormat::TabsOrCommas { width: declared } => width = *declared,
@@ -94,7 +96,7 @@ impl Sources {
             _ => {}
         }
         let paths = Vec::from_iter((0..width).map(ColumnPath::whole));
-        let mut reading = Reading {
+        let reading = Reading {
             location,
             format,
             encoding,
@@ -103,34 +105,43 @@ impl Sources {
             sizes: self.sizes,
             is_lenient: self.is_lenient,
             expected: None,
-            is_told_apart: false,
+            is_union,
         };
-        let first = *self.variants.borrow_mut().entry(reading.fingerprint()).or_insert(reading.variant());
-        reading.is_told_apart = first != reading.variant();
         Ok(Files::of(reading))
     }
 }
 
-struct Files(Arc<Reading>);
+struct Files(Arc<Reading>, OpenFiles);
 
 impl Files {
     fn of(reading: Reading) -> Arc<dyn Source> {
-        Arc::new(Files(Arc::new(reading)))
+        Arc::new(Files(Arc::new(reading), OpenFiles::default()))
     }
 
     /// Whether its rows are records with named fields.
     fn has_fields(&self) -> bool {
-        matches!(self.0.format, ReadFormat::Json | ReadFormat::JsonLines | ReadFormat::Csv(_))
-            || self.is_typed()
+        self.0.is_json() || self.0.table().is_some() || matches!(self.0.format, ReadFormat::Parquet)
     }
 
-    /// Whether its files are no text.
-    fn is_typed(&self) -> bool {
-        matches!(self.0.format, ReadFormat::Parquet | ReadFormat::Workbook { .. })
+    /// Those of the file. One that has not been settled with the others of its read is settled by itself.
+    fn terms(&self, file: &InputFile) -> Result<Option<Terms>, RunError> {
+        if file.terms.is_some() || !self.has_fields() {
+            return Ok(Terms::of(file));
+        }
+        let mut alone = [file.clone()];
+        self.settle(&mut alone, &()).map(|_| Terms::of(&alone[0]))
     }
 
-    fn layout(&self, file: &InputFile) -> Result<Arc<Layout>, RunError> {
-        Layout::of(&file.path, self.0.clone()).map(Arc::new)
+    fn layout(&self, file: &InputFile, terms: Option<&Terms>) -> Result<Arc<Layout>, RunError> {
+        Layout::of(&self.1.take(file, &self.0)?, self.0.clone(), terms).map(Arc::new)
+    }
+
+    /// Adds the columns that the file does not hold itself. The reader of CSV does that by itself.
+    fn completed(&self, chunks: Vec<Box<dyn Chunk>>, terms: Option<&Terms>) -> Vec<Box<dyn Chunk>> {
+        let fields = terms.filter(|_| self.0.table().is_none()).map(Terms::fixed_fields).unwrap_or_default();
+        let completed =
+            |chunk| Box::new(Completed { chunk, fields: fields.clone(), paths: self.0.paths.clone() }) as _;
+        if fields.is_empty() { chunks } else { chunks.into_iter().map(completed).collect() }
     }
 }
 
@@ -186,7 +197,10 @@ impl Source for Files {
     fn keeping(&self, templates: &[Template]) -> Option<Arc<dyn Source>> {
         let ReadFormat::Supplied(supplied) = &self.0.format else { return None };
         let format = ReadFormat::Supplied(supplied.keeping(templates)?);
-        Sources::with_sizes(self.0.sizes, self.0.is_lenient).source(&self.0.location, format).ok()
+        let encoding = self.0.encoding.map(|encoding| encoding.name().to_owned());
+        Sources::with_sizes(self.0.sizes, self.0.is_lenient)
+            .source(&self.0.location, format.with(encoding, false))
+            .ok()
     }
 
     fn expecting(&self, expected: Arc<Expected>) -> Option<Arc<dyn Source>> {
@@ -197,34 +211,42 @@ impl Source for Files {
         self.0.expected.as_deref()
     }
 
+    fn settle(&self, files: &mut [InputFile], inquiry: &dyn Inquiry) -> Result<Settled, RunError> {
+        let settling = Settling { reading: &self.0, open_files: &self.1, inquiry };
+        if self.has_fields() {
+            settling.settle(files)
+        } else {
+            Ok(Settled {
+                record: if let ReadFormat::Lines = self.0.format { FieldType::Text } else { FieldType::Any },
+                is_guess: false,
+            })
+        }
+    }
+
     fn survey(&self, file: &InputFile) -> Result<Survey, RunError> {
-        inspect::survey(&file.path, &self.0)
+        inspect::survey(file, &self.0)
     }
 
     fn columns(&self, file: &InputFile) -> Result<Vec<(Text, FieldType)>, RunError> {
-        inspect::columns(&file.path, &self.0)
+        inspect::columns(file, &self.0)
     }
 
     fn detected(&self, file: &InputFile) -> Result<Vec<String>, RunError> {
-        inspect::detected(&file.path, &self.0)
+        inspect::detected(file, &self.0)
     }
 
     fn rejects(&self, file: &InputFile) -> Result<Vec<Reject>, RunError> {
-        let reading =
-            if self.has_fields() { Arc::new(self.0.with_paths(Vec::new())) } else { self.0.clone() };
-        Layout::of(&file.path, reading)?.rejects()
+        let reading = if self.has_fields() { self.0.with_paths(Vec::new()) } else { Reading::clone(&self.0) };
+        Files(Arc::new(reading), OpenFiles::default()).layout(file, self.terms(file)?.as_ref())?.rejects()
     }
 
     fn may_hold_dates(&self) -> bool {
-        self.is_typed()
+        self.has_fields() && !self.0.is_json() && self.0.table().is_none_or(|options| !options.is_untyped)
     }
 
     fn files(&self) -> Result<Vec<InputFile>, RunError> {
-        let mut files = listing::files(&self.0.location)?;
-        let manner = self.0.manner();
-        if manner != Fingerprint::default() {
-            files.iter_mut().for_each(|file| file.stamp = file.stamp.then(manner));
-        }
+        let (mut files, manner) = (listing::files(&self.0.location)?, self.0.manner());
+        files.iter_mut().for_each(|file| file.stamp = file.stamp.then(manner));
         Ok(files)
     }
 
@@ -242,11 +264,17 @@ impl Source for Files {
         cut: Cut,
         threads: usize,
     ) -> Result<Vec<Box<dyn Chunk>>, RunError> {
-        match self.0.format {
-            ReadFormat::Parquet => ParquetFile::open(&file.path, self.0.clone())?.chunks(cut, None),
-            ReadFormat::Workbook { .. } => Ok(vec![workbook::chunk(&file.path, self.0.clone(), cut)?]),
-            _ => chunk::cut(self.layout(file)?, cut, threads),
-        }
+        let terms = self.terms(file)?;
+        let chunks = match self.0.format {
+            ReadFormat::Parquet => {
+                ParquetFile::open(&file.path, self.0.clone(), terms.as_ref())?.chunks(cut, None)?
+            }
+            _ => chunk::cut(&self.layout(file, terms.as_ref())?, cut, threads)?
+                .into_iter()
+                .map(|it| Box::new(it) as _)
+                .collect(),
+        };
+        Ok(self.completed(chunks, terms.as_ref()))
     }
 
     fn find_chunks(
@@ -255,22 +283,14 @@ impl Source for Files {
         cut: Cut,
         wanted: &[(usize, Vec<u64>)],
     ) -> Result<Vec<Box<dyn Chunk>>, RunError> {
-        match self.0.format {
-            ReadFormat::Parquet => {
-                let numbers = wanted.iter().map(|(number, _)| *number).collect();
-                ParquetFile::open(&file.path, self.0.clone())?.chunks(cut, Some(numbers))
-            }
-            ReadFormat::Workbook { .. } => self.cut(file, cut),
-            _ => {
-                let layout = self.layout(file)?;
-                if cut == Cut::ByContent {
-                    layout.context()?;
-                }
-                Ok(wanted
-                    .iter()
-                    .map(|(number, address)| chunk::at_address(&layout, *number, address))
-                    .collect())
-            }
-        }
+        let terms = self.terms(file)?;
+        let chunks = if let ReadFormat::Parquet = self.0.format {
+            let numbers = wanted.iter().map(|(number, _)| *number).collect();
+            ParquetFile::open(&file.path, self.0.clone(), terms.as_ref())?.chunks(cut, Some(numbers))?
+        } else {
+            let layout = self.layout(file, terms.as_ref())?;
+            wanted.iter().map(|(number, address)| chunk::at_address(&layout, *number, address)).collect()
+        };
+        Ok(self.completed(chunks, terms.as_ref()))
     }
 }

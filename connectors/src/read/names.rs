@@ -2,9 +2,9 @@
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 
-use freshet_plan::json::scalar_of_text;
-use freshet_plan::{Fault, Text};
+use freshet_plan::Text;
 
+use super::columns::marks::Marks;
 use super::csv::holds_a_separator;
 use super::title::starts_a_comment;
 
@@ -16,7 +16,8 @@ pub fn folded(name: &str) -> String {
 /// Whether the name would not read back from a header if it stood bare.
 pub fn needs_quotes(name: &str) -> bool {
     name.trim_matches(' ') != name
-        || scalar_of_text(name).as_str().is_none()
+        || name.is_empty()
+        || Marks::of(name, None).has(Marks::NUMBERS | Marks::DATES | Marks::BOOL)
         || name.starts_with('\u{feff}')
         || name.get(..4).is_some_and(|start| start.eq_ignore_ascii_case("sep="))
         || name.contains(['"', '\n', '\r'])
@@ -25,12 +26,8 @@ pub fn needs_quotes(name: &str) -> bool {
 }
 
 /// The cells of a header, each with whether it is quoted, as names. Also gives how many come before the unnamed
-/// columns at the end.
-pub fn of_header(
-    cells: Vec<(Text, bool)>,
-    expected: &BTreeSet<Text>,
-    warnings: &mut Vec<Fault>,
-) -> (Vec<Text>, usize) {
+/// columns at the end. A repeated name gets a number, and is an error if the script reads it without knowing that.
+pub fn of_header(cells: Vec<(Text, bool)>, expected: &BTreeSet<Text>) -> Result<(Vec<Text>, usize), String> {
     let trimmed = |(cell, is_quoted): (Text, bool)| {
         if is_quoted || expected.contains(&cell) { cell } else { cell.trim_matches(' ').into() }
     };
@@ -38,26 +35,32 @@ pub fn of_header(
     let named = names.iter().rposition(|name| !name.is_empty()).map_or(names.len(), |last| last + 1);
     let mut taken: HashSet<Text> = names.iter().cloned().collect();
     let mut counts = HashMap::new();
-    for (index, name) in names.iter_mut().enumerate() {
+    let is_read = |name: &str| expected.iter().any(|wanted| folded(wanted) == folded(name));
+    for name in &mut names {
         let count = counts.entry(name.clone()).or_insert(0);
         *count += 1;
         if *count > 1 {
             while !taken.insert(format!("{name}_{count}").into()) {
                 *count += 1;
             }
-            *name = format!("{name}_{count}").into();
-            let fault = Fault::new("the header repeats a name, so the later column has a number after it");
-            warnings.extend((index < named).then(|| fault.with_example(&name.clone().into())));
+            let numbered = format!("{name}_{count}");
+            if *count == 2 && is_read(name) && !is_read(&numbered) {
+                return Err(format!(
+                    "the header has two columns `{name}`; name them apart with `columns [...] header true`"
+                ));
+            }
+            *name = numbered.into();
         }
     }
     respell(&mut names, expected);
-    (names, named)
+    Ok((names, named))
 }
 
 /// Gives each expected name that is not there to the first column that is spelled like it and is not expected itself.
 pub fn respell(names: &mut [Text], expected: &BTreeSet<Text>) {
+    let present: HashSet<Text> = names.iter().cloned().collect();
     for wanted in expected {
-        if !names.contains(wanted) {
+        if !present.contains(wanted) {
             let plain = folded(wanted);
             let alike = names.iter_mut().find(|name| !expected.contains(*name) && folded(name) == plain);
             alike.into_iter().for_each(|name| *name = wanted.clone());

@@ -8,7 +8,6 @@ use freshet_plan::fields::Expected;
 use freshet_plan::format::{CsvOptions, ReadFormat};
 use freshet_plan::json::Selection;
 use freshet_plan::limits::max_nesting;
-use freshet_plan::value::MAX_NESTING;
 use freshet_plan::{ColumnPath, Fingerprint, Key, Text};
 
 use super::Sizes;
@@ -26,8 +25,8 @@ pub struct Reading {
     /// Whether a bad row is rejected, and does not fail the run.
     pub is_lenient: bool,
     pub expected: Option<Arc<Expected>>,
-    /// Whether its fingerprint must cover its [`Reading::variant`], since the plan has another with the same.
-    pub is_told_apart: bool,
+    /// Whether a column that a file lacks is null there.
+    pub is_union: bool,
 }
 
 impl Reading {
@@ -36,9 +35,16 @@ impl Reading {
         Reading { paths, selection, ..self.clone() }
     }
 
-    pub fn workbook(&self) -> Option<(Option<&str>, &CsvOptions)> {
-        let ReadFormat::Workbook { sheet, options } = &self.format else { return None };
-        Some((sheet.as_deref(), options))
+    /// The options of a format whose columns are typed from text.
+    pub fn table(&self) -> Option<&CsvOptions> {
+        match &self.format {
+            ReadFormat::Csv(options) | ReadFormat::Workbook { options, .. } => Some(options),
+            _ => None,
+        }
+    }
+
+    pub fn is_json(&self) -> bool {
+        matches!(self.format, ReadFormat::Json | ReadFormat::JsonLines)
     }
 
     /// Whether any column holds this field of a record, or a part of it.
@@ -50,34 +56,25 @@ impl Reading {
     /// The names that the script has for the columns of a header.
     pub fn expected_names(&self) -> BTreeSet<Text> {
         let read = self.expected.iter().flat_map(|it| it.paths()).filter_map(|path| path.first());
-        let typed = if let ReadFormat::Csv(csv) = &self.format { &csv.text_columns[..] } else { &[] };
-        read.chain(typed).cloned().collect()
+        read.chain(self.table().into_iter().flat_map(|options| options.types.iter().map(|it| &it.0)))
+            .cloned()
+            .collect()
+    }
+
+    /// Whether the script copies whole records to an output.
+    pub fn is_copied(&self) -> bool {
+        self.expected.as_ref().is_some_and(|expected| expected.is_copied)
     }
 
     pub fn fingerprint(&self) -> Fingerprint {
-        let fingerprint = Fingerprint::of(format!("{:?}", (&self.location, &self.format, &self.paths)));
-        if self.is_told_apart { fingerprint.then(self.variant()) } else { fingerprint }
+        let encoding = self.encoding.map(Encoding::name);
+        Fingerprint::of(format!("{:?}", (&self.location, &self.format, encoding, self.is_union, &self.paths)))
     }
 
-    /// What the script says of the format that the fingerprint leaves out, as that of the first release did.
-    pub fn variant(&self) -> Fingerprint {
-        let ReadFormat::Csv(csv) = &self.format else { return Fingerprint::default() };
-        Fingerprint::of(format!("{:?}", (csv.is_delimiter_given, &csv.number_columns)))
-    }
-
-    /// The flags that decide whether a row can be read, unless they are as usual.
-    pub fn flags(&self) -> Option<Fingerprint> {
-        let flags = (self.is_lenient, self.sizes.max_record, max_nesting());
-        (flags != (false, Sizes::default().max_record, MAX_NESTING))
-            .then(|| Fingerprint::of(format!("{flags:?}")))
-    }
-
-    /// All that the rows of a file depend on besides its bytes and the fingerprint.
+    /// All that the rows of a file depend on besides its bytes, its terms and the fingerprint.
     pub fn manner(&self) -> Fingerprint {
-        let has_header =
-            matches!(self.format, ReadFormat::Csv(_) | ReadFormat::Parquet | ReadFormat::Workbook { .. });
-        let names =
-            has_header.then(|| Fingerprint::of(format!("{:?}", self.expected_names())).then(self.variant()));
-        names.into_iter().chain(self.flags()).fold(Fingerprint::default(), Fingerprint::then)
+        let names = (self.table().is_some() || matches!(self.format, ReadFormat::Parquet))
+            .then(|| self.expected_names());
+        Fingerprint::of(format!("{:?}", (names, self.is_lenient, self.sizes.max_record, max_nesting())))
     }
 }

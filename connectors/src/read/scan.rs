@@ -17,6 +17,7 @@ use super::pieces::{Piece, Rule};
 /// A guess is wrong for a chunk or two, so a thread must have many more to be of use.
 const LEAST_CHUNKS_PER_THREAD: u64 = 8;
 
+#[derive(PartialEq)]
 pub struct Found {
     pub range: Range<u64>,
     pub is_last: bool,
@@ -69,8 +70,7 @@ fn follow(
     is_enough: &dyn Fn(u64) -> bool,
     found: &mut Vec<Found>,
 ) -> Result<(), Stop> {
-    let mut pieces =
-        layout.pieces(layout.stream.text(start).map_err(|error| layout.unreadable(&error))?, rule);
+    let mut pieces = layout.pieces(layout.records_from(start, None)?, rule);
     while let Some(Piece { bytes, is_last, .. }) = pieces.next()? {
         let range = start..start + bytes.len() as u64;
         start = range.end;

@@ -12,15 +12,18 @@ use encoding_rs::{Decoder, DecoderResult, Encoding, UTF_8};
 use freshet_plan::{Fingerprint, RunError};
 use xxhash_rust::xxh3::Xxh3;
 
-use super::decode::Decoding;
+use super::decode;
 use super::flaw::Flaw;
 use super::pieces::Buffer;
 use crate::listing::unreadable;
 use crate::location;
 use crate::packing::Packing;
 
-/// How much of a file decides how it is read.
+/// The separator and the header of a file are looked for in so many of its bytes.
 pub const HEAD: usize = 1 << 20;
+
+/// So many bytes at each end of a file tell whether a longer one still starts with it.
+const EDGE: u64 = 512;
 
 /// Files that are read, but not as text.
 const NOT_TEXT: [(&[u8], &str); 2] = [
@@ -31,7 +34,11 @@ const NOT_TEXT: [(&[u8], &str); 2] = [
     ),
 ];
 
-const SIGNATURES: [(&[u8], &str); 4] = [
+const SIGNATURES: [(&[u8], &str); 8] = [
+    (b"SEQ\x06", "Hadoop's sequence"),
+    (b"Obj\x01", "Avro"),
+    (b"SQLite format 3\0", "SQLite"),
+    (b"\x04\x22\x4d\x18", "LZ4"),
     (b"\xd0\xcf\x11\xe0", "`.xls` and encrypted Excel"),
     (b"\xfd7zXZ\0", "xz"),
     (b"\xff\xfe\0\0", "UTF-32"),
@@ -57,7 +64,11 @@ pub struct Stream {
     bom: u64,
     /// An encoding that can only be decoded from the start.
     transcoded: Option<&'static Encoding>,
-    pub decoding: Decoding,
+    /// That of the bytes that it gives: UTF-8, or one of single bytes.
+    pub encoding: &'static Encoding,
+    edges: Fingerprint,
+    /// A text that stands in for the file's own, as that of a workbook's sheet does.
+    held: Option<Arc<[u8]>>,
 }
 
 /// The start of a text.
@@ -71,21 +82,35 @@ impl Stream {
     /// For a file that is no text.
     pub fn of_bytes(path: &Path) -> Result<Self, RunError> {
         let metadata = path.metadata().map_err(|error| unreadable(path, &error))?;
-        let decoding = Decoding::MostlyUtf8;
-        Ok(Stream { path: path.into(), metadata, packing: None, bom: 0, transcoded: None, decoding })
+        let (edges, encoding) = (Fingerprint::default(), UTF_8);
+        Ok(Stream {
+            path: path.into(),
+            metadata,
+            packing: None,
+            bom: 0,
+            transcoded: None,
+            encoding,
+            edges,
+            held: None,
+        })
+    }
+
+    /// The same file, seen as this text.
+    pub fn holding(self, text: String) -> Self {
+        Stream { held: Some(text.into_bytes().into()), ..self }
     }
 
     pub fn of(path: &Path, declared: Option<&'static Encoding>) -> Result<Self, RunError> {
         let failed = |error| unreadable(path, &error);
         let mut stream = Stream { packing: Packing::of_name(path), ..Stream::of_bytes(path)? };
-        let mut buffer = Buffer::borrow();
-        let room = stream.seekable_len().map_or(HEAD, |len| len.min(HEAD as u64) as usize);
-        let mut head = read_head(stream.text(0).map_err(failed)?, buffer.first(room));
+        stream.edges = stream.edges().map_err(failed)?;
+        let mut room = [0; 16];
+        let mut head = read_head(stream.text(0).map_err(failed)?, &mut room);
         if stream.packing.is_none()
             && let Some(packing) = Packing::of_content(head)
         {
             stream.packing = Some(packing);
-            head = read_head(stream.text(0).map_err(failed)?, buffer.first(HEAD));
+            head = read_head(stream.text(0).map_err(failed)?, &mut room);
         }
         let not_text = NOT_TEXT.iter().find(|(start, _)| head.starts_with(start)).map(|it| it.1.to_owned());
         if let Some(cause) = not_text.or_else(|| foreign_kind(head, declared).map(location::unsupported)) {
@@ -93,20 +118,24 @@ impl Stream {
         }
         let bom = Encoding::for_bom(head);
         stream.bom = bom.map_or(0, |(_, len)| len as u64);
-        stream.decoding = match bom.map(|(encoding, _)| encoding).or(declared) {
-            None => Decoding::guess(head),
-            Some(encoding) if encoding == UTF_8 && declared.is_none() => Decoding::MostlyUtf8,
-            Some(encoding) if encoding == UTF_8 || encoding.is_single_byte() => Decoding::Declared(encoding),
-            Some(encoding) => {
-                stream.transcoded = Some(encoding);
-                Decoding::Declared(UTF_8)
-            }
-        };
+        match bom.map(|(encoding, _)| encoding).or(declared).unwrap_or(UTF_8) {
+            encoding if encoding == UTF_8 || encoding.is_single_byte() => stream.encoding = encoding,
+            encoding => stream.transcoded = Some(encoding),
+        }
         Ok(stream)
+    }
+
+    /// Makes it give UTF-8, for a reader that takes the bytes as they come.
+    pub fn transcoding(self) -> Self {
+        let transcoded = self.transcoded.or(Some(self.encoding).filter(|it| *it != UTF_8));
+        Stream { transcoded, encoding: UTF_8, ..self }
     }
 
     /// The length of the text, if any part of it can be read without what comes before.
     pub fn seekable_len(&self) -> Option<u64> {
+        if let Some(text) = &self.held {
+            return Some(text.len() as u64);
+        }
         // Files that the kernel makes up claim to be empty.
         let is_seekable = self.packing.is_none() && self.transcoded.is_none() && self.metadata.len() > 0;
         is_seekable.then(|| self.metadata.len().saturating_sub(self.bom))
@@ -118,11 +147,7 @@ impl Stream {
 
     /// For `explain`.
     pub fn describe(&self) -> Vec<String> {
-        let encoding = match (self.transcoded, self.decoding) {
-            (Some(encoding), _) | (_, Decoding::Declared(encoding)) => encoding,
-            (_, Decoding::MostlyUtf8) => UTF_8,
-            (_, Decoding::Windows1252) => encoding_rs::WINDOWS_1252,
-        };
+        let encoding = self.transcoded.unwrap_or(self.encoding);
         let packing = self.packing.map(|packing| format!("compressed as {}", packing.ending()));
         packing.into_iter().chain([format!("encoding '{}'", encoding.name().to_lowercase())]).collect()
     }
@@ -149,29 +174,62 @@ impl Stream {
         Ok(Head { bytes, is_whole: len < most })
     }
 
+    /// Fails unless the file is as it was, or seems only to have grown.
     pub fn file(&self) -> io::Result<File> {
-        Ok(self.raw()?.file)
+        let file = File::open(&self.path)?;
+        let (now, then) = (file.metadata()?, &self.metadata);
+        let has_grown = now.ino() == then.ino() && now.len() > then.len();
+        if self.is_as(&now) || (has_grown && self.edges_of(&file)? == self.edges) {
+            Ok(file)
+        } else {
+            Err(changed())
+        }
     }
 
     /// All that turns the file's bytes into text.
     pub fn recipe(&self) -> String {
         // The bytes themselves tell one packing from another.
-        format!("{:?}", (self.packing.is_some(), self.transcoded, self.decoding))
+        format!("{:?}", (self.packing.is_some(), self.transcoded, self.encoding))
     }
 
-    /// The file's own bytes. What was appended since it was cut is left out; any other change is an error.
+    fn is_as(&self, now: &Metadata) -> bool {
+        let facts =
+            |it: &Metadata| (it.ino(), it.len(), it.mtime(), it.mtime_nsec(), it.ctime(), it.ctime_nsec());
+        // Files that the kernel makes up claim to be empty, and to be new at every look.
+        facts(now) == facts(&self.metadata) || now.len().max(self.metadata.len()) == 0
+    }
+
+    /// Fails if the file has changed in any way, so that what was read until now may be a mix of two versions.
+    pub fn verify(&self) -> Result<(), RunError> {
+        let is_untouched = self.held.is_some() || self.path.metadata().is_ok_and(|now| self.is_as(&now));
+        if is_untouched { Ok(()) } else { Err(unreadable(&self.path, &changed())) }
+    }
+
+    fn edges(&self) -> io::Result<Fingerprint> {
+        self.edges_of(&File::open(&self.path)?)
+    }
+
+    fn edges_of(&self, file: &File) -> io::Result<Fingerprint> {
+        let len = EDGE.min(self.metadata.len());
+        let mut bytes = vec![0; 2 * len as usize];
+        let (first, last) = bytes.split_at_mut(len as usize);
+        let read =
+            file.read_exact_at(first, 0).and_then(|()| file.read_exact_at(last, self.metadata.len() - len));
+        read.map(|()| Fingerprint::of(bytes))
+            .map_err(|it| if it.kind() == io::ErrorKind::UnexpectedEof { changed() } else { it })
+    }
+
+    /// The file's own bytes, without any that were appended since it was opened.
     fn raw(&self) -> io::Result<Section> {
-        let file = File::open(&self.path)?;
-        let (now, then) = (file.metadata()?, &self.metadata);
-        let is_untouched = now.len() == then.len() && now.modified()? == then.modified()?;
-        if now.ino() != then.ino() || !(is_untouched || now.len() > then.len()) {
-            return Err(changed());
-        }
-        Ok(Section { file, range: 0..if then.len() == 0 { u64::MAX } else { then.len() }, position: None })
+        let len = if self.metadata.len() == 0 { u64::MAX } else { self.metadata.len() };
+        Ok(Section { bytes: Bytes::File(self.file()?), range: 0..len, position: None })
     }
 
     /// A part of a seekable text.
     pub fn section(&self, range: Range<u64>) -> io::Result<Section> {
+        if let Some(text) = &self.held {
+            return Ok(Section { bytes: Bytes::Held(Arc::clone(text)), range, position: None });
+        }
         Ok(Section { range: range.start + self.bom..range.end + self.bom, ..self.raw()? })
     }
 
@@ -199,7 +257,7 @@ impl Stream {
 }
 
 pub fn changed() -> io::Error {
-    io::Error::other("the file changed while it was being read")
+    io::Error::other(freshet_plan::source::CHANGED)
 }
 
 /// As much as can be read. Whatever stops that is met again later, when its line is known.
@@ -225,9 +283,14 @@ fn foreign_kind(head: &[u8], declared: Option<&'static Encoding>) -> Option<&'st
 
 /// A range of a file, read with `pread`. A mapped file that shrank would kill the process.
 pub struct Section {
-    file: File,
+    bytes: Bytes,
     pub range: Range<u64>,
     position: Option<Arc<AtomicU64>>,
+}
+
+enum Bytes {
+    File(File),
+    Held(Arc<[u8]>),
 }
 
 impl Read for Section {
@@ -236,7 +299,12 @@ impl Read for Section {
         if len == 0 {
             return Ok(0);
         }
-        let count = self.file.read_at(&mut room[..len], self.range.start)?;
+        let count = match &self.bytes {
+            Bytes::File(file) => file.read_at(&mut room[..len], self.range.start)?,
+            Bytes::Held(text) => {
+                text.get(self.range.start as usize..).unwrap_or_default().read(&mut room[..len])?
+            }
+        };
         self.range.start += count as u64;
         self.position.iter().for_each(|position| position.store(self.range.start, Ordering::Relaxed));
         if count == 0 && self.range.end != u64::MAX { Err(changed()) } else { Ok(count) }
@@ -264,7 +332,7 @@ impl<R: BufRead> Read for Transcoder<R> {
     fn read(&mut self, room: &mut [u8]) -> io::Result<usize> {
         while self.unread.is_empty() && !self.is_done {
             if self.is_malformed {
-                return Err(io::Error::other(format!("the text is not {}", self.decoder.encoding().name())));
+                return Err(io::Error::other(decode::not_in(self.decoder.encoding())));
             }
             let input = self.input.fill_buf()?;
             let is_last = input.is_empty();

@@ -2,9 +2,9 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use freshet_plan::Fault;
+use freshet_plan::format::CsvOptions;
 
-use super::csv::spelling;
+use super::columns::marks::Marks;
 use super::names::folded;
 
 /// No header is looked for further down.
@@ -14,8 +14,9 @@ const MOST_TITLE_ROWS: usize = 200;
 pub struct Line {
     /// Without quotes, or else without surrounding spaces.
     pub cells: Vec<String>,
+    /// Whether each cell has quotes.
+    pub quotes: Vec<bool>,
     pub is_broken: bool,
-    pub starts_with_quote: bool,
 }
 
 impl Line {
@@ -26,11 +27,11 @@ impl Line {
 
     pub fn is_blank(&self) -> bool {
         // A lone `""` is a name or a value.
-        self.extent() == 0 && !(self.starts_with_quote && self.cells.len() == 1)
+        self.extent() == 0 && !(self.quotes[0] && self.cells.len() == 1)
     }
 
     pub fn is_comment(&self) -> bool {
-        !self.starts_with_quote && self.cells.first().is_some_and(|cell| starts_a_comment(cell))
+        !self.quotes[0] && self.cells.first().is_some_and(|cell| starts_a_comment(cell))
     }
 
     /// How many of its cells are names that the script uses.
@@ -48,15 +49,11 @@ impl Line {
         !self.is_broken && self.cells.len() >= width && 2 * named > self.extent().max(width)
     }
 
-    /// Other than years, which often name columns.
-    pub fn has_numbers(&self) -> bool {
-        self.filled().any(|cell| spelling::is_number(cell) && !is_year(cell))
-    }
-
+    /// Years count as names, since they often are.
     fn has_only_names(&self) -> bool {
-        !self.has_numbers()
-            && !self.filled().any(|cell| spelling::is_null_mark(cell))
-            && self.filled().any(|cell| !is_year(cell))
+        let is_value =
+            |cell: &String| Marks::of(cell, None).has(Marks::NUMBERS | Marks::NULLS) && !is_year(cell);
+        !self.filled().any(is_value) && self.filled().any(|cell| !is_year(cell))
     }
 
     fn stands_over_numbers(&self, rows: &[Line]) -> bool {
@@ -64,7 +61,7 @@ impl Line {
             row.cells
                 .iter()
                 .zip(&self.cells)
-                .any(|(cell, name)| spelling::is_number(cell) && !name.is_empty())
+                .any(|(cell, name)| Marks::of(cell, None).has(Marks::NUMBERS) && !name.is_empty())
         };
         self.has_only_names() && rows.iter().any(has_number)
     }
@@ -150,8 +147,69 @@ fn heads_a_table(lines: &[Line], first: usize, at: usize) -> bool {
             || (cut == rows.len() && above.iter().filter(|line| !line.is_blank()).all(is_prose)))
 }
 
-/// For the first so many lines of a file, or rows of a sheet.
-pub fn note(count: usize, noun: &str) -> Fault {
-    let skipped = if count == 1 { format!("{noun} 1 was") } else { format!("{noun}s 1 to {count} were") };
-    Fault::note(&format!("{skipped} skipped as a title above the header; `skip 0` overrides this"))
+/// The row that makes the header doubtful, and the cause: the header looks like a record, or the row below it like
+/// a header.
+pub fn doubt(
+    lines: &[Line],
+    at: usize,
+    expected: &BTreeSet<String>,
+    options: &CsvOptions,
+) -> Option<(usize, String)> {
+    let (header, hits) = (&lines[at], lines[at].hits(expected));
+    let below =
+        Vec::from_iter((at + 1..lines.len()).filter(|&row| !lines[row].is_blank() && !lines[row].is_broken));
+    let marks = |cell: &str| Marks::of(cell, options.nulls.as_deref());
+    let values = |rows: &[usize], column: usize| {
+        let cells = rows.iter().filter_map(|&row| lines[row].cells.get(column));
+        Vec::from_iter(cells.filter(|cell| marks(cell).without(Marks::NULLS) != Marks::NONE))
+    };
+    let is_like_its_column = |&(column, name): &(usize, &String)| {
+        let is_set_off =
+            header.quotes[column] && below.iter().all(|&row| lines[row].quotes.get(column) != Some(&true));
+        let values = values(&below, column);
+        let is_like = |kind| marks(name).has(kind) && values.iter().all(|cell| marks(cell).has(kind));
+        !is_set_off
+            && if is_year(name) {
+                !values.is_empty() && values.iter().all(|cell| is_year(cell))
+            } else {
+                is_like(Marks::NUMBERS) || is_like(Marks::DATES)
+            }
+    };
+    if hits == 0
+        && !options.is_header_given
+        && let Some((_, name)) = header.cells.iter().enumerate().find(is_like_its_column)
+    {
+        let [names, kept] = [options.words("columns", "[...]"), options.words("header", "true")];
+        let cause = format!(
+            "the first row looks like a record, as it holds `{name}`; name the fields with {names}, or take it for the header with {kept}"
+        );
+        return Some((at, cause));
+    }
+
+    let (&next, rest) = below.split_first().filter(|_| options.skip.is_none())?;
+    let holds_quantities = |&column: &usize| {
+        let values = values(rest, column);
+        values.len() > 1 && values.iter().all(|cell| marks(cell).has(Marks::NUMBERS | Marks::DATES))
+    };
+    let (row, columns) = (&lines[next], Vec::from_iter((0..lines[next].extent()).filter(holds_quantities)));
+    let is_name = |cell: &String| {
+        marks(cell) == Marks::TEXT && !cell.starts_with(|it: char| it.is_ascii_digit() || it == '+')
+    };
+    let names = columns.iter().filter(|&&column| is_name(&row.cells[column])).count();
+    let is_second_header = names > 0
+        && columns.iter().all(|&column| is_name(&row.cells[column]) || row.cells[column].is_empty())
+        && row.cells != header.cells
+        && (names > 1
+            || row.cells[0].is_empty()
+            || (hits == 0 && (row.extent() > 1 || header.cells[0].contains(' '))));
+    is_second_header.then(|| {
+        let [skip, kept] = [next, at].map(|lines| options.words("skip", &lines.to_string()));
+        let names = options.words("columns", "[...]");
+        let cause = format!(
+            "this row has names where the rows below have numbers or dates; take it for the header with {skip}, adding \
+             {names} and {} if it holds units, or read it as a record with {kept}",
+            options.words("header", "true")
+        );
+        (next, cause)
+    })
 }

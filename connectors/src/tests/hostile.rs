@@ -30,7 +30,7 @@ fn outcome(
     cut: Cut,
 ) -> Result<String, String> {
     let source = Sources::with_sizes(sizes, is_lenient).source(path.to_str().unwrap(), format.clone())?;
-    let (rows, file) = (rows(&*source, cut)?, &source.files().unwrap()[0]);
+    let (rows, file) = (rows(&*source, cut)?, &settled(&*source)?[0]);
     source.detected(file).and(source.columns(file)).map_err(|error| error.message)?;
     Ok(format!("{rows:?} {:?}", source.rejects(file).map_err(|error| error.message)?))
 }

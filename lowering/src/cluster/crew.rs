@@ -270,6 +270,7 @@ fn share_of(feed: &SourceFeed, first: usize, step: usize, packed: &mut Vec<u8>) 
         node: feed.node.fingerprint().0,
         views: feed.views.clone(),
         files: feed.files.iter().map(FileFacts::from).collect(),
+        terms: feed.files.iter().map(|file| file.terms.as_deref().map(str::to_owned)).collect(),
         is_logged: feed.logbook.is_some(),
         tasks: tasks.collect(),
     }

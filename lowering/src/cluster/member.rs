@@ -170,8 +170,12 @@ impl Member {
         {
             let logbook =
                 self.state.as_ref().filter(|_| order.is_logged).map(|state| Logbook::new(&state.store, span));
-            feed = feed
-                .with_files(same_files(&**source, &order.files).map_err(|error| error.at(span))?, logbook);
+            let mut files = same_files(&**source, &order.files).map_err(|error| error.at(span))?;
+            files
+                .iter_mut()
+                .zip(&order.terms)
+                .for_each(|(file, terms)| file.terms = terms.as_deref().map(Arc::from));
+            feed = feed.with_files(files, logbook);
             let wanted = order.tasks.iter().filter_map(|(.., work)| match work {
                 WorkOrder::Parse { file, number, address } => Some((*file, (*number, address.clone()))),
                 _ => None,

@@ -74,6 +74,8 @@ pub struct FeedOrder {
     pub node: u128,
     pub views: Vec<View>,
     pub files: Vec<FileFacts>,
+    /// The [`InputFile::terms`] of each.
+    pub terms: Vec<Option<String>>,
     pub is_logged: bool,
     /// Each with the place and the id of its chunk.
     pub tasks: Vec<(usize, u128, WorkOrder)>,

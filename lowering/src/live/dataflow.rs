@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use freshet_plan::primitive::Primitive;
+use freshet_plan::source::Cut;
 use freshet_plan::stream::Pace;
 use freshet_plan::{Batch, Column, Faults, Fingerprint, Node, Output, Row, RunError, SortKey, Value};
 
@@ -13,6 +14,7 @@ use crate::graph::{Blueprint, View};
 use crate::lookups::Lookups;
 use crate::output::{Gathered, Layout};
 use crate::parcel::{Origin, Parcel};
+use crate::settle::Means;
 use crate::store::Base;
 use crate::workers::Workers;
 
@@ -53,13 +55,21 @@ impl Dataflow {
         let outputs = Vec::from_iter(outputs.iter().map(whole));
         let nodes = nodes_under(outputs.iter().map(|output| &output.node));
         let (mut files, mut chunk_lists) = (Vec::new(), HashMap::new());
-        for source in nodes.iter().filter(|node| node.inputs().is_empty()) {
-            let lists = feed::chunk_lists(&outputs, source);
-            if is_offered(source) {
-                chunk_lists.insert(source.fingerprint(), lists);
-                continue;
-            }
-            let feed = SourceFeed::whole(source, written, threads)?;
+        let (offered, fixed): (Vec<_>, Vec<_>) =
+            nodes.iter().filter(|node| node.inputs().is_empty()).cloned().partition(is_offered);
+        chunk_lists
+            .extend(offered.iter().map(|source| (source.fingerprint(), feed::chunk_lists(&outputs, source))));
+        let notes = Default::default();
+        let means = Means {
+            threads,
+            may_guess: false,
+            wants_types: false,
+            cut: Cut::ByRange,
+            old: Vec::new(),
+            new: &notes,
+        };
+        for feed in SourceFeed::whole(&fixed, written, &means)?.0 {
+            let lists = feed::chunk_lists(&outputs, &feed.node);
             files.extend(
                 lists.iter().map(|list| SourceFeed::of_chunk_list(list, View::Whole, &[], &feed.ids())),
             );

@@ -6,6 +6,7 @@ use std::time::SystemTime;
 
 use freshet_plan::primitive::Primitive;
 use freshet_plan::sink::Draft;
+use freshet_plan::source::Cut;
 use freshet_plan::{Fault, Faults, Fingerprint, Node, Output, RunError, Tally};
 
 use super::manifest::{JobRecord, OutputRecord, SourceRecord};
@@ -22,7 +23,8 @@ use crate::job::{Report, commit, judge};
 use crate::output::{self, Layout, Upgrade};
 use crate::parallel;
 use crate::pool::{Placement, Pool};
-use crate::verdict::{self, Input};
+use crate::settle::{Input, Means};
+use crate::verdict;
 use crate::workers::Yield;
 
 /// A dataflow holds every change since it started. After so many epochs or rows it is built anew on the last commit.
@@ -150,8 +152,19 @@ impl SavedJob {
 
         let create = |output: &Output| output.sink.create().map_err(|error| error.at(&output.span));
         let drafts = self.outputs.iter().map(create).collect::<Result<Vec<_>, _>>()?;
-        let (mut inputs, time) = (Vec::new(), SystemTime::now());
-        let (mut record, mut yields) = self.run_epoch(&running, &nodes, &mut reuse, &mut inputs)?;
+        let (time, notes) = (SystemTime::now(), Default::default());
+        let old = self.folder.manifest.jobs.iter().map(|job| &job.notes).collect();
+        let threads = self.placement.local_threads();
+        let means =
+            Means { threads, may_guess: false, wants_types: false, cut: Cut::ByContent, old, new: &notes };
+        let inputs = feed::settled_inputs(
+            &feed::sources(&self.outputs),
+            &self.outputs,
+            Some(self.folder.path()),
+            &means,
+        )?;
+        let (mut record, mut yields) = self.run_epoch(&running, &nodes, &mut reuse, &inputs, time)?;
+        record.notes = std::mem::take(&mut freshet_plan::lock(&notes));
         let mut warnings = judge(add_faults(&mut record, &nodes, &mut yields).into_iter())?;
         let has_rejects = |source: &Node, file: usize| {
             let chunks = &record.sources[&source.fingerprint().0].files[file].chunks;
@@ -159,7 +172,7 @@ impl SavedJob {
         };
         let rejects = verdict::rejects(&mut warnings, &inputs, &has_rejects, self.placement.local_threads())?;
         let mut surveys = Surveys { old: &self.folder.manifest, new: &mut record.surveys, time };
-        warnings.extend(verdict::absent_fields(&inputs, &mut |source, file| surveys.of(source, file)));
+        warnings.extend(verdict::absent_fields(&inputs, &mut |source, file| surveys.of(source, file))?);
         if self.placement.is_strict {
             verdict::refuse_warnings(&warnings)?;
         }
@@ -216,7 +229,8 @@ impl SavedJob {
         running: &Running,
         nodes: &[Node],
         reuse: &mut Reuse,
-        inputs: &mut Vec<Input>,
+        inputs: &[Input],
+        time: SystemTime,
     ) -> Result<(JobRecord, Vec<Yield>), RunError> {
         let (is_first_epoch, no_record) = (running.epochs == 0, SourceRecord::default());
         let within = nodes.iter().filter(|node| {
@@ -233,13 +247,13 @@ impl SavedJob {
             let Primitive::Source(source, span) = node.primitive() else {
                 let ids = sources::ids(None);
                 feeds.extend(self.chunk_list_feeds(&node, &ids, &ids, is_first_epoch));
-                feeds.extend(is_first_epoch.then(|| SourceFeed::whole(&node, &self.outputs, 1)).transpose()?);
+                feeds.extend(is_first_epoch.then(|| SourceFeed::of_rows(&node)));
                 continue;
             };
-            let (old, time) = (running.record.sources.get(&node.fingerprint().0), SystemTime::now());
+            let old = running.record.sources.get(&node.fingerprint().0);
             let mut find = || {
-                let files = feed::files_of(&**source, &self.outputs, Some(self.folder.path()))?;
-                inputs.push((node.clone(), files.clone()));
+                let input = inputs.iter().find(|input| input.node.fingerprint() == node.fingerprint());
+                let files = input.expect("each source is settled").files.clone();
                 let listing = Listing { source: &**source, span, files, time };
                 let mut update = SourceUpdate::find(
                     &listing,

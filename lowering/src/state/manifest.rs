@@ -38,6 +38,9 @@ pub struct JobRecord {
     /// By source, stamp of the file, and fields looked for.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub surveys: BTreeMap<Name, SavedSurvey>,
+    /// What sources have found out about the columns of their files.
+    #[serde(default)]
+    pub notes: BTreeMap<Name, String>,
 }
 
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]

@@ -111,7 +111,7 @@ impl Source for Answered {
 
     fn files(&self) -> Result<Vec<InputFile>, RunError> {
         let path = self.endpoint.name().into();
-        Ok(vec![InputFile { path, size: 0, stamp: self.stamp, changed: SystemTime::UNIX_EPOCH }])
+        Ok(vec![InputFile { path, size: 0, stamp: self.stamp, changed: SystemTime::UNIX_EPOCH, terms: None }])
     }
 
     fn cut(&self, _: &InputFile, _: Cut) -> Result<Vec<Box<dyn Chunk>>, RunError> {

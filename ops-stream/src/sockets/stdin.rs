@@ -11,7 +11,7 @@ use std::time::SystemTime;
 use freshet_plan::fields::{Expected, Survey};
 use freshet_plan::format::ReadFormat;
 use freshet_plan::primitive::{Step, run_steps};
-use freshet_plan::source::{Chunk, Cut, FieldType, InputFile, Receiver, Reject, Source};
+use freshet_plan::source::{Chunk, Cut, FieldType, InputFile, Inquiry, Receiver, Reject, Settled, Source};
 use freshet_plan::stream::{Feed, Stop};
 use freshet_plan::{Batch, ColumnPath, Fault, Faults, Fingerprint, RunError, Text};
 
@@ -93,22 +93,25 @@ struct Piped {
 }
 
 impl Piped {
-    /// The answer for the filled copy.
-    fn ask<T: Default>(
+    /// The answer for the filled copy, which is read on the terms of the `piped` file.
+    fn ask<T>(
         &self,
-        question: impl FnOnce(&InputFile) -> Result<T, RunError>,
+        piped: Option<&InputFile>,
+        question: impl FnOnce(InputFile) -> Result<T, RunError>,
     ) -> Result<T, RunError> {
         self.input.fill(claim)?;
-        let answer = self.copy.files().and_then(|files| files.first().map_or(Ok(T::default()), question));
+        let terms = piped.and_then(|file| file.terms.clone());
+        let answer = self.copy.files().and_then(|mut files| question(InputFile { terms, ..files.remove(0) }));
         answer.map_err(|error| self.input.renamed(error))
     }
 
     fn chunks(
         &self,
+        piped: Option<&InputFile>,
         of: impl FnOnce(&InputFile) -> Result<Vec<Box<dyn Chunk>>, RunError>,
     ) -> Result<Vec<Box<dyn Chunk>>, RunError> {
         let renamed = |chunk| Box::new(PipedChunk(chunk, Arc::clone(&self.input))) as Box<dyn Chunk>;
-        Ok(self.ask(of)?.into_iter().map(renamed).collect())
+        Ok(self.ask(piped, |file| of(&file))?.into_iter().map(renamed).collect())
     }
 }
 
@@ -140,16 +143,25 @@ impl Source for Piped {
         self.copy.expected()
     }
 
-    fn survey(&self, _: &InputFile) -> Result<Survey, RunError> {
-        self.ask(|file| self.copy.survey(file))
+    fn settle(&self, files: &mut [InputFile], inquiry: &dyn Inquiry) -> Result<Settled, RunError> {
+        self.ask(None, |file| {
+            let mut copy = [file];
+            let settled = self.copy.settle(&mut copy, inquiry)?;
+            files.iter_mut().for_each(|file| file.terms.clone_from(&copy[0].terms));
+            Ok(settled)
+        })
+    }
+
+    fn survey(&self, piped: &InputFile) -> Result<Survey, RunError> {
+        self.ask(Some(piped), |file| self.copy.survey(&file))
     }
 
     fn columns(&self, _: &InputFile) -> Result<Vec<(Text, FieldType)>, RunError> {
-        self.ask(|file| self.copy.columns(file))
+        self.ask(None, |file| self.copy.columns(&file))
     }
 
-    fn rejects(&self, _: &InputFile) -> Result<Vec<Reject>, RunError> {
-        let rejects = self.ask(|file| self.copy.rejects(file))?;
+    fn rejects(&self, piped: &InputFile) -> Result<Vec<Reject>, RunError> {
+        let rejects = self.ask(Some(piped), |file| self.copy.rejects(&file))?;
         Ok(rejects.into_iter().map(|reject| Reject { file: "-".to_owned(), ..reject }).collect())
     }
 
@@ -160,20 +172,26 @@ impl Source for Piped {
     /// Listing it reads nothing. It never counts as settled, so saved state does not take it to be unchanged.
     fn files(&self) -> Result<Vec<InputFile>, RunError> {
         let changed = SystemTime::UNIX_EPOCH + std::time::Duration::from_secs(1 << 36);
-        Ok(vec![InputFile { path: "-".into(), size: 0, stamp: Fingerprint::of(&self.input.path), changed }])
+        Ok(vec![InputFile {
+            path: "-".into(),
+            size: 0,
+            stamp: Fingerprint::of(&self.input.path),
+            changed,
+            terms: None,
+        }])
     }
 
-    fn cut(&self, _: &InputFile, cut: Cut) -> Result<Vec<Box<dyn Chunk>>, RunError> {
-        self.chunks(|file| self.copy.cut(file, cut))
+    fn cut(&self, piped: &InputFile, cut: Cut) -> Result<Vec<Box<dyn Chunk>>, RunError> {
+        self.chunks(Some(piped), |file| self.copy.cut(file, cut))
     }
 
     fn find_chunks(
         &self,
-        _: &InputFile,
+        piped: &InputFile,
         cut: Cut,
         wanted: &[(usize, Vec<u64>)],
     ) -> Result<Vec<Box<dyn Chunk>>, RunError> {
-        self.chunks(|file| self.copy.find_chunks(file, cut, wanted))
+        self.chunks(Some(piped), |file| self.copy.find_chunks(file, cut, wanted))
     }
 
     fn feed(&self) -> Option<&dyn Feed> {
@@ -198,7 +216,7 @@ impl Feed for Piped {
             );
         }
         self.input.fill(|| Ok(input))?;
-        self.chunks(|file| self.copy.cut(file, Cut::ByRange))?
+        self.chunks(None, |file| self.copy.cut(file, Cut::ByRange))?
             .iter()
             .try_for_each(|chunk| chunk.read(receiver))
     }

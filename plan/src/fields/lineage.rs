@@ -8,9 +8,13 @@ use super::{FieldRead, Origin};
 use crate::diagnostic::{ScriptFault, Span};
 use crate::expr::{ArrayOp, Expr, Key, Lambda, Local, Member, Summary};
 use crate::fingerprint::Fingerprint;
+use crate::plan::Output;
 use crate::primitive::{Measure, Node, Primitive, Step};
 use crate::stream::Sequence;
 use crate::value::{Text, Value};
+
+/// The functions of Meteor that order their arguments, or the elements of those.
+const ORDERING: [&str; 6] = ["<", "<=", ">", ">=", "sort", "median"];
 
 /// A shape for each column.
 type Row = Vec<Rc<Shape>>;
@@ -19,6 +23,8 @@ type Row = Vec<Rc<Shape>>;
 pub struct Lineage {
     rows: HashMap<Fingerprint, Row>,
     reads: BTreeMap<(Text, BTreeSet<Origin>, bool), FieldRead>,
+    /// The columns that are ordered by, each with the place of that if an expression tells it.
+    ordered: BTreeMap<(Fingerprint, Text), Option<Span>>,
 }
 
 impl Lineage {
@@ -52,6 +58,21 @@ impl Lineage {
             self.note(read);
         }
         Ok(())
+    }
+
+    /// The sources whose whole records can reach an output, and the columns of sources that are ordered by.
+    pub(super) fn uses(outputs: &[Output]) -> (BTreeSet<Fingerprint>, BTreeMap<(Fingerprint, Text), Span>) {
+        let (mut lineage, mut copied, mut ordered) = (Lineage::default(), BTreeSet::new(), BTreeMap::new());
+        for output in outputs {
+            let mut walk = Walk { lineage: &mut lineage, spelled: &|_| None, locals: Vec::new() };
+            let row = walk.row(&output.node);
+            row[..output.width].iter().for_each(|shape| shape.add_sources(&mut copied));
+            output.order.iter().for_each(|key| walk.note_order(&row[key.column], None));
+            for (column, span) in std::mem::take(&mut lineage.ordered) {
+                ordered.entry(column).or_insert_with(|| span.unwrap_or_else(|| output.span.clone()));
+            }
+        }
+        (copied, ordered)
     }
 
     pub fn into_reads(self) -> Vec<FieldRead> {
@@ -88,6 +109,10 @@ impl Walk<'_> {
                 if !reduce.aggregates.is_empty() {
                     inputs.iter().flat_map(|row| &row[..reduce.keys]).for_each(|key| self.note_key(key));
                 }
+                for aggregate in &reduce.aggregates {
+                    let Measure::Top { order, .. } = &aggregate.measure else { continue };
+                    order.iter().for_each(|key| self.note_order(&inputs[aggregate.input][key.column], None));
+                }
                 let measures = reduce.aggregates.iter().map(|it| measured(&it.measure, &inputs[it.input]));
                 (0..reduce.keys).map(in_any).chain(measures).collect()
             }
@@ -117,6 +142,16 @@ impl Walk<'_> {
                 key,
                 is_shadowed: false,
             });
+        }
+    }
+
+    /// A compound key is an array of its parts.
+    fn note_order(&mut self, key: &Shape, span: Option<&Span>) {
+        for (source, path) in key.origins.iter().chain(&key.element().origins) {
+            if let [column] = &path[..] {
+                let known = self.lineage.ordered.entry((*source, column.clone())).or_default();
+                *known = known.take().or(span.cloned());
+            }
         }
     }
 
@@ -150,6 +185,19 @@ impl Walk<'_> {
             // The bytes of a text are that text.
             Expr::Call(function, arguments, _) if function.name() == "(bytearray)" => {
                 self.any_of(arguments, row)
+            }
+            // This is how `sort` and `sortBy` make their keys.
+            Expr::Call(function, arguments, _)
+                if let ("canonical", [key @ Expr::OrElse(_)]) = (function.name(), &arguments[..]) =>
+            {
+                let key = self.value(key, row);
+                self.note_order(&key, None);
+                key
+            }
+            Expr::Call(function, arguments, span) if ORDERING.contains(&function.name()) => {
+                let compared = self.any_of(arguments, row);
+                self.note_order(&compared, Some(span));
+                Shape::made_of([&*compared])
             }
             Expr::Get(base, Key::Index(_)) => self.value(base, row).element(),
             Expr::Array(items) | Expr::Tuple(items) => Shape::array_of(self.any_of(items, row)),
@@ -238,16 +286,22 @@ impl Walk<'_> {
         match operation {
             ArrayOp::Each(lambda) => return Shape::array_of(self.applied(lambda, element, row)),
             ArrayOp::Keep(lambda) => _ = self.applied(lambda, element, row),
-            ArrayOp::Sort(local, keys) => {
-                self.within(*local, element, |walk| keys.iter().for_each(|(key, _)| _ = walk.value(key, row)))
-            }
+            ArrayOp::Sort(local, keys) => self.within(*local, element, |walk| {
+                for (key, _) in keys {
+                    let key = walk.value(key, row);
+                    walk.note_order(&key, None);
+                }
+            }),
             ArrayOp::Take(_) | ArrayOp::Distinct => {}
             ArrayOp::Fold { start, so_far, step } => {
                 let result = Shape::made_of([&*self.value(start, row), &*element]);
                 self.within(*so_far, result.clone(), |walk| walk.applied(step, element, row));
                 return result;
             }
-            ArrayOp::Summarise(Summary::Min | Summary::Max, _) => return element,
+            ArrayOp::Summarise(Summary::Min | Summary::Max, span) => {
+                self.note_order(&element, Some(span));
+                return element;
+            }
             ArrayOp::Summarise(..) => return Shape::unknown(),
         }
         array

@@ -3,12 +3,14 @@
 //! A source that knows them can match a header that spells them otherwise, and tell which of them no record has.
 //! They are found in the plan as it was written, so the optimiser has no say in either.
 
+mod absent;
 mod lineage;
 mod shape;
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
 
+pub use absent::refuse_absent;
 pub use lineage::Lineage;
 
 use crate::diagnostic::{ScriptFault, Span, nearest};
@@ -49,17 +51,21 @@ impl FieldRead {
 
     /// The warning for a field that no record has, given the names that they do have.
     pub fn absence<'a>(&'a self, known: impl IntoIterator<Item = &'a str>) -> String {
+        format!("no record has the field `{}`{}", self.name.as_str(), self.help(known))
+    }
+
+    /// The nearest of the names that are there, or else some of them.
+    fn help<'a>(&'a self, known: impl IntoIterator<Item = &'a str>) -> String {
         const LISTED: usize = 8;
         let known = BTreeSet::from_iter(known.into_iter().chain(self.built.iter().map(Text::as_str)));
-        let help = match nearest(&self.name, known.iter().copied()) {
+        match nearest(&self.name, known.iter().copied()) {
             Some(near) => format!("; did you mean `{near}`?"),
             None if known.is_empty() => String::new(),
             None => {
                 let listed = Vec::from_iter(known.iter().copied().take(LISTED)).join("`, `");
                 format!("; the fields are `{listed}`{}", if known.len() > LISTED { ", …" } else { "" })
             }
-        };
-        format!("no record has the field `{}`{help}", self.name.as_str())
+        }
     }
 }
 
@@ -69,6 +75,10 @@ pub struct Expected {
     /// The source's node before any rule rewrote it.
     pub source: Fingerprint,
     pub reads: Vec<FieldRead>,
+    /// Whether whole records can reach an output, so that every column counts.
+    pub is_copied: bool,
+    /// The columns that the script orders by, each with a place where it does.
+    pub ordered: BTreeMap<Text, Span>,
 }
 
 impl Expected {
@@ -112,15 +122,21 @@ pub fn tell_sources(outputs: &mut [Output], reads: &[FieldRead]) {
             reaching.entry(source).or_default().push(read.clone());
         }
     }
+    let (copied, ordered) = Lineage::uses(outputs);
+    copied.iter().for_each(|source| _ = reaching.entry(*source).or_default());
     if reaching.is_empty() {
         return;
     }
     let mut told = HashMap::<Fingerprint, Node>::new();
     for node in Node::all_under(outputs.iter().map(|output| &output.node)) {
         let new = match (node.primitive(), reaching.remove(&node.fingerprint())) {
-            (Primitive::Source(source, span), Some(reads)) => source
-                .expecting(Arc::new(Expected { source: node.fingerprint(), reads }))
-                .map_or_else(|| node.clone(), |source| Node::source(source, span)),
+            (Primitive::Source(source, span), Some(reads)) => {
+                let name = node.fingerprint();
+                let own = ordered.iter().filter(|((source, _), _)| *source == name);
+                let ordered = own.map(|((_, column), span)| (column.clone(), span.clone())).collect();
+                let expected = Expected { source: name, reads, is_copied: copied.contains(&name), ordered };
+                source.expecting(Arc::new(expected)).map_or_else(|| node.clone(), |it| Node::source(it, span))
+            }
             (primitive, _) => Node::new(
                 primitive.clone(),
                 node.inputs().iter().map(|input| told[&input.fingerprint()].clone()).collect(),

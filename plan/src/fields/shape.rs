@@ -93,7 +93,8 @@ impl Shape {
         self.fields.values().chain(&self.elements)
     }
 
-    fn add_sources(&self, sources: &mut BTreeSet<Fingerprint>) {
+    /// Adds the sources whose whole records can be anywhere in it.
+    pub fn add_sources(&self, sources: &mut BTreeSet<Fingerprint>) {
         let whole = self.origins.iter().filter(|(_, path)| path.is_empty()).map(|(source, _)| source);
         sources.extend(whole.chain(&self.hidden));
         self.inner().for_each(|part| part.add_sources(sources));

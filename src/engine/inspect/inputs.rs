@@ -12,9 +12,12 @@ const MOST_FILES: usize = 5;
 pub fn detected(plan: &Plan) -> String {
     let (mut text, mut seen) = (String::new(), HashSet::new());
     for source in plan.sources() {
-        let (files, before) = (source.files().unwrap_or_default(), text.len());
+        let (mut files, before) = (source.files().unwrap_or_default(), text.len());
+        // Standard input is left for the run.
+        let is_piped = files.iter().any(|file| !file.path.is_file());
+        let refusal = (!is_piped).then(|| source.settle(&mut files, &()).err()).flatten();
         for file in files.iter().take(MOST_FILES) {
-            let line = match source.detected(file) {
+            let line = match refusal.clone().map_or_else(|| source.detected(file), Err) {
                 Ok(facts) if facts.is_empty() => continue,
                 Ok(facts) => format!("{}: {}", file.path.display(), facts.join("; ")),
                 Err(error) => error.message,

@@ -13,7 +13,7 @@ pub use explain::Format;
 pub(super) use fields::field_names;
 use freshet_lowering::{Folder, Placement, SavedJob};
 use freshet_plan::rules::{self, Preparation};
-use freshet_plan::source::{Chunk, Cut, Receiver, Source};
+use freshet_plan::source::{Chunk, Cut, InputFile, Receiver, Source};
 use freshet_plan::{Batch, Fault, Output, RunError, stream};
 pub(super) use illustrate::illustration;
 use tempfile::TempDir;
@@ -74,9 +74,15 @@ fn count_rows(chunk: &dyn Chunk) -> Result<usize, RunError> {
     Ok(count)
 }
 
+/// The files, with the terms on which a run would read them.
+fn settled_files(source: &dyn Source) -> Result<Vec<InputFile>, RunError> {
+    let mut files = source.files()?;
+    source.settle(&mut files, &()).map(|_| files)
+}
+
 fn first_rows(source: &dyn Source, count: usize) -> Result<Vec<Row>, RunError> {
     let mut rows = Vec::new();
-    for file in source.files()? {
+    for file in settled_files(source)? {
         for chunk in source.cut(&file, Cut::ByRange)? {
             let outcome = chunk.read(&mut Batches(|batch: Batch| {
                 rows.extend((0..batch.len()).map(|row| batch.row(row).cloned().collect()));

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use freshet_plan::primitive::Primitive;
-use freshet_plan::source::{Chunk, Cut, InputFile, Receiver, Source};
+use freshet_plan::source::{Chunk, Cut, InputFile, Inquiry, Receiver, Settled, Source};
 use freshet_plan::user_code::Dialect;
 use freshet_plan::{Batch, ColumnPath, Expr, Fingerprint, Node, Output, RunError, Value, Variable, counted};
 
@@ -82,7 +82,11 @@ fn omissions(
     for node in Node::all_under(variables.iter().map(|variable| &variable.node)) {
         let Primitive::Source(source, span) = node.primitive() else { continue };
         let is_wanted = |file: &InputFile| file.path.canonicalize().is_ok_and(|path| path == wanted);
-        let Some(file) = source.files().unwrap_or_default().into_iter().find(is_wanted) else { continue };
+        if !source.files().unwrap_or_default().iter().any(is_wanted) {
+            continue;
+        }
+        let files = super::settled_files(&**source).map_err(|error| error.at(span))?;
+        let Some(file) = files.into_iter().find(is_wanted) else { continue };
         is_read = true;
         let rows = records_at(&**source, &file, line).map_err(|error| error.at(span))?;
         if !rows.is_empty() {
@@ -169,6 +173,10 @@ impl Source for Omitting {
 
     fn may_hold_dates(&self) -> bool {
         self.source.may_hold_dates()
+    }
+
+    fn settle(&self, files: &mut [InputFile], inquiry: &dyn Inquiry) -> Result<Settled, RunError> {
+        self.source.settle(files, inquiry)
     }
 
     fn select(&self, _: &[ColumnPath]) -> Option<Arc<dyn Source>> {

@@ -172,6 +172,7 @@ impl Source for Reading {
         let stamp =
             lock(&self.input.0).pages.iter().fold(Fingerprint::default(), |so_far, it| so_far.then(it.1));
         Ok(vec![InputFile {
+            terms: None,
             path: self.location.clone().into(),
             size: 0,
             stamp,

@@ -4,7 +4,6 @@ use std::cmp::Ordering;
 use std::collections::BTreeSet;
 use std::io;
 
-use freshet_plan::Fault;
 use freshet_plan::format::CsvOptions;
 
 use super::syntax::{Syntax, rest_of_line};
@@ -15,9 +14,6 @@ use crate::read::title::{self, Line};
 
 pub const DELIMITERS: [u8; 4] = *b",;\t|";
 
-const NUMBERS_IN_HEADER: &str =
-    "the header has numbers for names; if the first row is data, name the fields with `columns`";
-
 /// The bytes and rows that are enough to see that a file is ordinary, and the rows that decide if it is not.
 const GLANCE: (usize, usize) = (16 << 10, 16);
 const MOST_ROWS: usize = 1000;
@@ -25,8 +21,10 @@ const MOST_ROWS: usize = 1000;
 #[derive(Clone, Debug)]
 pub struct Dialect {
     pub syntax: Syntax,
-    /// Whether quotes say nothing about type, since the header and every field that is not empty have them.
-    pub is_all_quoted: bool,
+    /// Whether the header suggests that every field has quotes, which would then say nothing about type.
+    pub may_be_all_quoted: bool,
+    /// Whether the text was made from a sheet, whose texts have quotes and whose other values have none.
+    pub is_sheet: bool,
     /// How many empty fields the rows have beyond those of the header.
     pub spare: usize,
 }
@@ -36,7 +34,9 @@ pub struct Detected {
     /// The bytes and the lines above the header.
     pub start: u64,
     pub lines: usize,
-    pub faults: Vec<Fault>,
+    pub has_title: bool,
+    /// The lines above a row that leaves the separator or the header in doubt, and the cause.
+    pub doubt: Option<(usize, String)>,
 }
 
 /// `expected` holds the names that the script uses, folded.
@@ -54,33 +54,36 @@ pub fn detect(stream: &Stream, options: &CsvOptions, expected: &BTreeSet<String>
     let others = DELIMITERS.into_iter().filter(|other| given.is_none() && *other != usual);
     let attempt = |head: &Head, delimiter, rows| Attempt::new(head, delimiter, rows, options, expected);
 
-    let (mut best, mut faults) = (attempt(&head, usual, GLANCE.1), Vec::new());
+    let (mut best, mut rival) = (attempt(&head, usual, GLANCE.1), None);
     if !best.is_ordinary(&head, &Vec::from_iter(others.clone())) {
         head = stream.head(start, HEAD)?;
         let others = others.filter(|other| head.bytes.contains(other));
         let others = others.map(|other| attempt(&head, other, MOST_ROWS));
-        best = choose(attempt(&head, usual, MOST_ROWS), others.collect(), &mut faults);
+        (best, rival) = choose(attempt(&head, usual, MOST_ROWS), others.collect());
     }
     let header = best.header.map_or(0, |header| best.starts[header]);
     let has_title = best.lines[..best.header.unwrap_or(0)].iter().any(|line| !line.is_blank());
-    lines += line_ends(&head.bytes[..header]);
-    faults.extend(has_title.then(|| title::note(lines, "line")));
-
-    let names = best.header.filter(|_| best.hits == 0 && options.columns.is_none()).map(|at| &best.lines[at]);
-    faults.extend(names.filter(|names| names.has_numbers()).map(|_| Fault::note(NUMBERS_IN_HEADER)));
-
-    let mut syntax = Syntax { is_padded: true, ..best.syntax };
-    // Most files give the answer within a row or two.
-    let holds = |syntax: Syntax, test: &dyn Fn(bool, &[&[u8]]) -> bool| {
-        let is_likely = every_row(&head, header, syntax, test);
-        io::Result::Ok(
-            is_likely && (head.is_whole || every_row(&stream.head(start, HEAD)?, header, syntax, test)),
-        )
+    let separators = rival.map(|rival| {
+        let [taken, left] = [best.syntax.delimiter, rival]
+            .map(|it| options.words("delimiter", &format!("'{}'", it.escape_ascii())));
+        (header, format!("two separators fit equally well; name the right one with {taken} or {left}"))
+    });
+    let names = || {
+        Some(title::doubt(&best.lines, best.header?, expected, options)?)
+            .map(|(at, cause)| (best.starts[at], cause))
     };
-    syntax.is_padded = syntax.delimiter != b' ' && holds(syntax, &is_padded)?;
-    let is_all_quoted = options.header && options.quote && holds(syntax, &is_all_quoted)?;
-    let dialect = Dialect { syntax, is_all_quoted, spare: best.spare() };
-    Ok(Detected { dialect, start: start + header as u64, lines, faults })
+    let doubt = separators.or_else(names).map(|(at, cause)| (lines + line_ends(&head.bytes[..at]), cause));
+
+    // The first row alone decides these, so that the order of the others has no say.
+    let first = rows(&head, header, best.syntax)
+        .map(|(_, fields, _)| fields)
+        .find(|it| it.concat().trim_ascii() != b"");
+    let first = first.unwrap_or_default();
+    let syntax = Syntax { is_padded: best.syntax.is_padded && is_padded(&first), ..best.syntax };
+    let may_be_all_quoted = options.quote && is_all_quoted(&first, options.header);
+    let dialect = Dialect { syntax, may_be_all_quoted, is_sheet: false, spare: best.spare() };
+    lines += line_ends(&head.bytes[..header]);
+    Ok(Detected { dialect, start: start + header as u64, lines, has_title, doubt })
 }
 
 /// The length of the first lines, and how many of them there are.
@@ -123,27 +126,20 @@ fn rows(head: &Head, mut at: usize, syntax: Syntax) -> impl Iterator<Item = RawR
     })
 }
 
-/// Whether there is a row, and all that are sound pass the test, which is told if it has the first.
-fn every_row(head: &Head, start: usize, syntax: Syntax, test: &dyn Fn(bool, &[&[u8]]) -> bool) -> bool {
-    let is_blank = |fields: &[&[u8]]| fields.iter().all(|field| field.trim_ascii().is_empty());
-    let mut rows = rows(head, start, syntax).filter(|(_, fields, is_broken)| !is_broken && !is_blank(fields));
-    rows.next().is_some_and(|(_, fields, _)| test(true, &fields))
-        && rows.all(|(_, fields, _)| test(false, &fields))
-}
-
-fn is_padded(is_first: bool, fields: &[&[u8]]) -> bool {
-    fields[1..].iter().all(|field| matches!(field, [] | [b' ' | b'"', ..]))
-        && (!is_first || fields[1..].iter().any(|field| field.starts_with(b" ") && field.len() > 1))
+fn is_padded(fields: &[&[u8]]) -> bool {
+    let later = fields.get(1..).unwrap_or_default();
+    later.iter().all(|field| matches!(field, [] | [b' ' | b'"', ..]))
+        && later.iter().any(|field| matches!(field, [b' ', _, ..]))
 }
 
 /// Quotes that every name needs anyway tell nothing of how the file was written.
-fn is_all_quoted(is_header: bool, fields: &[&[u8]]) -> bool {
-    let is_needless = |field: &&[u8]| match field.trim_ascii_start() {
+fn is_all_quoted(fields: &[&[u8]], is_header: bool) -> bool {
+    let is_needless = |field: &&[u8]| match field.trim_ascii() {
         [b'"', name @ .., b'"'] => !names::needs_quotes(&String::from_utf8_lossy(name)),
         _ => false,
     };
     fields.iter().all(|field| matches!(field.trim_ascii_start(), [] | [b'"', ..]))
-        && (!is_header || fields.iter().any(is_needless))
+        && if is_header { fields.iter().any(is_needless) } else { fields.len() > 1 }
 }
 
 /// The first rows under one separator.
@@ -172,8 +168,8 @@ impl Attempt {
             (content, false) => content.trim_matches(' ').to_owned(),
         };
         let line = |(start, fields, is_broken): RawRow| {
-            let starts_with_quote = options.quote && fields[0].starts_with(b"\"");
-            (start, Line { cells: fields.into_iter().map(cell).collect(), is_broken, starts_with_quote })
+            let quotes = fields.iter().map(|field| options.quote && field.starts_with(b"\"")).collect();
+            (start, Line { cells: fields.into_iter().map(cell).collect(), quotes, is_broken })
         };
         let (starts, lines): (Vec<_>, Vec<_>) = rows(head, 0, syntax).take(most).map(line).unzip();
         let header = match options.skip {
@@ -235,27 +231,21 @@ impl Attempt {
     }
 }
 
-fn choose(usual: Attempt, others: Vec<Attempt>, faults: &mut Vec<Fault>) -> Attempt {
+/// The best attempt, and another separator if that fits as well.
+fn choose(usual: Attempt, others: Vec<Attempt>) -> (Attempt, Option<u8>) {
     let rank = |it: &Attempt| (it.hits, it.fit(), !it.is_right_below_a_title(), it.width);
-    let Some(other) = others.into_iter().filter(Attempt::is_plausible).rev().max_by_key(rank) else {
-        return usual;
-    };
+    let mut others = Vec::from_iter(others.into_iter().filter(Attempt::is_plausible).rev());
+    others.sort_by_key(rank);
+    let Some(other) = others.pop() else { return (usual, None) };
     let is_better = match other.hits.cmp(&usual.hits) {
         Ordering::Equal if usual.width < 2 => true,
         Ordering::Equal if usual.is_plausible() && other.is_right_below_a_title() => false,
         order => order.then(other.fit().cmp(&usual.fit())).is_gt(),
     };
-    if is_better {
-        return other;
-    }
-    if (other.hits, other.fit()) == (usual.hits, 100)
-        && other.width >= usual.width
-        && !other.is_right_below_a_title()
-    {
-        let [taken, left] = [&usual, &other].map(|it| it.syntax.delimiter.escape_ascii());
-        faults.push(Fault::new(format!(
-            "the separator was taken to be `{taken}`, but `{left}` fits as well; name the `delimiter`"
-        )));
-    }
-    usual
+    let (best, second) = if is_better { (other, others.pop()) } else { (usual, Some(other)) };
+    let is_rival = |it: &Attempt| {
+        (it.hits, it.fit()) == (best.hits, 100) && it.rows().next().is_some() && !it.is_right_below_a_title()
+    };
+    let rival = second.filter(is_rival).map(|it| it.syntax.delimiter);
+    (best, rival)
 }

@@ -1,30 +1,47 @@
-//! CSV: rows as objects whose fields are typed on their own.
+//! CSV: a header, and below it the rows that are records.
 
-mod cells;
 mod dialect;
-mod kinds;
-pub mod spelling;
+pub mod ending;
+pub mod findings;
 pub mod syntax;
+pub mod typed;
 
-use std::io;
-use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, OnceLock};
+use std::borrow::Cow;
+use std::ops::Range;
 
-use freshet_plan::format::CsvOptions;
+use freshet_plan::Text;
+use freshet_plan::format::{CsvOptions, Declared};
 use freshet_plan::records::BadRecord;
-use freshet_plan::source::Receiver;
-use freshet_plan::{Column, ColumnPath, Key, RunError, Text, Value};
 
-pub use self::cells::Oddity;
-use self::cells::{Cells, Typing};
 pub use self::dialect::{Dialect, detect};
-use self::kinds::{Evidence, Kind};
 use self::syntax::Syntax;
-use super::Reading;
-use super::flaw::{Flaw, Flaws, Stop};
+use super::columns::marks::Marks;
+use super::flaw::Flaw;
 use super::grid::{Grid, GridRow};
-use super::stream::{HEAD, Stream};
-use crate::listing::unreadable;
+use super::names::folded;
+use super::title::starts_a_comment;
+
+/// What a row of totals is called. The first few are the name of nothing else.
+const TOTAL_LABELS: [&str; 17] = [
+    "grand total",
+    "subtotal",
+    "sub-total",
+    "gesamtergebnis",
+    "zwischensumme",
+    "total",
+    "totals",
+    "sum",
+    "summe",
+    "gesamt",
+    "insgesamt",
+    "totaal",
+    "totale",
+    "Итого",
+    "合计",
+    "总计",
+    "合計",
+];
+const CERTAIN_LABELS: usize = 5;
 
 /// The fields of the first row, each with whether it is quoted; none if the text is blank.
 pub fn header(text: &str, syntax: Syntax) -> Result<Vec<(Text, bool)>, Flaw> {
@@ -34,7 +51,9 @@ pub fn header(text: &str, syntax: Syntax) -> Result<Vec<(Text, bool)>, Flaw> {
     }
     let Some(&row) = grid.rows.iter().find(|&&row| !grid.line(row).is_empty()) else { return Ok(Vec::new()) };
     let fields = (0..row.width()).map(|index| syntax.content(&text[grid.field(row, index)]));
-    Ok(fields.map(|(content, is_quoted)| ((*content).into(), is_quoted)).collect())
+    Ok(fields
+        .map(|(content, is_quoted)| (freshet_plan::formulas::unguarded(&content).into(), is_quoted))
+        .collect())
 }
 
 /// Whether the text has any of the separators that are detected.
@@ -42,241 +61,206 @@ pub fn holds_a_separator(text: &str) -> bool {
     text.bytes().any(|byte| dialect::DELIMITERS.contains(&byte))
 }
 
-/// Where the columns of a file are named, and where its rows are.
-pub struct Heading {
-    pub names: Vec<Text>,
-    /// How many come before the unnamed columns at the end, which a record has only if it has a value there.
-    pub named: usize,
-    pub stream: Arc<Stream>,
-    pub start: u64,
+/// How surely the first text of a row calls it a total.
+#[derive(Clone, Copy, PartialEq, PartialOrd)]
+pub enum Label {
+    /// `Total sales` or `North total`, but also `Total Wine`.
+    Partial,
+    Plain,
+    Certain,
 }
 
-/// The columns of one file.
+impl Label {
+    fn of(text: &str) -> Option<Label> {
+        let text = text.trim_end_matches([':', ' ']);
+        let is_total = |part: Option<&str>, word: &str| part.is_some_and(|it| it.eq_ignore_ascii_case(word));
+        match TOTAL_LABELS.iter().position(|label| label.eq_ignore_ascii_case(text)) {
+            Some(place) => Some(if place < CERTAIN_LABELS { Label::Certain } else { Label::Plain }),
+            None => (is_total(text.get(..6), "total ")
+                || is_total(text.get(text.len().wrapping_sub(6)..), " total"))
+            .then_some(Label::Partial),
+        }
+    }
+}
+
+/// Whether a text that stands alone in its row reads like a remark on the table.
+fn is_remark(text: &str) -> bool {
+    starts_a_comment(text) || text.starts_with("```") || text.ends_with(" rows)") || text.contains(": ")
+}
+
+/// A field without its quotes, or else without the spaces around it.
+pub struct Cell<'a> {
+    pub text: Cow<'a, str>,
+    pub is_quoted: bool,
+}
+
+/// What holds for all rows of one file, whatever the types of its columns are.
 pub struct Table {
-    pub heading: Heading,
+    pub names: Vec<Text>,
+    /// How many come before the unnamed columns at the end.
+    pub named: usize,
     pub dialect: Dialect,
-    decimal: Option<u8>,
-    /// Those that the script casts to numbers.
-    number_columns: Vec<Text>,
-    has_listed_columns: bool,
-    typings: Vec<Typing>,
-    is_read: Vec<bool>,
-    /// Whether the start of the file has a comma between digits that is no separator.
-    may_have_commas: bool,
-    /// Most files never need them.
-    kinds: OnceLock<Result<Vec<Kind>, RunError>>,
-    /// Set by a piece with anything that the first release read otherwise.
-    pub has_amended: AtomicBool,
+    pub options: CsvOptions,
+    /// The header as it is written, folded.
+    header: Vec<String>,
+    /// The bytes with which a row that is no plain record can start.
+    odd_starts: [bool; 256],
+}
+
+/// What else a piece holds than records.
+#[derive(Default)]
+pub struct Others {
+    pub bad: Vec<BadRecord>,
+    /// Whether a row that was kept may be a total or a remark.
+    pub has_suspect: bool,
 }
 
 impl Table {
     pub fn new(
-        heading: Heading,
+        names: Vec<Text>,
+        named: usize,
+        header: &[Text],
         dialect: Dialect,
         options: &CsvOptions,
-        reading: &Reading,
-    ) -> io::Result<Self> {
-        let mut table = Table {
-            is_read: heading.names.iter().map(|name| reading.reads(name)).collect(),
-            heading,
-            dialect,
-            decimal: options.decimal,
-            number_columns: options.number_columns.clone(),
-            has_listed_columns: options.columns.is_some(),
-            typings: Vec::new(),
-            may_have_commas: false,
-            kinds: OnceLock::new(),
-            has_amended: AtomicBool::new(false),
-        };
-        if table.dialect.syntax.delimiter != b',' {
-            let text = table.head()?;
-            let is_digit = |at: usize| text.get(at).is_some_and(u8::is_ascii_digit);
-            table.may_have_commas =
-                memchr::memchr_iter(b',', &text).any(|at| is_digit(at.wrapping_sub(1)) && is_digit(at + 1));
+    ) -> Self {
+        let header = Vec::from_iter(header.iter().take(named).map(|cell| folded(cell)));
+        let mut odd_starts = std::array::from_fn(|byte| byte >= 128);
+        let words = TOTAL_LABELS.into_iter().chain(header.first().map(String::as_str));
+        for byte in words.filter_map(|word| word.bytes().next()).chain([b' ', b'"', dialect.syntax.delimiter])
+        {
+            odd_starts[usize::from(byte)] = true;
+            odd_starts[usize::from(byte.to_ascii_uppercase())] = true;
         }
-        let is_odd = table.dialect.is_all_quoted || table.dialect.syntax.is_padded;
-        let typing = |(column, name)| match options.text_columns.contains(name) {
-            true if !options.number_columns.contains(name) => Typing::Verbatim,
-            is_cast if is_cast || options.is_untyped => Typing::Respelled,
-            _ if is_odd || table.minds_points(column) => Typing::Careful,
-            _ => Typing::Plain,
-        };
-        table.typings = table.heading.names.iter().enumerate().map(typing).collect();
-        Ok(table)
+        Table { names, named, dialect, options: options.clone(), header, odd_starts }
     }
 
-    /// The whole lines after the header that lie in the first 1 MiB.
-    fn head(&self) -> io::Result<Vec<u8>> {
-        let Heading { stream, start, .. } = &self.heading;
-        let mut head = stream.head(*start, HEAD.saturating_sub(*start as usize))?;
-        if !head.is_whole {
-            head.bytes.truncate(memchr::memrchr2(b'\n', b'\r', &head.bytes).unwrap_or(0));
-        }
-        Ok(head.bytes)
+    /// The type that the script gives the field of this number.
+    pub fn declared(&self, field: usize) -> Option<&Declared> {
+        self.options.declared(&self.names[field])
     }
 
-    fn kinds(&self) -> Result<&[Kind], RunError> {
-        let find = || {
-            let stream = &self.heading.stream;
-            let head = self.head().map_err(|error| unreadable(&stream.path, &error))?;
-            // A flaw is met again when the rows are read.
-            let text = stream.decoding.text(&head, &mut drop).unwrap_or_default();
-            let (mut grid, mut columns) = (Grid::default(), vec![Evidence::default(); self.is_read.len()]);
-            grid.split_csv(text.as_bytes(), self.dialect.syntax);
-            let wanted =
-                columns.iter_mut().enumerate().filter(|(at, _)| self.may_have_commas || self.is_read[*at]);
-            for (column, evidence) in wanted {
-                for &row in &grid.rows {
-                    match self.dialect.syntax.content(&text[grid.field(row, column)]) {
-                        (content, true)
-                            if !self.dialect.is_all_quoted && !self.may_be_quoted_number(&content) =>
-                        {
-                            evidence.add_text()
-                        }
-                        (content, _) => evidence.add(content.trim_matches(' ')),
-                    }
-                }
-            }
-            Ok(kinds::of(&columns, self.may_have_commas))
-        };
-        self.kinds.get_or_init(find).as_deref().map_err(RunError::clone)
-    }
-
-    /// If the kinds cannot be had, [`Table::read`] fails.
-    fn kind(&self, column: usize) -> Kind {
-        self.kinds().map_or(Kind::Unknown, |kinds| kinds[column])
-    }
-
-    /// Whether `1.234` may be other than what JSON makes of it.
-    fn minds_points(&self, column: usize) -> bool {
-        let by_kind = || {
-            self.may_have_commas
-                && matches!(self.kind(column), Kind::Doubtful | Kind::Settled { point: b',', .. })
-        };
-        self.decimal.map_or_else(by_kind, |point| point == b',')
-    }
-
-    /// Whether the quotes around this text may be there only for a comma in a number.
     #[inline]
-    fn may_be_quoted_number(&self, text: &str) -> bool {
-        (self.dialect.syntax.delimiter == b',' || self.decimal.is_some())
-            && matches!(text.as_bytes(), [b'-' | b'0'..=b'9', .., b'0'..=b'9'])
-            && text.contains(',')
+    pub fn cell<'a>(&self, field: &'a str) -> Cell<'a> {
+        match self.dialect.syntax.content(field) {
+            (Cow::Borrowed(text), false) => Cell { text: text.trim_matches(' ').into(), is_quoted: false },
+            (text, is_quoted) => Cell { text, is_quoted },
+        }
     }
 
-    /// All but its bytes and the names that the rows of a piece depend on.
-    pub fn recipe(&self) -> Result<String, RunError> {
-        let columns = self.kinds()?.iter().zip(&self.typings).zip(&self.is_read);
-        let read = Vec::from_iter(columns.filter(|(_, is_read)| **is_read));
-        Ok(format!("{:?}", (&self.dialect, self.heading.named, &self.number_columns, read)))
+    #[inline]
+    pub fn marks(&self, cell: &Cell) -> Marks {
+        let marks = Marks::of(cell.text.trim_matches(' '), self.options.nulls.as_deref());
+        match (cell.is_quoted, self.dialect.is_sheet) {
+            (false, false) | (true, true) => marks,
+            (false, true) if marks.has(Marks::OPEN | Marks::BARE_EXPONENT) => {
+                Marks::FRACTION | Marks::NEEDS_PERIOD
+            }
+            (false, true) => marks,
+            (true, false) => {
+                let needs_quotes = cell.text.contains(',')
+                    && (self.dialect.syntax.delimiter == b',' || self.options.decimal.is_some());
+                marks | Marks::QUOTED.when(marks.has(Marks::NUMBERS | Marks::BOOL) && !needs_quotes)
+            }
+        }
     }
 
-    /// The columns that have a decimal comma.
-    pub fn with_decimal_comma(&self) -> impl Iterator<Item = &Text> {
-        let names = self.heading.names.iter().enumerate();
-        names.filter(|(at, _)| self.may_have_commas && self.kind(*at).has_decimal_comma()).map(|it| it.1)
+    pub fn cells<'a>(
+        &'a self,
+        text: &'a str,
+        grid: &'a Grid,
+        row: GridRow,
+    ) -> impl Iterator<Item = Cell<'a>> {
+        (0..row.width()).map(move |index| self.cell(&text[grid.field(row, index)]))
     }
 
-    pub fn read(
-        &self,
-        text: &str,
-        paths: &[ColumnPath],
-        grid: &mut Grid,
-        flaws: &mut Flaws,
-        receiver: &mut dyn Receiver,
-    ) -> Result<(), Stop> {
-        let (cells, Heading { names, named, .. }) = (Cells::new(self, text), &self.heading);
-        let mut bad = grid.split_csv(text.as_bytes(), self.dialect.syntax);
-        grid.retain(|row, line| {
-            let is_usual = !matches!(text.as_bytes()[line.start], b' ' | b'"' | b'T' | b't' | b'G')
-                && text.as_bytes()[line.start] != self.dialect.syntax.delimiter;
-            (is_usual && row.width() <= names.len()) || self.keeps(row, text, line, &cells, &mut bad)
+    /// Cuts a piece into the grid, and leaves only the rows there that may be records.
+    pub fn split(&self, text: &str, grid: &mut Grid) -> Others {
+        let (bytes, syntax) = (text.as_bytes(), self.dialect.syntax);
+        let mut others = Others { bad: grid.split_csv(bytes, syntax), has_suspect: false };
+        let may_merge_rows = !self.options.is_quote_given
+            && matches!(syntax.delimiter, b'\t' | b'|')
+            && memchr::memchr(b'"', bytes).is_some();
+        grid.retain(|grid, row| {
+            let first = grid.field(row, 0);
+            let is_plain = row.width() == self.names.len()
+                && !self.odd_starts[usize::from(bytes[first.start])]
+                && !matches!(bytes[first.end - 1], b'l' | b'L' | b':' | b' ');
+            (is_plain && !may_merge_rows) || self.keeps(text, grid, row, may_merge_rows, &mut others)
         });
-        bad.sort_by_key(|bad| bad.at);
-        bad.into_iter().try_for_each(|bad| flaws.add(text, bad))?;
-
-        let grid = &*grid;
-        let value = |row: GridRow, index: usize, typing| cells.value(grid.field(row, index), index, typing);
-        let field = |row: GridRow, index: usize| match value(row, index, self.typings[index]) {
-            empty if index >= *named && (empty.is_null() || empty.as_str() == Some("")) => Value::Missing,
-            value => value,
-        };
-        let object = |row| {
-            let fields = names.iter().enumerate();
-            if *named < names.len() {
-                return Value::object(fields.map(|(index, name)| (name.clone(), field(row, index))));
-            }
-            Value::Object(
-                fields.map(|(index, name)| (name.clone(), value(row, index, self.typings[index]))).collect(),
-            )
-        };
-        grid.emit(paths.len(), receiver, |column, rows| match &paths[column].keys[..] {
-            [] => rows.iter().map(|&row| object(row)).collect(),
-            [Key::Field(name), within @ ..]
-                if let Some(index) = names.iter().position(|known| known == name) =>
-            {
-                if within.is_empty() && index < *named {
-                    let typing = self.typings[index];
-                    return rows.iter().map(|&row| value(row, index, typing)).collect();
-                }
-                let part = |field: Value| within.iter().fold(field, |it, key| key.of(&it).clone());
-                rows.iter().map(|&row| part(field(row, index))).collect()
-            }
-            [Key::Presence, ..] => Column::constant(Value::Bool(true)),
-            _ => Column::constant(Value::Missing),
-        })?;
-        self.has_amended.fetch_or(cells.has_amended.get(), Ordering::Relaxed);
-        cells.report(receiver);
-        self.kinds.get().map_or(Ok(()), |_| self.kinds().map(drop).map_err(Stop::Run))
+        others.bad.sort_by_key(|bad| bad.at);
+        others
     }
 
-    /// For a row that may be empty, a total, or too long.
     #[inline(never)]
     fn keeps(
         &self,
-        row: GridRow,
         text: &str,
-        line: std::ops::Range<usize>,
-        cells: &Cells,
-        bad: &mut Vec<BadRecord>,
+        grid: &Grid,
+        row: GridRow,
+        may_merge_rows: bool,
+        others: &mut Others,
     ) -> bool {
-        let (row_text, width) = (&text[line.clone()], self.heading.names.len());
-        let Dialect { syntax: Syntax { delimiter, .. }, is_all_quoted, spare } = self.dialect;
+        let (line, width) = (grid.line(row), self.names.len());
         let is_empty =
-            |field: &[u8]| field.iter().all(|it| *it == b' ') || (is_all_quoted && field == b"\"\"");
-        let fields = || row_text.as_bytes().split(|byte| *byte == delimiter);
-        if row_text.bytes().all(|byte| [delimiter, b' ', b'"'].contains(&byte)) && fields().all(is_empty) {
+            |cell: &Cell| cell.text.is_empty() && (!cell.is_quoted || self.dialect.may_be_all_quoted);
+        let Some(first) = self.cells(text, grid, row).find(|cell| !is_empty(cell)) else {
             // A lone delimiter is how one column holds null, since a blank line is skipped.
-            if width == 1 && (row.width() == 1 || row_text.len() == 1) {
-                return true;
-            }
-            cells.has_amended.set(true);
-            if row.width() > 1 {
-                cells.count(Oddity::SeparatorsOnly, row_text, None);
-            }
+            return width == 1 && (row.width() == 1 || line.len() == 1) && !text[line].trim().is_empty();
+        };
+        let mut refuse = |cause: String| {
+            others.bad.push(BadRecord { at: line.start, record: line.clone(), cause });
+            false
+        };
+        if row.width() > width
+            && (row.width() > width + self.dialect.spare
+                || !self.cells(text, grid, row).skip(width).all(|it| is_empty(&it)))
+        {
+            let names = if self.options.columns.is_some() { "`columns`" } else { "the header" };
+            return refuse(format!("the row has {} fields, but {names} names {width}", row.width()));
+        }
+        if may_merge_rows && self.is_several_rows(&text[line.clone()]) {
+            let [off, on] = ["false", "true"].map(|it| self.options.words("quote", it));
+            return refuse(format!(
+                "quotes join lines that each look like a row; if quotes are ordinary text here, read with {off}, and else with {on}"
+            ));
+        }
+        if width == 1 {
+            return true;
+        }
+        if self.repeats_header(text, grid, row) {
             return false;
         }
-        let is_long = row.width() > width
-            && (row.width() > width + spare || !fields().rev().take(row.width() - width).all(is_empty));
-        if is_long {
-            let names = if self.has_listed_columns { "`columns`" } else { "the header" };
-            let cause = format!("the row has {} fields, but {names} names {width}", row.width());
-            bad.push(BadRecord { at: line.start, record: line, cause });
-            return false;
-        }
-        let start = row_text.strip_prefix('"').unwrap_or(row_text).as_bytes();
-        if width > 1 && starts_with_total(start, |next| [delimiter, b'"', b':'].contains(&next)) {
-            cells.count(Oddity::Total, row_text, Some(row_text));
-        }
-        true
+        let label = self.label(&first);
+        others.has_suspect |= (label.is_some() && self.options.totals.is_none())
+            || (row.width() == 1 && self.options.footer.is_none() && is_remark(&first.text));
+        label.is_none() || self.options.totals != Some(true)
+    }
+
+    fn label(&self, first: &Cell) -> Option<Label> {
+        Label::of(&first.text).filter(|_| self.options.totals != Some(false))
+    }
+
+    fn repeats_header(&self, text: &str, grid: &Grid, row: GridRow) -> bool {
+        let is_name = |(cell, name): (Cell, &String)| {
+            // A byte order mark hides the quotes of the first name.
+            let cell = cell.text.trim_matches(['\u{feff}', '"', ' ']);
+            cell.eq_ignore_ascii_case(name) || (!cell.is_ascii() && folded(cell) == *name)
+        };
+        self.header.len() > 1
+            && row.width() >= self.header.len()
+            && self.cells(text, grid, row).zip(&self.header).all(is_name)
+    }
+
+    /// Whether a record has several lines, each with as many separators as a row has.
+    fn is_several_rows(&self, record: &str) -> bool {
+        let separators = |line: &str| line.matches(char::from(self.dialect.syntax.delimiter)).count();
+        self.names.len() > 1
+            && record.contains('\n')
+            && record.lines().all(|line| separators(line) + 1 == self.names.len())
     }
 }
 
-/// Whether the text starts with a word for a total, and then ends or goes on with a byte that `may_follow`.
-pub fn starts_with_total(text: &[u8], may_follow: impl Fn(u8) -> bool) -> bool {
-    ["total", "totals", "grand total"].iter().any(|word| {
-        text.split_at_checked(word.len()).is_some_and(|(start, rest)| {
-            start.eq_ignore_ascii_case(word.as_bytes()) && rest.first().is_none_or(|next| may_follow(*next))
-        })
-    })
+/// Whether a line that is no record lies in this part of a text, which runs from one record to the next.
+fn is_gap(text: &str, between: Range<usize>) -> bool {
+    super::flaw::line_ends(&text.as_bytes()[between]) > 1
 }

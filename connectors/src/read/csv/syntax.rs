@@ -40,7 +40,10 @@ impl Syntax {
             let is_space = |byte: &&u8| self.is_padded && at > from && **byte == b' ';
             let opening = at + text[at..].iter().take_while(is_space).count();
             if self.quote && text.get(opening) == Some(&b'"') {
-                let after = after_closing_quote(text, opening);
+                let spaces = |at: usize| {
+                    text[at..].iter().take_while(|it| **it == b' ' && self.delimiter != b' ').count()
+                };
+                let after = after_closing_quote(text, opening).map(|after| after + spaces(after));
                 match after.map(|after| (after, text.get(after))) {
                     None | Some((_, None)) if !is_whole => return None,
                     Some((after, next))
@@ -78,7 +81,11 @@ impl Syntax {
     #[inline]
     pub fn content(self, field: &str) -> (Cow<'_, str>, bool) {
         let field = if self.is_padded { field.trim_start_matches(' ') } else { field };
-        match field.strip_prefix('"').filter(|_| self.quote).and_then(|rest| rest.strip_suffix('"')) {
+        match field
+            .strip_prefix('"')
+            .filter(|_| self.quote)
+            .and_then(|rest| rest.trim_end_matches(' ').strip_suffix('"'))
+        {
             Some(content) if content.contains('"') => (content.replace("\"\"", "\"").into(), true),
             Some(content) => (content.into(), true),
             None => (field.into(), false),

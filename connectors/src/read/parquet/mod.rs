@@ -21,6 +21,7 @@ use xxhash_rust::xxh3::Xxh3;
 use self::leaves::Leaf;
 use self::schema::Field;
 use self::values::Meaning;
+use super::columns::terms::Terms;
 use super::pieces::Buffer;
 use super::stream::Stream;
 use super::{Reading, names};
@@ -45,7 +46,7 @@ fn carefully<T>(path: &Path, work: impl FnOnce() -> parquet::errors::Result<T>) 
 }
 
 impl ParquetFile {
-    pub fn open(path: &Path, reading: Arc<Reading>) -> Result<Self, RunError> {
+    pub fn open(path: &Path, reading: Arc<Reading>, terms: Option<&Terms>) -> Result<Self, RunError> {
         let stream = Stream::of_bytes(path)?;
         let file = stream.file().map_err(|error| unreadable(path, &error))?;
         let (metadata, (mut fields, meanings)) = carefully(path, || {
@@ -54,7 +55,9 @@ impl ParquetFile {
             Ok((metadata, schema.map_err(parquet::errors::ParquetError::General)?))
         })?;
         let mut spelled = Vec::from_iter(fields.iter().map(|field| field.name.clone()));
-        names::respell(&mut spelled, &reading.expected_names());
+        let agreed =
+            terms.map(|terms| terms.columns.iter().map(|column| column.name.as_str().into()).collect());
+        names::respell(&mut spelled, &agreed.unwrap_or_else(|| reading.expected_names()));
         fields.iter_mut().zip(spelled).for_each(|(field, name)| field.name = name);
         Ok(ParquetFile { reading, stream, metadata, fields, meanings })
     }
@@ -151,8 +154,8 @@ impl Chunk for RowGroup {
 
     fn read(&self, receiver: &mut dyn Receiver) -> Result<(), RunError> {
         let ParquetFile { reading, stream, metadata, .. } = &*self.file;
-        let open = || stream.file().map(Arc::new).map_err(|error| unreadable(&stream.path, &error));
-        let (input, fields) = (open()?, Vec::from_iter(self.file.used_fields()));
+        let input = stream.file().map(Arc::new).map_err(|error| unreadable(&stream.path, &error))?;
+        let fields = Vec::from_iter(self.file.used_fields());
         let (all, mut leaves) = carefully(&stream.path, || {
             let rows = usize::try_from(metadata.row_group(self.number).num_rows())?;
             let leaves = fields.iter().map(|field| self.leaves(field, &input, rows));
@@ -173,8 +176,7 @@ impl Chunk for RowGroup {
         if cut > 0 {
             receiver.warn(Fault::note("a timestamp was cut to microseconds").times(cut));
         }
-        // Opening it again tells whether it has changed meanwhile.
-        open().map(drop)
+        stream.verify()
     }
 }
 

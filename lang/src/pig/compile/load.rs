@@ -4,6 +4,7 @@ use freshet_plan::format::ReadFormat;
 use freshet_plan::{Expr, Node, ScriptFault, Span};
 
 use super::Compiler;
+use super::loader_options::LoaderOptions;
 use super::storage_functions::{Csv, Delimited, Storage};
 use crate::pig::Result;
 use crate::pig::relation::Relation;
@@ -18,12 +19,14 @@ impl Compiler<'_> {
         using: Option<&Using>,
         declared: Option<&Schema>,
     ) -> Result<Relation> {
+        let (using, options) = LoaderOptions::split(self.defined(using))?;
+        let using = using.as_ref();
         let (library, span) = (self.library(), &path.span);
         let path = &Word { text: self.paths.resolve(&path.text), span: span.clone() };
         let width = declared.map(|fields| fields.len());
         let is_csv = using.is_none() && width > Some(1) && path.text.to_ascii_lowercase().ends_with(".csv");
         let (node, fields) = match self.storage(using)? {
-            Storage::Delimited(storage) => self.delimited(path, &storage, width, is_csv)?,
+            Storage::Delimited(storage) => self.delimited(path, &storage, width, is_csv, &options)?,
             Storage::Lines => {
                 let text = Typed::new(Expr::Column(0), Type::Chararray);
                 let bytes =
@@ -36,11 +39,11 @@ impl Compiler<'_> {
                         bytes
                     }]),
                 };
-                (self.source(path, ReadFormat::Lines)?, fields)
+                (self.source(path, options.around(ReadFormat::Lines))?, fields)
             }
             Storage::Csv(Csv { delimiter, multiline, skips_header, .. }) => {
                 let format = ReadFormat::Quoted { delimiter, multiline, skips_header };
-                (self.source(path, format)?, Fields::Unknown(Expr::Column(0)))
+                (self.source(path, options.around(format))?, Fields::Unknown(Expr::Column(0)))
             }
             Storage::JsonLoader(given) => {
                 let schema =
@@ -51,7 +54,7 @@ impl Compiler<'_> {
                 let ty = ty.completed_by(&Type::Bytearray);
                 let tuple =
                     library.call("(from json)", vec![Expr::Column(0), Expr::Const(pattern(&ty))], span)?;
-                let node = self.source(path, ReadFormat::Lines)?.project(vec![tuple]);
+                let node = self.source(path, options.around(ReadFormat::Lines))?.project(vec![tuple]);
                 (node, Fields::of_tuple(Expr::Column(0), ty.schema(), false))
             }
             Storage::Triples => {
@@ -60,12 +63,14 @@ impl Compiler<'_> {
             }
             Storage::Query(arguments) => return self.sparql_load(path, &arguments, declared),
             Storage::Auto(sheet) => {
-                let format = self.format_by_name(path, sheet.as_ref())?;
-                return self.load_records(path, format, declared);
+                let format = self.format_by_name(path, sheet.as_ref(), &options)?;
+                return self.load_records(path, format, declared, &options);
             }
-            Storage::ParquetLoader(None) => return self.load_records(path, ReadFormat::Parquet, declared),
+            Storage::ParquetLoader(None) => {
+                return self.load_records(path, ReadFormat::Parquet, declared, &options);
+            }
             Storage::ParquetLoader(given) => {
-                let records = self.load_records(path, ReadFormat::Parquet, given.as_ref())?;
+                let records = self.load_records(path, ReadFormat::Parquet, given.as_ref(), &options)?;
                 (records.node.clone(), Fields::of_relation(&records))
             }
             Storage::JsonStorer | Storage::ParquetStorer | Storage::Tuples | Storage::Split(_) => {
@@ -120,6 +125,7 @@ impl Compiler<'_> {
         storage: &Delimited,
         width: Option<usize>,
         is_csv: bool,
+        options: &LoaderOptions,
     ) -> Result<(Node, Fields)> {
         let (library, span, tags) = (self.library(), &path.span, usize::from(storage.tag.is_some()));
         let stored = if storage.schema_file == Some(false) { None } else { self.stored_schema(path)? };
@@ -135,7 +141,7 @@ impl Compiler<'_> {
             Some(whole_path) => ReadFormat::Tagged { format: Box::new(format), whole_path },
             None => format,
         };
-        let node = self.source(path, format)?;
+        let node = self.source(path, options.around(format))?;
         let mut columns: Vec<_> =
             node.columns().into_iter().map(|it| Typed::new(it, Type::Bytearray)).collect();
         let fields = match (width, stored) {

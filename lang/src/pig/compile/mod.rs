@@ -6,6 +6,7 @@ mod commands;
 mod cube;
 mod keyed;
 mod load;
+mod loader_options;
 mod macros;
 mod ordering;
 mod paths;

@@ -1,11 +1,12 @@
 //! Files whose fields have names: AutoLoader, ParquetLoader and ParquetStorer.
 
 use freshet_plan::fields::{FieldRead, Lineage};
-use freshet_plan::format::{CsvOptions, ReadFormat, WriteFormat, ending_of};
+use freshet_plan::format::{CsvOptions, Declared, ReadFormat, WriteFormat, ending_of};
 use freshet_plan::source::FieldType;
 use freshet_plan::{Expr, RunError, ScriptFault, Span, Text};
 
 use super::Compiler;
+use super::loader_options::LoaderOptions;
 use super::store::names;
 use crate::pig::Result;
 use crate::pig::relation::Relation;
@@ -93,7 +94,12 @@ pub(super) fn parquet_parts(fields: &[Field]) -> (WriteFormat, Schema) {
 
 impl Compiler<'_> {
     /// The format that AutoLoader takes the path to have, or else all files that it stands for.
-    pub(super) fn format_by_name(&self, path: &Word, sheet: Option<&Word>) -> Result<ReadFormat> {
+    pub(super) fn format_by_name(
+        &self,
+        path: &Word,
+        sheet: Option<&Word>,
+        options: &LoaderOptions,
+    ) -> Result<ReadFormat> {
         let fault = |message: String| ScriptFault::new(&path.span, message);
         let known = |path: &str| {
             let endings = ["csv", "tsv", "tab", "json", "jsonl", "ndjson", "parquet", "xlsx"];
@@ -117,11 +123,12 @@ impl Compiler<'_> {
                     .with_help("load one at a time, with a glob such as `*.csv`"));
             }
         }
-        let text = |delimiter| CsvOptions { is_untyped: true, ..CsvOptions::usual(delimiter) };
+        let text =
+            |delimiter| options.table(delimiter).map(|options| CsvOptions { is_untyped: true, ..options });
         Ok(match (ending.as_deref(), sheet) {
             (Some("xlsx"), _) => ReadFormat::Workbook {
                 sheet: sheet.map(|it| it.text.clone()),
-                options: CsvOptions::usual(b','),
+                options: CsvOptions { is_delimiter_given: true, ..options.table(b',')? },
             },
             (_, Some(sheet)) => {
                 return Err(ScriptFault::new(
@@ -132,8 +139,8 @@ impl Compiler<'_> {
             (Some("parquet"), _) => ReadFormat::Parquet,
             (Some("json"), _) => ReadFormat::Json,
             (Some("jsonl" | "ndjson"), _) => ReadFormat::JsonLines,
-            (Some("tsv" | "tab"), _) => ReadFormat::Csv(text(b'\t')),
-            _ => ReadFormat::Csv(text(b',')),
+            (Some("tsv" | "tab"), _) => ReadFormat::Csv(text(b'\t')?),
+            _ => ReadFormat::Csv(text(b',')?),
         })
     }
 
@@ -144,16 +151,26 @@ impl Compiler<'_> {
         }
     }
 
-    /// The columns of the first file that has any.
+    /// The columns of all files, in the order in which they first occur.
     fn columns_in(
         &self,
         path: &Word,
-        format: &ReadFormat,
+        format: ReadFormat,
+        options: &LoaderOptions,
     ) -> std::result::Result<Vec<(Text, FieldType)>, RunError> {
-        let source = self.host.source(&path.text, format.clone()).map_err(RunError::new)?;
-        let files = source.files()?;
-        let mut all = files.iter().map(|file| source.columns(file));
-        all.find(|columns| !columns.as_ref().is_ok_and(Vec::is_empty)).unwrap_or(Ok(Vec::new()))
+        let is_parquet = matches!(format, ReadFormat::Parquet);
+        let source = self.host.source(&path.text, options.around(format)).map_err(RunError::new)?;
+        let mut files = source.files()?;
+        if is_parquet {
+            return Ok(source.settle(&mut files, &())?.record.fields().to_vec());
+        }
+        let mut all = Vec::<(Text, FieldType)>::new();
+        for file in &files {
+            let is_new =
+                |(name, _): &(Text, _)| all.iter().all(|(known, _)| !known.eq_ignore_ascii_case(name));
+            all.extend(Vec::from_iter(source.columns(file)?.into_iter().filter(is_new)));
+        }
+        Ok(all)
     }
 
     /// Takes the schema from the file, or finds the declared fields in it by their names.
@@ -162,9 +179,11 @@ impl Compiler<'_> {
         path: &Word,
         mut format: ReadFormat,
         declared: Option<&Schema>,
+        options: &LoaderOptions,
     ) -> Result<Relation> {
         let stored = self.schemas.of_path(&path.text).cloned();
-        let columns = if stored.is_some() { Ok(Vec::new()) } else { self.columns_in(path, &format) };
+        let columns =
+            if stored.is_some() { Ok(Vec::new()) } else { self.columns_in(path, format.clone(), options) };
         let no_schema = |cause: &str| {
             ScriptFault::new(&path.span, format!("the schema of `{}` is unknown: {cause}", path.text))
                 .with_help("it is taken from the file, unless AS gives it")
@@ -191,10 +210,23 @@ impl Compiler<'_> {
         let wanted = schema.iter().map(column_of).collect::<Result<Vec<_>>>()?;
         let is_text = matches!(format, ReadFormat::Csv(_));
         if let ReadFormat::Csv(options) = &mut format {
-            let strings = schema.iter().zip(&wanted).filter(|(field, _)| matches!(field.ty, Type::Chararray));
-            options.text_columns = strings.map(|(_, (name, _))| name.clone()).collect();
+            let declared = |(field, (name, _)): (&Field, &(Text, Type))| {
+                let declared = match field.ty {
+                    Type::Chararray => Declared::Text,
+                    Type::Int
+                    | Type::Long
+                    | Type::Biginteger
+                    | Type::Float
+                    | Type::Double
+                    | Type::Bigdecimal => Declared::Decimal,
+                    Type::Datetime => Declared::Date(None),
+                    _ => return None,
+                };
+                Some((name.clone(), declared))
+            };
+            options.types = schema.iter().zip(&wanted).filter_map(declared).collect();
         }
-        let (node, library, span) = (self.source(path, format)?, self.library(), &path.span);
+        let (node, library, span) = (self.source(path, options.around(format))?, self.library(), &path.span);
         let mut values = Vec::new();
         for (field, (name, found)) in schema.iter().zip(wanted) {
             let origins = [(node.fingerprint(), vec![name.clone()])].into();

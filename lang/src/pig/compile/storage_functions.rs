@@ -162,11 +162,20 @@ fn split(arguments: &[Word]) -> Result<Split> {
 }
 
 impl Compiler<'_> {
-    pub(super) fn storage(&self, using: Option<&Using>) -> Result<Storage> {
-        let Some(written) = using else { return delimited(&[]).map(Storage::Delimited) };
+    /// The function that a name from DEFINE stands for, with the arguments that count.
+    pub(super) fn defined(&self, using: Option<&Using>) -> Option<Using> {
+        let written = using?;
         let defined = self.definitions.functions.get(&written.name.text).unwrap_or(written);
         let arguments = if written.arguments.is_empty() { &defined.arguments } else { &written.arguments };
-        let (name, span) = (short_name(&defined.name.text), &written.name.span);
+        let name = Word { text: defined.name.text.clone(), span: written.name.span.clone() };
+        Some(Using { name, arguments: arguments.clone() })
+    }
+
+    pub(super) fn storage(&self, using: Option<&Using>) -> Result<Storage> {
+        let Some(Using { name, arguments }) = &self.defined(using) else {
+            return delimited(&[]).map(Storage::Delimited);
+        };
+        let (name, span) = (short_name(&name.text), &name.span);
         let packages = ["org.apache.pig.piggybank.storage.", "org.apache.parquet.pig.", "parquet.pig."];
         let name = packages.iter().find_map(|package| name.strip_prefix(package)).unwrap_or(name);
         Ok(match (name, arguments.len()) {

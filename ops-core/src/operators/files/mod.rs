@@ -3,9 +3,10 @@
 mod read;
 mod write;
 
-use freshet_plan::format::{CsvOptions, ending_of};
+use freshet_plan::format::{CsvOptions, Declared, ending_of};
 use freshet_plan::operator::syntax::Entry;
 use freshet_plan::operator::{Context, Form, Operator, Property, Settings, Syntax, Word};
+use freshet_plan::value::date;
 use freshet_plan::{ScriptFault, Text, Value};
 
 use read::read;
@@ -37,19 +38,19 @@ const FORMAT_WORDS: [(&str, Format); 7] = [
 
 const CSV_PROPERTIES: [&str; 5] = ["delimiter", "quote", "encoding", "columns", "header"];
 
-const WORKBOOK_PROPERTIES: [&str; 5] = ["sheet", "skip", "columns", "header", "types"];
+/// What `read` takes for CSV and workbooks alike, besides `columns` and `header`.
+const TABLE_PROPERTIES: [&str; 5] = ["skip", "footer", "totals", "decimal", "nulls"];
 
-/// The names of types, each with its cast.
-const TYPES: [(&str, &str); 9] = [
-    ("int", "(int)"),
-    ("long", "(int)"),
-    ("double", "(double)"),
-    ("decimal", "(decimal)"),
-    ("string", "(string)"),
-    ("text", "(string)"),
-    ("bool", "(bool)"),
-    ("boolean", "(bool)"),
-    ("date", "(date)"),
+const TYPES: [(&str, Declared); 9] = [
+    ("int", Declared::Int),
+    ("long", Declared::Int),
+    ("double", Declared::Double),
+    ("decimal", Declared::Decimal),
+    ("string", Declared::Text),
+    ("text", Declared::Text),
+    ("bool", Declared::Bool),
+    ("boolean", Declared::Bool),
+    ("date", Declared::Date(None)),
 ];
 
 pub(super) fn operators() -> Vec<Operator> {
@@ -69,7 +70,8 @@ pub(super) fn operators() -> Vec<Operator> {
             reader
                 .inputs(0..=0)
                 .with([Property::expression("from").required()])
-                .with(["types", "skip", "decimal", "sheet"].map(Property::expression))
+                .with(["types", "sheet", "union", "formulas"].map(Property::expression))
+                .with(TABLE_PROPERTIES.map(Property::expression))
                 .with(csv.clone()),
             writer
                 .outputs(0)
@@ -100,12 +102,21 @@ fn format_of_name(path: &str) -> Option<Format> {
     }
 }
 
-/// The format that the script names, else that of the path's extension. Only CSV and workbooks have properties.
+/// The format that the script names, else that of the path's extension. It must take all properties that are given.
 fn format_of(named: Option<Format>, path: &str, settings: &Settings) -> Result<Format, ScriptFault> {
     let format = named.or_else(|| format_of_name(path)).unwrap_or(Format::Json);
     let fits = |name: &str| match format {
         Format::Csv(_) => name != "sheet",
-        Format::Workbook if WORKBOOK_PROPERTIES.contains(&name) => true,
+        Format::Workbook
+            if TABLE_PROPERTIES.contains(&name) || matches!(name, "sheet" | "columns" | "header") =>
+        {
+            true
+        }
+        Format::Workbook | Format::Parquet if name == "union" => true,
+        Format::Workbook | Format::Parquet | Format::Json | Format::JsonLines if name == "types" => true,
+        Format::Json | Format::JsonLines | Format::Lines if name == "encoding" => {
+            settings.get("from").is_some()
+        }
         _ => matches!(name, "from" | "to"),
     };
     match settings.0.iter().find(|(name, _)| !fits(&name.text)) {
@@ -160,6 +171,14 @@ fn columns(context: &mut dyn Context, syntax: &Syntax) -> Result<Vec<Text>, Scri
     }
 }
 
+fn null_marks(context: &mut dyn Context, syntax: &Syntax) -> Result<Vec<String>, ScriptFault> {
+    let mark = |mark: &Value| {
+        mark.as_str().map(|text| text.trim().to_owned()).or(mark.is_number().then(|| mark.to_string()))
+    };
+    let marks = context.constant(syntax)?.as_array().and_then(|all| all.iter().map(mark).collect());
+    marks.ok_or_else(|| syntax.expected("an array of the texts that stand for null"))
+}
+
 fn csv_options(
     context: &mut dyn Context,
     settings: &Settings,
@@ -174,6 +193,11 @@ fn csv_options(
         columns: settings.get("columns").map(|it| columns(context, it)).transpose()?,
         header: flag(context, settings.get("header"), header)?,
         is_delimiter_given: settings.get("delimiter").is_some(),
+        is_quote_given: settings.get("quote").is_some(),
+        is_header_given: settings.get("header").is_some(),
+        footer: settings.get("footer").map(|it| context.count(it)).transpose()?,
+        totals: settings.get("totals").map(|it| flag(context, Some(it), false)).transpose()?,
+        nulls: settings.get("nulls").map(|it| null_marks(context, it)).transpose()?,
         skip: settings.get("skip").map(|it| context.count(it)).transpose()?,
         decimal: settings.get("decimal").map(|it| decimal_point(context, it)).transpose()?,
         excel: flag(context, settings.get("excel"), false)?,
@@ -182,27 +206,37 @@ fn csv_options(
     })
 }
 
-/// The columns of `types {zip: string}`, each with its cast.
-fn casts(types: &Syntax) -> Result<Vec<(&Word, &'static str)>, ScriptFault> {
+/// The columns of `types {zip: string}`, each with its type.
+fn declared_types(context: &mut dyn Context, types: &Syntax) -> Result<Vec<(Word, Declared)>, ScriptFault> {
     let malformed = || types.expected("`{column: type, ...}`");
     let Form::Object(entries) = &types.form else { return Err(malformed()) };
-    let mut casts: Vec<(&Word, _)> = Vec::new();
+    let mut all: Vec<(Word, _)> = Vec::new();
     for entry in entries {
         let Entry::Named(column, to) = entry else { return Err(malformed()) };
-        let name = match &to.form {
-            Form::Name(name) => name.as_str(),
-            Form::Literal(Value::Text(name)) => name,
-            _ => "",
-        };
-        let known = TYPES.iter().find(|(known, _)| *known == name);
-        let (_, cast) = known.ok_or_else(|| to.expected("a type").suggesting(name, TYPES.map(|it| it.0)))?;
-        if casts.iter().any(|(earlier, _)| earlier.text == column.text) {
+        if all.iter().any(|(earlier, _)| earlier.text == column.text) {
             return Err(ScriptFault::new(
                 &column.span,
                 format!("the column `{}` is given two types", column.text),
             ));
         }
-        casts.push((column, *cast));
+        all.push((column.clone(), declared_type(context, to)?));
     }
-    Ok(casts)
+    Ok(all)
+}
+
+fn declared_type(context: &mut dyn Context, syntax: &Syntax) -> Result<Declared, ScriptFault> {
+    let name = match &syntax.form {
+        Form::Call(function, arguments)
+            if let ("date", [pattern]) = (function.word.text.as_str(), &arguments[..]) =>
+        {
+            let text = context.text(pattern)?;
+            date::Format::new(&text).map_err(|message| ScriptFault::new(&pattern.span, message))?;
+            return Ok(Declared::Date(Some(text)));
+        }
+        Form::Name(name) => name.as_str(),
+        Form::Literal(Value::Text(name)) => name,
+        _ => "",
+    };
+    let known = TYPES.into_iter().find(|(known, _)| *known == name).map(|(_, declared)| declared);
+    known.ok_or_else(|| syntax.expected("a type").suggesting(name, TYPES.map(|it| it.0)))
 }

@@ -1,10 +1,11 @@
 //! The operator `read`.
 
-use freshet_plan::format::ReadFormat;
-use freshet_plan::operator::{Application, Context, DataSet, Expansion};
-use freshet_plan::{Expr, Member, Node, ScriptFault, Text, builtins};
+use freshet_plan::format::{CsvOptions, Declared, ReadFormat};
+use freshet_plan::operator::{Application, Context, DataSet, Expansion, Settings, Word};
+use freshet_plan::{Expr, Fault, Function, Member, Node, ScriptFault, Text, Value, builtins};
 
-use super::{Format, casts, csv_options, format_of, format_of_name};
+use super::{Format, csv_options, declared_types, flag, format_of, format_of_name};
+use crate::meteor::cast::to_decimal;
 
 /// For a folder or glob whose own name tells nothing: the format that the names of all its files agree on.
 fn format_of_files(context: &dyn Context, path: &str) -> Option<Format> {
@@ -19,7 +20,7 @@ pub(super) fn read(context: &mut dyn Context, application: &Application, named: 
     let settings = &application.settings;
     let from = settings.required("from");
     let path = context.text(from)?;
-    let casts = settings.get("types").map(casts).transpose()?.unwrap_or_default();
+    let types = settings.get("types").map(|it| declared_types(context, it)).transpose()?.unwrap_or_default();
     let named = named.or_else(|| format_of_name(&path)).or_else(|| format_of_files(context, &path));
     let format = match format_of(named, &path, settings)? {
         Format::Json => ReadFormat::Json,
@@ -28,40 +29,77 @@ pub(super) fn read(context: &mut dyn Context, application: &Application, named: 
         Format::Parquet => ReadFormat::Parquet,
         Format::Workbook => ReadFormat::Workbook {
             sheet: settings.get("sheet").map(|it| context.text(it)).transpose()?,
-            options: csv_options(context, settings, b',', settings.get("columns").is_none())?,
+            options: CsvOptions {
+                is_delimiter_given: true,
+                ..table_options(context, settings, b',', &types)?
+            },
         },
         Format::Triples | Format::OtherRdf => return context.apply("rdf", "read rdf", application),
-        Format::Csv(usual) => {
-            let mut options = csv_options(context, settings, usual, settings.get("columns").is_none())?;
-            for (column, cast) in &casts {
-                let name = Text::from(column.text.as_str());
-                if let Some(listed) = options.columns.as_ref().filter(|listed| !listed.contains(&name)) {
-                    let fault = ScriptFault::new(
-                        &column.span,
-                        format!("`{}` is not among the `columns`", column.text),
-                    );
-                    return Err(fault.suggesting(&column.text, listed.iter().map(|it| &**it)));
-                }
-                let is_number = matches!(*cast, "(int)" | "(double)" | "(decimal)");
-                options.number_columns.extend(is_number.then(|| name.clone()));
-                options.text_columns.push(name);
-            }
-            ReadFormat::Csv(options)
-        }
+        Format::Csv(usual) => ReadFormat::Csv(table_options(context, settings, usual, &types)?),
     };
-    let is_text = matches!(format, ReadFormat::Csv(_));
+    // A table is typed as it is read. The values of the other formats have types already, and are cast.
+    let is_table = matches!(format, ReadFormat::Csv(_) | ReadFormat::Workbook { .. });
+    let encoding = settings.get("encoding").filter(|_| !is_table).map(|it| context.text(it)).transpose()?;
+    let format = format.with(encoding, flag(context, settings.get("union"), false)?);
     let source =
         context.host().source(&path, format).map_err(|message| ScriptFault::new(&from.span, message))?;
     let rows = DataSet::new(Node::source(source, &application.span));
 
     let mut members = vec![Member::Spread(Expr::Column(0))];
-    for (column, cast) in casts.into_iter().filter(|(_, cast)| !is_text || *cast != "(string)") {
-        let text = Expr::Column(0).field(column.text.as_str());
-        let typed = context.call(cast, vec![text.clone()], &column.span)?;
+    for (column, declared) in types.iter().filter(|_| !is_table) {
+        let value = Expr::Column(0).field(column.text.as_str());
+        let typed = cast(context, value.clone(), column, declared)?;
         members.push(Member::Named(
             column.text.as_str().into(),
-            Expr::choose(builtins::exists(text), typed, Expr::MISSING),
+            Expr::choose(builtins::exists(value), typed, Expr::MISSING),
         ));
     }
     Ok(vec![if members.len() == 1 { rows } else { rows.transform(Expr::Object(members)) }])
+}
+
+fn table_options(
+    context: &mut dyn Context,
+    settings: &Settings,
+    usual: u8,
+    types: &[(Word, Declared)],
+) -> Result<CsvOptions, ScriptFault> {
+    let mut options = csv_options(context, settings, usual, settings.get("columns").is_none())?;
+    for (column, declared) in types {
+        let name = Text::from(column.text.as_str());
+        if let Some(listed) = options.columns.as_ref().filter(|listed| !listed.contains(&name)) {
+            let fault =
+                ScriptFault::new(&column.span, format!("`{}` is not among the `columns`", column.text));
+            return Err(fault.suggesting(&column.text, listed.iter().map(|it| &**it)));
+        }
+        options.types.push((name, declared.clone()));
+    }
+    Ok(options)
+}
+
+/// The value as one of the declared type. Unlike the cast `(int)`, this cuts off no fraction.
+fn cast(
+    context: &mut dyn Context,
+    value: Expr,
+    column: &Word,
+    declared: &Declared,
+) -> Result<Expr, ScriptFault> {
+    let span = &column.span;
+    let whole =
+        Function::new("(whole)", 1..=1, "The value, unless it has a fraction", |it| {
+            match to_decimal(it[0]) {
+                Ok(number) if !number.is_integer() => {
+                    Err(Fault::new("a value is no `int`, which `types` says that its column is")
+                        .with_example(it[0]))
+                }
+                _ => Ok(it[0].clone()),
+            }
+        });
+    match declared {
+        Declared::Int => context.call("(int)", vec![Expr::call(&whole, vec![value], span)?], span),
+        Declared::Date(Some(pattern)) => {
+            let text = context.call("(string)", vec![value], span)?;
+            context.call("date", vec![text, Expr::Const(Value::from(pattern.as_str()))], span)
+        }
+        other => context.call(&format!("({other})"), vec![value], span),
+    }
 }

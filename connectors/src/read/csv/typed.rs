@@ -1,0 +1,287 @@
+//! Makes records of the rows of CSV, with the types that their columns have been given.
+
+use std::cell::Cell;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use freshet_plan::format::Declared;
+use freshet_plan::records::BadRecord;
+use freshet_plan::source::{Receiver, WRONG_GUESS};
+use freshet_plan::value::date;
+use freshet_plan::{Batch, Column, Fingerprint, Key, Row, RunError, Text, Value, row};
+
+use super::Table;
+use crate::read::Reading;
+use crate::read::columns::kind::{Kind, Precision};
+use crate::read::columns::marks::Marks;
+use crate::read::columns::numbers;
+use crate::read::columns::terms::{Place, Terms};
+use crate::read::flaw::{Flaws, Stop};
+use crate::read::grid::{Grid, GridRow};
+use crate::read::workbook::LINE_BREAK;
+use freshet_plan::formulas::unguarded;
+
+/// The values that a column takes without a closer look.
+#[derive(Clone, Copy, PartialEq)]
+enum Shortcut {
+    None,
+    Text,
+    Whole,
+    /// Whole numbers, and those with a decimal point.
+    Fraction,
+    Iso,
+}
+
+/// How one column gets its values.
+struct Field {
+    name: Text,
+    /// The field's number in a row, or else the value of every row.
+    place: Result<usize, Value>,
+    kind: Kind,
+    declared: Option<Declared>,
+    format: Option<date::Format>,
+    /// Under a guess, the marks that a value may have.
+    tolerance: Option<Marks>,
+    shortcut: Shortcut,
+    is_selected: bool,
+}
+
+/// The columns of one file.
+pub struct Typed {
+    fields: Vec<Field>,
+    is_all_quoted: bool,
+    is_guess: bool,
+    /// Covers all of this that the rows depend on.
+    pub fingerprint: Fingerprint,
+    /// Under a guess, whether the last piece that had rows ended oddly.
+    ends_oddly: AtomicBool,
+}
+
+/// Why a text gives no value.
+enum Misfit {
+    /// The type was guessed from other values, which this one may overturn.
+    Guess,
+    Type,
+}
+
+impl Typed {
+    pub fn new(table: &Table, terms: &Terms, reading: &Reading) -> Typed {
+        let field = |column: &crate::read::columns::terms::Column| {
+            let name = Text::from(column.name.as_str());
+            let declared = table.options.declared(&name).cloned();
+            let tolerance = Some(column.tolerance).filter(|_| terms.is_guess);
+            let allows = |marks| tolerance.is_none_or(|it: Marks| it.has_all(marks));
+            let shortcut = match (column.kind, &declared) {
+                (Kind::Text, _) if !table.dialect.is_sheet => Shortcut::Text,
+                // A mark for null may look like any value.
+                _ if table.options.is_untyped || table.options.nulls.is_some() => Shortcut::None,
+                (Kind::Number(Precision::Double, b'.'), None) if allows(Marks::OPEN) => Shortcut::Fraction,
+                (Kind::Number(..), None | Some(Declared::Int)) => Shortcut::Whole,
+                (Kind::Date(_), None | Some(Declared::Date(None))) if allows(Marks::ISO) => Shortcut::Iso,
+                _ => Shortcut::None,
+            };
+            let format = if let Some(Declared::Date(Some(pattern))) = &declared {
+                date::Format::new(pattern).ok()
+            } else {
+                None
+            };
+            let place = match &column.place {
+                Place::Field(number) => Ok(*number),
+                Place::Fixed(text) if table.options.is_untyped && !text.is_empty() => {
+                    Err(text.as_str().into())
+                }
+                Place::Fixed(_) => Err(column.fixed().unwrap_or_default()),
+            };
+            Field {
+                is_selected: reading.reads(&name),
+                name,
+                place,
+                kind: column.kind,
+                declared,
+                format,
+                tolerance,
+                shortcut,
+            }
+        };
+        let recipe = serde_json::to_vec(&(&terms.columns, terms.is_all_quoted)).expect("terms are JSON");
+        Typed {
+            fields: terms.columns.iter().map(field).collect(),
+            is_all_quoted: terms.is_all_quoted,
+            is_guess: terms.is_guess,
+            fingerprint: Fingerprint::of(recipe),
+            ends_oddly: AtomicBool::new(false),
+        }
+    }
+
+    /// For a file that was read from its start to its end by one thread, and whose end could not be seen before.
+    pub fn check_ending(&self) -> Result<(), RunError> {
+        if self.ends_oddly.load(Ordering::Relaxed) { Err(RunError::new(WRONG_GUESS)) } else { Ok(()) }
+    }
+
+    pub fn read(
+        &self,
+        table: &Table,
+        text: &str,
+        reading: &Reading,
+        grid: &mut Grid,
+        flaws: &mut Flaws,
+        receiver: &mut dyn Receiver,
+    ) -> Result<(), Stop> {
+        let mut others = table.split(text, grid);
+        if self.is_guess {
+            table.ends_oddly(text, grid).inspect(|is_odd| self.ends_oddly.store(*is_odd, Ordering::Relaxed));
+        }
+        let values = Values { typed: self, table, text, has_failed: Cell::new(false) };
+        let mut batches = values.batches(grid, reading);
+        let mut is_wrong_guess = self.is_guess && others.has_suspect;
+        if values.has_failed.get() {
+            grid.retain(|grid, row| {
+                let mut misfits = self.fields.iter().filter_map(|field| values.misfit(grid, row, field));
+                match misfits.next() {
+                    Some(Ok(bad)) => others.bad.push(bad),
+                    Some(Err(Misfit::Guess | Misfit::Type)) => is_wrong_guess = true,
+                    None => return true,
+                }
+                is_wrong_guess |= misfits.any(|misfit| misfit.is_err());
+                false
+            });
+            others.bad.sort_by_key(|bad| bad.at);
+            batches = values.batches(grid, reading);
+        }
+        if is_wrong_guess {
+            return Err(RunError::new(WRONG_GUESS).into());
+        }
+        others.bad.into_iter().try_for_each(|bad| flaws.add(text, bad))?;
+        Ok(batches.into_iter().try_for_each(|batch| receiver.rows(batch))?)
+    }
+}
+
+/// Makes the values of one piece.
+struct Values<'a> {
+    typed: &'a Typed,
+    table: &'a Table,
+    text: &'a str,
+    has_failed: Cell<bool>,
+}
+
+impl Values<'_> {
+    fn batches(&self, grid: &Grid, reading: &Reading) -> Vec<Batch> {
+        let fields = &self.typed.fields;
+        // Whether a file can be read must not depend on the columns that the optimiser keeps.
+        for field in fields.iter().filter(|it| !it.is_selected && it.kind != Kind::Text) {
+            grid.rows.iter().for_each(|&row| drop(self.value(grid, row, field)));
+        }
+        let record = |&row: &GridRow| {
+            Value::Object(fields.iter().map(|it| (it.name.clone(), self.value(grid, row, it))).collect())
+        };
+        let column = |keys: &[Key], rows: &[GridRow]| match keys {
+            [] => rows.iter().map(record).collect(),
+            [Key::Field(name), within @ ..]
+                if let Some(field) = fields.iter().find(|it| it.name == *name) =>
+            {
+                let values = rows.iter().map(|&row| self.value(grid, row, field));
+                let part = |value: Value| within.iter().fold(value, |it, key| key.of(&it).clone());
+                if within.is_empty() { values.collect() } else { values.map(part).collect() }
+            }
+            [Key::Presence, ..] => Column::constant(Value::Bool(true)),
+            _ => Column::constant(Value::Missing),
+        };
+        grid.batches(reading.paths.len(), |at, rows| column(&reading.paths[at].keys, rows)).collect()
+    }
+
+    #[inline(always)]
+    fn value(&self, grid: &Grid, row: GridRow, field: &Field) -> Value {
+        const SHORT: usize = 15;
+        let place = match &field.place {
+            Ok(number) => grid.field(row, *number),
+            Err(fixed) => return fixed.clone(),
+        };
+        let bytes = &self.text.as_bytes()[place.clone()];
+        match (field.shortcut, bytes) {
+            (_, []) => return Value::Null,
+            (_, [b' ' | b'"' | b'\'', ..] | [.., b' ']) => {}
+            (Shortcut::Text, _) => return Value::Text(Text::of_part(self.text, place)),
+            (Shortcut::Whole | Shortcut::Fraction, [b'1'..=b'9', ..] | [b'0'] | [b'0', b'.', ..])
+                if bytes.len() <= SHORT =>
+            {
+                let short = Row::of_start(&self.text.as_bytes()[place.start..], bytes.len());
+                if let Some(int) = row::short_digits(&short) {
+                    return Value::Int(int);
+                }
+                if field.shortcut == Shortcut::Fraction
+                    && !bytes.ends_with(b".")
+                    && let Some(double) = row::short_double(&short)
+                {
+                    return double;
+                }
+            }
+            (Shortcut::Iso, _) if let Some(date) = date::parse_iso(&self.text[place.clone()]) => return date,
+            _ => {}
+        }
+        self.converted(&self.text[place], field).unwrap_or_else(|_| {
+            self.has_failed.set(true);
+            Value::Null
+        })
+    }
+
+    #[inline(never)]
+    fn converted(&self, raw: &str, field: &Field) -> Result<Value, Misfit> {
+        let (table, cell) = (self.table, self.table.cell(raw));
+        if field.kind == Kind::Text {
+            let text = if field.declared.is_some() { table.dialect.syntax.content(raw).0 } else { cell.text };
+            return Ok(match &*text {
+                "" if !cell.is_quoted || self.typed.is_all_quoted => Value::Null,
+                text if table.dialect.is_sheet => text.replace(LINE_BREAK, "\n").into(),
+                text if table.options.formulas => text.into(),
+                text => unguarded(text).into(),
+            });
+        }
+        let (text, mut marks) = (cell.text.trim_matches(' '), table.marks(&cell));
+        if field.declared.is_some() || !self.typed.is_guess {
+            marks = marks.without(Marks::QUOTED);
+        }
+        if field.tolerance.is_some_and(|allowed| !allowed.has_all(marks)) && field.format.is_none() {
+            return Err(Misfit::Guess);
+        }
+        let value = match &field.format {
+            Some(format) if marks.without(Marks::NULLS) != Marks::NONE => {
+                // The dates of a sheet have no spelling.
+                format.parse(text).or_else(|| date::parse_iso(text).filter(|_| table.dialect.is_sheet))
+            }
+            _ if field.declared.is_some() => field.kind.declared_value(text, marks),
+            _ => field.kind.value(text, marks),
+        };
+        if table.options.is_untyped {
+            Ok(for_a_cast(text, marks, value, field))
+        } else {
+            value.ok_or(Misfit::Type)
+        }
+    }
+
+    /// None if the field has a value in this row. One that is not of the declared type makes a bad record.
+    fn misfit(&self, grid: &Grid, row: GridRow, field: &Field) -> Option<Result<BadRecord, Misfit>> {
+        let raw = &self.text[grid.field(row, *field.place.as_ref().ok()?)];
+        let (Misfit::Type, Some(declared)) = (self.converted(raw, field).err()?, &field.declared) else {
+            return Some(Err(Misfit::Guess));
+        };
+        let (name, value, record) =
+            (field.name.as_str(), Value::from(&*self.table.cell(raw).text).excerpt(), grid.line(row));
+        let help = match declared {
+            Declared::Date(None) => "; if it is a date, give its spelling, as in `date('%d/%m/%Y')`",
+            _ => "",
+        };
+        let cause = format!("{value} is no `{declared}`, which `types` says that `{name}` is{help}");
+        Some(Ok(BadRecord { at: record.start, record, cause }))
+    }
+}
+
+/// A field as Pig's casts take it: as text, with numbers and declared dates in their plain spelling.
+fn for_a_cast(text: &str, marks: Marks, value: Option<Value>, field: &Field) -> Value {
+    match (value, field.kind) {
+        (Some(Value::Null), _) => Value::Null,
+        (_, Kind::Number(_, point)) => numbers::plain(text, point).map_or_else(|| text.into(), Value::from),
+        (Some(Value::Date(moment)), _) if field.declared.is_some() && marks != Marks::ISO => {
+            date::format(moment).into()
+        }
+        _ => text.into(),
+    }
+}
