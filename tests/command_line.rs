@@ -79,10 +79,10 @@ fn an_output_that_is_an_input_is_refused() {
 #[test]
 fn data_goes_to_standard_output_and_warnings_do_not() {
     let sandbox = with_script(
-        "$p = read from 'people.csv';\n$p = transform $p into pay * times;\nwrite jsonl $p to '/dev/stdout';",
+        "$p = read from 'people.csv';\n$p = transform $p into (int) pay * times;\nwrite jsonl $p to '/dev/stdout';",
     );
-    let outcome = sandbox.succeed(&["run", "job.meteor", "-p", "times=3"]);
-    assert_eq!(outcome.stdout, "30\n60\nnull\n");
+    let outcome = sandbox.succeed(&["run", "job.meteor", "-p", "times=3", "--rejects", "bad.jsonl"]);
+    assert_eq!(outcome.stdout, "30\n60\n");
     assert!(
         outcome.stderr.starts_with("warning: job.meteor:2:") && outcome.stderr.lines().count() == 1,
         "{outcome:?}"
@@ -93,13 +93,9 @@ fn data_goes_to_standard_output_and_warnings_do_not() {
 fn a_record_without_any_of_the_columns_is_not_written_in_silence() {
     let sandbox =
         with_script("$rows = [{a: 1}, [2, 3], {c: 4}];\nwrite $rows to 'out.csv' columns ['a', 'b'];");
-    assert!(
-        sandbox
-            .succeed(&["run", "job.meteor"])
-            .stderr
-            .contains("none of the `columns`, so its row is empty (2 times)")
-    );
-    assert_eq!(sandbox.read("out.csv"), "a,b\n1,\n,\n,\n");
+    let outcome = sandbox.freshet(&["run", "job.meteor"]);
+    assert!(outcome.code == Some(1) && outcome.stderr.contains("none of the `columns`"), "{outcome:?}");
+    assert!(!sandbox.path("out.csv").exists());
 }
 
 #[cfg(target_os = "linux")]

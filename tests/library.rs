@@ -164,7 +164,8 @@ fn the_example_package_serves_both_languages_and_the_optimiser_sees_into_it() {
         assert_eq!(job.collect::<Value>("result").unwrap(), expected);
         let plan = job.explain(Format::Text).unwrap();
         let primitives = plan.split_once("Primitive plan").unwrap().1;
-        assert!(primitives.find("DE").unwrap() < primitives.find("find nearest").unwrap(), "{primitives}");
+        let filter = primitives.lines().find(|line| line.contains("DE")).unwrap();
+        assert!(!filter.contains("country"), "the filter should read a column, not a record: {primitives}");
     }
     assert!(engine.reference(Some("find nearest")).unwrap().contains("Writes the fields: site, km."));
     let error = engine
@@ -176,7 +177,7 @@ fn the_example_package_serves_both_languages_and_the_optimiser_sees_into_it() {
 }
 
 #[test]
-fn package_code_sees_what_it_declares_and_its_errors_are_warnings() {
+fn package_code_sees_what_it_declares_and_its_errors_are_data_faults() {
     let spread = Operator::per_group(
         "spread",
         "The fields seen, and the range of prices",
@@ -196,7 +197,9 @@ fn package_code_sees_what_it_declares_and_its_errors_are_warnings() {
 
     let mut job =
         job_on(&engine, meteor!("$s = read from 'memory:sales'; $r = own:spread $s by shop;"), &sales);
-    let warnings = warnings_of(&mut job);
+    assert!(job.collect::<Value>("r").unwrap_err().to_string().contains("`spread`: no price"));
+    let folder = tempfile::tempdir().unwrap();
+    let warnings = warnings_of(job.rejects(folder.path().join("rejects.jsonl").to_str().unwrap()));
     assert_eq!(job.collect::<Value>("r").unwrap(), [json!({"seen": {"price": 2}, "spread": 7})]);
     assert!(warnings.lock().unwrap()[0].contains("`spread`: no price"));
 

@@ -5,6 +5,7 @@ mod cleansing;
 mod command_line;
 mod display;
 mod engine;
+mod faults;
 mod files;
 mod inspection;
 mod library;

@@ -61,7 +61,7 @@ fn expressions() {
         map(['2019-01-01'], fn(d) { years('2021-06-01' - d) }) => [2]
         [twice(&sqr, 3), twice(fn(x) { x + i }, 1), count([count, null])] => [81,3,1]
         [map(null, &abs), any([], &abs), every([], &abs), find([], &abs), sortBy([1, -3, -1], &abs)] => [null,false,true,null,[-1,1,-3]]
-        [mean([]), first([null, 2]), countDistinct(null), countDistinct(3), min(3, null, 2), coalesce(o.z)] => [null,2,0,null,2,null]
+        [mean([]), first([null, 2]), countDistinct(null), try(countDistinct(3)), min(3, null, 2), coalesce(o.z)] => [null,2,0,null,2,null]
     "#;
     check(table, |expression| records(&format!("{definitions} $out = [{expression}];"), true));
 }

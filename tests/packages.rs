@@ -124,7 +124,7 @@ fn retain_picks_one_member() {
         {"n": 1, "v": null, "_source": "web"},
         {"n": 2, "v": 5, "day": "1 Jun 2012", "_source": "web"},
         {"n": 3, "v": 5.0, "day": "2011-01-01", "_source": "crm", "more": 0},
-        {"n": 4, "v": 9, "day": "never"},
+        {"n": 4, "v": 9, "day": null},
     ]);
     for (clauses, kept) in [
         ("", 2),

@@ -12,6 +12,7 @@ $totals = group $s in $sales by $s.shop into { $s.shop, total: sum($s[*].price),
 write $totals to 'totals.jsonl';
 ";
 const RUN: [&str; 4] = ["run", "job.meteor", "--state", "state"];
+const REJECTING: [&str; 6] = ["run", "job.meteor", "--state", "state", "--rejects", "bad.jsonl"];
 
 fn sales(rows: std::ops::Range<usize>) -> String {
     rows.map(|row| format!("{row},shop {},{}\n", row % 7, row * 31 % 1000)).collect()
@@ -95,15 +96,15 @@ fn a_changed_header_parameter_or_resource_is_never_stale() {
 fn a_warning_lasts_until_its_row_is_mended_and_follows_its_line() {
     let script = "$rows = read from 'rows.jsonl';\n$rows = transform $r in $rows into (int) $r;\nwrite $rows to 'out.json';";
     let sandbox = Sandbox::with(&[("job.meteor", script), ("rows.jsonl", "\"1\"\n\"two\"\n")]);
-    assert!(sandbox.succeed(&RUN).stderr.starts_with("warning: job.meteor:2:"));
+    assert!(sandbox.succeed(&REJECTING).stderr.starts_with("warning: job.meteor:2:"));
     sandbox.write("job.meteor", format!("\n{script}"));
-    let said = sandbox.succeed(&RUN).stderr;
+    let said = sandbox.succeed(&REJECTING).stderr;
     assert!(
         said.starts_with("warning: job.meteor:3:") && said.contains("\"two\"") && said.contains("wrote 0"),
         "{said}"
     );
     sandbox.write("rows.jsonl", "\"1\"\n\"2\"\n");
-    assert!(sandbox.succeed(&RUN).stderr.starts_with("state: "));
+    assert!(sandbox.succeed(&REJECTING).stderr.starts_with("state: "));
 }
 
 #[test]
@@ -115,11 +116,11 @@ fn warnings_of_calls_that_were_inlined_stay_apart() {
     };
     let sandbox =
         Sandbox::with(&[("job.meteor", &script("[g(v), g(w)]")), ("a.jsonl", r#"{"v": 1, "w": "x"}"#)]);
-    sandbox.succeed(&RUN);
+    sandbox.succeed(&REJECTING);
     sandbox.write("job.meteor", script("[(int) v,\n(int) w]"));
-    assert!(sandbox.succeed(&RUN).stderr.starts_with("warning: job.meteor:2:"));
+    assert!(sandbox.succeed(&REJECTING).stderr.starts_with("warning: job.meteor:2:"));
     sandbox.write("a.jsonl", r#"{"v": 1, "w": 2}"#);
-    assert!(sandbox.succeed(&RUN).stderr.starts_with("state: "));
+    assert!(sandbox.succeed(&REJECTING).stderr.starts_with("state: "));
 }
 
 #[test]

@@ -7,6 +7,7 @@ use freshet_plan::sink::Draft;
 use freshet_plan::source::{CHANGED, Cut, Reject, WRONG_GUESS};
 use freshet_plan::{Faults, Node, Output, RunError, Tally};
 
+use crate::culprits::Reading;
 use crate::feed::{self, SourceFeed};
 use crate::graph::{Blueprint, View};
 use crate::lookups::Lookups;
@@ -114,8 +115,11 @@ fn attempt(
         Pool::start(placement, Blueprint { outputs: outputs.to_vec(), writers, state: None, lookups })?;
     let mut yields = pool.run_epoch(&feeds, &BTreeMap::new())?;
     drop(pool);
-    let mut warnings = judge(yields.iter_mut().flat_map(|it| it.faults.drain(..)).map(|(_, tally)| tally))?;
-    let rejects = verdict::rejects(&mut warnings, &inputs, &|_, _| true, workers)?;
+    let reading = Reading { outputs, inputs: &inputs };
+    let mut warnings =
+        judge(yields.iter_mut().flat_map(|it| it.faults.drain(..)).map(|(_, tally)| tally), &reading)?;
+    let mut rejects = verdict::rejects(&mut warnings, &inputs, &|_, _| true, workers)?;
+    rejects.extend(reading.rejects(&mut warnings));
     warnings.extend(verdict::absent_fields(&inputs, &mut |source, file| source.survey(file))?);
     if placement.is_strict {
         verdict::refuse_warnings(&warnings)?;
@@ -144,12 +148,12 @@ fn attempt(
 }
 
 /// The warnings, unless a fatal fault remains once all tallies are added up.
-pub(crate) fn judge(tallies: impl Iterator<Item = Tally>) -> Result<Vec<Tally>, RunError> {
+pub(crate) fn judge(tallies: impl Iterator<Item = Tally>, reading: &Reading) -> Result<Vec<Tally>, RunError> {
     let mut faults = Faults::default();
     tallies.for_each(|tally| faults.add(tally));
     let remaining: Vec<Tally> = faults.into_tallies().filter(|tally| tally.count > 0).collect();
     match remaining.iter().find(|tally| tally.fatal) {
-        Some(fatal) => Err(RunError::new(fatal.message()).at(&fatal.span)),
+        Some(fatal) => Err(reading.failure(fatal)),
         None => Ok(remaining),
     }
 }

@@ -3,6 +3,7 @@
 //! This crate is internal to freshet and makes no promise of stability.
 
 pub mod cluster;
+mod culprits;
 mod failure;
 mod feed;
 mod graph;

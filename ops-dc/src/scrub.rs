@@ -55,9 +55,10 @@ fn expand(context: &mut dyn Context, application: &Application) -> Expansion {
     if application.outputs.len() < 2 {
         let warn = step("warn_of_reject", |it| {
             Err(Fault::new("`scrub` rejects a record; assign a second variable to see why")
-                .with_example(it[0]))
+                .with_example(it[0])
+                .warning())
         });
-        is_clean = is_clean.or(call(warn, [record.clone()], span));
+        is_clean = is_clean.or(call(warn.total(true), [record.clone()], span));
     }
     let reject = Expr::Object(vec![
         Member::Named("record".into(), record),
@@ -187,8 +188,10 @@ impl Rules<'_> {
             }
             ("range", [lowest, highest]) => {
                 let (lowest, highest) = (context.resolve(lowest, scope)?, context.resolve(highest, scope)?);
-                let mut is =
-                    |operator, bound: &Expr| context.call(operator, vec![value.clone(), bound.clone()], span);
+                // A value that cannot be compared is a violation here, not a data fault.
+                let mut is = |operator, bound: &Expr| {
+                    context.call(operator, vec![value.clone(), bound.clone()], span).map(builtins::tried)
+                };
                 let at_most = Expr::choose(is(">", &highest)?, highest.clone(), value.clone());
                 repaired = Expr::choose(is("<", &lowest)?, lowest.clone(), at_most);
                 is(">=", &lowest)?.and(is("<=", &highest)?)
@@ -212,7 +215,7 @@ impl Rules<'_> {
                 } else {
                     context.call("in", vec![value.clone(), allowed], span)?
                 };
-                if name == "containedIn" { is_in } else { builtins::not(is_in) }
+                builtins::tried(if name == "containedIn" { is_in } else { builtins::not(is_in) })
             }
             ("illegalCharacters", [characters]) => {
                 let remove = step("without_characters", |it| match it[0].as_str() {

@@ -2,7 +2,6 @@
 
 use std::sync::Arc;
 
-use freshet_ops_core::meteor::argument::array_or_empty;
 use freshet_plan::operator::effects::{ANNOTATIONS, Access, Effects, Kind};
 use freshet_plan::{Expr, Fingerprint, Function, Outcome, Span, Value};
 
@@ -120,7 +119,7 @@ impl Annotator {
                     body(&IndexedText::of(it[0]), present, it.get(2).unwrap_or(&&Value::Null))
                 })
             });
-        let function = function.depending_on(self.fingerprint.0.to_le_bytes());
+        let function = function.total(true).depending_on(self.fingerprint.0.to_le_bytes());
         if finds && self.is_costly { function.costly() } else { function }
     }
 
@@ -143,9 +142,9 @@ impl Annotator {
     }
 }
 
-/// Annotations that are no array are a fault.
+/// The result for the annotations that a document has. [`crate::records::documents`] has seen that they are an array.
 pub fn with_present(annotations: &Value, body: impl Fn(&[Value]) -> Value) -> Outcome {
-    array_or_empty(ANNOTATIONS, annotations).map(body)
+    Ok(body(annotations.as_array().unwrap_or_default()))
 }
 
 /// The annotations of [`DOCUMENT`], with what it `needs` and lacks added by default.

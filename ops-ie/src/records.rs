@@ -1,10 +1,11 @@
 //! What the operators build their plans with: records as documents, and paths into them.
 
-use freshet_ops_core::meteor::argument::needs;
+use freshet_ops_core::meteor::argument::{array_or_empty, needs};
 pub use freshet_plan::operator::call;
 use freshet_plan::operator::effects::{ANNOTATIONS, Access};
 use freshet_plan::operator::syntax::keys_in_record;
 use freshet_plan::operator::{Application, Context, Input, Scope};
+use freshet_plan::primitive::{Primitive, Step};
 pub use freshet_plan::value::items;
 use freshet_plan::{Expr, Function, Key, Member, Node, Outcome, ScriptFault, Span, Value};
 
@@ -12,9 +13,9 @@ pub const TEXT: &str = "text";
 /// The column that holds the document.
 pub const DOCUMENT: Expr = Expr::Column(0);
 
-/// A step of an operator. `explain` shows its name.
+/// A step of an operator. `explain` shows its name. One that can raise a data fault must say that it is not total.
 pub fn step(name: &str, body: impl Fn(&[&Value]) -> Outcome + Send + Sync + 'static) -> Function {
-    Function::new(name, .., "A step of an operator on text", body).depending_on(crate::NAME)
+    Function::new(name, .., "A step of an operator on text", body).total(true).depending_on(crate::NAME)
 }
 
 /// `user` is the operator or function that a fault blames.
@@ -26,12 +27,37 @@ pub fn as_document(user: &str, record: &Value) -> Outcome {
     }
 }
 
-/// The input's records as documents, in one column.
+/// The input's records as documents, in one column. This raises all faults that annotating them could, so the steps
+/// after it can be moved or skipped.
 pub fn documents(input: &Input, span: &Span) -> Node {
     let user = span.text().split_whitespace().next().unwrap_or_default().to_owned();
-    let document =
-        Function::new("ie:document", 1..=1, "The record as a document", move |it| as_document(&user, it[0]));
-    input.data.records().project(vec![call(document.accessing(Access::Wraps(TEXT)), [DOCUMENT], span)])
+    let document = Function::new("ie:document", 1..=1, "The record as a document", move |it| {
+        array_or_empty(ANNOTATIONS, it[0].field(&ANNOTATIONS.into()))?;
+        as_document(&user, it[0])
+    });
+    let document = document.total(is_annotated(&input.data.node)).accessing(Access::Wraps(TEXT));
+    input.data.records().project(vec![call(document, [DOCUMENT], span)])
+}
+
+/// Whether an operator of this package has made the records, so that they are sure to be documents.
+fn is_annotated(records: &Node) -> bool {
+    let Primitive::Map(steps) = records.primitive() else { return false };
+    match &steps[..] {
+        [Step::Filter(_)] => is_annotated(&records.inputs()[0]),
+        [Step::Project(columns)] if let Expr::Object(members) = &columns[0] => members.iter().any(|member| {
+            matches!(member, Member::Named(name, value) if &**name == ANNOTATIONS && is_own_array(value))
+        }),
+        _ => false,
+    }
+}
+
+fn is_own_array(annotations: &Expr) -> bool {
+    match annotations {
+        Expr::Call(function, ..) => matches!(function.traits().access, Some(Access::Annotates(..))),
+        // `replace` and `split` take theirs from a tuple beside the document.
+        Expr::Get(base, Key::Index(1)) => matches!(**base, Expr::Column(1)),
+        other => matches!(other, Expr::Array(_)),
+    }
 }
 
 /// The document with this array in the place of its annotations.

@@ -54,6 +54,7 @@ fn replace(
     let mut resolved =
         |name, default| settings.get(name).map_or(Ok(default), |it| context.resolve(it, &scope));
     let (condition, replacement) = (resolved("where", Expr::TRUE)?, resolved("with", listed)?);
+    let is_plain = matches!(replacement, Expr::Const(Value::Text(_) | Value::Null));
     let body = Expr::choose(condition, Expr::Tuple(vec![annotation, replacement]), Expr::MISSING);
     let each = ArrayOp::Each(Lambda { local, body });
     let selections = passing_terms(context, application, kind)?.over(each);
@@ -61,8 +62,11 @@ fn replace(
     let edit = step(&format!("replace {}", kind.name), move |it| {
         edits::apply(it[0], items(it[1]), items(it[2]), kind)
     });
-    let edited =
-        documents.extend(vec![call(edit, [path.expr(), DOCUMENT.field(ANNOTATIONS), selections], span)]);
+    let edited = documents.extend(vec![call(
+        edit.total(is_plain),
+        [path.expr(), DOCUMENT.field(ANNOTATIONS), selections],
+        span,
+    )]);
     let with_text = path.putting(DOCUMENT, Expr::Column(1).index(0), span);
     Ok(vec![DataSet::from_rows(&edited, with_annotations(with_text, Expr::Column(1).index(1)))])
 }

@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use crate::diagnostic::Span;
 use crate::expr::Expr;
-use crate::function::{Function, Outcome};
+use crate::function::{Equality, Function, Outcome};
 use crate::row::{self, Row};
 use crate::value::Value;
 
@@ -34,7 +34,7 @@ static CANONICAL: LazyLock<Function> =
     LazyLock::new(|| builtin("canonical", "The spelling of a key", |it| Ok(row::canonical(it[0]))));
 static EQUAL: LazyLock<Function> = LazyLock::new(|| {
     builtin("==", "Whether they are equal and not null", |it| Ok((!it[0].is_null() && it[0] == it[1]).into()))
-        .as_equality(None)
+        .as_equality(Equality::default())
 });
 static IDENTITY: LazyLock<Function> = LazyLock::new(|| {
     builtin("identity", "Bytes that only identical arguments give", |arguments| {
@@ -43,6 +43,39 @@ static IDENTITY: LazyLock<Function> = LazyLock::new(|| {
         Ok(Value::Bytes(Row::new(&bytes)))
     })
 });
+
+static TRY: LazyLock<Function> = LazyLock::new(|| {
+    builtin("try", "The value, or null for a data fault", |_| Ok(Value::Null)).catching().passing_first()
+});
+static MAY_HOLD: LazyLock<Function> = LazyLock::new(|| {
+    builtin("may_hold", "The condition, or true for a data fault", |_| Ok(true.into())).catching()
+});
+
+/// The value, or null if it raises a data fault.
+pub fn tried(value: Expr) -> Expr {
+    if value.may_fault() { call(&TRY, vec![value]) } else { value }
+}
+
+/// What [`tried`] was given, if it made this.
+pub fn within_try(expr: &Expr) -> Option<&Expr> {
+    argument_of(&TRY, expr)
+}
+
+/// A condition that raises no data fault, and holds wherever the given one holds or raises one. So it can drop rows
+/// earlier than the given one may be asked.
+pub(crate) fn may_hold(condition: Expr) -> Expr {
+    if condition.may_fault() { call(&MAY_HOLD, vec![condition]) } else { condition }
+}
+
+/// What [`may_hold`] was given, if it made this.
+pub(crate) fn within_may_hold(expr: &Expr) -> Option<&Expr> {
+    argument_of(&MAY_HOLD, expr)
+}
+
+fn argument_of<'a>(wanted: &Function, expr: &'a Expr) -> Option<&'a Expr> {
+    let Expr::Call(function, arguments, _) = expr else { return None };
+    arguments.first().filter(|_| function.fingerprint() == wanted.fingerprint())
+}
 
 /// Whether the condition does not hold.
 pub fn not(condition: Expr) -> Expr {

@@ -20,13 +20,15 @@ pub struct Span {
     bytes: Range<usize>,
     /// In a node, which of its places that can raise faults this is. Calls that were inlined share their bytes.
     pub site: usize,
+    /// Whether the fault of a call that stands here fails the run, as in Meteor, or is only a warning, as in Pig.
+    pub is_strict: bool,
 }
 
 impl Span {
     pub fn new(script: &Arc<Script>, bytes: Range<usize>) -> Self {
         let start = script.text.floor_char_boundary(bytes.start);
         let end = script.text.ceil_char_boundary(bytes.end).max(start);
-        Span { script: Arc::clone(script), bytes: start..end, site: 0 }
+        Span { script: Arc::clone(script), bytes: start..end, site: 0, is_strict: false }
     }
 
     /// The place of something that no script wrote.
@@ -35,12 +37,17 @@ impl Span {
     }
 
     pub fn whole(script: Script) -> Self {
-        Span { bytes: 0..script.text.len(), script: Arc::new(script), site: 0 }
+        Span { bytes: 0..script.text.len(), script: Arc::new(script), site: 0, is_strict: false }
     }
 
     /// A stretch of this span's text.
     pub fn part(&self, bytes: Range<usize>) -> Span {
-        Span::new(&self.script, self.start() + bytes.start..self.start() + bytes.end)
+        Span::new(&self.script, self.start() + bytes.start..self.start() + bytes.end).strict(self.is_strict)
+    }
+
+    /// The same stretch, with [`Span::is_strict`] set.
+    pub fn strict(self, is_strict: bool) -> Span {
+        Span { is_strict, ..self }
     }
 
     pub fn script(&self) -> &Arc<Script> {
@@ -49,7 +56,7 @@ impl Span {
 
     /// From the start of this span to the end of a later one in the same script.
     pub fn through(&self, last: &Span) -> Span {
-        Span::new(&self.script, self.bytes.start..last.bytes.end)
+        Span::new(&self.script, self.bytes.start..last.bytes.end).strict(self.is_strict)
     }
 
     /// What [`Span::new`] was given.

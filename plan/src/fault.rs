@@ -1,4 +1,7 @@
-//! Data faults: what goes wrong with single values during a run.
+//! What goes wrong with single values during a run.
+//!
+//! The fault of a call at a strict [`Span`] is a *data fault*: it fails the run, unless a catching call around it
+//! gives null or rejects the row. Anywhere else a fault is a warning, unless it is declared fatal.
 
 use std::borrow::Cow;
 use std::collections::BTreeMap;
@@ -15,13 +18,29 @@ pub struct Fault(Box<Details>);
 struct Details {
     cause: Cow<'static, str>,
     example: Option<Value>,
-    fatal: bool,
+    weight: Weight,
     result: Value,
     times: i64,
 }
 
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Weight {
+    /// It is not reported at all.
+    Silent,
+    /// The place of the call decides.
+    Open,
+    Warning,
+    /// It fails the run unless it is caught.
+    Data,
+    Fatal,
+}
+
 /// A note's cause starts with this, so that saved state and other processes keep it as they keep any fault.
 const NOTE: &str = "note: ";
+/// The same for a data fault.
+const DATA: &str = "data: ";
+/// The same for a record that is left out. The reason follows, and then on a last line the record.
+const LEFT_OUT: &str = "left out: ";
 
 impl Fault {
     /// The cause for a row that a reader has left out, as `--rejects` lets it.
@@ -31,12 +50,50 @@ impl Fault {
     #[cold]
     pub fn new(cause: impl Into<Cow<'static, str>>) -> Self {
         let cause = cause.into();
-        Fault(Box::new(Details { cause, example: None, fatal: false, result: Value::Null, times: 1 }))
+        Fault(Box::new(Details { cause, example: None, weight: Weight::Open, result: Value::Null, times: 1 }))
     }
 
     /// Tells of what a reader did about something odd. Unlike a warning, it asks nothing of the user.
     pub fn note(cause: &str) -> Self {
         Fault::new(format!("{NOTE}{cause}"))
+    }
+
+    /// Ends a call with null and reports nothing, as for a null argument.
+    #[cold]
+    pub fn null() -> Self {
+        Fault::new("").weighing(Weight::Silent)
+    }
+
+    /// Tells that a data fault has taken a record out of the run. Each record is counted by itself.
+    pub fn rejection(reason: &str, record: &Value) -> Self {
+        Fault::new(format!("{LEFT_OUT}{reason}\n{record}")).warning()
+    }
+
+    fn weighing(mut self, weight: Weight) -> Self {
+        self.0.weight = weight;
+        self
+    }
+
+    /// Keeps it a warning at a strict span too. That suits only what the script has asked for.
+    pub fn warning(self) -> Self {
+        self.weighing(Weight::Warning)
+    }
+
+    /// The fault as a call at the span raises it.
+    pub fn of_call_at(mut self, span: &Span) -> Self {
+        if span.is_strict && self.0.weight == Weight::Open && !self.0.cause.starts_with(NOTE) {
+            (self.0.cause, self.0.weight) = (format!("{DATA}{}", self.0.cause).into(), Weight::Data);
+        }
+        self
+    }
+
+    pub fn is_data_fault(&self) -> bool {
+        self.0.weight == Weight::Data
+    }
+
+    /// The cause, with the example.
+    pub fn message(&self) -> String {
+        described(&self.0.cause, 1, self.0.example.as_ref().map(Value::excerpt).as_deref())
     }
 
     /// Makes it stand for so many values.
@@ -60,10 +117,9 @@ impl Fault {
         std::mem::take(&mut self.0.result)
     }
 
-    /// Makes it fail the run. Only a function declared [`crate::Function::may_fail`] may do this.
-    pub fn fatal(mut self) -> Self {
-        self.0.fatal = true;
-        self
+    /// Makes it fail the run, whatever tries to catch it. Only a function declared [`crate::Function::may_fail`] may do this.
+    pub fn fatal(self) -> Self {
+        self.weighing(Weight::Fatal)
     }
 
     pub fn cause(&self) -> &str {
@@ -97,22 +153,49 @@ impl Tally {
         self.cause.starts_with(NOTE)
     }
 
+    /// Whether `try` or `--rejects` would have let the run go on.
+    pub fn is_data_fault(&self) -> bool {
+        self.cause.starts_with(DATA)
+    }
+
+    /// The reason and the record's JSON text, if this counts a [`Fault::rejection`].
+    pub fn rejection(&self) -> Option<(&str, &str)> {
+        self.cause.strip_prefix(LEFT_OUT)?.rsplit_once('\n')
+    }
+
     /// The cause, with how often it occurred and an example.
     pub fn message(&self) -> String {
-        let cause = self.cause.strip_prefix(NOTE).unwrap_or(&self.cause);
-        match (self.count, &self.example) {
-            (1, None) => cause.to_owned(),
-            (1, Some(example)) => format!("{cause}: {example}"),
-            (count, None) => format!("{cause} ({count} times)"),
-            (count, Some(example)) => format!("{cause} ({count} times, such as {example})"),
-        }
+        described(&self.cause, self.count, self.example.as_deref())
     }
+}
+
+fn described(cause: &str, count: i64, example: Option<&str>) -> String {
+    let cause = cause.strip_prefix(NOTE).or(cause.strip_prefix(DATA)).unwrap_or(cause);
+    match (count, example) {
+        (1, None) => cause.to_owned(),
+        (1, Some(example)) => format!("{cause}: {example}"),
+        (count, None) => format!("{cause} ({count} times)"),
+        (count, Some(example)) => format!("{cause} ({count} times, such as {example})"),
+    }
+}
+
+/// One fault, as it was raised.
+#[derive(Debug)]
+pub struct Raised {
+    pub span: Span,
+    pub fault: Fault,
+    /// Those of its row. A caller that puts each row's number in their place learns which row it was.
+    pub copies: i64,
 }
 
 /// A collection of faults, to be judged once all changes are in.
 #[derive(Debug, Default)]
 pub struct Faults {
     entries: BTreeMap<usize, Vec<Entry>>,
+    /// There can be many, so they are found by their cause as well as by their place.
+    rejections: BTreeMap<(usize, String), Vec<Entry>>,
+    /// If there is a list, faults go into it and are not counted.
+    list: Option<Vec<Raised>>,
     /// See [`Tally::place`]. It is that of the rows that raise faults from now on.
     pub place: Option<usize>,
 }
@@ -125,10 +208,23 @@ struct Entry {
 }
 
 impl Faults {
+    /// What `work` gives, and each fault that it raises.
+    pub fn listed<T>(work: impl FnOnce(&mut Faults) -> T) -> (T, Vec<Raised>) {
+        let mut faults = Faults { list: Some(Vec::new()), ..Faults::default() };
+        (work(&mut faults), faults.list.unwrap_or_default())
+    }
+
     /// Counts a fault in a row that has `copies` copies.
     #[cold]
     pub fn raise(&mut self, span: &Span, fault: Fault, copies: i64) {
-        let Details { cause, example, fatal, times, .. } = *fault.0;
+        if fault.0.weight == Weight::Silent {
+            return;
+        }
+        if let Some(list) = &mut self.list {
+            return list.push(Raised { span: span.clone(), fault, copies });
+        }
+        let Details { cause, example, weight, times, .. } = *fault.0;
+        let fatal = matches!(weight, Weight::Data | Weight::Fatal);
         let (place, copies) = (self.place, copies * times);
         let Entry { tally, candidate } = self.entry(span, &cause, fatal);
         tally.count += copies;
@@ -161,19 +257,24 @@ impl Faults {
     }
 
     pub fn is_empty(&self) -> bool {
-        self.entries.is_empty()
+        self.entries.is_empty() && self.rejections.is_empty()
     }
 
     /// In script order. Those that have cancelled have a count of zero.
     pub fn into_tallies(self) -> impl Iterator<Item = Tally> {
-        self.entries.into_values().flatten().map(|Entry { tally, candidate }| {
-            let example = candidate.filter(|(.., copies)| *copies > 0).map(|(_, text, _)| text);
-            Tally { example: tally.example.or(example), ..tally }
-        })
+        self.entries.into_values().chain(self.rejections.into_values()).flatten().map(
+            |Entry { tally, candidate }| {
+                let example = candidate.filter(|(.., copies)| *copies > 0).map(|(_, text, _)| text);
+                Tally { example: tally.example.or(example), ..tally }
+            },
+        )
     }
 
     fn entry(&mut self, span: &Span, cause: &str, fatal: bool) -> &mut Entry {
-        let here = self.entries.entry(span.start()).or_default();
+        let here = match cause.starts_with(LEFT_OUT) {
+            true => self.rejections.entry((span.start(), cause.to_owned())).or_default(),
+            false => self.entries.entry(span.start()).or_default(),
+        };
         let known = here.iter().position(|it| it.tally.cause == cause && it.tally.span.is_same_site(span));
         let index = known.unwrap_or_else(|| {
             let tally = Tally { fatal, count: 0, ..Tally::once(span, cause.to_owned()) };

@@ -7,6 +7,7 @@ use std::sync::Arc;
 use smallvec::SmallVec;
 
 use crate::batch::Column;
+use crate::build::Clashes;
 use crate::fault::Fault;
 use crate::fingerprint::Fingerprint;
 use crate::operator::effects::Access;
@@ -91,6 +92,13 @@ pub struct Traits {
     pub always_remembered: bool,
     /// It can raise a fatal fault, so it must see exactly the rows that the script gives it.
     pub may_fail: bool,
+    /// It raises no data fault, whatever it is given, so it may be called for more or fewer rows.
+    pub is_total: bool,
+    /// It gives its first argument, unless that raises a data fault. Only then is it called, with the fault's message
+    /// in that argument's place.
+    pub catches: bool,
+    /// It only checks its first argument, and gives that or null.
+    pub passes_first: bool,
     /// It can give a date although no argument holds one.
     pub makes_dates: bool,
     pub equality: Option<Equality>,
@@ -98,10 +106,12 @@ pub struct Traits {
 }
 
 /// Marks a function of two arguments that holds exactly if they are equal and not null: a join key.
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub struct Equality {
     /// If strings can also equal dates: a function that gives the same key for any two values that are equal.
     pub key_among_dates: Option<Function>,
+    /// The values that it refuses to compare, if there are any.
+    pub clashes: Option<Clashes>,
 }
 
 /// A function, with what help, script checking and the optimiser need to know of it. Cloning it is cheap.
@@ -170,6 +180,21 @@ impl Function {
         self.with(|it| it.traits.may_fail = true)
     }
 
+    /// See [`Traits::is_total`].
+    pub fn total(self, is_total: bool) -> Self {
+        self.with(|it| it.traits.is_total = is_total)
+    }
+
+    /// See [`Traits::catches`].
+    pub(crate) fn catching(self) -> Self {
+        self.with(|it| it.traits.catches = true)
+    }
+
+    /// See [`Traits::passes_first`].
+    pub fn passing_first(self) -> Self {
+        self.with(|it| it.traits.passes_first = true)
+    }
+
     pub fn makes_dates(self) -> Self {
         self.with(|it| it.traits.makes_dates = true)
     }
@@ -179,8 +204,8 @@ impl Function {
         self.with(|it| it.traits.access = Some(access))
     }
 
-    pub fn as_equality(self, key_among_dates: Option<Function>) -> Self {
-        self.with(|it| it.traits.equality = Some(Equality { key_among_dates }))
+    pub fn as_equality(self, equality: Equality) -> Self {
+        self.with(|it| it.traits.equality = Some(equality))
     }
 
     /// Lets each call look at its constant arguments once, to compile a pattern, say. The body it returns gets

@@ -44,12 +44,12 @@ pub mod value;
 mod variable;
 
 pub use batch::{BATCH_ROWS, Batch, BatchBuilder, Column};
-pub use build::Grouped;
+pub use build::{Clashes, Grouped};
 pub use diagnostic::{RunError, Script, ScriptFault, Span, counted, nearest};
 pub use expr::{ArrayOp, ColumnPath, Expr, Key, Lambda, Local, Member, Summary};
-pub use fault::{Fault, Faults, Tally};
+pub use fault::{Fault, Faults, Raised, Tally};
 pub use fingerprint::Fingerprint;
-pub use function::{Body, Cost, Function, Outcome};
+pub use function::{Body, Cost, Equality, Function, Outcome};
 pub use host::Host;
 pub use lock::lock;
 pub use package::{Package, Registry};

@@ -79,6 +79,12 @@ pub trait Source: Send + Sync {
         Ok(Vec::new())
     }
 
+    /// Where the rows with these ascending numbers, counted from 0, stand in the file. It is none if the source
+    /// cannot tell. Only a run that has met a data fault asks, since this reads the file again.
+    fn places(&self, _file: &InputFile, _rows: &[usize]) -> Option<Vec<Place>> {
+        None
+    }
+
     fn may_hold_dates(&self) -> bool {
         false
     }
@@ -173,6 +179,15 @@ pub trait Inquiry: Sync {
 }
 
 impl Inquiry for () {}
+
+/// Where a row stands in its file.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Place {
+    /// Its first line, from 1, and its text.
+    Line(usize, String),
+    /// Its number, from 1, in a file that has no lines.
+    Record(usize),
+}
 
 /// A row that could not be read, and was left out.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]

@@ -147,7 +147,7 @@ impl ExactSum {
 
     /// The total, as that kind of sum defines it.
     pub fn total(&self, kind: Summary) -> Outcome {
-        let wrapping = kind == Summary::WrappingSum;
+        let is_open = kind == Summary::OpenSum;
         let has = |wanted| self.rare.iter().any(|(term, amount)| term.kind == wanted && *amount != 0);
         if has(NOT_NUMBERS) {
             return Err(Fault::new("a sum over values that are not numbers"));
@@ -168,11 +168,12 @@ impl ExactSum {
                 digits.map(|(term, digit)| i128::from(digit) << (DIGIT_BITS * term.position)).sum();
             return match total.to_i64() {
                 None if kind == Summary::WideSum => Ok(BigDecimal::from(total).into()),
-                None if !wrapping => Err(Fault::new("a sum overflows the ints")),
-                _ => Ok(Value::Int(total as i64)),
+                None if is_open => Ok(Value::tuple([BigDecimal::from(total).into()])),
+                None => Err(overflow(&BigDecimal::from(total).into())),
+                Some(total) => Ok(Value::Int(total)),
             };
         };
-        if wrapping || double.is_finite() {
+        if is_open || double.is_finite() {
             Ok(Value::double(double))
         } else {
             Err(Fault::new("a sum is not finite"))
@@ -214,6 +215,16 @@ impl ExactSum {
     }
 }
 
+/// The true total, if this result of [`Summary::OpenSum`] is one of ints that no int can hold.
+pub fn overflow_in(sum: &Value) -> Option<&Value> {
+    if let Value::Tuple(total) = sum { total.first() } else { None }
+}
+
+/// The fault for such a total.
+pub fn overflow(total: &Value) -> Fault {
+    Fault::new("a sum overflows the ints").with_example(total)
+}
+
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;
@@ -247,7 +258,7 @@ mod tests {
         #[test]
         fn two_doubles_add_as_the_processor_adds_them(a in prop::num::f64::NORMAL, b: f64, near in -9.0..9.0) {
             for b in [b, a * near] {
-                prop_assert_eq!(sum_of(&[a.into(), b.into()]).total(Summary::WrappingSum).unwrap(), Value::double(a + b));
+                prop_assert_eq!(sum_of(&[a.into(), b.into()]).total(Summary::OpenSum).unwrap(), Value::double(a + b));
             }
         }
 

@@ -61,6 +61,9 @@ pub fn compile(job: &Job, host: &LocalHost, incremental: bool) -> Result<Plan, E
     for outputs in plan.earlier_stages.iter_mut().map(|stage| &mut stage.outputs).chain([&mut plan.outputs]) {
         refuse_clashing_outputs(outputs)?;
         fields::tell_sources(outputs, &plan.field_reads);
+        if settings.rejects.is_some() {
+            rules::reject_faulty_rows(outputs);
+        }
         stream::expand(outputs)?;
         rules::prepare(outputs, Preparation { optimize: settings.optimize, incremental });
     }

@@ -1,5 +1,6 @@
 //! The engine on plans built in code, against a plain evaluator.
 
+mod faults;
 mod memory;
 mod random;
 mod reference;

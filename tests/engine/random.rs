@@ -1,22 +1,60 @@
 //! Random records, expressions and plans, from a seed.
 
+use std::sync::LazyLock;
+
 use freshet_plan::{
-    ArrayOp, Expr, Fault, Fingerprint, Function, Grouped, Lambda, Member, Node, SortKey, Span, Summary,
-    Value, builtins,
+    ArrayOp, Expr, Fault, Fingerprint, Function, Grouped, Lambda, Member, Node, Package, SortKey, Span,
+    Summary, Value, builtins,
 };
 
-pub struct Random(Fingerprint);
+pub struct Random {
+    state: Fingerprint,
+    /// Whether its plans can raise data faults.
+    is_strict: bool,
+}
 
 const FIELDS: [&str; 3] = ["a", "b", "c"];
 
 impl Random {
     pub fn new(seed: u64) -> Self {
-        Random(Fingerprint(seed.into()))
+        Random { state: Fingerprint(seed.into()), is_strict: false }
+    }
+
+    pub fn with_data_faults(seed: u64) -> Self {
+        Random { is_strict: true, ..Random::new(seed) }
+    }
+
+    fn span(&self) -> Span {
+        Span::nowhere().strict(self.is_strict)
+    }
+
+    /// The value, which may be made to raise a data fault if it is one of a few, and perhaps to catch that again.
+    fn risky(&mut self, value: Expr) -> Expr {
+        if !self.is_strict || self.below(3) > 0 {
+            return value;
+        }
+        let refuse = Function::new("refuse", 2..=2, "For tests", |it| match it[0] {
+            refused if !refused.is_null() && refused == it[1] => {
+                Err(Fault::new("refused").with_example(refused))
+            }
+            other => Ok(other.clone()),
+        });
+        let call = Expr::Call(refuse, vec![value, Expr::Const(self.scalar())], self.span());
+        if self.below(5) == 0 { builtins::tried(call) } else { call }
+    }
+
+    /// With data faults it is Meteor's, which refuses a number and a string that spells one.
+    fn equal(&mut self, a: Expr, b: Expr) -> Expr {
+        if !self.is_strict {
+            return builtins::equal(a, b);
+        }
+        static CORE: LazyLock<Package> = LazyLock::new(freshet_ops_core::core_package);
+        Expr::Call(CORE.function("==").unwrap().clone(), vec![a, b], self.span())
     }
 
     pub fn below(&mut self, bound: usize) -> usize {
-        self.0 = self.0.then_number(0);
-        (self.0.0 % bound as u128) as usize
+        self.state = self.state.then_number(0);
+        (self.state.0 % bound as u128) as usize
     }
 
     pub fn flip(&mut self) -> bool {
@@ -35,6 +73,7 @@ impl Random {
     fn scalar(&mut self) -> Value {
         match self.below(12) {
             0 => Value::Null,
+            1 if self.is_strict && self.below(6) == 0 => "2".into(),
             1 => self.pick(&["x", "a string too long to be held inline"]).into(),
             2 => self.pick(&[0.1, 1e18, -1e18]).into(),
             3 | 4 => Value::double(self.below(3) as f64),
@@ -60,6 +99,11 @@ impl Random {
 
     /// An expression on the given inputs.
     fn expr(&mut self, inputs: &[Expr], depth: usize) -> Expr {
+        let value = self.plain_expr(inputs, depth);
+        self.risky(value)
+    }
+
+    fn plain_expr(&mut self, inputs: &[Expr], depth: usize) -> Expr {
         let part = |it: &mut Self| it.expr(inputs, depth.saturating_sub(1));
         match self.below(if depth == 0 { 5 } else { 16 }) {
             0 | 1 => self.pick(inputs),
@@ -86,7 +130,7 @@ impl Random {
     fn condition(&mut self, inputs: &[Expr]) -> Expr {
         let (a, b) = (self.expr(inputs, 0), self.expr(inputs, 0));
         match self.below(8) {
-            0 => builtins::equal(a, b),
+            0 => self.equal(a, b),
             1 => builtins::not_null(a),
             2 => builtins::exists(a),
             3 => self.condition(inputs).and(builtins::not_null(a)),
@@ -103,14 +147,10 @@ impl Random {
             0 => array,
             1 | 2 => array.over(ArrayOp::Take(self.below(3))).over(self.array_operation()),
             _ => {
-                let summary = self.pick(&[
-                    Summary::Count,
-                    Summary::Sum,
-                    Summary::WrappingSum,
-                    Summary::Min,
-                    Summary::Max,
-                ]);
-                array.each(|item| self.expr(&[item], 0)).summarise(summary, &Span::nowhere())
+                let summary =
+                    self.pick(&[Summary::Count, Summary::Sum, Summary::OpenSum, Summary::Min, Summary::Max]);
+                let summary = array.each(|item| self.expr(&[item], 0)).summarise(summary, &self.span());
+                if self.is_strict && self.below(6) == 0 { builtins::tried(summary) } else { summary }
             }
         }
     }
@@ -190,10 +230,9 @@ impl Random {
         inputs.extend((self.below(6) == 0).then(|| source.clone()));
         let columns = Expr::columns(0..inputs.iter().map(Node::width).sum());
         let link = |it: &mut Self| {
-            builtins::equal(
-                it.expr(&input.columns(), 0),
-                columns[columns.len() - 1].clone().field(it.pick(&FIELDS[..2])),
-            )
+            let left = it.expr(&input.columns(), 0);
+            let right = columns[columns.len() - 1].clone().field(it.pick(&FIELDS[..2]));
+            it.equal(left, right)
         };
         let condition = match self.below(5) {
             0 => self.condition(&columns),

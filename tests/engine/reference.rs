@@ -6,7 +6,7 @@ use std::collections::HashMap;
 use freshet_plan::primitive::{Measure, Primitive, Reduce, Step, compare_directed};
 use freshet_plan::source::{Cut, Receiver};
 use freshet_plan::{
-    Batch, Column, Expr, Fault, Faults, Fingerprint, Node, Output, RunError, SortKey, Summary, Value,
+    Batch, Column, Expr, Fault, Faults, Fingerprint, Node, Output, RunError, SortKey, Summary, Tally, Value,
 };
 
 type Row = Vec<Value>;
@@ -14,10 +14,21 @@ type Row = Vec<Value>;
 type Collection = Vec<(Row, i64)>;
 
 pub fn changes(root: &Node) -> Collection {
+    changes_raising(root, &mut Faults::default())
+}
+
+/// The faults of the rows that are not taken back.
+pub fn faults(root: &Node) -> Vec<Tally> {
+    let mut faults = Faults::default();
+    changes_raising(root, &mut faults);
+    faults.into_tallies().filter(|tally| tally.count > 0).collect()
+}
+
+fn changes_raising(root: &Node, faults: &mut Faults) -> Collection {
     let mut known = HashMap::<Fingerprint, Collection>::new();
     for node in Node::all_under([root]) {
         let inputs = node.inputs().iter().map(|input| known[&input.fingerprint()].clone()).collect();
-        known.insert(node.fingerprint(), collection(&node, inputs));
+        known.insert(node.fingerprint(), collection(&node, inputs, faults));
     }
     known.remove(&root.fingerprint()).unwrap()
 }
@@ -31,7 +42,7 @@ pub fn evaluate(output: &Output) -> Vec<Row> {
     rows.into_iter().map(|row| row[..output.width].to_vec()).collect()
 }
 
-fn collection(node: &Node, mut inputs: Vec<Collection>) -> Collection {
+fn collection(node: &Node, mut inputs: Vec<Collection>, faults: &mut Faults) -> Collection {
     let once = |rows: Vec<Row>| rows.into_iter().map(|row| (row, 1)).collect();
     match node.primitive() {
         Primitive::Source(source, _) => {
@@ -48,7 +59,9 @@ fn collection(node: &Node, mut inputs: Vec<Collection>) -> Collection {
         Primitive::Rows { rows, .. } => once(rows.to_vec()),
         Primitive::Map(steps) => steps.iter().fold(inputs.remove(0), |rows, step| {
             rows.into_iter()
-                .flat_map(|(row, sign)| apply(step, row).into_iter().map(move |row| (row, sign)))
+                .flat_map(|(row, sign)| {
+                    apply(step, row, sign, faults).into_iter().map(move |row| (row, sign))
+                })
                 .collect()
         }),
         Primitive::Concat | Primitive::Barrier => inputs.concat(),
@@ -100,9 +113,9 @@ fn settled(collection: Collection) -> Vec<Row> {
     rows
 }
 
-fn apply(step: &Step, row: Row) -> Vec<Row> {
-    let batch = Batch::new(row.iter().cloned().map(Column::constant).collect(), 1);
-    let value = |expr: &Expr| expr.eval_row(&batch, 0, &mut Faults::default());
+fn apply(step: &Step, row: Row, sign: i64, faults: &mut Faults) -> Vec<Row> {
+    let batch = Batch { columns: row.iter().cloned().map(Column::constant).collect(), copies: vec![sign] };
+    let mut value = |expr: &Expr| expr.eval_row(&batch, 0, faults);
     match step {
         Step::Filter(condition) => Vec::from_iter(value(condition).holds().then_some(row)),
         Step::Project(exprs) => vec![exprs.iter().map(value).collect()],

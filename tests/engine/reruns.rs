@@ -30,7 +30,7 @@ fn warnings(report: Report) -> Vec<(String, i64)> {
 }
 
 /// One of the things that happen to files.
-fn edit(random: &mut Random, table: &Table) {
+pub fn edit(random: &mut Random, table: &Table) {
     let files = &mut *table.files.lock().unwrap();
     if files.is_empty() {
         return *files = random.files();

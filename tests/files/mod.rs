@@ -16,7 +16,9 @@ const COPY: &str = "$x = read from input; write jsonl $x to '-';";
 fn run(script: &str, name: &str, content: impl AsRef<[u8]>, flags: &[&str]) -> Outcome {
     let sandbox = Sandbox::with(&[("s.meteor", script)]);
     sandbox.write(name, content);
-    sandbox.freshet(&[&["run", "s.meteor", "-p", &format!("input={name}")], flags].concat())
+    let input = format!("input={name}");
+    let parameter: &[&str] = if script.contains("input") { &["-p", &input] } else { &[] };
+    sandbox.freshet(&[&["run", "s.meteor"], parameter, flags].concat())
 }
 
 /// The run succeeded and printed these lines. It said nothing, or else one line with each of `said`.

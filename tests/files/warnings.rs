@@ -37,14 +37,6 @@ fn a_field_that_no_record_has_is_named_with_the_nearest() {
 
 #[test]
 fn what_would_pass_for_a_result_is_pointed_out() {
-    let ordered = run(&with("$x = filter $x where n > 1;"), "x.jsonl", "{\"n\":\"5\"}\n{\"n\":\"6\"}", &[]);
-    assert_gives(
-        &ordered,
-        &[],
-        &["a string is ordered against a number, which is false; cast it first (2 times, such as \"5\")"],
-    );
-    let serial = run(&with("$x = transform $x into (date) d;"), "x.csv", "d\n45322\n", &[]);
-    assert_gives(&serial, &["\"1970-01-01T00:00:45.322Z\""], &["spreadsheet's count of days"]);
     let grouped = with("$x = group $r in $x by $r.k into count($r);");
     for other in ["CAFÉ", "café.", "cafe\u{301}", "ｃａｆé", " café "] {
         let records = format!("{{\"k\":\"café\"}}\n{{\"k\":\"{other}\"}}\n");
@@ -63,18 +55,17 @@ fn what_would_pass_for_a_result_is_pointed_out() {
 
 #[test]
 fn warnings_are_the_same_however_the_job_runs() {
-    let sandbox = Sandbox::with(&[(
-        "s.meteor",
-        &with("$x = filter $x where (int) n > 5 and typo;\n$x = filter $x where other;"),
-    )]);
+    let sandbox = Sandbox::with(&[("s.meteor", &with("$x = filter $x where (int) n > 5 and typo;"))]);
     (0..8)
         .for_each(|part| sandbox.write(&format!("in/{part}.csv"), format!("n,typo\n1,1\nx{},1\n", 9 - part)));
     let said = |flags: &[&str]| {
-        let outcome = sandbox.succeed(&[&["run", "s.meteor", "-p", "input=in", "--quiet"], flags].concat());
+        let outcome = sandbox.succeed(
+            &[&["run", "s.meteor", "-p", "input=in", "--quiet", "--rejects", "bad"], flags].concat(),
+        );
         outcome.stderr
     };
     let first = said(&["--workers", "1"]);
-    assert!(first.contains("(8 times, such as \"x9\")") && first.contains("the field `other`"), "{first}");
+    assert!(first.contains("rejected 8 records, the first at in/0.csv:3"), "{first}");
     for flags in [["--workers", "4"], ["--processes", "2"], ["--state", "state"], ["--state", "state"]] {
         assert_eq!(said(&flags), first, "{flags:?}");
     }
@@ -85,11 +76,14 @@ fn strict_fails_on_a_warning_but_not_on_a_note() {
     let script = "$x = read from 'x.csv'; $x = transform $x into (int) n; write jsonl $x to 'out';";
     let sandbox = Sandbox::with(&[("s.meteor", script), ("x.csv", "n\n1\nNA\n")]);
     for flags in [&[][..], &["--state", "state"]] {
-        let run = || sandbox.freshet(&[&["run", "s.meteor", "--strict", "--quiet"], flags].concat());
+        let run = || {
+            sandbox
+                .freshet(&[&["run", "s.meteor", "--strict", "--quiet", "--rejects", "bad"], flags].concat())
+        };
         sandbox.write("x.csv", "n\n1\nNA\n");
         assert_gives(&run(), &[], &[]);
         sandbox.write("x.csv", "n\n2\nmany\n");
-        assert_fails(&run(), 1, "\"many\" (--strict does not allow this warning)");
+        assert_fails(&run(), 1, "\"many\" (s.meteor:1) (--strict does not allow this warning)");
         assert_eq!(sandbox.read("out"), "1\nnull\n");
     }
 }
@@ -110,7 +104,8 @@ fn a_terminal_gets_a_summary_and_colour_unless_told_otherwise() {
     let sandbox =
         Sandbox::with(&[("s.meteor", &with("$x = transform $x into (int) n;")), ("x.csv", "n\nx\n")]);
     let shown = |flags: &str, no_colour: &str| {
-        let line = format!("'{}' run s.meteor -p input=x.csv {flags}", env!("CARGO_BIN_EXE_freshet"));
+        let line =
+            format!("'{}' run s.meteor -p input=x.csv --rejects bad {flags}", env!("CARGO_BIN_EXE_freshet"));
         let mut command = std::process::Command::new("script");
         command.args(["-qec", &line, "/dev/null"]).current_dir(sandbox.path("")).env("TERM", "xterm");
         String::from_utf8(command.env("NO_COLOR", no_colour).output().unwrap().stdout).unwrap()

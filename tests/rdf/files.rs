@@ -201,7 +201,10 @@ fn meteor_matches_records_of_any_origin() {
                      {"object": "<c>", "stmts": [{"subject": "<a>", "predicate": "<p>"}]} {"subject": 1}"#;
     let script = "using rdf; $t = read from 't.json'; $m = match triples $t pattern '<a> <p> ?o'; write $m to 'm.jsonl';";
     let sandbox = Sandbox::with(&[("t.json", records), ("job.meteor", script)]);
-    assert!(sandbox.succeed(&["run", "job.meteor"]).stderr.contains("is no triple"));
+    assert_eq!(sandbox.freshet(&["run", "job.meteor"]).code, Some(1));
+    assert!(
+        sandbox.succeed(&["run", "job.meteor", "--rejects", "bad.jsonl"]).stderr.contains("is no triple")
+    );
     let found = sandbox.read("m.jsonl").replace(' ', "");
     assert_eq!(BTreeSet::from_iter(found.lines()), [r#"{"o":"<b>"}"#, r#"{"o":"<c>"}"#].into());
 }

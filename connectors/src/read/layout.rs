@@ -73,7 +73,7 @@ pub struct Layout {
     pub end: Option<u64>,
     /// Above the header.
     pub skipped_lines: usize,
-    header_lines: usize,
+    pub header_lines: usize,
     /// What was left out of the file.
     pub notes: Vec<String>,
     /// The header of CSV, and its columns once they have their types.

@@ -16,6 +16,7 @@ mod mend;
 mod names;
 mod parquet;
 mod pieces;
+mod places;
 mod quoted;
 mod reading;
 mod scan;
@@ -33,7 +34,9 @@ use std::sync::Arc;
 use freshet_plan::fields::{Expected, Survey};
 use freshet_plan::format::ReadFormat;
 use freshet_plan::json::Selection;
-use freshet_plan::source::{Chunk, Cut, FieldType, InputFile, Inquiry, Reject, Settled, Source, Template};
+use freshet_plan::source::{
+    Chunk, Cut, FieldType, InputFile, Inquiry, Place, Reject, Settled, Source, Template,
+};
 use freshet_plan::{ColumnPath, Fingerprint, Key, RunError, Text};
 
 use self::columns::folders::Completed;
@@ -238,6 +241,13 @@ impl Source for Files {
     fn rejects(&self, file: &InputFile) -> Result<Vec<Reject>, RunError> {
         let reading = if self.has_fields() { self.0.with_paths(Vec::new()) } else { Reading::clone(&self.0) };
         Files(Arc::new(reading), OpenFiles::default()).layout(file, self.terms(file)?.as_ref())?.rejects()
+    }
+
+    fn places(&self, file: &InputFile, rows: &[usize]) -> Option<Vec<Place>> {
+        match self.0.format {
+            ReadFormat::Parquet => Some(rows.iter().map(|row| Place::Record(row + 1)).collect()),
+            _ => places::places(&*self.layout(file, self.terms(file).ok()?.as_ref()).ok()?, rows),
+        }
     }
 
     fn may_hold_dates(&self) -> bool {

@@ -23,6 +23,7 @@ use freshet_plan::{Faults, Node, Output, RunError, Tally};
 use self::network::{Current, Network};
 use self::outlet::Outlet;
 use self::readers::Readers;
+use crate::culprits::Reading;
 use crate::job::{self, Report, judge};
 use crate::output::replaced_path;
 use crate::pool::Placement;
@@ -112,8 +113,10 @@ impl Session {
             let now = self.now();
             let results = self.network.advance(arrivals, now, &mut faults)?;
             if !faults.is_empty() {
-                let all =
-                    judge(self.warnings.iter().cloned().chain(std::mem::take(&mut faults).into_tallies()))?;
+                let all = judge(
+                    self.warnings.iter().cloned().chain(std::mem::take(&mut faults).into_tallies()),
+                    &Reading::default(),
+                )?;
                 if self.is_strict {
                     verdict::refuse_warnings(&all)?;
                 }

@@ -221,7 +221,7 @@ impl Shape {
                             sum => sum.total(*kind),
                         };
                         total.unwrap_or_else(|fault| {
-                            self.faults.borrow_mut().raise(span, fault, copies);
+                            self.faults.borrow_mut().raise(span, fault.of_call_at(span), copies);
                             Value::Null
                         })
                     }

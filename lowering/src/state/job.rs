@@ -16,6 +16,7 @@ use super::resume::{self, Resumption};
 use super::sources::{self, Listing, SourceUpdate};
 use super::surveys::Surveys;
 use super::{Folder, faults};
+use crate::culprits::Reading;
 use crate::failure::guarded;
 use crate::feed::{self, SourceFeed};
 use crate::graph::{Blueprint, View};
@@ -165,12 +166,15 @@ impl SavedJob {
         )?;
         let (mut record, mut yields) = self.run_epoch(&running, &nodes, &mut reuse, &inputs, time)?;
         record.notes = std::mem::take(&mut freshet_plan::lock(&notes));
-        let mut warnings = judge(add_faults(&mut record, &nodes, &mut yields).into_iter())?;
+        let reading = Reading { outputs: &self.outputs, inputs: &inputs };
+        let mut warnings = judge(add_faults(&mut record, &nodes, &mut yields).into_iter(), &reading)?;
         let has_rejects = |source: &Node, file: usize| {
             let chunks = &record.sources[&source.fingerprint().0].files[file].chunks;
             chunks.iter().flat_map(|chunk| &chunk.faults).any(|fault| fault.cause == Fault::REJECTED)
         };
-        let rejects = verdict::rejects(&mut warnings, &inputs, &has_rejects, self.placement.local_threads())?;
+        let mut rejects =
+            verdict::rejects(&mut warnings, &inputs, &has_rejects, self.placement.local_threads())?;
+        rejects.extend(reading.rejects(&mut warnings));
         let mut surveys = Surveys { old: &self.folder.manifest, new: &mut record.surveys, time };
         warnings.extend(verdict::absent_fields(&inputs, &mut |source, file| surveys.of(source, file))?);
         if self.placement.is_strict {

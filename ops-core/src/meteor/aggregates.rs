@@ -5,6 +5,7 @@ use freshet_plan::{Fault, Function, Outcome, Value};
 
 use super::argument::{array_or_empty, double, finite, text};
 use super::cast;
+use super::summaries::orderable;
 
 pub(super) fn functions() -> Vec<Function> {
     vec![
@@ -15,7 +16,7 @@ pub(super) fn functions() -> Vec<Function> {
             "median",
             1..=1,
             "median(a) gives the middle value, or the mean of the middle two",
-            |it| median(it[0]),
+            |it| median(&orderable(it[0])?),
         ),
         Function::new("variance", 1..=1, "variance(a) gives the sample variance", |it| {
             variance("variance", it[0])?.map_or(Ok(Value::Null), |variance| finite("variance", variance))
@@ -28,7 +29,8 @@ pub(super) fn functions() -> Vec<Function> {
                 [Value::Array(items)] => join(items.iter(), ""),
                 _ => join(it.iter().copied(), ""),
             })
-        }),
+        })
+        .total(true),
         Function::new(
             "joinText",
             2..=2,
@@ -70,7 +72,7 @@ fn variance(function: &str, array: &Value) -> Result<Option<f64>, Fault> {
     let sum_of = |term: &dyn Fn(f64) -> f64| {
         let mut sum = ExactSum::default();
         numbers.iter().for_each(|number| sum.add(&Value::double(term(*number)), 1));
-        double(function, &sum.total(freshet_plan::Summary::WrappingSum)?)
+        double(function, &sum.total(freshet_plan::Summary::OpenSum)?)
     };
     let count = numbers.len() as f64;
     let mean = sum_of(&|number| number)? / count;

@@ -1,8 +1,9 @@
 //! Checks of arguments. `function` is the name that a fault blames.
 
+use std::borrow::Cow;
 use std::ops::RangeBounds;
 
-use freshet_plan::value::number;
+use freshet_plan::value::{date, number};
 use freshet_plan::{Fault, Function, Outcome, Text, Value};
 
 /// A function that gives null if its first argument is null or missing.
@@ -15,15 +16,27 @@ pub fn null_for_null(
     Function::new(name, arity, summary, move |it| if it[0].is_null() { Ok(Value::Null) } else { body(it) })
 }
 
-/// The fault of being given `given` in place of `wanted`.
+/// The fault of being given `given` in place of `wanted`. Null is no fault, and gives null.
 #[cold]
 pub fn needs(function: &str, wanted: &str, given: &Value) -> Fault {
+    if given.is_null() {
+        return Fault::null();
+    }
     Fault::new(format!("`{function}` needs {wanted}")).with_example(given)
 }
 
 #[inline]
 pub fn text<'a>(function: &str, value: &'a Value) -> Result<&'a str, Fault> {
     value.as_str().ok_or_else(|| needs(function, "a string", value))
+}
+
+/// As [`text`], but a date counts as the text that it is written as.
+#[inline]
+pub fn printed<'a>(function: &str, value: &'a Value) -> Result<Cow<'a, str>, Fault> {
+    match value {
+        Value::Date(moment) => Ok(date::format(*moment).into()),
+        _ => text(function, value).map(Cow::Borrowed),
+    }
 }
 
 pub fn array<'a>(function: &str, value: &'a Value) -> Result<&'a [Value], Fault> {

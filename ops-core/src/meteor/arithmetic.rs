@@ -62,7 +62,7 @@ impl Arithmetic {
             Subtract => a.checked_sub(b),
             Multiply => a.checked_mul(b),
             Divide => return self.on_doubles(a as f64, b as f64),
-            Remainder if b == 0 => return Err(division_by_zero()),
+            Remainder if b == 0 => return Ok(Value::Null),
             Remainder => Some(a.wrapping_rem(b)),
         };
         result.map(Value::Int).ok_or_else(|| overflow(self.symbol(), &Value::Int(a)))
@@ -74,11 +74,11 @@ impl Arithmetic {
             Add => a + b,
             Subtract => a - b,
             Multiply => a * b,
-            Divide | Remainder if b == 0.0 => return Err(division_by_zero()),
+            Divide | Remainder if b == 0.0 => return Ok(Value::Null),
             Divide => a / b,
             Remainder => a % b,
         };
-        finite(self.symbol(), result)
+        finite(self.symbol(), result).map_err(|fault| fault.with_example(&Value::double(a)))
     }
 
     fn on_decimals(self, a: BigDecimal, b: BigDecimal) -> Outcome {
@@ -87,7 +87,7 @@ impl Arithmetic {
             Subtract => a - b,
             Multiply => a * b,
             Divide => return self.on_doubles(number::nearest_double(&a), number::nearest_double(&b)),
-            Remainder if b.is_zero() => return Err(division_by_zero()),
+            Remainder if b.is_zero() => return Ok(Value::Null),
             Remainder => a % b,
         };
         if cast::is_bounded(&result) {
@@ -124,20 +124,9 @@ impl Arithmetic {
     }
 }
 
-/// The array of the results. A fault makes only its own element null, and the first one is raised.
+/// The array of the results, or the first fault.
 fn each(outcomes: impl Iterator<Item = Outcome>) -> Outcome {
-    let mut first_fault = None;
-    let results = Value::array(outcomes.map(|outcome| {
-        outcome.unwrap_or_else(|mut fault| {
-            let result = fault.take_result();
-            first_fault.get_or_insert(fault);
-            result
-        })
-    }));
-    match first_fault {
-        None => Ok(results),
-        Some(fault) => Err(fault.with_result(results)),
-    }
+    Ok(Value::array(outcomes.collect::<Result<Vec<_>, _>>()?))
 }
 
 pub(super) fn negate(value: &Value) -> Outcome {
@@ -148,11 +137,6 @@ pub(super) fn negate(value: &Value) -> Outcome {
         Value::Array(items) => each(items.iter().map(negate)),
         _ => finite("-", -super::argument::double("-", value)?),
     }
-}
-
-#[cold]
-pub(super) fn division_by_zero() -> Fault {
-    Fault::new("division by zero")
 }
 
 #[cold]

@@ -20,7 +20,8 @@ pub(super) fn functions() -> Vec<Function> {
         null_for_null("(decimal)", 1..=1, "(decimal) x gives x as an exact decimal", |it| {
             Ok(to_decimal(it[0])?.into())
         }),
-        null_for_null("(string)", 1..=1, "(string) x gives x as text", |it| Ok(to_text(it[0]).into())),
+        null_for_null("(string)", 1..=1, "(string) x gives x as text", |it| Ok(to_text(it[0]).into()))
+            .total(true),
         null_for_null("(bool)", 1..=1, "(bool) x gives x as a boolean", |it| Ok(to_bool(it[0])?.into())),
         null_for_null("(date)", 1..=1, "(date) x gives x as a date", |it| cast_to_date(it[0])).makes_dates(),
     ]
@@ -97,23 +98,33 @@ pub fn to_bool(value: &Value) -> Result<bool, Fault> {
     }
 }
 
-/// As days since 1900, these numbers are the years 1954 to 2064; as milliseconds, the first minute of 1970.
-const SPREADSHEET_DAYS: std::ops::Range<i64> = 20_000..60_000;
-
 pub(super) fn cast_to_date(value: &Value) -> Outcome {
-    let moment = to_date(value)?;
-    if value.is_number() && SPREADSHEET_DAYS.contains(&moment.millis()) {
-        let cause = "a number was cast to a date as milliseconds, but looks like a spreadsheet's count of days; \
-                     for that, use addDays(date('1899-12-30'), x)";
-        return Err(Fault::new(cause).with_example(value).with_result(Value::Date(moment)));
-    }
-    Ok(Value::Date(moment))
+    to_date(value).map(Value::Date)
+}
+
+/// The fault for a number that more likely counts something else than milliseconds since the epoch.
+fn implausible_millis(number: i64) -> Option<Fault> {
+    let (guess, reading) = match number {
+        0 => return None,
+        1..=99_999 => ("a spreadsheet's count of days", "addDays(date('1899-12-30'), x)"),
+        10_000_101..=29_991_231 => ("a year, month and day", "date(x, '%Y%m%d')"),
+        // As milliseconds, these are the years 1966 to 1973.
+        -99_999_999_999..=99_999_999_999 => ("seconds since 1970", "addSeconds(date('1970-01-01'), x)"),
+        19_000_101_000_000..=21_991_231_235_959 => ("a day and a time", "date(x, '%Y%m%d%H%M%S')"),
+        _ => return None,
+    };
+    Some(Fault::new(format!(
+        "a number is cast to a date, but it looks like {guess}, which {reading} reads; \
+         for milliseconds, use addSeconds(date('1970-01-01'), x / 1000)"
+    )))
 }
 
 /// A number counts milliseconds since the epoch.
 pub fn to_date(value: &Value) -> Result<Moment, Fault> {
     let moment = if value.is_number() {
-        to_int(value).ok().and_then(|millis| Moment::from_millis(millis).in_range())
+        let millis = to_int(value).map_err(|_| failed("date", value))?;
+        implausible_millis(millis).map_or(Ok(()), |fault| Err(fault.with_example(value)))?;
+        Moment::from_millis(millis).in_range()
     } else {
         date::of(value)
     };

@@ -4,7 +4,10 @@ use std::slice;
 
 use freshet_plan::{Fault, Function, Outcome, Text, Value};
 
-use super::argument::{array, needs, null_for_null, object, position, text, whole};
+use super::argument::{array, needs, null_for_null, object, position, printed, text, whole};
+use super::clashes::Meeting;
+use super::comparison::equal;
+use super::summaries::orderable;
 
 pub(super) fn functions() -> Vec<Function> {
     vec![
@@ -14,8 +17,10 @@ pub(super) fn functions() -> Vec<Function> {
         null_for_null("all", 1..=1, "all(a) gives the array itself", |it| {
             array("all", it[0]).map(|_| it[0].clone())
         }),
-        rearranging("sort", "sort(a) gives the elements in ascending order", |items| {
-            items.sort_by(Value::cmp_spelled)
+        null_for_null("sort", 1..=1, "sort(a) gives the elements in ascending order", |it| {
+            let mut items = array("sort", &orderable(it[0])?)?.to_vec();
+            items.sort_by(Value::cmp_spelled);
+            Ok(Value::Array(items.into()))
         }),
         rearranging("reverse", "reverse(a) gives the elements from last to first", |items| items.reverse()),
         rearranging("distinct", "distinct(a) gives the distinct elements, sorted", |items| {
@@ -41,7 +46,11 @@ pub(super) fn functions() -> Vec<Function> {
             Ok(Value::array(items))
         }),
         null_for_null("subtract", 2.., "subtract(a, x, ...) leaves out the elements equal to any x", |it| {
-            Ok(Value::array(array("subtract", it[0])?.iter().filter(|item| !it[1..].contains(item)).cloned()))
+            let mut kept = Vec::new();
+            for item in array("subtract", it[0])? {
+                kept.extend(place_among(item, it[1..].iter().copied())?.is_none().then(|| item.clone()));
+            }
+            Ok(Value::array(kept))
         }),
         listing("keys", "keys(o) gives the field names, sorted", |name, _| name.clone().into()),
         listing("values", "values(o) gives the values, sorted by field name", |_, value| value.clone()),
@@ -73,7 +82,7 @@ fn listing(name: &'static str, summary: &'static str, item: fn(&Text, &Value) ->
 
 fn length(value: &Value) -> Outcome {
     let length = match value {
-        Value::Text(text) => text.chars().count(),
+        Value::Text(_) | Value::Date(_) => printed("length", value)?.chars().count(),
         Value::Array(items) => items.len(),
         Value::Object(fields) => fields.len(),
         _ => return Err(needs("length", "a string, an array or an object", value)),
@@ -81,11 +90,23 @@ fn length(value: &Value) -> Outcome {
     Ok(Value::Int(length as i64))
 }
 
+/// The position of the first item that equals the value. Here null equals null.
+fn place_among<'a>(
+    value: &Value,
+    items: impl Iterator<Item = &'a Value> + Clone,
+) -> Result<Option<usize>, Fault> {
+    match items.clone().position(|item| equal(item, value) || (item.is_null() && value.is_null())) {
+        None => Meeting::Equality.check(value, items).map(|()| None),
+        found => Ok(found),
+    }
+}
+
 fn find(function: &str, within: &Value, sought: &Value) -> Result<Option<usize>, Fault> {
     match within {
-        Value::Array(items) => Ok(items.iter().position(|item| item == sought)),
-        Value::Text(within) => {
-            Ok(within.find(text(function, sought)?).map(|at| within[..at].chars().count()))
+        Value::Array(items) => place_among(sought, items.iter()),
+        Value::Text(_) | Value::Date(_) => {
+            let within = printed(function, within)?;
+            Ok(within.find(&*printed(function, sought)?).map(|at| within[..at].chars().count()))
         }
         _ => Err(needs(function, "a string or an array", within)),
     }

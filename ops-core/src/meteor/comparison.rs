@@ -2,9 +2,10 @@
 
 use std::cmp::Ordering;
 
-use freshet_plan::{Fault, Function, Outcome, Value};
+use freshet_plan::{Equality, Fault, Function, Outcome, Value};
 
 use super::argument::array_or_empty;
+use super::clashes::Meeting;
 use super::{cast, date};
 
 pub(super) fn functions() -> Vec<Function> {
@@ -13,26 +14,37 @@ pub(super) fn functions() -> Vec<Function> {
     });
     vec![
         Function::new("==", 2..=2, "a == b tests that both are equal and not null", |it| {
-            Ok(equal(it[0], it[1]).into())
+            Ok(compare(it[0], it[1])?.into())
         })
-        .as_equality(Some(key.makes_dates())),
-        Function::new(
-            "!=",
-            2..=2,
-            "a != b is the negation of a == b",
-            |it| Ok((!equal(it[0], it[1])).into()),
-        ),
+        .as_equality(Equality {
+            key_among_dates: Some(key.makes_dates().total(true)),
+            clashes: Some(Meeting::Equality.across_rows()),
+        }),
+        Function::new("!=", 2..=2, "a != b is the negation of a == b", |it| {
+            Ok((!compare(it[0], it[1])?).into())
+        }),
         Function::new("<", 2..=2, "a < b compares values of one type", |it| ordered(it, Ordering::is_lt)),
         Function::new("<=", 2..=2, "a <= b compares values of one type", |it| ordered(it, Ordering::is_le)),
         Function::new(">", 2..=2, "a > b compares values of one type", |it| ordered(it, Ordering::is_gt)),
         Function::new(">=", 2..=2, "a >= b compares values of one type", |it| ordered(it, Ordering::is_ge)),
         Function::new("in", 2..=2, "x in a tests that x equals an element of a", |it| is_in(it[0], it[1])),
-        Function::new("set_of", 1..=1, "set_of(a) prepares an array for in_set", |it| Ok(set_of(it[0]))),
+        Function::new("set_of", 1..=1, "set_of(a) prepares an array for in_set", |it| Ok(set_of(it[0])))
+            .total(true),
         Function::new("in_set", 2..=2, "in_set(x, set_of(a)) is x in a", |it| in_set(it[0], it[1])),
     ]
 }
 
-/// `a == b`. It raises no fault, since a join on it never compares most pairs.
+/// `a == b`.
+#[inline]
+fn compare(a: &Value, b: &Value) -> Result<bool, Fault> {
+    match (a, b) {
+        (Value::Int(a), Value::Int(b)) => Ok(a == b),
+        (Value::Text(a), Value::Text(b)) => Ok(a == b),
+        _ => Meeting::Equality.check(a, [b]).map(|()| equal(a, b)),
+    }
+}
+
+/// The same, but false for values that clash.
 #[inline]
 pub fn equal(a: &Value, b: &Value) -> bool {
     match (a, b) {
@@ -52,30 +64,36 @@ fn ordered(arguments: &[&Value], wanted: impl Fn(Ordering) -> bool) -> Outcome {
         (Value::Double(a, _), Value::Double(b, _)) => a.partial_cmp(b),
         (Value::Text(a), Value::Text(b)) => Some(a.cmp(b)),
         (a @ Value::Date(_), b @ Value::Text(_)) | (a @ Value::Text(_), b @ Value::Date(_)) => {
-            let date = |value| cast::to_date(value).map_err(|fault| fault.with_result(false.into()));
-            Some(date(a)?.cmp(&date(b)?))
+            Some(cast::to_date(a)?.cmp(&cast::to_date(b)?))
         }
         (a, b @ Value::Text(_)) | (b @ Value::Text(_), a) if a.is_number() => {
-            return Err(string_against_number(b));
+            return Err(Meeting::Order.fault(b));
+        }
+        (a, Value::Date(_)) | (Value::Date(_), a) if a.is_number() => {
+            return Err(
+                Fault::new("a number is ordered against a date; cast it with date(...)").with_example(a)
+            );
         }
         (a, b) => (!a.is_null() && a.type_name() == b.type_name()).then(|| a.cmp(b)),
     };
     Ok(order.is_some_and(wanted).into())
 }
 
-#[cold]
-fn string_against_number(string: &Value) -> Fault {
-    Fault::new("a string is ordered against a number, which is false; cast it first")
-        .with_example(string)
-        .with_result(false.into())
-}
-
 fn is_in(value: &Value, array: &Value) -> Outcome {
-    Ok(array_or_empty("in", array)?.iter().any(|item| equal(value, item)).into())
+    let items = array_or_empty("in", array)?;
+    membership(items.iter().any(|item| equal(value, item)), value, items)
 }
 
-/// A tuple of three sorted arrays: the elements; those that are dates; the dates that the others
-/// spell. What is no array stays, for `in_set` to judge.
+/// A value that is not found must not clash with any of the items.
+fn membership(is_found: bool, value: &Value, items: &[Value]) -> Outcome {
+    if !is_found {
+        Meeting::Equality.check(value, items)?;
+    }
+    Ok(is_found.into())
+}
+
+/// A tuple of three sorted arrays: the elements; those that are dates; the dates that the others spell. A fourth
+/// has their [`Meeting::representatives`]. What is no array stays, for `in_set` to judge.
 fn set_of(array: &Value) -> Value {
     let Some(items) = array.as_array() else { return array.clone() };
     let sorted = |mut items: Vec<Value>| {
@@ -88,15 +106,17 @@ fn set_of(array: &Value) -> Value {
         sorted(items.filter_map(date::of).map(Value::Date).collect())
     };
     let present = items.iter().filter(|item| !item.is_null()).cloned().collect();
-    Value::tuple([sorted(present), dates(false), dates(true)])
+    Value::tuple([sorted(present), dates(false), dates(true), Meeting::Equality.representatives(items)])
 }
 
 fn in_set(value: &Value, set: &Value) -> Outcome {
     let Value::Tuple(parts) = set else { return is_in(value, set) };
-    let [Value::Array(items), Value::Array(dates), Value::Array(spelled_dates)] = &parts[..] else {
+    let [Value::Array(items), Value::Array(dates), Value::Array(spelled_dates), Value::Array(kinds)] =
+        &parts[..]
+    else {
         return is_in(value, set);
     };
     let other_kind = if value.as_str().is_some() { dates } else { spelled_dates };
     let as_date = || date::of(value).is_some_and(|date| other_kind.binary_search(&Value::Date(date)).is_ok());
-    Ok((items.binary_search(value).is_ok() || (!other_kind.is_empty() && as_date())).into())
+    membership(items.binary_search(value).is_ok() || (!other_kind.is_empty() && as_date()), value, kinds)
 }

@@ -9,10 +9,12 @@ pub(super) fn functions() -> Vec<Function> {
     vec![
         Function::new("typeOf", 1..=1, "typeOf(x) gives the name of the type of x", |it| {
             Ok(it[0].type_name().into())
-        }),
+        })
+        .total(true),
         Function::new("toJson", 1..=1, "toJson(x) gives compact JSON, with fields sorted by name", |it| {
             Ok((*String::from_utf8_lossy(&sorted_json(it[0]))).into())
         })
+        .total(true)
         .costly(),
         null_for_null("parseJson", 1..=1, "parseJson(s) gives the value that the JSON text s spells", |it| {
             json::parse(text("parseJson", it[0])?).map_err(|_| needs("parseJson", "valid JSON", it[0]))
@@ -23,6 +25,7 @@ pub(super) fn functions() -> Vec<Function> {
             let digits = digest.iter().flat_map(|byte| [byte >> 4, byte & 0xf]);
             Ok(digits.filter_map(|digit| char::from_digit(digit.into(), 16)).collect::<String>().into())
         })
+        .total(true)
         .costly(),
     ]
 }

@@ -5,7 +5,7 @@ use freshet_plan::value::{BigDecimal, number};
 use freshet_plan::{Fault, Function, Outcome, Value};
 
 use super::argument::{double, finite, needs, null_for_null, whole};
-use super::arithmetic::{Arithmetic, division_by_zero, negate, overflow};
+use super::arithmetic::{Arithmetic, negate, overflow};
 
 pub(super) fn functions() -> Vec<Function> {
     vec![
@@ -21,6 +21,7 @@ pub(super) fn functions() -> Vec<Function> {
         real("log10", "log10(x) gives the logarithm to base 10", f64::log10),
         null_for_null("pow", 2..=2, "pow(x, y) gives x to the power y", |it| {
             finite("pow", double("pow", it[0])?.powf(double("pow", it[1])?))
+                .map_err(|fault| fault.with_example(it[0]))
         }),
         null_for_null("floor", 1..=1, "floor(x) gives the largest int not above x", |it| {
             to_int("floor", it[0], f64::floor, RoundingMode::Floor)
@@ -65,7 +66,7 @@ fn div(dividend: &Value, divisor: &Value) -> Outcome {
         _ => {
             let (a, b) = (decimal("div", dividend)?, decimal("div", divisor)?);
             if b.is_zero() {
-                return Err(division_by_zero());
+                return Ok(Value::Null);
             }
             let scale = a.fractional_digit_count().max(b.fractional_digit_count());
             let digits = |decimal: BigDecimal| decimal.with_scale(scale).into_bigint_and_scale().0;

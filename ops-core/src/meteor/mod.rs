@@ -4,6 +4,7 @@ mod aggregates;
 pub mod argument;
 mod arithmetic;
 pub mod cast;
+pub mod clashes;
 mod collections;
 mod comparison;
 pub mod date;
@@ -15,6 +16,7 @@ mod printf;
 mod regexes;
 mod steps;
 mod strings;
+mod summaries;
 #[cfg(test)]
 mod tests;
 
@@ -40,6 +42,7 @@ pub fn add_functions(package: &mut Package) {
         regexes::functions(),
         steps::functions(),
         strings::functions(),
+        summaries::functions(),
     ];
     groups.into_iter().flatten().for_each(|function| package.add_function(function));
     package.add_alias("strpos", "indexOf");

@@ -3,7 +3,7 @@
 use freshet_plan::{Function, Outcome, Value};
 use regex::{Match, Regex, RegexBuilder};
 
-use super::argument::{needs, text};
+use super::argument::{needs, printed, text};
 use super::pattern::Pattern;
 
 pub(super) fn functions() -> Vec<Function> {
@@ -15,17 +15,18 @@ pub(super) fn functions() -> Vec<Function> {
     };
     let like = Pattern { wanted: "a pattern", compile: |source, _| compile_like(source), ..regex() };
     let anchored = Pattern { compile: |source, _| compile_anchored(source), ..regex() };
-    let words = |value: &Value| Ok(Value::array(text("split", value)?.split_whitespace().map(Value::from)));
+    let words =
+        |value: &Value| Ok(Value::array(printed("split", value)?.split_whitespace().map(Value::from)));
     let separator = Pattern { omitted: Some(words), ..regex() };
     vec![
         like.function(
             "like",
             2..=2,
             "like(s, p) matches all of s; % is any run, _ any character",
-            |regex, it| Ok(regex.is_match(text("like", it[0])?).into()),
+            |regex, it| Ok(regex.is_match(&printed("like", it[0])?).into()),
         ),
         anchored.function("matches", 2..=2, "matches(s, re) tests that re matches all of s", |regex, it| {
-            Ok(regex.is_match(text("matches", it[0])?).into())
+            Ok(regex.is_match(&printed("matches", it[0])?).into())
         }),
         regex()
             .function("replace", 3..=3, "replace(s, re, t) replaces every match; $1 in t is a group", replace)
@@ -35,7 +36,7 @@ pub(super) fn functions() -> Vec<Function> {
                 "split",
                 1..=2,
                 "split(s[, re]) gives the pieces between matches, or the words",
-                |regex, it| Ok(Value::array(regex.split(text("split", it[0])?).map(Value::from))),
+                |regex, it| Ok(Value::array(regex.split(&printed("split", it[0])?).map(Value::from))),
             )
             .costly(),
         regex()
@@ -69,10 +70,10 @@ fn compile_like(pattern: &str) -> Result<Regex, String> {
 }
 
 fn replace(regex: &Regex, arguments: &[&Value]) -> Outcome {
-    let (subject, template) = (text("replace", arguments[0])?, text("replace", arguments[2])?);
+    let (subject, template) = (printed("replace", arguments[0])?, text("replace", arguments[2])?);
     let template = braced(template, regex.captures_len())
         .ok_or_else(|| needs("replace", "a group in the regex for each `$n`", arguments[2]))?;
-    Ok((*regex.replace_all(subject, template)).into())
+    Ok((*regex.replace_all(&subject, template)).into())
 }
 
 /// The template in the regex crate's syntax, where `$1st` would name a group. A group's number takes as many digits
@@ -96,7 +97,8 @@ fn braced(template: &str, groups: usize) -> Option<String> {
 }
 
 fn extract(regex: &Regex, arguments: &[&Value]) -> Outcome {
-    let Some(groups) = regex.captures(text("extract", arguments[0])?) else {
+    let subject = printed("extract", arguments[0])?;
+    let Some(groups) = regex.captures(&subject) else {
         return Ok(arguments.get(2).map_or(Value::Null, |default| Value::clone(default).or_null()));
     };
     let value = |group: Option<Match>| group.map_or(Value::Null, |group| group.as_str().into());

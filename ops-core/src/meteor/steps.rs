@@ -5,13 +5,14 @@ use freshet_plan::{Fault, Function, Outcome, Text, Value};
 
 use super::argument::{as_whole, null_for_null, position, whole};
 use super::arithmetic::Arithmetic;
+use super::cast;
 use super::date::{self, months_between};
 
 pub(super) fn functions() -> Vec<Function> {
     vec![
         Function::new("[]", 2..=2, "x[k] gives a field of an object or a date, or an element", |it| {
             Ok(match it[1] {
-                Value::Text(name) => field(it[0], name),
+                Value::Text(name) => field(it[0], name)?,
                 index => as_whole(index).map_or(Value::Missing, |index| it[0].element(index).clone()),
             })
         }),
@@ -29,11 +30,18 @@ pub(super) fn functions() -> Vec<Function> {
     ]
 }
 
-fn field(value: &Value, name: &Text) -> Value {
-    match value {
-        Value::Date(moment) => date::field(*moment, name).map_or(Value::Missing, Value::Int),
-        _ => value.field(name).clone(),
-    }
+/// A string has the fields of the date that it spells. If it starts with a digit and spells none, that is a fault.
+fn field(value: &Value, name: &Text) -> Outcome {
+    let moment = match value {
+        Value::Date(moment) => Some(*moment),
+        Value::Text(_) if date::field(Moment::from_micros(0), name).is_none() => None,
+        Value::Text(text) if text.starts_with(|first: char| first.is_ascii_digit()) => {
+            Some(cast::to_date(value)?)
+        }
+        Value::Text(_) => date::of(value),
+        _ => return Ok(value.field(name).clone()),
+    };
+    Ok(moment.and_then(|moment| date::field(moment, name)).map_or(Value::Missing, Value::Int))
 }
 
 fn slice(arguments: &[&Value]) -> Outcome {
@@ -52,7 +60,6 @@ fn span_field(name: &str, length: fn(Moment, Moment) -> i64) -> Function {
             return Ok(Value::Int(length(start, end)));
         }
         // No other difference has fields.
-        let difference = Arithmetic::Subtract.apply(it[0], it[1]);
-        difference.map(|_| Value::Missing).map_err(|fault| fault.with_result(Value::Missing))
+        Arithmetic::Subtract.apply(it[0], it[1]).map(|_| Value::Missing)
     })
 }

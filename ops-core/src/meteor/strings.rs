@@ -2,7 +2,7 @@
 
 use freshet_plan::{Function, Outcome, Value};
 
-use super::argument::{null_for_null, position, text, whole};
+use super::argument::{null_for_null, position, printed, whole};
 
 pub(super) fn functions() -> Vec<Function> {
     vec![
@@ -17,16 +17,16 @@ pub(super) fn functions() -> Vec<Function> {
             substring,
         ),
         null_for_null("startsWith", 2..=2, "startsWith(s, t) tests that s starts with t", |it| {
-            Ok(text("startsWith", it[0])?.starts_with(text("startsWith", it[1])?).into())
+            Ok(printed("startsWith", it[0])?.starts_with(&*printed("startsWith", it[1])?).into())
         }),
         null_for_null("endsWith", 2..=2, "endsWith(s, t) tests that s ends with t", |it| {
-            Ok(text("endsWith", it[0])?.ends_with(text("endsWith", it[1])?).into())
+            Ok(printed("endsWith", it[0])?.ends_with(&*printed("endsWith", it[1])?).into())
         }),
     ]
 }
 
 fn mapping(name: &'static str, summary: &'static str, map: fn(&str) -> Value) -> Function {
-    null_for_null(name, 1..=1, summary, move |it| text(name, it[0]).map(map))
+    null_for_null(name, 1..=1, summary, move |it| Ok(map(&printed(name, it[0])?)))
 }
 
 fn camel_case(text: &str) -> Value {
@@ -40,7 +40,7 @@ fn camel_case(text: &str) -> Value {
 }
 
 fn substring(arguments: &[&Value]) -> Outcome {
-    let text = text("substring", arguments[0])?;
+    let text = printed("substring", arguments[0])?;
     let length = text.chars().count();
     let byte_at = |index: &Value| {
         let index = position(whole("substring", index)?, length);

@@ -77,12 +77,12 @@ fn arithmetic() {
         * ["#1e-4000", "#1e-4000"] => !null
         / [6, 3] => 2.0
         / ["#1", 4] => 0.25
-        / [1, 0] => !null
-        / [[4, [1]], [2, [0]]] => ![2.0,[null]]
+        / [1, 0] => null
+        / [[4, [1]], [2, [0]]] => [2.0,[null]]
         % [-7, 3] => -1
         % ["#-7.5", 2] => -1.5
         % [-9223372036854775808, -1] => 0
-        % [1, 0] => !null
+        % [1, 0] => null
         neg [[1, null, 2.5]] => [-1,null,-2.5]
         neg [-9223372036854775808] => !null"##,
     );
@@ -94,17 +94,26 @@ fn comparisons_and_steps() {
         r#"
         == [1, 1.0] => true
         == [null, null] => false
-        == ["1", 1] => false
+        == ["1", 1] => !null
+        == [17, " 1.8e1"] => !null
+        == [17, "n/a"] => false
+        == [17, "inf"] => false
+        != ["017", 17] => !null
+        == ["@2012-06-01", "01/06/2012"] => !null
+        > ["@2012-06-01", 20120101] => !null
+        in ["17", [17]] => !null
+        in ["17", [17, "17"]] => true
+        in ["n/a", [17]] => false
         == [[null], [null]] => true
         == ["1 Jun 2012", "@2012-06-01"] => true
         == ["1 Jun 2012", "2012-06-01"] => false
         != [null, null] => true
         < [1, 1.5] => true
-        < [1, "2"] => !false
+        < [1, "2"] => !null
         <= [null, null] => false
         > [[1, 0], [1]] => true
         >= ["@2012-06-01", "2012/05/31"] => true
-        < ["soon", "@2012-06-01"] => !false
+        < ["soon", "@2012-06-01"] => !null
         in [1, [1.0]] => true
         in [null, [null]] => false
         in [1, null] => false
@@ -114,7 +123,10 @@ fn comparisons_and_steps() {
         [] [[1, 2], 0.5] => missing
         [] ["@2012-06-03", "weekday"] => 7
         [] ["@1969-12-31T23:59:58.5", "second"] => 58
-        [] ["2012-06-03", "year"] => missing
+        [] ["2012-06-03", "year"] => 2012
+        [] ["2012-02-31", "year"] => !null
+        [] ["2012-02-31", "name"] => missing
+        [] ["unknown", "year"] => missing
         [:] [[0, 1, 2, 3], 1, 2] => [1,2]
         [:] [[0, 1, 2, 3], -9, -1] => [0,1,2,3]
         [:] [[0, 1, 2, 3], 0, -5] => []
@@ -128,7 +140,8 @@ fn comparisons_and_steps() {
 #[test]
 fn a_prepared_set_answers_as_in_does() {
     let library = library();
-    let values = arguments(r#"[null, "?", 1, 1.0, 0, "a", "1970-01-01", "1970/01/01", "@1970-01-01", [1]]"#);
+    let values =
+        arguments(r#"[null, "?", 1, 1.0, 0, "1", "a", "1970-01-01", "1970/01/01", "@1970-01-01", [1]]"#);
     let pairs = values.iter().flat_map(|a| values.iter().map(|b| Value::array([a.clone(), b.clone()])));
     for array in pairs.chain(values.clone()).map(Expr::Const) {
         let set = unprepared(&library, "set_of", vec![array.clone()]);
@@ -171,7 +184,14 @@ fn casts() {
         (date) ["June 1, 2012"] => "2012-06-01"
         (date) ["9999-12-31"] => "9999-12-31"
         (date) ["0000-01-01"] => "0000-01-01"
-        (date) [1000] => "1970-01-01T00:00:01Z"
+        (date) [1714003200000] => "2024-04-25"
+        (date) [-631152000000] => "1950-01-01"
+        (date) [253402214400000] => "9999-12-31"
+        (date) [0] => "1970-01-01"
+        (date) [20240425] => !null
+        (date) [45407.5] => !null
+        (date) [1714003200] => !null
+        (date) [20240425103000] => !null
         (date) [9000000000000000] => !null
         (date) ["2011-02-29"] => !null
         (date) ["2012-06-01T24:00"] => !null
@@ -192,7 +212,7 @@ fn dates() {
         span.hour ["2012-06-03", "2012-06-01"] => 48
         span.year [null, "2012-06-01"] => missing
         span.year [3, 1] => missing
-        span.year ["@2012-06-01", "never"] => !missing
+        span.year ["@2012-06-01", "never"] => !null
         addMonths ["2012-01-31T10:00", 1] => "2012-02-29T10:00:00Z"
         addMonths ["2012-01-31", -2] => "2011-11-30"
         addMonths ["2012-01-31", 9223372036854775807] => !null
@@ -228,7 +248,12 @@ fn arrays_and_objects() {
         unionAll [null, [1], [1]] => [1,1]
         length [[null]] => 1
         length [1] => !null
-        sort [["a", 1.0, null, 1]] => [null,1,1.0,"a"]
+        sort [[[], 1.0, null, 1]] => [null,1,1.0,[]]
+        sort [["a", 1]] => !null
+        sort [["@2012-06-02", "1 Jun 2012"]] => ["2012-06-01","2012-06-02"]
+        median [[1, "a", 2]] => !null
+        contains [["1"], 1] => !null
+        contains [["2012-06-01"], "@2012-06-01"] => true
         distinct [[1.0, 2, 1]] => [1,2]
         flatten [[1, [2, [3]]]] => [1,2,[3]]
         contains [[1], 1.0] => true
@@ -249,6 +274,9 @@ fn strings() {
         r#"
         upper ["straße"] => "STRASSE"
         lower [1] => !null
+        substring ["@2012-06-01", 0, 4] => "2012"
+        like ["@2012-06-01", "2012-%"] => true
+        startsWith ["a", null] => null
         camelCase [" éA  bC"] => " Éa  Bc"
         substring ["😀abc", 1, -1] => "ab"
         substring ["abc", 2, 1] => ""
@@ -296,7 +324,9 @@ fn numbers() {
         floor [1e30] => !null
         div [-7, 2] => -3
         div [7.5, 2] => 3
-        div [1, 0] => !null
+        div [1, 0] => null
+        div [1, null] => null
+        pow [2, null] => null
         round [-2.5] => -3
         round [2.675, 2] => 2.68
         round [0.005, 2] => 0.01

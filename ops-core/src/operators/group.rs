@@ -4,7 +4,9 @@ use freshet_plan::operator::syntax::keys_in_record;
 use freshet_plan::operator::{
     Application, Context, DataSet, Expansion, Input, Meaning, Operator, Property, PropertyKind, Scope,
 };
-use freshet_plan::{Expr, Function, Grouped, Key, Member, Node, ScriptFault, Value};
+use freshet_plan::{Expr, Function, Grouped, Key, Member, Node, ScriptFault, Span, Value, builtins};
+
+use crate::meteor::clashes::Meeting;
 
 pub(super) fn operators() -> Vec<Operator> {
     vec![
@@ -83,10 +85,13 @@ fn group(context: &mut dyn Context, application: &Application) -> Expansion {
         };
         Grouped { node: input.data.records(), keys, item: Expr::Column(0) }
     };
+    let mut checks = Vec::new();
     let groups = if keys.is_empty() {
         Node::group_all(inputs.iter().map(|input| (input.data.records(), Expr::Column(0))).collect())
     } else {
-        Node::group(inputs.iter().zip(&keys).map(grouped).collect())
+        let grouped = Vec::from_iter(inputs.iter().zip(&keys).map(grouped));
+        checks = key_checks(&grouped, &application.span);
+        Node::group(grouped)
     };
 
     let mut bags = Expr::columns(key_columns..groups.width());
@@ -96,7 +101,23 @@ fn group(context: &mut dyn Context, application: &Application) -> Expansion {
         scope = scope.input(input, Meaning::Group { bag: bags[place].clone(), keys });
     }
     let default = if bags.len() == 1 { bags.remove(0) } else { Expr::Array(bags) };
-    results(context, application, &groups, &scope, default)
+    let results = results(context, application, &groups, &scope, default)?.remove(0);
+    Ok(vec![DataSet::new(results.node.checked_by(checks))])
+}
+
+/// Checks that no key of one input is kept from its group in another only by being a string.
+fn key_checks(inputs: &[Grouped], span: &Span) -> Vec<Node> {
+    let (clashes, mut checks) = (Meeting::Keys.across_rows(), Vec::new());
+    for (place, left) in inputs.iter().enumerate() {
+        for right in &inputs[place + 1..] {
+            checks.extend((0..left.keys.len()).map(|key| {
+                let [left, right] =
+                    [left, right].map(|it| (&it.node, vec![builtins::tried(it.keys[key].clone())]));
+                clashes.between(left, right, span)
+            }));
+        }
+    }
+    checks
 }
 
 fn pivot(context: &mut dyn Context, application: &Application) -> Expansion {
@@ -108,7 +129,8 @@ fn pivot(context: &mut dyn Context, application: &Application) -> Expansion {
             keys.sort_by(Value::cmp_spelled);
             keys.dedup();
             Ok(Value::array(keys))
-        });
+        })
+        .total(true);
     let nested = context.resolve(settings.required("around"), &Scope::of(input))?;
     let (key, bag) = (Expr::Column(0), Expr::Column(1));
     let keys = Expr::call(&keys_within, vec![nested], &application.span)?;

@@ -3,7 +3,9 @@
 use freshet_plan::operator::{
     Application, Context, DataSet, Expansion, Form, Input, Meaning, Operator, Property, Scope, Syntax,
 };
-use freshet_plan::{Expr, Member, Node, ScriptFault, Value};
+use freshet_plan::{Expr, Fault, Function, Member, Node, Outcome, ScriptFault, Value};
+
+use crate::meteor::equal;
 
 type Select = fn(&[Node], usize, Expr) -> Node;
 
@@ -61,9 +63,36 @@ fn join(context: &mut dyn Context, application: &Application) -> Expansion {
     let (nodes, scope) = sides(inputs);
     let preserved = settings.get("preserve").map_or(Ok(Vec::new()), |it| preserved(it, inputs))?;
     let condition = settings.get("where").map_or(Ok(Expr::TRUE), |it| context.resolve(it, &scope))?;
-    let merged = Expr::Object((0..inputs.len()).map(|column| Member::Spread(Expr::Column(column))).collect());
-    let result = settings.get("into").map_or(Ok(merged), |it| context.resolve(it, &scope))?;
-    Ok(vec![DataSet::from_rows(&Node::outer_join(&nodes, &preserved, condition, Value::Missing), result)])
+    let into = settings.get("into").map(|it| context.resolve(it, &scope)).transpose()?;
+    let rows = Node::outer_join(&nodes, &preserved, condition, Value::Missing);
+    if let Some(result) = into {
+        return Ok(vec![DataSet::from_rows(&rows, result)]);
+    }
+    let agree = Function::new("fields_agree", .., "Checks that the records can be merged", fields_agree);
+    let rows = rows.filter(Expr::call(&agree, rows.columns(), &application.span)?);
+    Ok(vec![DataSet::from_rows(
+        &rows,
+        Expr::Object(rows.columns().into_iter().map(Member::Spread).collect()),
+    )])
+}
+
+/// True, unless merging the records would lose a value.
+fn fields_agree(records: &[&Value]) -> Outcome {
+    for (place, record) in records.iter().enumerate().skip(1) {
+        let Value::Object(fields) = record else { continue };
+        for (name, value) in fields.iter() {
+            let mut earlier = records[..place].iter().map(|other| other.field(name));
+            if let Some(other) =
+                earlier.find(|other| !other.is_missing() && *other != value && !equal(other, value))
+            {
+                let name = name.as_str();
+                let cause =
+                    format!("the joined records have two values for `{name}`; say with `into` which to keep");
+                return Err(Fault::new(cause).with_example(&Value::array([other.clone(), value.clone()])));
+            }
+        }
+    }
+    Ok(true.into())
 }
 
 fn join_one_side(context: &mut dyn Context, application: &Application, select: Select) -> Expansion {

@@ -5,6 +5,8 @@ use freshet_plan::operator::{
 };
 use freshet_plan::{Expr, Fault, Function, ScriptFault, SortKey, Text, Value, builtins};
 
+use crate::meteor::clashes::Meeting;
+
 pub(super) fn operators() -> Vec<Operator> {
     vec![
         Operator::new("sort", "The records, ordered by a key", sort)
@@ -45,6 +47,8 @@ fn sort(context: &mut dyn Context, application: &Application) -> Expansion {
             return Err(fault.with_help("write `on [$x.a, $x.b] order [desc, asc]`"));
         }
     };
+    let compared =
+        Vec::from_iter((1..).zip(&keys).flat_map(|(column, key)| parts_of(key, Expr::Column(column))));
     // Ties go by the record as it is now, whatever later operators make of it.
     let mut columns = vec![Expr::Column(0)];
     if !matches!(keys[..], [Expr::Column(0)]) {
@@ -56,7 +60,16 @@ fn sort(context: &mut dyn Context, application: &Application) -> Expansion {
         .zip(descending)
         .map(|(column, descending)| SortKey { column, descending })
         .collect();
-    Ok(vec![DataSet { node: input.data.node.project(columns), order }])
+    let (node, clashes) = (input.data.node.project(columns), Meeting::Order.across_rows());
+    let check =
+        |part: Expr| clashes.between((&node, vec![part.clone()]), (&node, vec![part]), &application.span);
+    Ok(vec![DataSet { node: node.checked_by(compared.into_iter().map(check)), order }])
+}
+
+/// The parts of a key's `value` that are compared by themselves.
+fn parts_of(key: &Expr, value: Expr) -> Vec<Expr> {
+    let Expr::Array(parts) = key else { return vec![value] };
+    (0..).zip(parts).flat_map(|(at, part)| parts_of(part, value.clone().index(at))).collect()
 }
 
 fn limit(context: &mut dyn Context, application: &Application) -> Expansion {

@@ -38,7 +38,8 @@ fn split(context: &mut dyn Context, application: &Application) -> Expansion {
             } else {
                 Value::array([it[0].clone()])
             })
-        });
+        })
+        .total(true);
     let array = context.resolve(settings.required("on"), &Scope::of(input))?;
     let array = Expr::call(&as_array, vec![array], &application.span)?;
     let Some(into) = settings.get("into") else {

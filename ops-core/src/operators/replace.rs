@@ -6,6 +6,9 @@ use freshet_plan::{
     ArrayOp, Expr, Fault, Function, Key, Lambda, Local, Node, Outcome, Text, Value, builtins,
 };
 
+use crate::meteor::clashes::Meeting;
+use crate::meteor::date;
+
 pub(super) fn operators() -> Vec<Operator> {
     let declare = |name, summary, each_element| {
         Operator::new(name, summary, move |context, it| replace(context, it, each_element)).with([
@@ -30,6 +33,8 @@ fn replace(context: &mut dyn Context, application: &Application, each_element: b
     let entry = Function::new("dictionary_entry", 1..=1, "A record as `[key, value]`", |it| entry(it[0]));
     let entry = Expr::call(&entry, vec![Expr::Column(0)], &with.span)?;
     let dictionary = Expr::Scalar(Node::group_all(vec![(context.data_set(with)?.node, entry)]));
+    let indexed = Function::new("dictionary", 1..=1, "Prepares the sorted entries", |it| Ok(indexed(it[0])));
+    let dictionary = Expr::call(&indexed.total(true), vec![dictionary], span)?;
     let local = Local::fresh();
     let value = Expr::Local(local);
     let default = match settings.get("default") {
@@ -39,7 +44,7 @@ fn replace(context: &mut dyn Context, application: &Application, each_element: b
         None => value.clone(),
     };
     let look_up = Function::new("look_up", 2..=2, "The smallest value of a key; else missing", |it| {
-        Ok(look_up(it[0], it[1]))
+        look_up(it[0], it[1])
     });
     let found = Expr::call(&look_up, vec![dictionary, value.clone()], span)?.or_else(default);
     let body = Expr::choose(builtins::is_null(value.clone()), value, found);
@@ -53,7 +58,7 @@ fn replace(context: &mut dyn Context, application: &Application, each_element: b
     let put = Function::new("put", 2..=2, "The record with another value at a path", move |it| {
         Ok(put(it[0], &path, it[1]).or_null())
     });
-    let record = Expr::call(&put.depending_on(place), vec![Expr::Column(0), new], span)?;
+    let record = Expr::call(&put.total(true).depending_on(place), vec![Expr::Column(0), new], span)?;
     Ok(vec![DataSet::new(input.data.node.project(vec![record]))])
 }
 
@@ -68,10 +73,30 @@ fn entry(record: &Value) -> Outcome {
     }
 }
 
-fn look_up(dictionary: &Value, key: &Value) -> Value {
-    let entries = dictionary.as_array().unwrap_or_default();
-    let first = entries.get(entries.partition_point(|entry| entry.element(0) < key));
-    first.filter(|entry| entry.element(0) == key).map_or(Value::Missing, |entry| entry.element(1).clone())
+/// A tuple of the entries; the entries whose keys spell dates, under those dates; and the keys' representatives.
+fn indexed(entries: &Value) -> Value {
+    let all = entries.as_array().unwrap_or_default();
+    let dated = |entry: &Value| {
+        let key = entry.element(0);
+        Some(Value::array([key.as_str().and(date::of(key))?.into(), entry.element(1).clone()]))
+    };
+    let mut by_date = Vec::from_iter(all.iter().filter_map(dated));
+    by_date.sort_by(Value::cmp_spelled);
+    let keys = Meeting::Equality.representatives(all.iter().map(|entry| entry.element(0)));
+    Value::tuple([entries.clone(), Value::array(by_date), keys])
+}
+
+fn look_up(dictionary: &Value, key: &Value) -> Outcome {
+    let part = |place: i64| dictionary.element(place).as_array().unwrap_or_default();
+    let find = |entries: &[Value], key: &Value| {
+        let first = entries.get(entries.partition_point(|entry| entry.element(0) < key));
+        first.filter(|entry| entry.element(0) == key).map(|entry| entry.element(1).clone())
+    };
+    let as_date = || find(part(i64::from(key.as_str().is_none())), &date::of(key)?.into());
+    match find(part(0), key).or_else(as_date) {
+        Some(found) => Ok(found),
+        None => Meeting::Equality.check(key, part(2)).map(|()| Value::Missing),
+    }
 }
 
 /// `within`, with `new` in the place of what is at the path. A path that leads nowhere changes nothing.

@@ -31,6 +31,9 @@ pub fn functions() -> Vec<Function> {
         Function::new("(complex)", 2..=2, "Casts to the tuple, bag or map type of a pattern", |it| {
             complex::convert(it[0], it[1])
         }),
+        Function::new("(long sum)", 1..=1, "An open sum of longs, unless it overflows", |it| fitting(it[0]))
+            .passing_first()
+            .may_fail(),
         Function::new("(number)", 1..=1, "A bytearray as a double, to be aggregated", |it| {
             to_real(it[0]).map_err(|_| {
                 Fault::new("a bytearray to aggregate is not a number").with_example(it[0]).fatal()
@@ -38,6 +41,13 @@ pub fn functions() -> Vec<Function> {
         })
         .may_fail(),
     ]
+}
+
+/// The result of an open sum, unless it has overflowed. Apache Pig would let it wrap around.
+pub fn fitting(sum: &Value) -> Outcome {
+    let cause = "a sum overflows the longs; cast the field to biginteger or double first";
+    freshet_plan::sum::overflow_in(sum)
+        .map_or_else(|| Ok(sum.clone()), |total| Err(Fault::new(cause).with_example(total).fatal()))
 }
 
 /// Converts to the simple type of that name.

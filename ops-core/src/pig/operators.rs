@@ -9,7 +9,7 @@ use super::{int, strict, text};
 
 pub fn functions() -> Vec<Function> {
     let mut all = vec![
-        comparison("==", Ordering::is_eq).as_equality(None),
+        comparison("==", Ordering::is_eq).as_equality(Default::default()),
         comparison("!=", Ordering::is_ne),
         comparison("<", Ordering::is_lt),
         comparison("<=", Ordering::is_le),

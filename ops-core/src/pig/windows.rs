@@ -29,7 +29,7 @@ pub fn functions() -> Vec<Function> {
     let summary =
         "Over(bag, function [, rows before, rows after [, arguments]]) has a tuple for each of the bag's";
     vec![
-        Function::new("Over", 2.., summary, over).prepared_by(|constants| match constants[1] {
+        Function::new("Over", 2.., summary, over).may_fail().prepared_by(|constants| match constants[1] {
             Some(Value::Text(name)) => check(&name.to_lowercase(), constants.len()).map(|()| None),
             _ => Err("the second argument of `Over` must be a constant, such as 'sum(int)'".to_owned()),
         }),
@@ -149,8 +149,11 @@ fn sums(
         match function {
             "count" => Ok(Value::Int(count)),
             _ if count == 0 => Ok(Value::Null),
-            "sum" => sum.total(freshet_plan::Summary::WrappingSum),
-            _ => Ok((real(&sum.total(freshet_plan::Summary::WrappingSum)?) / count as f64).into()),
+            "sum" => casts::fitting(&sum.total(freshet_plan::Summary::OpenSum)?),
+            _ => {
+                let total = sum.total(freshet_plan::Summary::OpenSum)?;
+                Ok((real(freshet_plan::sum::overflow_in(&total).unwrap_or(&total)) / count as f64).into())
+            }
         }
     };
     frames.map(result).collect()

@@ -37,16 +37,16 @@ impl Items {
         FIRST_PART + place
     }
 
-    /// `eager` is false in the branches of a conditional, where only paths are sure to raise no needless fault.
+    /// `eager` is false in the branches of a conditional and within `try`, where only paths are sure to raise no needless fault.
     fn take_parts(&mut self, expr: &mut Expr, bound: &mut Vec<Local>, eager: bool) {
         let uses_local = expr.contains(|part| matches!(part, Expr::Local(local) if bound.contains(local)));
-        let movable = expr.as_path().is_some() || (eager && !uses_local && !expr.may_fail());
+        let movable = expr.as_path().is_some() || (eager && !uses_local && !expr.may_fail_fatally());
         if let Some(side) = side_of(expr).filter(|_| movable) {
             let place = self.add(&expr.clone().map_columns(|_| Expr::Column(0)), side);
             *expr = Expr::Column(side).index(place as i64);
             return;
         }
-        let (conditional, mut eager_here) = (matches!(expr, Expr::If(_)), eager);
+        let (conditional, mut eager_here) = (matches!(expr, Expr::If(_)), eager && !expr.catches());
         expr.for_each_part_mut(|part, locals| {
             bound.extend(locals);
             self.take_parts(part, bound, eager_here);

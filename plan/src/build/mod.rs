@@ -1,12 +1,16 @@
 //! The vocabulary that operators expand into: relational operations, each a few primitives.
 
+mod clashes;
 mod join;
+mod join_sides;
 mod numbered;
 mod scalars;
 
 use std::sync::Arc;
 
+pub use clashes::Clashes;
 pub(crate) use join::{JoinKeys, join_on_grid};
+pub(crate) use scalars::has_one_row;
 
 use crate::diagnostic::Span;
 use crate::expr::Expr;

@@ -1,24 +1,48 @@
 //! Turns references to other collections into broadcasts.
 
+use crate::builtins;
+use crate::diagnostic::Span;
 use crate::expr::Expr;
+use crate::fault::Fault;
+use crate::function::Function;
 use crate::primitive::{Node, Primitive, Step};
 
 /// Gives `input` with a further column for each part of `exprs` that reads another collection, and makes `exprs`
 /// read those columns. As much as possible is computed once, before the broadcast.
 pub(super) fn broadcast(input: &Node, exprs: &mut [Expr]) -> Node {
     let mut sides: Vec<Node> = Vec::new();
-    for expr in exprs.iter_mut().filter(|expr| expr.contains(|part| matches!(part, Expr::Scalar(_)))) {
-        *expr = std::mem::replace(expr, Expr::NULL).replace(&mut |part| {
-            let side = side_computing(part)?;
-            let known = sides.iter().position(|known| known.fingerprint() == side.fingerprint());
-            let index = known.unwrap_or_else(|| {
-                sides.push(side);
-                sides.len() - 1
-            });
-            Some(Expr::Column(input.width() + index))
+    let mut column_of = |side: Node| {
+        let known = sides.iter().position(|known| known.fingerprint() == side.fingerprint());
+        let index = known.unwrap_or_else(|| {
+            sides.push(side);
+            sides.len() - 1
         });
+        Expr::Column(input.width() + index)
+    };
+    for expr in exprs.iter_mut().filter(|expr| expr.contains(|part| matches!(part, Expr::Scalar(_)))) {
+        take_sides(expr, false, &mut column_of);
     }
     sides.into_iter().fold(input.clone(), |input, side| Node::new(Primitive::Broadcast, vec![input, side]))
+}
+
+/// `is_caught` tells whether a call around `expr` catches its data faults.
+fn take_sides(expr: &mut Expr, is_caught: bool, column_of: &mut dyn FnMut(Node) -> Expr) {
+    // The side then catches the fault, and each row that needs the value raises one in its place.
+    let is_boxed = is_caught && expr.may_fault();
+    let boxed = is_boxed.then(|| builtins::tried(Expr::Tuple(vec![expr.clone()])));
+    let Some(side) = side_computing(boxed.as_ref().unwrap_or(expr)) else {
+        let is_caught = is_caught || expr.catches();
+        return expr.for_each_part_mut(|part, _| take_sides(part, is_caught, column_of));
+    };
+    *expr = column_of(side);
+    if is_boxed {
+        let unbox =
+            Function::new("unbox", 1..=1, "The value that a side has computed", |it| match it[0].is_null() {
+                true => Err(Fault::new("a value of another data set cannot be computed")),
+                false => Ok(it[0].element(0).clone()),
+            });
+        *expr = Expr::Call(unbox, vec![expr.clone()], Span::nowhere().strict(true));
+    }
 }
 
 /// The collection whose one row is the value of `expr`, if that depends on one other collection and nothing else.
@@ -27,7 +51,7 @@ fn side_computing(expr: &Expr) -> Option<Node> {
     expr.walk(&mut |part| read.extend(if let Expr::Scalar(node) = part { Some(node) } else { None }));
     let first = *read.first()?;
     if !expr.is_row_independent()
-        || expr.may_fail()
+        || expr.may_fail_fatally()
         || read.iter().any(|it| it.fingerprint() != first.fingerprint())
     {
         return None;
@@ -40,7 +64,8 @@ fn side_computing(expr: &Expr) -> Option<Node> {
     Some(all.project(vec![Expr::Column(0).index(0).or_else(Expr::NULL)]).project(vec![value]))
 }
 
-fn has_one_row(node: &Node) -> bool {
+/// Whether the node has exactly one row, whatever the inputs are.
+pub(crate) fn has_one_row(node: &Node) -> bool {
     match node.primitive() {
         Primitive::Reduce(reduce) => reduce.always,
         Primitive::Rows { rows, .. } => rows.len() == 1,

@@ -2,7 +2,7 @@
 
 use super::Expr;
 use crate::batch::{Batch, Column};
-use crate::fault::Faults;
+use crate::fault::{Fault, Faults};
 use crate::operator::effects::Access;
 use crate::value::Value;
 
@@ -36,6 +36,9 @@ impl Expr {
                 };
                 rows.map(object).collect()
             }
+            Expr::Call(function, arguments, _) if function.traits().catches => {
+                super::catching::eval(function, arguments, batch, faults)
+            }
             // Annotations are many times the size of their text, so each row's are dropped while still in the cache.
             Expr::Call(_, arguments, _)
                 if arguments.iter().any(Expr::makes_annotations) && !self.wants_batches() =>
@@ -47,7 +50,8 @@ impl Expr {
             }
             Expr::Call(function, arguments, span) => {
                 let arguments = eval_all(arguments);
-                let mut on_fault = |row: usize, fault| faults.raise(span, fault, batch.copies[row]);
+                let mut on_fault =
+                    |row: usize, fault: Fault| faults.raise(span, fault.of_call_at(span), batch.copies[row]);
                 function.body().call_batch(&arguments, batch.len(), &mut on_fault)
             }
             Expr::If(parts) => {

@@ -10,7 +10,7 @@ impl Summary {
         match self {
             Summary::Count => "count",
             Summary::Sum => "sum",
-            Summary::WrappingSum => "wrapping_sum",
+            Summary::OpenSum => "open_sum",
             Summary::WideSum => "wide_sum",
             Summary::Min => "min",
             Summary::Max => "max",

@@ -82,6 +82,12 @@ impl<'a> Scope<'a> {
                 let first = self.eval(&parts[0], faults);
                 return if first.is_missing() { self.eval(&parts[1], faults) } else { first };
             }
+            Expr::Call(function, arguments, _) if function.traits().catches => {
+                let first = Faults::listed(|faults| self.value(&arguments[0], faults));
+                let others =
+                    |faults: &mut Faults| arguments[1..].iter().map(|it| self.value(it, faults)).collect();
+                super::catching::settle(function, first, others, self.copies, faults)
+            }
             Expr::Call(function, arguments, span) => {
                 let values: SmallVec<[_; 4]> = arguments.iter().map(|it| self.eval(it, faults)).collect();
                 let values: SmallVec<[&Value; 4]> = values.iter().map(AsRef::as_ref).collect();
@@ -95,7 +101,7 @@ impl<'a> Scope<'a> {
     fn or_null(self, outcome: Outcome, span: &Span, faults: &mut Faults) -> Value {
         outcome.unwrap_or_else(|mut fault| {
             let result = fault.take_result();
-            faults.raise(span, fault, self.copies);
+            faults.raise(span, fault.of_call_at(span), self.copies);
             result
         })
     }
@@ -179,7 +185,10 @@ impl Summary {
         let present = items.iter().filter(|item| !item.is_null());
         match self {
             Summary::Count => Ok(Value::Int(present.count() as i64)),
-            Summary::Sum | Summary::WrappingSum | Summary::WideSum => {
+            Summary::Sum | Summary::OpenSum | Summary::WideSum => {
+                if let Some(other) = present.clone().find(|item| !item.is_number()) {
+                    return Err(Fault::new("a sum over values that are not numbers").with_example(other));
+                }
                 let mut sum = ExactSum::default();
                 present.for_each(|item| sum.add(item, 1));
                 sum.total(self)

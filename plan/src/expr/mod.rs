@@ -4,6 +4,7 @@
 //! arrays that can stand for a group. All that differs between the languages is a [`Function`].
 
 mod batch_eval;
+mod catching;
 mod display;
 mod eval;
 mod simplify;
@@ -38,7 +39,7 @@ pub enum Expr {
     Or(Box<[Expr; 2]>),
     /// The first, or the second if that is missing.
     OrElse(Box<[Expr; 2]>),
-    /// A fault in the function gives null and is counted at the span.
+    /// A fault in the function gives null and is counted at the span, which says whether it fails the run.
     Call(Function, Vec<Expr>, Span),
     /// The lambda's body, with its local bound to the value.
     Let(Box<Expr>, Box<Lambda>),
@@ -72,8 +73,9 @@ pub enum Summary {
     /// The exact sum, rounded once if any element is a double; the int 0 for no elements. An element that is no
     /// number, an int overflow and a result that is not finite are faults.
     Sum,
-    /// As `Sum`, but ints wrap around, and NaN and the infinities are results.
-    WrappingSum,
+    /// As `Sum`, but numbers raise no fault, which leaves the verdict to a later call. NaN and the infinities are
+    /// results, and where ints overflow it gives what [`crate::sum::overflow_in`] recognises.
+    OpenSum,
     /// As `Sum`, but a decimal where ints overflow.
     WideSum,
     /// Null for no elements.

@@ -17,7 +17,10 @@ impl Expr {
             return Expr::Const(value);
         }
         // Dropping a part could drop the failure that it raises.
-        if self.may_fail() { self } else { self.simplify_outermost() }
+        match &self {
+            Expr::Get(part, _) | Expr::Let(part, _) if part.may_fail() => self,
+            _ => self.simplify_outermost(),
+        }
     }
 
     fn simplify_outermost(self) -> Expr {
@@ -100,6 +103,7 @@ impl Expr {
             Expr::OrElse(parts) => parts.iter().any(Expr::is_never_missing),
             Expr::Let(_, lambda) => lambda.body.is_never_missing(),
             Expr::Over(_, operation) => matches!(**operation, ArrayOp::Summarise(..)),
+            Expr::Call(_, arguments, _) if self.catches() => arguments[0].is_never_missing(),
             _ => false,
         }
     }

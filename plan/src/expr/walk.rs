@@ -3,7 +3,7 @@
 use super::{ArrayOp, ColumnPath, Expr, Local, Member};
 use crate::diagnostic::Span;
 use crate::fingerprint::Fingerprint;
-use crate::function::Traits;
+use crate::function::{Cost, Traits};
 
 /// Visits each direct part of `$expr` with the locals that are bound around that part, by `&` or `&mut`.
 macro_rules! visit_parts {
@@ -146,8 +146,62 @@ impl Expr {
         self.contains(|part| matches!(part, Expr::Call(function, ..) if test(function.traits())))
     }
 
+    /// Whether it can fail the run, and so must see exactly the rows that the script gives it.
     pub fn may_fail(&self) -> bool {
+        self.may_fail_fatally() || self.may_fault()
+    }
+
+    /// Whether it can fail the run in a way that nothing catches.
+    pub fn may_fail_fatally(&self) -> bool {
         self.calls(|traits| traits.may_fail)
+    }
+
+    /// Whether it can raise a data fault that it does not catch itself.
+    pub fn may_fault(&self) -> bool {
+        let mut may_fault = self.is_strict_site();
+        self.for_each_part(|part, _| may_fault = may_fault || (!self.catches() && part.may_fault()));
+        may_fault
+    }
+
+    /// Whether this itself, apart from its parts, can raise a data fault.
+    fn is_strict_site(&self) -> bool {
+        match self {
+            Expr::Call(function, _, span) => span.is_strict && !function.traits().is_total,
+            Expr::Over(_, operation) => matches!(&**operation, ArrayOp::Summarise(_, span) if span.is_strict),
+            _ => false,
+        }
+    }
+
+    pub fn catches(&self) -> bool {
+        matches!(self, Expr::Call(function, ..) if function.traits().catches)
+    }
+
+    /// Whether computing it a second time costs little, and nobody can observe that.
+    pub fn is_cheap(&self) -> bool {
+        !self.calls(|traits| traits.cost == Cost::Costly || traits.may_fail)
+    }
+
+    /// As [`Expr::replace`]. `replacement` also learns whether each data fault of the part is sure to be one of the
+    /// whole: that is, whether the part is always evaluated, and nothing catches its faults.
+    pub(crate) fn replace_knowing_certainty(
+        mut self,
+        is_certain: bool,
+        replacement: &mut dyn FnMut(&Expr, bool) -> Option<Expr>,
+    ) -> Expr {
+        if let Some(new) = replacement(&self, is_certain) {
+            return new;
+        }
+        let mut certain_parts = match self {
+            _ if !is_certain || self.catches() => 0,
+            Expr::If(_) | Expr::And(_) | Expr::Or(_) | Expr::OrElse(_) | Expr::Over(..) => 1,
+            _ => usize::MAX,
+        };
+        self.for_each_part_mut(|part, _| {
+            *part =
+                std::mem::replace(part, Expr::NULL).replace_knowing_certainty(certain_parts > 0, replacement);
+            certain_parts = certain_parts.saturating_sub(1);
+        });
+        self
     }
 
     pub fn may_make_dates(&self) -> bool {
@@ -168,7 +222,7 @@ impl Expr {
         }
     }
 
-    /// Equal for expressions that differ only in their spans and in the choice of locals.
+    /// Equal for expressions that differ only in where they stand and in the choice of locals.
     pub fn fingerprint(&self) -> Fingerprint {
         self.fingerprint_within(&mut Vec::new())
     }
@@ -207,6 +261,9 @@ impl Expr {
                 other => of(other.name()),
             },
         };
+        if self.is_strict_site() {
+            print = print.then_bytes("strict");
+        }
         self.for_each_part(|part, locals| {
             bound.extend(locals);
             print = print.then(part.fingerprint_within(bound));

@@ -182,6 +182,10 @@ impl Walk<'_> {
             {
                 self.field(base, name, row)
             }
+            Expr::Call(function, arguments, _) if function.traits().passes_first => {
+                self.any_of(&arguments[1..], row);
+                self.value(&arguments[0], row)
+            }
             // The bytes of a text are that text.
             Expr::Call(function, arguments, _) if function.name() == "(bytearray)" => {
                 self.any_of(arguments, row)

@@ -37,6 +37,11 @@ pub enum Measure {
 }
 
 impl Measure {
+    /// Whether it can raise a data fault, and so must be taken even if nothing reads it.
+    pub fn may_fault(&self) -> bool {
+        matches!(self, Measure::Sum { span, .. } if span.is_strict)
+    }
+
     pub fn columns(&self) -> Vec<usize> {
         let mut columns = Vec::new();
         self.clone().for_each_column(|column| columns.push(*column));
@@ -55,7 +60,8 @@ impl Measure {
 impl Aggregate {
     pub fn fingerprint(&self) -> Fingerprint {
         // The text shows everything but the span.
-        Fingerprint::of(self.measure.to_string()).then_number(self.input as u64)
+        let print = Fingerprint::of(self.measure.to_string()).then_number(self.input as u64);
+        if self.measure.may_fault() { print.then_bytes("strict") } else { print }
     }
 }
 

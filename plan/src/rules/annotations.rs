@@ -211,7 +211,8 @@ impl Reader {
     }
 
     fn visit_call(&mut self, call: &mut Expr, read: &Read) {
-        let may_fail = call.may_fail();
+        // A data fault arises only from what the call reads.
+        let may_fail = call.may_fail_fatally();
         let Expr::Call(function, arguments, _) = call else { return };
         let leading = match function.traits().access.clone().filter(|_| !may_fail) {
             Some(Access::Changes { writes, reads_annotations: false })

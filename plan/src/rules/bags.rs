@@ -22,10 +22,10 @@ pub(super) fn aggregate_without_bags(map: &Node) -> Option<Node> {
     }
     let later = steps.split_off(filters + 1);
     let mut lifting = Lifting::new(reduce, grouping.inputs(), width);
-    let steps: Vec<_> = steps
-        .into_iter()
-        .map(|step| step.map_exprs(|it| it.replace(&mut |part| lifting.lift(part))))
-        .collect();
+    let mut lift = |part: &Expr, is_certain| lifting.lift(part, is_certain);
+    let lifted =
+        |(at, step): (usize, Step)| step.map_exprs(|it| it.replace_knowing_certainty(at == 0, &mut lift));
+    let steps: Vec<_> = steps.into_iter().enumerate().map(lifted).collect();
     if lifting.aggregates.len() == reduce.aggregates.len() {
         return None;
     }
@@ -132,11 +132,21 @@ impl<'a> Lifting<'a> {
         Lifting { reduce, inputs, aggregates: reduce.aggregates.clone(), first_new_column }
     }
 
-    /// An expression for the same value that reads a new aggregate in place of a bag.
-    fn lift(&mut self, expr: &Expr) -> Option<Expr> {
+    /// An expression for the same value that reads a new aggregate in place of a bag. `is_certain` tells whether
+    /// it is evaluated for every group, with nothing to catch its faults.
+    fn lift(&mut self, expr: &Expr, is_certain: bool) -> Option<Expr> {
         let Expr::Over(array, operation) = expr else { return None };
         let reads_only_the_bag = expr.count(|part| matches!(part, Expr::Column(_))) == 1;
-        if !reads_only_the_bag || expr.has_free_locals(&mut Vec::new()) || expr.may_fail() {
+        if !reads_only_the_bag || expr.has_free_locals(&mut Vec::new()) || expr.may_fail_fatally() {
+            return None;
+        }
+        // The Reduce works on every element of every group, so the expression must be sure to do that too.
+        let may_fault = match &**operation {
+            ArrayOp::Summarise(Summary::Count | Summary::Min | Summary::Max, _) => array.may_fault(),
+            _ => expr.may_fault(),
+        };
+        let skips_work = |part: &Expr| matches!(part, Expr::Over(_, it) if matches!(**it, ArrayOp::Sort(..) | ArrayOp::Take(_)));
+        if may_fault && (!is_certain || expr.contains(skips_work)) {
             return None;
         }
         match (&**operation, &**array) {
@@ -151,7 +161,7 @@ impl<'a> Lifting<'a> {
                 );
                 let measure = match summary {
                     Summary::Count => Measure::Count(column),
-                    Summary::Sum | Summary::WrappingSum | Summary::WideSum => {
+                    Summary::Sum | Summary::OpenSum | Summary::WideSum => {
                         Measure::Sum { column, kind: *summary, span: span.clone() }
                     }
                     Summary::Min | Summary::Max => {
@@ -259,7 +269,9 @@ impl<'a> Lifting<'a> {
     /// The Reduce, less the inputs that now only tell which keys exist although another input tells that too.
     fn into_node(self, is_read: impl Fn(usize) -> bool) -> Node {
         let keys = self.reduce.keys;
-        let read = || (keys..).zip(&self.aggregates).filter(|(column, _)| is_read(*column));
+        let read = || {
+            (keys..).zip(&self.aggregates).filter(|(column, it)| is_read(*column) || it.measure.may_fault())
+        };
         let needed = |number: &usize| {
             self.inputs[*number].stand_in.is_none() || read().any(|(_, it)| it.input == *number)
         };

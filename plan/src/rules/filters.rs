@@ -6,7 +6,10 @@ use crate::primitive::{Node, Primitive, Step};
 
 /// The Map of `steps` on `input`, which nothing else reads.
 pub(super) fn push_into(input: &Node, mut steps: Vec<Step>) -> Node {
-    let leading = steps.iter().take_while(|step| matches!(step, Step::Filter(_)) && !step.may_fail()).count();
+    // A filter that may fail must see the same rows as before, which it does in the parts of a sum if none cancel.
+    let is_plain_sum = matches!(input.primitive(), Primitive::Concat) && input.is_append_only();
+    let can_move = |step: &&Step| matches!(step, Step::Filter(_)) && (is_plain_sum || !step.may_fail());
+    let leading = steps.iter().take_while(can_move).count();
     let mut conjuncts: Vec<Expr> = steps.drain(..leading).flat_map(|step| step.exprs().to_vec()).collect();
     let input = match (input.primitive(), input.inputs()) {
         (Primitive::Concat, parts) => {
@@ -23,22 +26,29 @@ pub(super) fn push_into(input: &Node, mut steps: Vec<Step>) -> Node {
                 take_own(&mut conjuncts, right, left_width, *keys),
             );
             // A key that is loose leaves its condition behind, and must not be taken from it again and again.
-            let more = if *keys == 0
+            let mut more = if *keys == 0
                 || !(left.may_hold_dates()
                     || right.may_hold_dates()
                     || conjuncts.iter().any(Expr::may_make_dates))
             {
-                JoinKeys::take(&mut conjuncts, left_width, [&left, &right])
+                JoinKeys::take(&mut conjuncts, [&left, &right], *keys)
             } else {
                 JoinKeys::default()
             };
+            // An equality that is put to all pairs fails exactly if the check of its keys does.
+            if keys + more.left.len() + conjuncts.len() == 0
+                && let Some(Step::Filter(first @ Expr::Call(_, sides, _))) = steps.first()
+                && !sides.iter().any(Expr::may_fail)
+            {
+                let mut first = vec![first.clone()];
+                more = JoinKeys::take(&mut first, [&left, &right], 0);
+                steps.splice(..1, filters(first));
+            }
             let all_keys = keys + more.left.len();
             let inputs = [(more.left, left), (more.right, right)].map(|(more, side)| {
-                let more: Vec<_> =
-                    more.into_iter().map(|key| key.map_columns(|it| Expr::Column(it + keys))).collect();
                 if more.is_empty() { side } else { JoinKeys::in_front(more, &side, side.columns()) }
             });
-            Node::new(Primitive::Join { keys: all_keys }, inputs.into())
+            Node::new(Primitive::Join { keys: all_keys }, inputs.into()).checked_by(more.checks)
         }
         _ => input.clone(),
     };

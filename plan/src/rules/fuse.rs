@@ -10,7 +10,7 @@ pub(super) fn tidy(steps: Vec<Step>, width: usize) -> Vec<Step> {
     let mut tidied = Vec::new();
     for step in steps {
         match step.map_exprs(Expr::simplify) {
-            Step::Filter(condition) if !condition.may_fail() => {
+            Step::Filter(condition) => {
                 condition
                     .into_conjuncts()
                     .into_iter()
@@ -28,10 +28,13 @@ fn width_after(steps: &[Step], width: usize) -> usize {
 }
 
 fn add_filter(steps: &mut Vec<Step>, condition: Expr, width: usize) {
+    let may_fail = condition.may_fail();
     let (mut place, mut moving) = ((steps.len(), condition.clone()), condition);
     for (index, step) in steps.iter().enumerate().rev() {
         match step {
             _ if step.may_fail() => break,
+            // It must see the same rows as before.
+            Step::Filter(_) | Step::Unnest { .. } if may_fail => break,
             // Filters keep their order among themselves, since one may guard the next against faults.
             Step::Filter(_) => continue,
             Step::Project(exprs) if reads_for_free(&moving, exprs) => moving = inlined(moving, exprs),

@@ -1,16 +1,20 @@
-//! Rewrites of the primitive plan. None changes an output.
+//! Rewrites of the primitive plan. None changes an output, or whether the run fails.
 //!
 //! Equal sub-plans need no rule: a node is known by its fingerprint, so each is rewritten, and later run, once.
 
 mod annotations;
 mod bags;
+mod failing;
 mod filters;
 mod fuse;
 mod narrow;
 mod objects;
+mod rejects;
 mod scans;
 
 use std::collections::{HashMap, HashSet};
+
+pub use rejects::reject_faulty_rows;
 
 use crate::build::join_on_grid;
 use crate::fingerprint::Fingerprint;
@@ -52,9 +56,9 @@ fn optimize(mut roots: Vec<Node>) -> Vec<Node> {
         roots = rewrite(&roots, inputs_within_barriers, |node, _| {
             bags::aggregate_without_bags(&node).unwrap_or(node)
         });
-        roots = narrow::narrow_all(&roots);
+        roots = narrow::narrow_all(&failing::compute_parts_first(&roots));
     }
-    scans::push_constants(annotations::skip_unread(push_filters_and_fuse(roots)))
+    scans::push_constants(annotations::skip_unread(failing::push_filters_and_copies(roots)))
 }
 
 fn push_filters_and_fuse(mut roots: Vec<Node>) -> Vec<Node> {

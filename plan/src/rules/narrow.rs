@@ -197,7 +197,9 @@ fn narrow_reduce(
     wanted: &Parts,
     input: &mut dyn FnMut(&Node, &Parts) -> Node,
 ) -> Node {
-    let given = Parts::whole((0..reduce.keys).chain(wanted.0.iter().map(|path| path.column)));
+    let failing = (reduce.keys..).zip(&reduce.aggregates).filter(|(_, it)| it.measure.may_fault());
+    let columns = wanted.0.iter().map(|path| path.column).chain(failing.map(|(column, _)| column));
+    let given = Parts::whole((0..reduce.keys).chain(columns));
     let kept = given.0[reduce.keys..].iter().map(|path| reduce.aggregates[path.column - reduce.keys].clone());
     let mut aggregates: Vec<Aggregate> = kept.collect();
     let inputs = inputs.iter().enumerate().map(|(number, rows)| {

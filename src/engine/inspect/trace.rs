@@ -142,7 +142,9 @@ fn merges_rows(variable: &Variable, earlier: &[Variable]) -> bool {
     let known: HashSet<_> =
         Node::all_under(earlier.iter().map(|it| &it.node)).iter().map(Node::fingerprint).collect();
     let merges = |node: &Node| matches!(node.primitive(), Primitive::Reduce(_) | Primitive::Components);
-    Node::all_under([&variable.node]).iter().any(|node| merges(node) && !known.contains(&node.fingerprint()))
+    Node::all_reached([&variable.node], Node::inputs_without_checks)
+        .iter()
+        .any(|node| merges(node) && !known.contains(&node.fingerprint()))
 }
 
 struct Omitting {

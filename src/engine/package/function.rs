@@ -24,8 +24,9 @@ pub struct Function {
 }
 
 impl Function {
-    /// `body` gets a tuple of so many arguments. An error, and an argument of another type, give null and a warning.
-    /// A null where the tuple has no `Option` gives null without one.
+    /// `body` gets a tuple of so many arguments. An error, and an argument of another type, are a data fault in
+    /// Meteor, and in Pig give null and a warning.
+    /// A null where the tuple has no `Option` gives null in both.
     pub fn new<A: DeserializeOwned, R: Serialize>(
         name: &'static str,
         summary: &'static str,

@@ -95,7 +95,7 @@ impl Operator {
     }
 
     /// Takes only these fields of a result. Per record, they are then set in a copy of the input record, and the
-    /// optimiser moves filters on all other fields ahead of the operator.
+    /// optimiser passes all other fields by the operator.
     pub fn writes(self, fields: &'static [&'static str]) -> Self {
         Operator { writes: Some(fields), ..self }
     }

@@ -67,9 +67,10 @@ fn results_follow_a_data_set_that_stands_for_a_file() {
         "transform $d into annotations[0]",
     ];
     let sandbox = applying(&steps, &json!(["Ada met Bo"]));
-    sandbox.write("names.jsonl", "\"Ada\"\n7\n");
-    let warned = sandbox.succeed(&["run", "script.meteor", "--state", "state"]).stderr;
-    assert!(warned.contains("is neither a string nor `[string, value]`: 7"), "{warned}");
+    sandbox.write("names.jsonl", "\"Ada\"\ntrue\n");
+    let warned =
+        sandbox.succeed(&["run", "script.meteor", "--state", "state", "--rejects", "bad.jsonl"]).stderr;
+    assert!(warned.contains("is neither a string nor `[string, value]`: true"), "{warned}");
     assert_eq!(super::written(&sandbox), json!([entity(0, "Ada", "entity")]));
     sandbox.write("names.jsonl", "[\"Bo\", \"ZZ\"]\n[\"Bo\", \"BO\"]\n");
     assert_eq!(

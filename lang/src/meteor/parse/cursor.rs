@@ -32,7 +32,7 @@ impl<'a> Cursor<'a> {
     }
 
     fn advance(&mut self, length: usize) -> Span {
-        let span = Span::new(self.script, self.at..self.at + length);
+        let span = Span::new(self.script, self.at..self.at + length).strict(true);
         self.end = self.at + length;
         self.at = self.mask.text.len() - self.mask.text[self.end..].trim_start().len();
         span
@@ -40,7 +40,7 @@ impl<'a> Cursor<'a> {
 
     /// From an earlier cursor through the last token taken.
     pub fn since(&self, start: &Cursor) -> Span {
-        Span::new(self.script, start.at..self.end)
+        Span::new(self.script, start.at..self.end).strict(true)
     }
 
     pub fn is_at_end(&self) -> bool {

@@ -61,7 +61,7 @@ impl<'a> Builder<'a> {
 
     fn span(&self, pair: &Pair<Rule>) -> Span {
         let start = self.offset + pair.as_span().start();
-        Span::new(self.script, start..start + pair.as_str().trim_end().len())
+        Span::new(self.script, start..start + pair.as_str().trim_end().len()).strict(true)
     }
 
     fn word(&self, pair: &Pair<Rule>) -> Word {

@@ -12,7 +12,8 @@ use crate::meteor::Checked;
 use crate::meteor::names::Names;
 
 /// With their numbers of arguments.
-pub(super) const SPECIAL: [(&str, RangeInclusive<usize>); 19] = [
+pub(super) const SPECIAL: [(&str, RangeInclusive<usize>); 20] = [
+    ("try", 1..=1),
     ("now", 0..=0),
     ("exists", 1..=1),
     ("coalesce", 1..=usize::MAX),
@@ -46,8 +47,8 @@ fn is_zero(count: Expr) -> Expr {
 }
 
 /// The number of elements, nulls included.
-fn length(array: Expr, span: &Span) -> Expr {
-    array.each(|_| Expr::TRUE).summarise(Summary::Count, span)
+fn length(array: Expr) -> Expr {
+    array.each(|_| Expr::TRUE).summarise(Summary::Count, &Span::nowhere())
 }
 
 fn first(array: Expr) -> Expr {
@@ -97,24 +98,19 @@ impl<'a> Resolver<'_, 'a> {
         };
         Ok(match name {
             "exists" => builtins::exists(value),
-            "count" => value.summarise(Summary::Count, span),
-            "sum" => value.summarise(Summary::Sum, span),
-            "min" => value.summarise(Summary::Min, span),
-            "max" => value.summarise(Summary::Max, span),
-            "mean" | "avg" => self.on_elements(value, span, |this, array| {
-                let count = array.clone().summarise(Summary::Count, span);
-                let mean =
-                    this.core("/", vec![array.summarise(Summary::WideSum, span), count.clone()], span)?;
-                Ok(Expr::choose(is_zero(count), Expr::NULL, mean))
-            })?,
+            "try" => builtins::tried(value),
+            "count" | "sum" | "min" | "max" | "mean" | "avg" => self.summary(name, value, span)?,
             "first" => self.on_elements(value, span, |_, array| Ok(first(array.keep(builtins::not_null))))?,
             // What is no array is passed on as it is, for counting to judge.
             "countDistinct" if !self.is_from_bag(&value) => value
                 .bind(|it| it.clone().over(ArrayOp::Distinct).or_else(it).summarise(Summary::Count, span)),
-            "countDistinct" => value.over(ArrayOp::Distinct).summarise(Summary::Count, span),
-            "length" if self.is_from_bag(&value) => length(value, span),
+            "countDistinct" => value.over(ArrayOp::Distinct).summarise(Summary::Count, &Span::nowhere()),
+            "length" if self.is_from_bag(&value) => length(value),
             "distinct" if self.is_from_bag(&value) => value.over(ArrayOp::Distinct),
-            "sort" if self.is_from_bag(&value) => value.over(ArrayOp::Sort(Local::fresh(), Vec::new())),
+            "sort" if self.is_from_bag(&value) && value.is_cheap() => {
+                let sorted = value.clone().over(ArrayOp::Sort(Local::fresh(), Vec::new()));
+                self.ordered(sorted, &value, span)?
+            }
             "all" if self.is_from_bag(&value) => value,
             _ => self.core(name, vec![value], span)?,
         })
@@ -129,8 +125,8 @@ impl<'a> Resolver<'_, 'a> {
         })
     }
 
-    /// `body` for an array; null for null; null and a data fault for anything else.
-    fn on_elements(
+    /// `body` for an array; null for null; a data fault for anything else.
+    pub(super) fn on_elements(
         &mut self,
         value: Expr,
         span: &Span,
@@ -155,6 +151,7 @@ impl<'a> Resolver<'_, 'a> {
         names: &Names<'a>,
     ) -> Checked<Expr> {
         let local = Local::fresh();
+        self.note_element(local, &array);
         if let [start, step] = arguments {
             let (start, so_far) = (self.value(start, names)?, Local::fresh());
             // The step reads its own results, and so dates that it is only later seen to make.
@@ -168,11 +165,9 @@ impl<'a> Resolver<'_, 'a> {
             "map" => array.over(ArrayOp::Each(Lambda { local, body })),
             "filter" => kept(array, body),
             "find" => first(kept(array, body)),
-            "any" => builtins::not(is_zero(length(kept(array, body), &function.span))),
-            "every" => is_zero(length(kept(array, builtins::not(body)), &function.span)),
-            _ => {
-                array.over(ArrayOp::Sort(local, vec![(builtins::canonical(body.or_else(Expr::NULL)), false)]))
-            }
+            "any" => builtins::not(is_zero(length(kept(array, body)))),
+            "every" => is_zero(length(kept(array, builtins::not(body)))),
+            _ => self.sorted_by(array, Lambda { local, body }, &function.span)?,
         })
     }
 }

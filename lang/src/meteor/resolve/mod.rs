@@ -6,6 +6,7 @@ mod calls;
 mod foreign;
 mod operators;
 mod paths;
+mod summaries;
 
 use std::sync::Arc;
 
@@ -38,6 +39,8 @@ pub(super) struct Resolver<'r, 'a> {
     bags: Vec<Bag>,
     /// The locals that hold a difference, which `.year` must see through.
     differences: Vec<(Local, Expr)>,
+    /// The locals that stand for a record of a group or a data set.
+    records: Vec<Local>,
     depth: usize,
     open_calls: usize,
     inlined_parts: usize,
@@ -57,7 +60,7 @@ impl<'r, 'a> Resolver<'r, 'a> {
         dates: &'r mut bool,
         uses: &'r mut Uses,
     ) -> Self {
-        let (bags, differences) = Default::default();
+        let (bags, differences, records) = Default::default();
         Resolver {
             registry,
             host,
@@ -66,6 +69,7 @@ impl<'r, 'a> Resolver<'r, 'a> {
             uses,
             bags,
             differences,
+            records,
             depth: 0,
             open_calls: 0,
             inlined_parts: 0,
@@ -103,7 +107,9 @@ impl<'r, 'a> Resolver<'r, 'a> {
         if !self.may_be_difference(&expr) {
             return expr.constant_value().map_or(expr, Expr::Const);
         }
-        if let Expr::Call(_, ends, _) = &mut expr {
+        if !expr.catches()
+            && let Expr::Call(_, ends, _) = &mut expr
+        {
             for end in ends {
                 *end = end.constant_value().map_or_else(|| end.clone(), Expr::Const);
             }

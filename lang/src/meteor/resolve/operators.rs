@@ -20,6 +20,16 @@ impl<'a> Resolver<'_, 'a> {
         }
         let (left, right) = (self.value(&operands[0], names)?, self.value(&operands[1], names)?);
         let null = operands.iter().position(|it| matches!(it.form, Form::Literal(Value::Null)));
+        // A test that cannot raise a data fault leaves the optimiser free to move it.
+        let is_word = |side: &Expr| side.constant_value().is_some_and(|it| clashes_with_nothing(&it));
+        let is_safe = match name {
+            "==" | "!=" => is_word(&left) || is_word(&right),
+            "in" => {
+                matches!(right.constant_value(), Some(Value::Array(all)) if all.iter().all(clashes_with_nothing))
+            }
+            _ => false,
+        };
+        let span = &span.clone().strict(span.is_strict && !is_safe);
         match (name, null) {
             ("and", _) => Ok(left.and(right)),
             ("or", _) => Ok(left.or(right)),
@@ -90,5 +100,13 @@ impl<'a> Resolver<'_, 'a> {
         let elements = operands.iter().map(&mut element).collect::<Option<_>>()?;
         let array = arrays.pop()?;
         arrays.iter().all(|other| other.fingerprint() == array.fingerprint()).then_some((array, elements))
+    }
+}
+
+/// Whether the value is neither a number nor a date, and cannot spell one.
+fn clashes_with_nothing(value: &Value) -> bool {
+    match value {
+        Value::Text(text) => !text.contains(|it: char| it.is_ascii_digit()),
+        other => matches!(other, Value::Bool(_) | Value::Null),
     }
 }

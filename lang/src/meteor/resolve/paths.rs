@@ -4,6 +4,7 @@ use freshet_plan::operator::syntax::Step;
 use freshet_plan::operator::{Form, Syntax, Word};
 use freshet_plan::{ArrayOp, Expr, Key, Lambda, Local, ScriptFault, Span, Value, builtins};
 
+use super::summaries::ORDERED;
 use super::{Resolver, find_function};
 use crate::meteor::Checked;
 use crate::meteor::names::Names;
@@ -62,6 +63,7 @@ impl<'a> Resolver<'_, 'a> {
                 let (inner, after) = rest.split_at(projected_steps(rest));
                 rest = after;
                 let local = Local::fresh();
+                self.note_element(local, &value);
                 let body = self.steps(Expr::Local(local), inner, aligned, base, names)?;
                 let body = if aligned { body.or_else(Expr::NULL) } else { body };
                 value.over(ArrayOp::Each(Lambda { local, body }))
@@ -82,20 +84,38 @@ impl<'a> Resolver<'_, 'a> {
     }
 
     /// Of a group, only as many elements are asked for as the index needs.
-    pub(super) fn element(&self, array: Expr, index: i64) -> Expr {
+    pub(super) fn element(&self, mut array: Expr, index: i64) -> Expr {
+        if let Expr::Call(function, arguments, _) = &mut array
+            && function.name() == ORDERED
+        {
+            arguments[0] = self.element(arguments[0].clone(), index);
+            return array;
+        }
         match usize::try_from(index) {
             Ok(before) if self.is_from_bag(&array) => array.over(ArrayOp::Take(before + 1)).index(index),
             _ => array.index(index),
         }
     }
 
+    /// Notes that the local stands for an element of the array.
+    pub(super) fn note_element(&mut self, local: Local, array: &Expr) {
+        if self.is_from_bag(array) {
+            self.records.push(local);
+        }
+    }
+
     pub(super) fn field(&mut self, value: Expr, name: &str, span: &Span) -> Checked<Expr> {
         self.uses.fields.entry(name.to_owned()).or_insert_with(|| span.clone());
         let of_span = SPAN_FIELDS.contains(&name);
+        // A part of a record may be a string that spells a date. A whole record is left to its reader to pick from.
+        let is_record = match &value {
+            Expr::Local(local) => self.records.contains(local),
+            other => matches!(other, Expr::Column(_)),
+        };
         if of_span && self.may_be_difference(&value) {
             self.field_of_difference(value, name, span)
-        } else if (of_span || name == "weekday") && *self.dates {
-            self.core("[]", vec![value, Expr::constant(name)], span)
+        } else if (of_span || name == "weekday") && (*self.dates || !is_record) {
+            self.core("[]", vec![value, Expr::constant(name)], &span.clone().strict(!is_record))
         } else {
             Ok(value.field(name))
         }
@@ -104,6 +124,7 @@ impl<'a> Resolver<'_, 'a> {
     /// Whether the value can come straight from `b - a`, which is a span if those turn out to be dates.
     pub(super) fn may_be_difference(&self, value: &Expr) -> bool {
         match value {
+            _ if let Some(tried) = builtins::within_try(value) => self.may_be_difference(tried),
             Expr::Call(function, ..) => function.name() == "-",
             Expr::Let(_, lambda) => self.may_be_difference(&lambda.body),
             Expr::If(parts) => parts[1..].iter().any(|branch| self.may_be_difference(branch)),
@@ -114,6 +135,9 @@ impl<'a> Resolver<'_, 'a> {
 
     fn field_of_difference(&mut self, value: Expr, name: &str, span: &Span) -> Checked<Expr> {
         match value {
+            ref value if let Some(tried) = builtins::within_try(value) => {
+                Ok(builtins::tried(self.field(tried.clone(), name, span)?))
+            }
             Expr::Call(_, ends, _) => self.core(&format!("span.{name}"), ends, span),
             Expr::Let(shared, mut lambda) => {
                 lambda.body = self.field(lambda.body, name, span)?;

@@ -92,19 +92,20 @@ impl Scope<'_> {
             let result = match function {
                 "MIN" => return Ok(summary(Summary::Min)),
                 "MAX" => return Ok(summary(Summary::Max)),
-                "SUM" => summary(Summary::WrappingSum),
+                "SUM" if matches!(ty, Type::Long) => {
+                    self.library.call("(long sum)", vec![summary(Summary::OpenSum)], span)?
+                }
+                "SUM" => summary(Summary::OpenSum),
                 _ if matches!(ty, Type::Bigdecimal) => self.library.call(
                     "(big average)",
-                    vec![summary(Summary::WrappingSum), summary(Summary::Count)],
+                    vec![summary(Summary::OpenSum), summary(Summary::Count)],
                     span,
                 )?,
                 _ => {
+                    let is_whole = matches!(element, Type::Int | Type::Long);
+                    let sum = if is_whole { Summary::WideSum } else { Summary::OpenSum };
                     let double = |it| self.library.call("(double)", vec![summary(it)], span);
-                    self.library.call(
-                        "double /",
-                        vec![double(Summary::WrappingSum)?, double(Summary::Count)?],
-                        span,
-                    )?
+                    self.library.call("double /", vec![double(sum)?, double(Summary::Count)?], span)?
                 }
             };
             let any = self.library.call(">", vec![summary(Summary::Count), Expr::constant(0)], span)?;
