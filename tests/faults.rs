@@ -68,6 +68,7 @@ fn a_data_fault_fails_the_run_and_names_the_row() {
     fails("$x = transform $o into {id, r: (int) rate}; $x = transform $x into id;", &words);
     fails("$x = filter $o where (int) rate > 1; $x = filter $x where id != 2;", &words);
     fails("$x = group $o by cust into sum(map($o, fn(r) { (int) r.rate }));", &words);
+    fails("$x = union all $s, $o; $x = sort $x on id; $x = transform $x into (int) rate;", &words);
     fails("$x = group $o into sum($o[*].rate);", &["orders.jsonl:1", "\"5\"", "3"]);
     fails("$x = transform $o into id * 9223372036854775807;", &["orders.jsonl:3", "overflows"]);
     fails(
@@ -113,6 +114,20 @@ fn try_gives_null_for_a_fault_anywhere_within() {
         "$x = [['2024-03-01', '2020-01-01'], ['x', '2020-01-01']]; $x = transform $x into try($x[0] - $x[1]).year;",
         json!([4, null]),
     );
+}
+
+#[test]
+fn a_fault_of_user_code_is_a_data_fault() {
+    if !crate::runtimes::has_all_for("pythonudf", "a fault of user code") {
+        return;
+    }
+    let sandbox =
+        sandbox("f = pythonudf('f.py', 'f'); $x = transform $o into [try(f(rate)), id < 3 ? 0 : f(id - 3)];");
+    sandbox.write("f.py", "def f(x: object) -> int:\n    return 70 // int(x)\n");
+    let Outcome { code, stderr, .. } = run(&sandbox, &[]);
+    assert!(code == Some(1) && stderr.contains("orders.jsonl:4: `f` raised ZeroDivisionError"), "{stderr}");
+    sandbox.succeed(&["run", "job.meteor", "--rejects", "bad.jsonl"]);
+    assert_eq!(lines(&sandbox, "out.jsonl"), json!([[14, 0], [null, 0]]));
 }
 
 #[test]

@@ -164,8 +164,11 @@ fn the_example_package_serves_both_languages_and_the_optimiser_sees_into_it() {
         assert_eq!(job.collect::<Value>("result").unwrap(), expected);
         let plan = job.explain(Format::Text).unwrap();
         let primitives = plan.split_once("Primitive plan").unwrap().1;
-        let filter = primitives.lines().find(|line| line.contains("DE")).unwrap();
-        assert!(!filter.contains("country"), "the filter should read a column, not a record: {primitives}");
+        let filter = primitives.find("DE").unwrap();
+        assert!(
+            filter < primitives.find("unnest").unwrap(),
+            "the filter needs none of the results: {primitives}"
+        );
     }
     assert!(engine.reference(Some("find nearest")).unwrap().contains("Writes the fields: site, km."));
     let error = engine

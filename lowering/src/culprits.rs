@@ -1,6 +1,6 @@
 //! Judges an epoch's data faults, and finds the lines of the rows that raised them.
 //!
-//! No row carries its line. But where only Maps lie between a source and a fault, the files can be read again through
+//! No row carries its line. But where only Maps and sums lie between a source and a fault, the files can be read again through
 //! those Maps. A run without a data fault pays nothing for that.
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -106,22 +106,20 @@ impl Reading<'_> {
     ) -> Vec<Culprit> {
         let mut culprits = Vec::new();
         for node in Node::all_under(self.outputs.iter().map(|output| &output.node)) {
-            let (Primitive::Map(own), true) = (node.primitive(), node.is_in_file_order()) else { continue };
+            let Primitive::Map(own) = node.primitive() else { continue };
             let mut has_call = false;
             node.primitive().clone().for_each_site(&mut |span| has_call |= calls.contains(&position(span)));
-            let start = node.source_in_order();
-            let input =
-                self.inputs.iter().find(|input| has_call && input.node.fingerprint() == start.fingerprint());
-            let (Primitive::Source(source, _), Some(Input { files, .. })) = (start.primitive(), input) else {
-                continue;
-            };
-            let earlier = steps_up_to(&node.inputs()[0]);
-            for file in files {
-                let mut search =
-                    Search { steps: [&earlier, own], is_wanted, enough, rows: 0, found: Vec::new() };
-                culprits.extend(search.through(&**source, file).unwrap_or_default());
-                if culprits.len() >= enough {
-                    return culprits;
+            for (start, earlier) in if has_call { routes_to(&node.inputs()[0]) } else { Vec::new() } {
+                let Primitive::Source(source, _) = start.primitive() else { continue };
+                let inputs =
+                    self.inputs.iter().filter(|input| input.node.fingerprint() == start.fingerprint());
+                for file in inputs.flat_map(|input| &input.files) {
+                    let mut search =
+                        Search { steps: [&earlier, own], is_wanted, enough, rows: 0, found: Vec::new() };
+                    culprits.extend(search.through(&**source, file).unwrap_or_default());
+                    if culprits.len() >= enough {
+                        return culprits;
+                    }
                 }
             }
         }
@@ -150,13 +148,18 @@ fn listed(tally: &Tally, found: Vec<Culprit>) -> Vec<Reject> {
     found.into_iter().map(entry).collect()
 }
 
-/// The steps that lead from its source to a node in file order.
-fn steps_up_to(node: &Node) -> Vec<Step> {
-    let mut steps = node.inputs().first().map(steps_up_to).unwrap_or_default();
-    if let Primitive::Map(own) = node.primitive() {
-        steps.extend_from_slice(own);
-    }
-    steps
+/// The sources whose rows reach the node one by one, each with the steps on its way.
+fn routes_to(node: &Node) -> Vec<(&Node, Vec<Step>)> {
+    let own: &[Step] = match node.primitive() {
+        Primitive::Source(..) => return vec![(node, Vec::new())],
+        Primitive::Map(steps) => steps,
+        Primitive::Barrier => &[],
+        // Where rows cancel, a row of a file may never have arrived.
+        Primitive::Concat if node.is_append_only() => &[],
+        _ => return Vec::new(),
+    };
+    let routes = node.inputs().iter().flat_map(routes_to);
+    routes.map(|(source, earlier)| (source, [&earlier, own].concat())).collect()
 }
 
 /// Takes the rows of one file through the steps, with each row's number in place of its copies.

@@ -32,7 +32,8 @@ pub fn of(name: &str) -> Option<Gives> {
         "addDays" => Gives::by(|it| if matches!(it[1].ty, Int | Long) { date(&it[..1]) } else { Date }),
         "extract" => Gives::by(extracted),
         "[]" => Gives::by(part),
-        "all" | "elements" => Gives::first(),
+        "all" | "elements" | "(summand)" | "(total)" | "(orderable)" | "(ordered)" => Gives::first(),
+        "(mean)" => Double.into(),
         "last" => Gives::by(|it| it[0].ty.element()),
         "sort" | "reverse" | "distinct" | "subtract" | "[:]" => Gives::by(move |it| list(it[0].ty.element())),
         "add" => Gives::by(move |it| list(it[0].ty.element().or(&it[2].ty))),
@@ -134,7 +135,8 @@ fn extracted(operands: &[Operand]) -> FieldType {
 fn part(operands: &[Operand]) -> FieldType {
     let (whole, key) = (&operands[0].ty, &operands[1]);
     match (whole, &key.constant) {
-        (Day | Date, _) => Long,
+        // A string has no fields but those of the date that it spells.
+        (Day | Date | Text, _) => Long,
         (_, Some(Value::Text(name))) => whole.field(name),
         (_, Some(Value::Int(index))) => whole.get(&Key::Index(*index)),
         // Which of several types a computed key picks is up to the rows.

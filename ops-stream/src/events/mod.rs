@@ -55,6 +55,10 @@ fn matches_in(program: &Arc<Program>, sequence: &[Value]) -> Outcome {
     matcher.settle(i64::MAX, &mut faults, &mut |row| matches.push(Value::tuple(row)));
     match faults.into_tallies().max_by_key(|tally| tally.fatal) {
         None => Ok(Value::array(matches)),
+        // The fault is one of a whole sequence, so no record can be rejected for it.
+        Some(tally) if tally.is_data_fault() => {
+            Err(Fault::new(format!("{}; write try(...) around it to get null", tally.message())).fatal())
+        }
         Some(tally) if tally.fatal => Err(Fault::new(tally.cause).fatal()),
         Some(tally) => Err(Fault::new(tally.cause).with_result(Value::array(matches))),
     }

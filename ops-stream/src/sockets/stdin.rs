@@ -11,7 +11,9 @@ use std::time::SystemTime;
 use freshet_plan::fields::{Expected, Survey};
 use freshet_plan::format::ReadFormat;
 use freshet_plan::primitive::{Step, run_steps};
-use freshet_plan::source::{Chunk, Cut, FieldType, InputFile, Inquiry, Receiver, Reject, Settled, Source};
+use freshet_plan::source::{
+    Chunk, Cut, FieldType, InputFile, Inquiry, Place, Receiver, Reject, Settled, Source,
+};
 use freshet_plan::stream::{Feed, Stop};
 use freshet_plan::{Batch, ColumnPath, Fault, Faults, Fingerprint, RunError, Text};
 
@@ -163,6 +165,10 @@ impl Source for Piped {
     fn rejects(&self, piped: &InputFile) -> Result<Vec<Reject>, RunError> {
         let rejects = self.ask(Some(piped), |file| self.copy.rejects(&file))?;
         Ok(rejects.into_iter().map(|reject| Reject { file: "-".to_owned(), ..reject }).collect())
+    }
+
+    fn places(&self, piped: &InputFile, rows: &[usize]) -> Option<Vec<Place>> {
+        self.ask(Some(piped), |file| Ok(self.copy.places(&file, rows))).ok()?
     }
 
     fn may_hold_dates(&self) -> bool {

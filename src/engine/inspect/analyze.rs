@@ -43,7 +43,10 @@ pub fn measure(job: &Job, plan: &Plan) -> Result<Vec<Option<Figures>>, Error> {
         let node = substituted(&variable.node, |node| saved.get(&node.fingerprint()).cloned());
         let mut update = |counted: &Node| {
             let outputs = [&outputs[..], &[counting(variable, place, counted)]].concat();
-            dataflow.replace_outputs(prepared(outputs.clone(), false, true)?, threads_of(job));
+            dataflow.replace_outputs(
+                prepared(super::as_the_job_runs(job, outputs.clone()), false, true)?,
+                threads_of(job),
+            );
             let (bytes, start) = (data_bytes(folder.path()), Instant::now());
             let (changes, report) = changes_of(&mut dataflow)?;
             warnings = Some(report);

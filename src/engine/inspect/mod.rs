@@ -22,6 +22,14 @@ use super::memory::Row;
 use super::streams::first_socket;
 use super::{Error, Job};
 
+/// The outputs, made to leave out records with a data fault if the job asks for that.
+fn as_the_job_runs(job: &Job, mut outputs: Vec<Output>) -> Vec<Output> {
+    if job.settings.rejects.is_some() {
+        rules::reject_faulty_rows(&mut outputs);
+    }
+    outputs
+}
+
 pub(super) fn prepared(
     mut outputs: Vec<Output>,
     optimize: bool,

@@ -52,7 +52,11 @@ fn trace(job: &Job, file: &Path, line: usize) -> Result<String, Error> {
         let node = substituted(&variable.node, replacement).project(Expr::columns(0..variable.width()));
         Output { node, order: Vec::new(), ..variable.output(ChangeSink::new(number, text)) }
     };
-    let outputs = prepared(variables.iter().enumerate().map(output).collect(), job.settings.optimize, true)?;
+    let outputs = prepared(
+        super::as_the_job_runs(job, variables.iter().enumerate().map(output).collect()),
+        job.settings.optimize,
+        true,
+    )?;
     let (mut dataflow, _folder) = scratch_job(job, outputs)?;
     let mut report = dataflow.update(&|| Ok(None))?;
     report.reuse = None;

@@ -89,23 +89,30 @@ impl Scope<'_> {
         let expr = of_bag(bag, |bag| {
             let values = bag.over(ArrayOp::Each(Lambda { local, body }));
             let summary = |summary| values.clone().summarise(summary, span);
+            // Values of an unstated type may be longs too.
+            let sum = || match element {
+                Type::Int | Type::Long if function == "AVG" => Ok(summary(Summary::WideSum)),
+                Type::Int | Type::Long | Type::Unstated => {
+                    self.library.call("(long sum)", vec![summary(Summary::OpenSum)], span)
+                }
+                _ => Ok(summary(Summary::OpenSum)),
+            };
             let result = match function {
                 "MIN" => return Ok(summary(Summary::Min)),
                 "MAX" => return Ok(summary(Summary::Max)),
-                "SUM" if matches!(ty, Type::Long) => {
-                    self.library.call("(long sum)", vec![summary(Summary::OpenSum)], span)?
-                }
-                "SUM" => summary(Summary::OpenSum),
+                "SUM" => sum()?,
                 _ if matches!(ty, Type::Bigdecimal) => self.library.call(
                     "(big average)",
                     vec![summary(Summary::OpenSum), summary(Summary::Count)],
                     span,
                 )?,
                 _ => {
-                    let is_whole = matches!(element, Type::Int | Type::Long);
-                    let sum = if is_whole { Summary::WideSum } else { Summary::OpenSum };
-                    let double = |it| self.library.call("(double)", vec![summary(it)], span);
-                    self.library.call("double /", vec![double(sum)?, double(Summary::Count)?], span)?
+                    let double = |it| self.library.call("(double)", vec![it], span);
+                    self.library.call(
+                        "double /",
+                        vec![double(sum()?)?, double(summary(Summary::Count))?],
+                        span,
+                    )?
                 }
             };
             let any = self.library.call(">", vec![summary(Summary::Count), Expr::constant(0)], span)?;
