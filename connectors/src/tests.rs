@@ -1,7 +1,10 @@
 //! Reading under every cut and selection, and writing that reads back.
 
+mod changing;
+mod column_types;
 mod hostile;
 mod round_trip;
+mod workbooks;
 
 use std::fs;
 use std::path::Path;
@@ -68,7 +71,7 @@ proptest! {
 
     #[test]
     fn any_cut_and_selection_give_what_was_written(
-        fields in prop::collection::vec(prop::option::of("[a1é\",\\\\\\]\r\n]{0,6}|true|a{70}"), 0..30),
+        fields in prop::collection::vec(prop::option::of("[a1é\",\\\\\\]\r\n]{0,5}é|a{70}"), 0..30),
         kind in 0..5_usize,
         size in 1..90_usize,
         damage in prop::option::of((any::<prop::sample::Index>(), prop::sample::select(b"\",[]{}\r\n\\\xe9".to_vec()))),

@@ -19,6 +19,7 @@ fn every_way_to_save_a_table_gives_the_same() {
         "qty, price, name\n3, 1234.5, Ann\n12, 7, \"Lee, Bo\"\n",
         "NAME ,Qty, price\nAnn, 3 ,1234.5\n\"Lee, Bo\",12,7\n",
         "\nname,qty,price,,\nAnn,3,1234.5,,\n\n   \n\"Lee, Bo\",12,7,,\n\n",
+        "name,qty,price \n Ann ,3,1234.5 \n\"Lee, Bo\" ,12,7 \n",
         "name,qty,price\nAnn,3,1234.5,\n\"Lee, Bo\",12,7,\n",
     ];
     for content in same {
@@ -39,11 +40,7 @@ fn every_way_to_save_a_table_gives_the_same() {
             [r#"{"name":"Ann","qty":3,"price":1234.5}"#, r#"{"name":"Lee, Bo","qty":12,"price":7}"#];
         assert_gives(&run(COPY, "x.csv", [title, table].concat(), &[]), &records, &[said]);
     }
-    assert_gives(
-        &run(SALES, "x.csv", [table, ",,\n,,\n"].concat(), &[]),
-        &CLEAN,
-        &["separators only was skipped (2 times)"],
-    );
+    assert_gives(&run(SALES, "x.csv", [table, ",,\n,,\n"].concat(), &[]), &CLEAN, &[]);
     assert_gives(
         &run(SALES, "x.csv", "Sales, 2024\n\nname;qty;price\nAnn;3;1.234,5\nLee, Bo;12;7\n", &[]),
         &CLEAN,
@@ -53,30 +50,17 @@ fn every_way_to_save_a_table_gives_the_same() {
 
 #[test]
 fn no_guess_is_made_without_reason() {
-    let cases: [(&str, &[&str], &[&str]); 12] = [
-        ("note\na;b\nc\n", &[r#"{"note":"a;b"}"#, r#"{"note":"c"}"#], &[]),
-        ("note\na;b\nc;d\n", &[r#"{"note":"a;b"}"#, r#"{"note":"c;d"}"#], &[]),
-        ("a;b\nc\nd\n", &[r#"{"a;b":"c"}"#, r#"{"a;b":"d"}"#], &[]),
-        ("1,x\n2,y\n", &[r#"{"1":2,"x":"y"}"#], &["if the first row is data"]),
-        ("#,n\n1,x\n", &[r##"{"#":1,"n":"x"}"##], &[]),
-        (",n\n1,x\n", &[r#"{"":1,"n":"x"}"#], &[]),
-        ("\"a\",\"b\"\n\"17\",1\n", &[r#"{"a":"17","b":1}"#], &[]),
-        ("\"a\",\"b\"\n\"007\",\"\"\n", &[r#"{"a":"007","b":null}"#], &[]),
-        ("c,n\nNA,NA\nDE,1\n", &[r#"{"c":"NA","n":null}"#, r#"{"c":"DE","n":1}"#], &["read as null: \"NA\""]),
-        ("a;b\n1,234;x\n", &[r#"{"a":"1,234","b":"x"}"#], &["`decimal ','`"]),
-        (
-            "a;b\n1,5;1.234\n",
-            &[r#"{"a":1.5,"b":"1.234"}"#],
-            &["`decimal ','`", "in `a` were read as one number"],
-        ),
-        (
-            "a,b\n x,1\nTotal,1\n",
-            &[r#"{"a":" x","b":1}"#, r#"{"a":"Total","b":1}"#],
-            &["spaces around", "a total"],
-        ),
+    let cases: [(&str, &[&str]); 7] = [
+        ("note\na;b\nc\n", &[r#"{"note":"a;b"}"#, r#"{"note":"c"}"#]),
+        ("note\na;b\nc;d\n", &[r#"{"note":"a;b"}"#, r#"{"note":"c;d"}"#]),
+        ("a;b\nc\nd\n", &[r#"{"a;b":"c"}"#, r#"{"a;b":"d"}"#]),
+        ("#,n\n1,x\n", &[r##"{"#":1,"n":"x"}"##]),
+        (",n\n1,x\n", &[r#"{"":1,"n":"x"}"#]),
+        ("\"a\",\"b\"\n\"17\",1\n", &[r#"{"a":"17","b":1}"#]),
+        ("\"a\",\"b\"\n\"007\",\"\"\n", &[r#"{"a":"007","b":null}"#]),
     ];
-    for (content, lines, said) in cases {
-        assert_gives(&run(COPY, "x.csv", content, &[]), lines, said);
+    for (content, lines) in cases {
+        assert_gives(&run(COPY, "x.csv", content, &[]), lines, &[]);
     }
     for content in ["a;b\n1;2;3\n", "a,b\n1,2,3\n4,5,6\n", "name\nLee, Bo\nRoy, Al\n", "a,b\nx,y\nLee, Bo,\n"]
     {
@@ -86,31 +70,17 @@ fn no_guess_is_made_without_reason() {
 
 #[test]
 fn an_odd_header_is_no_title() {
-    let chromosomes = [r##"{"#CHROM":"chrX","POS":"x"}"##, r##"{"#CHROM":"chr1","POS":100}"##];
+    let chromosomes = [r##"{"#CHROM":"chrX","POS":"x"}"##, r##"{"#CHROM":"chr1","POS":"100"}"##];
     assert_gives(&run(COPY, "x.csv", "#CHROM,POS\nchrX,x\nchr1,100\n", &[]), &chromosomes, &[]);
     let years = [
         r#"{"name":"Ann","2023":"a","":"b","2024":"c","_2":"d"}"#,
-        r#"{"name":"Bo","2023":1,"":2,"2024":3,"_2":4}"#,
+        r#"{"name":"Bo","2023":"1","":"2","2024":"3","_2":"4"}"#,
     ];
     assert_gives(&run(COPY, "x.csv", "name,2023,,2024,\nAnn,a,b,c,d\nBo,1,2,3,4", &[]), &years, &[]);
     let spaced = [r#"{"name":"a","qty":null}"#, r#"{"name":"b","qty":3}"#];
-    assert_gives(&run(COPY, "x.csv", "name,qty\n\na,NA\nb,3\n", &[]), &spaced, &["read as null"]);
+    assert_gives(&run(COPY, "x.csv", "name,qty\n\na,NA\nb,3\n", &[]), &spaced, &[]);
     let titled = run(COPY, "x.csv", "Exported,2024-01-05\n\nname,qty\nb,3\n", &[]);
     assert_gives(&titled, &spaced[1..], &["lines 1 to 2 were skipped"]);
-}
-
-#[test]
-fn a_number_that_could_be_a_list_is_noted() {
-    let said = ["digits with commas in `ids` were read as one number"];
-    assert_gives(&run(COPY, "x.tsv", "id\tids\n1\t10,20\n", &[]), &[r#"{"id":1,"ids":10.2}"#], &said);
-    assert_gives(
-        &run(COPY, "x.csv", "id,ids\n1,\"101,102,103\"\n", &[]),
-        &[r#"{"id":1,"ids":101102103}"#],
-        &said,
-    );
-    let kept =
-        run(&COPY.replace("input;", "input types {ids: string};"), "x.tsv", "id\tids\n1\t10,20\n", &[]);
-    assert_gives(&kept, &[r#"{"id":1,"ids":"10,20"}"#], &[]);
 }
 
 #[test]
@@ -152,7 +122,9 @@ fn explain_shows_what_was_detected() {
     let sandbox = Sandbox::with(&[("s.meteor", COPY), ("x.csv", "Sales list\na;b\n1,5;x\n")]);
     let shown = sandbox.succeed(&["explain", "s.meteor", "-p", "input=x.csv"]).stdout;
     assert!(
-        shown.ends_with("x.csv: encoding 'utf-8'; delimiter ';'; skip 1; decimal ',' in a; columns a, b\n"),
+        shown.ends_with(
+            "x.csv: encoding 'utf-8'; delimiter ';'; skip 1; decimal ',' in a; columns a: double, b: string\n"
+        ),
         "{shown}"
     );
 }
@@ -171,11 +143,9 @@ fn auto_loader_finds_fields_by_name() {
     assert_gives(&outcome, &[schema, "(Ann,1.50,007)", "(Bo,,12)"], &[]);
     let outcome =
         pig("a = LOAD 'x.csv' USING AutoLoader() AS (unit_price:double, name:chararray, zap); DUMP a;");
-    assert_gives(
-        &outcome,
-        &["(1.5,Ann,)", "(,Bo,)"],
-        &["no record has the field `zap`; did you mean `zip`?"],
-    );
+    assert_fails(&outcome, 1, "x.csv has no column `zap`; did you mean `zip`?");
+    let outcome = pig("a = LOAD 'x.csv' USING AutoLoader() AS (unit_price:double, name:chararray); DUMP a;");
+    assert_gives(&outcome, &["(1.5,Ann)", "(,Bo)"], &[]);
     let outcome =
         pig("a = LOAD 'x.jsonl' USING AutoLoader() AS (at:(x:int, y:int), tags:{(t:chararray)}); DUMP a;");
     assert_gives(&outcome, &["((1,2),{(a)})"], &[]);

@@ -1,10 +1,13 @@
 //! Files as people save them.
 
+mod columns;
 mod dialects;
 mod late;
 mod limits;
 mod mutations;
+mod records;
 mod rejects;
+mod several;
 mod typed;
 mod warnings;
 

@@ -46,7 +46,7 @@ fn broken_json_is_rejected_a_record_at_a_time() {
         ("x.jsonl", "{\"a\":1}\n{\"a\":[2,\n{\"a\":3}\n", 2, "{\"a\":[2,"),
         ("x.json", "{\"a\":1}\n{\"a\":\"2}\n{\"a\":3}\n", 2, "{\"a\":\"2}"),
         ("x.json", "[\n {\"a\":1},\n {\"a\":2,\n {\"a\":3}\n]\n", 3, "{\"a\":2,"),
-        ("x.json", "[{\"a\":1},{\"a\":NaN},{\"a\":3}]", 1, "{\"a\":NaN},"),
+        ("x.json", "[{\"a\":1},{\"a\":None},{\"a\":3}]", 1, "{\"a\":None},"),
     ];
     for (name, content, line, text) in cases {
         let expected = (r#"{"a":1} {"a":3} "#.to_owned(), vec![(line, text.to_owned())]);

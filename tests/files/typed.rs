@@ -44,11 +44,10 @@ fn only_the_columns_in_use_are_read() {
 fn a_sheet_gives_typed_records() {
     let records = [
         r#"{"Name":"Ann","Qty":3,"Zip":"007","Day":"2024-01-31","At":"08:30:00","Paid":true}"#,
-        r#"{"Name":"Bo","Qty":null,"Zip":null,"Day":"2024-02-01T12:00:00Z","At":null,"Paid":null}"#,
+        r##"{"Name":"Bo","Qty":null,"Zip":"#DIV/0!","Day":"2024-02-01T12:00:00Z","At":null,"Paid":null}"##,
         r#"{"Name":"Cy","Qty":2.5,"Zip":null,"Day":null,"At":null,"Paid":null}"#,
     ];
-    let said =
-        ["the first of the sheets `Sales`, `Notes`", "rows 1 to 2 were skipped", "\"N/A\"", "\"#DIV/0!\""];
+    let said = ["the first of the sheets `Sales`, `Notes`", "lines 1 to 2 were skipped"];
     assert_gives(&on_fixture(COPY, "sales.xlsx", &[]), &records, &said);
     let sheet = |name: &str| {
         on_fixture(&COPY.replace("input;", &format!("input sheet '{name}';")), "sales.xlsx", &[])

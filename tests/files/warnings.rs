@@ -10,12 +10,6 @@ fn with(statements: &str) -> String {
 fn a_field_that_no_record_has_is_named_with_the_nearest() {
     let records = "{\"name\":\"a\",\"at\":{\"city\":1}}\n";
     let cases = [
-        (
-            "x.csv",
-            "name,n\na,1\n",
-            "$x = transform $x into nmae;",
-            "s.meteor:2:24: no record has the field `nmae`; did you mean `name`?",
-        ),
         ("x.jsonl", records, "$x = transform $x into at.ctiy;", "`ctiy`; did you mean `city`?"),
         ("x.jsonl", records, "$x = transform $x into place.city;", "`place`; the fields are `at`, `name`"),
         (

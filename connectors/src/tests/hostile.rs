@@ -49,13 +49,14 @@ proptest! {
             let place = place.index(bytes.len());
             bytes.splice(place..place + usize::from(byte.is_none()), byte);
         }
-        let file = tempfile::NamedTempFile::new().unwrap();
+        let (file, is_text) = (tempfile::NamedTempFile::new().unwrap(), str::from_utf8(&bytes).is_ok());
         fs::write(file.path(), bytes).unwrap();
         let quoted = ReadFormat::Quoted { delimiter: b',', multiline: true, skips_header: true };
         let formats = if sample < 4 { [ReadFormat::Csv(csv(None)), quoted] } else { [ReadFormat::Json, ReadFormat::JsonLines] };
         let (usual, small) = (Sizes::default(), Sizes { range: size, content: size, ..Sizes::default() });
-        // The excerpt in a message about JSON ends with its piece, whose size no run varies.
-        let small = if sample < 4 { Sizes { piece: size, ..small } } else { small };
+        // The excerpt in a message about JSON ends with its piece, and broken text is found before any other flaw
+        // of its piece. No run varies the size of those.
+        let small = if sample < 4 && is_text { Sizes { piece: size, ..small } } else { small };
         for format in &formats {
             let [strict, lenient] = [false, true].map(|it| outcome(file.path(), format, usual, it, Cut::ByRange));
             for cut in [Cut::ByRange, Cut::ByContent] {

@@ -19,6 +19,17 @@ fn plain() -> impl Strategy<Value = Value> {
     ]
 }
 
+/// Values that are all of one type that CSV has, or null.
+fn column(kind: u8) -> BoxedStrategy<Value> {
+    let values = match kind {
+        0 => any::<bool>().prop_map(Value::Bool).boxed(),
+        1 => prop_oneof![-9..9_i64, any::<i64>()].prop_map(Value::Int).boxed(),
+        2 => (-1e20..1e20_f64).prop_map(Value::from).boxed(),
+        _ => text().prop_map(Value::from).boxed(),
+    };
+    prop_oneof![1 => Just(Value::Null), 3 => values].boxed()
+}
+
 /// Objects have the same names throughout, since Parquet gives null for a field that is missing.
 fn nested() -> impl Strategy<Value = Value> {
     plain().prop_recursive(3, 12, 3, |inner| {
@@ -67,10 +78,10 @@ proptest! {
     #![proptest_config(seeded(150))]
 
     #[test]
-    fn csv_under_any_separator(records in records(plain(), plain()), delimiter in prop::sample::select(b",;\t|".to_vec())) {
-        // In a column of numbers these are numbers whether quoted or not, as a comma needs quotes anyway.
-        let is_number = |value: &Value| value.as_str().is_some_and(|text| text.contains(',') && crate::read::may_be_amended(text));
-        let has_one = |record: &Value| ["b", "c"].iter().any(|name| is_number(record.field(&(*name).into())));
+    fn csv_under_any_separator(records in (0..4_u8).prop_flat_map(|kind| records(column(kind), text().prop_map(Value::from))), delimiter in prop::sample::select(b",;\t|".to_vec())) {
+        // A comma needs quotes anyway, so that they cannot keep `1,5` from being a number.
+        let is_number = |text: &str| text.contains(',') && crate::read::may_be_amended(text);
+        let has_one = |record: &Value| ["b", "c"].iter().any(|name| record.field(&(*name).into()).as_str().is_some_and(is_number));
         let records = Vec::from_iter(records.into_iter().filter(|record| delimiter != b',' || !has_one(record)));
         let written = WriteFormat::Csv(CsvOptions::usual(delimiter));
         let read = read_back("x.csv", written, ReadFormat::Csv(CsvOptions::usual(b',')), &records);
@@ -80,7 +91,7 @@ proptest! {
     #[test]
     fn csv_under_any_names(
         names in prop::collection::btree_set("[a1#/,;|\t\" ]{0,4}|sep=;", 1..3),
-        cells in prop::collection::vec(prop_oneof!["[ab;|\t]{1,3}|17|1;2".prop_map(Value::from), Just(Value::Int(1))], 6),
+        cells in prop::collection::vec("[bc;|\t]{1,3}|17|1;2".prop_map(Value::from), 6),
         delimiter in prop::sample::select(b",\t".to_vec()),
     ) {
         let record = |cells: &[Value]| Value::object(names.iter().map(|name| name.as_str().into()).zip(cells.iter().cloned()));

@@ -45,7 +45,7 @@ impl Marks {
     /// Text beyond doubt. No other value of the column can change that.
     pub const TEXT: Marks = Marks(1);
     pub const NULL: Marks = Marks(1 << 1);
-    /// `NA` itself, which is also a country and an element.
+    /// A mark for null that is text if the column has no other values: `NA` is also a country and an element.
     pub const NA: Marks = Marks(1 << 2);
     pub const BOOL: Marks = Marks(1 << 3);
     /// A number or a boolean in quotes that it does not need.

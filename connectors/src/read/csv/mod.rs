@@ -159,7 +159,11 @@ impl Table {
             (true, false) => {
                 let needs_quotes = cell.text.contains(',')
                     && (self.dialect.syntax.delimiter == b',' || self.options.decimal.is_some());
-                marks | Marks::QUOTED.when(marks.has(Marks::NUMBERS | Marks::BOOL) && !needs_quotes)
+                // Quotes keep a mark for null as text, in a column that has nothing else.
+                let is_kept = marks.without(Marks::NULL) == Marks::NONE && !self.dialect.may_be_all_quoted;
+                marks
+                    | Marks::NA.when(is_kept)
+                    | Marks::QUOTED.when(marks.has(Marks::NUMBERS | Marks::BOOL) && !needs_quotes)
             }
         }
     }

@@ -16,7 +16,6 @@ use freshet_plan::{RunError, lock};
 use self::agreement::Agreement;
 use super::Reading;
 use super::layout::Opened;
-use super::stream::HEAD;
 
 /// The files that were opened to be settled, until they are cut. Both then see the same version of each.
 #[derive(Default)]
@@ -49,7 +48,7 @@ impl Settling<'_> {
         if files.is_empty() {
             return Ok(Settled { record: FieldType::Null, is_guess: false });
         }
-        let is_big = files.iter().map(|file| file.size).sum::<u64>() > HEAD as u64;
+        let is_big = files.iter().map(|file| file.size).sum::<u64>() > self.reading.sizes.range as u64;
         if matches!(self.reading.format, ReadFormat::Csv(_))
             && is_big
             && self.inquiry.may_guess()
