@@ -12,6 +12,7 @@ mod library;
 mod manual;
 mod many_rows;
 mod meteor;
+mod outputs;
 mod packages;
 mod pig;
 mod pig_command;

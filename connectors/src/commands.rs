@@ -2,6 +2,7 @@
 
 use std::fs::{self, File};
 use std::io::{self, ErrorKind, Read, Write};
+use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 use std::process::{self, Stdio};
 
@@ -10,6 +11,7 @@ use freshet_plan::command::{Action, Command};
 
 use crate::listing::{self, unreadable};
 use crate::location::{path_of, reason};
+use crate::write::disk::{self, parent};
 
 type Result<T> = std::result::Result<T, RunError>;
 
@@ -24,13 +26,11 @@ fn act(action: &Action) -> Result<()> {
         }
         Action::MakeFolders(paths) => paths.iter().try_for_each(|path| {
             let path = local(path)?;
-            fs::create_dir_all(&path).map_err(cannot("make", &path))
+            disk::make_folders(&path).map_err(cannot("make", &path))
         }),
         Action::Touch(paths) => paths.iter().try_for_each(|path| {
             let path = local(path)?;
-            let file =
-                make_parent(&path).and_then(|()| File::options().create(true).append(true).open(&path));
-            file.map(drop).map_err(cannot("make", &path))
+            make_parent(&path).and_then(|()| disk::append(&path, &[])).map_err(cannot("make", &path))
         }),
         Action::Copy { from, to, may_replace } => transfer(from, to, *may_replace, "copy", copy),
         Action::Move { from, to } => {
@@ -70,7 +70,7 @@ fn existing(locations: &[String], must_exist: bool) -> Result<Vec<PathBuf>> {
 }
 
 fn make_parent(path: &Path) -> io::Result<()> {
-    path.parent().map_or(Ok(()), fs::create_dir_all)
+    disk::make_folders(parent(path))
 }
 
 fn remove(path: &Path, with_folders: bool) -> Result<()> {
@@ -118,7 +118,8 @@ fn transfer(
             if nearest.unwrap_or_default().starts_with(source.canonicalize()?) {
                 return Err(io::Error::other(format!("`{}` lies within it", target.display())));
             }
-            make_parent(&target).and_then(|()| carry(source, &target))
+            make_parent(&target).and_then(|()| carry(source, &target))?;
+            disk::sync_folder(parent(&target))
         };
         carry().map_err(cannot(verb, source))
     })
@@ -126,7 +127,12 @@ fn transfer(
 
 fn copy(from: &Path, to: &Path) -> io::Result<()> {
     if !from.is_dir() {
-        return fs::copy(from, to).map(drop);
+        // A file that is replaced keeps its permissions, and a new one gets those of the original.
+        let mut original = File::open(from)?;
+        let mode = original.metadata()?.mode() & 0o777;
+        let mut copy = File::options().write(true).create(true).truncate(true).mode(mode).open(to)?;
+        io::copy(&mut original, &mut copy)?;
+        return disk::sync(&copy).and_then(|()| disk::close(copy));
     }
     fs::create_dir_all(to)?;
     fs::read_dir(from)?.try_for_each(|entry| {
@@ -135,7 +141,8 @@ fn copy(from: &Path, to: &Path) -> io::Result<()> {
             return std::os::unix::fs::symlink(fs::read_link(entry.path())?, to.join(entry.file_name()));
         }
         copy(&entry.path(), &to.join(entry.file_name()))
-    })
+    })?;
+    disk::sync_folder(to)
 }
 
 fn concatenate(from: &[String], to: Option<&str>) -> Result<()> {

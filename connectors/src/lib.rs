@@ -16,4 +16,5 @@ use freshet_plan::formulas;
 
 pub use commands::{perform, shell};
 pub use read::{Sources, read_text, source};
-pub use write::{overwriting_sink, sink};
+pub use write::disk::survive_size_limit;
+pub use write::{append, overwriting_sink, sink};

@@ -10,7 +10,7 @@ use std::fs;
 use std::path::Path;
 
 use freshet_plan::format::{CsvOptions, ReadFormat, WriteFormat};
-use freshet_plan::source::{Cut, InputFile, Receiver, Source};
+use freshet_plan::source::{Cut, FieldType, InputFile, Receiver, Source};
 use freshet_plan::{Batch, ColumnPath, Fault, Key, RunError, Value};
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
@@ -52,7 +52,9 @@ fn write(path: &Path, format: WriteFormat, records: &[Value]) -> Result<(), RunE
     let fields =
         records.iter().flat_map(|record| if let Value::Object(fields) = record { &fields[..] } else { &[] });
     let names = fields.map(|(name, _)| name.clone()).chain(records.is_empty().then(|| "a".into()));
-    let encoder = sink.encoder(&names.collect());
+    let names = std::collections::BTreeSet::from_iter(names).into_iter().map(|name| (name, FieldType::Any));
+    let sink = sink.typed(&FieldType::Record(names.collect())).unwrap_or(sink);
+    let encoder = sink.encoder();
     let batch = Batch::new(vec![records.to_vec().into()], records.len());
     let mut body = Vec::new();
     (0..records.len()).try_for_each(|row| encoder.encode(&batch, row, &mut body))?;
@@ -150,4 +152,37 @@ fn a_folder_is_replaced_only_while_it_is_ours() {
     assert_eq!(format!("{read:?}"), r#"[["a", null], ["b", null]]"#);
     fs::write(path.join("notes"), "").unwrap();
     assert!(store("lost").unwrap_err().message.contains("`notes`"));
+}
+
+/// The list gives user 4242 the right to read, and the file's own group none.
+#[cfg(target_os = "linux")]
+#[test]
+fn a_draft_is_private_and_then_gets_the_acl_of_the_old_file() {
+    use std::os::unix::fs::MetadataExt;
+
+    use rustix::fs::{XattrFlags, getxattr, setxattr};
+    let entry = |(tag, rights, id): (u16, u16, u32)| {
+        [&tag.to_le_bytes()[..], &rights.to_le_bytes(), &id.to_le_bytes()].concat()
+    };
+    let entries = [(1, 6, u32::MAX), (2, 4, 4242), (4, 0, u32::MAX), (16, 4, u32::MAX), (32, 0, u32::MAX)];
+    let list = [2_u32.to_le_bytes().to_vec(), entries.map(entry).concat()].concat();
+    let folder = tempfile::tempdir().unwrap();
+    let [listed, plain] = ["listed", "plain"].map(|name| folder.path().join(name));
+    [&listed, &plain].iter().for_each(|path| fs::write(path, "old").unwrap());
+
+    let draft = crate::sink(plain.to_str(), WriteFormat::Lines).unwrap().create().unwrap();
+    let shelter = fs::read_dir(&folder).unwrap().map(|it| it.unwrap().path()).find(|path| path.is_dir());
+    assert_eq!(shelter.unwrap().metadata().unwrap().mode() & 0o777, 0o700);
+    drop(draft);
+
+    if setxattr(&listed, "system.posix_acl_access", &list, XattrFlags::empty()).is_err() {
+        return eprintln!("skipped the rest: the file system has no ACLs");
+    }
+    setxattr(folder.path(), "system.posix_acl_default", &list, XattrFlags::empty()).unwrap();
+    let acl_after_writing = |path: &Path| {
+        write(path, WriteFormat::Lines, &["new".into()]).unwrap();
+        let mut room = [0; 200];
+        getxattr(path, "system.posix_acl_access", &mut room[..]).ok().map(|length| room[..length].to_vec())
+    };
+    assert_eq!([acl_after_writing(&listed), acl_after_writing(&plain)], [Some(list), None]);
 }

@@ -46,7 +46,7 @@ impl Destination {
         if !may_stream || !Layout::of(output).in_file_order || output.sink.needs_field_names() {
             return Ok(Destination::Gathered(draft));
         }
-        let writer = OrderedWriter::new(draft, output.sink.encoder(&BTreeSet::new()))?;
+        let writer = OrderedWriter::new(draft, output.sink.encoder())?;
         Ok(Destination::Streamed(Streamed(Arc::new(writer))))
     }
 
@@ -90,6 +90,7 @@ fn attempt(
 ) -> Result<Report, RunError> {
     let workers = means.threads;
     let (mut feeds, inputs) = SourceFeed::whole(&feed::sources(outputs), outputs, means)?;
+    let outputs = &output::with_columns(outputs, &inputs, means)?[..];
     let lookups = Lookups::plan(outputs, &mut feeds);
     let open = |output: &Output| {
         Destination::open(output, changes.is_none() && placement.cluster.is_none())

@@ -7,6 +7,7 @@ pub mod meteor;
 mod operators;
 mod pig;
 pub mod plain_form;
+pub mod result_types;
 
 pub use operators::core_package;
 pub use pig::pig_package;

@@ -12,7 +12,9 @@ pub fn of(name: &str) -> Option<Gives> {
         "contains" | "like" | "matches" | "startsWith" | "endsWith" => Bool.into(),
         "(int)" | "length" | "indexOf" | "floor" | "ceil" | "div" => Long.into(),
         "(double)" | "variance" | "stddev" | "sqrt" | "exp" | "ln" | "log10" | "pow" => Double.into(),
-        "(string)" | "concat" | "joinText" | "format" | "formatDate" | "typeOf" | "toJson" | "hash" => Text.into(),
+        "(string)" | "concat" | "joinText" | "format" | "formatDate" | "typeOf" | "toJson" | "hash" => {
+            Text.into()
+        }
         "lower" | "upper" | "trim" | "camelCase" | "substring" | "replace" => Text.into(),
         "split" | "keys" => list(Text).into(),
         "addSeconds" => Date.into(),
@@ -39,9 +41,13 @@ pub fn of(name: &str) -> Option<Gives> {
         "add" => Gives::by(move |it| list(it[0].ty.element().or(&it[2].ty))),
         "flatten" => Gives::by(move |it| list(spliced(&it[0].ty))),
         "array_concat" => Gives::by(move |it| list(it[0].ty.element().element())),
-        "unionAll" => Gives::by(move |it| list(it.iter().fold(Null, |all, array| all.or(&array.ty.element())))),
+        "unionAll" => {
+            Gives::by(move |it| list(it.iter().fold(Null, |all, array| all.or(&array.ty.element()))))
+        }
         "values" => Gives::by(move |it| list(it[0].ty.of_values())),
-        "entries" => Gives::by(move |it| list(FieldType::record([("key", Text), ("value", it[0].ty.of_values())]))),
+        "entries" => {
+            Gives::by(move |it| list(FieldType::record([("key", Text), ("value", it[0].ty.of_values())])))
+        }
         "without" => Gives::by(without),
         _ => return None,
     })
@@ -117,18 +123,23 @@ fn decimal(ty: &FieldType) -> FieldType {
 /// A date has no time of day if its format cannot give it one.
 fn date(operands: &[Operand]) -> FieldType {
     let format = operands.get(1).and_then(Operand::text);
-    let is_day = |format: &str| format.split('%').skip(1).all(|part| part.starts_with(['Y', 'm', 'b', 'd']));
     match operands[0].ty {
         Day => Day,
-        Text | Int | Long | Null if format.is_some_and(is_day) => Day,
-        Any if format.is_some_and(is_day) => Any,
+        Text | Int | Long | Null if format.is_some_and(is_of_days) => Day,
+        Any if format.is_some_and(is_of_days) => Any,
         _ => Date,
     }
 }
 
+/// Whether a format of dates has no time of day.
+pub fn is_of_days(format: &str) -> bool {
+    format.split('%').skip(1).all(|part| part.starts_with(['Y', 'y', 'm', 'b', 'B', 'd']))
+}
+
 fn extracted(operands: &[Operand]) -> FieldType {
     let regex = operands[1].text().and_then(|source| crate::meteor::compile_regex(source, false).ok());
-    let found = regex.map_or(Any, |regex| if regex.captures_len() > 2 { FieldType::list(Text) } else { Text });
+    let found =
+        regex.map_or(Any, |regex| if regex.captures_len() > 2 { FieldType::list(Text) } else { Text });
     operands.get(2).map_or(found.clone(), |default| found.or(&default.ty))
 }
 

@@ -2,6 +2,7 @@
 //! `cluster transitively`.
 
 use freshet_plan::operator::{Application, Context, DataSet, Expansion, Meaning, Operator, Property, Scope};
+use freshet_plan::types::Gives;
 use freshet_plan::{Expr, Fault, Grouped, Node, Span, Value, builtins};
 
 use crate::fusion::{self, Fusion};
@@ -56,9 +57,9 @@ fn cluster_records(context: &mut dyn Context, application: &Application) -> Expa
     };
     let clusters = as_arrays(clusters(graph, Expr::Tuple(Expr::columns([INPUT, RECORD])), span));
     let of_input = |input: usize| {
-        Expr::Column(0)
-            .keep(|it| builtins::equal(it.index(0), Expr::constant(input as i64)))
-            .each(|it| it.index(1))
+        Expr::Column(0).keep(|it| builtins::equal(it.index(0), Expr::constant(input as i64))).each(|it| {
+            builtins::typed(it.index(1), Gives::RecordOf(vec![application.inputs[input].data.records()]))
+        })
     };
     let members = clusters.project((0..application.inputs.len()).map(of_input).collect());
     let scope =

@@ -11,6 +11,7 @@ mod matching;
 mod measures;
 mod pairs;
 mod probabilistic;
+mod result_types;
 mod scrub;
 mod soundex;
 mod split_records;
@@ -28,6 +29,7 @@ pub fn package() -> Package {
         [measures::functions(), combinators::functions(), strings::functions(), vec![soundex::function()]];
     functions.into_iter().flatten().for_each(|function| package.add_function(function));
     package.add_alias("identity", "exact");
+    package.declare_types(result_types::of_function);
     package.add_second_order("mongeElkan", measures::tokens::monge_elkan_call);
     let single = [fusion::operator(), global_match::operator(), scrub::operator(), split_records::operator()];
     for operator in [pairs::operators(), clusters::operators(), single.into()].concat() {

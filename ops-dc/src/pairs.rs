@@ -1,6 +1,7 @@
 //! `detect duplicates` and `link records`: the pairs of records that match.
 
 use freshet_plan::operator::{Application, Context, DataSet, Expansion, Operator, Property};
+use freshet_plan::types::Gives;
 use freshet_plan::{Expr, Grouped, Node, Span, Value, builtins};
 
 use crate::matching::records::{ID, Ids, RECORD, unpacked};
@@ -33,6 +34,13 @@ fn expand(context: &mut dyn Context, application: &Application) -> Expansion {
         }
     };
     let pairs = verdicts.iter().fold(pairs_of(&edges), |pairs, it| it.attach(pairs, pairs_of, span));
+    // The left record comes from any input but the last, and the right one from any but the first.
+    let inputs = Vec::from_iter(application.inputs.iter().map(|input| input.data.records()));
+    let count = (inputs.len() - 1).max(1);
+    let sides =
+        [&inputs[..count], &inputs[inputs.len() - count..]].map(|from| Gives::RecordOf(from.to_vec()));
+    let pairs = pairs
+        .project(pairs.columns().into_iter().zip(sides).map(|(it, ty)| builtins::typed(it, ty)).collect());
     let record = match application.settings.get("into") {
         Some(into) => scope.resolve(context, into)?,
         None => Expr::Array(pairs.columns()),

@@ -14,7 +14,9 @@ pub fn of_function(name: &str) -> Option<Gives> {
         "editDistance" | "exact" => Long.into(),
         "average" | "averageKnown" | "minimum" | "maximum" | "weighted" => Double.into(),
         "soundex" | "removeVowels" | "removeAccents" | "normalize_whitespaces" => Text.into(),
-        "remove_all_characters" | "remove_all_strings" | "lower_case" | "upper_case" | "concat_strings" => Text.into(),
+        "remove_all_characters" | "remove_all_strings" | "lower_case" | "upper_case" | "concat_strings" => {
+            Text.into()
+        }
         "qgrams" => FieldType::list(Text).into(),
         "diff" | "absDiff" => return core::of("-"),
         _ if is_measure(name) => Double.into(),

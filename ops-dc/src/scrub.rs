@@ -4,8 +4,11 @@ use freshet_ops_core::meteor::cast;
 use freshet_plan::operator::{
     Application, Context, DataSet, Expansion, Form, Operator, Property, Scope, Syntax,
 };
+use freshet_plan::types::{FieldType, Gives, Operand};
 use freshet_plan::value::number;
-use freshet_plan::{Expr, Fault, Lambda, Local, Member, Outcome, ScriptFault, Span, Text, Value, builtins};
+use freshet_plan::{
+    Expr, Fault, Key, Lambda, Local, Member, Outcome, ScriptFault, Span, Text, Value, builtins,
+};
 
 use crate::steps::{call, chain, is_function, items, named_entries, step, word_and_arguments};
 use crate::strings;
@@ -45,7 +48,10 @@ fn expand(context: &mut dyn Context, application: &Application) -> Expansion {
     rules.add(application.settings.required("with rules"), &[])?;
     let Rules { paths, outcomes, .. } = rules;
     let settings = format!("{paths:?}");
-    let judge = step("scrubbed", move |it| Ok(scrubbed(it[0], &paths, &it[1..]))).depending_on(settings);
+    let fields = paths.clone();
+    let judge = step("scrubbed", move |it| Ok(scrubbed(it[0], &paths, &it[1..])))
+        .depending_on(settings)
+        .giving(Gives::by(move |it| type_of_scrubbed(&fields, it)));
     let [record, result] = [0, 1].map(Expr::Column);
     let judged =
         input.data.records().extend(vec![call(judge, [vec![record.clone()], outcomes].concat(), span)]);
@@ -269,6 +275,17 @@ fn to_whole(value: &Value) -> Outcome {
         _ => number::to_double(value).is_none() || *value == int,
     };
     Ok(if is_whole { int } else { Value::Null })
+}
+
+/// The type of what [`scrubbed`] gives.
+fn type_of_scrubbed(paths: &[Vec<Text>], operands: &[Operand]) -> FieldType {
+    let repaired =
+        paths.iter().zip(&operands[1..]).fold(operands[0].ty.clone(), |record, (path, outcome)| {
+            let path = Vec::from_iter(path.iter().cloned().map(Key::Field));
+            record.with_part(&path, outcome.ty.get(&Key::Index(0)))
+        });
+    let violation = FieldType::record([("field", FieldType::Text), ("rule", FieldType::Text)]);
+    FieldType::Tuple(vec![repaired, FieldType::list(violation)])
 }
 
 /// A tuple of the repaired record and its violations, which are null if there are none.

@@ -8,7 +8,9 @@ use freshet_plan::{Expr, Fingerprint, Function, Outcome, ScriptFault, Span, Valu
 
 /// A step of an operator. `explain` shows its name.
 pub fn step(name: &str, body: impl Fn(&[&Value]) -> Outcome + Send + Sync + 'static) -> Function {
-    Function::new(name, .., "A step of a cleansing operator", body).depending_on(crate::NAME)
+    Function::new(name, .., "A step of a cleansing operator", body)
+        .depending_on(crate::NAME)
+        .typed_by(crate::result_types::of_step)
 }
 
 /// The name and arguments, if this calls a function of the package that captured nothing.

@@ -87,6 +87,7 @@ impl Annotator {
         let function = self.function(name, true, move |text, present, aid| {
             annotation::into_array([find(&Document::new(text, present, needs), aid)])
         });
+        let function = function.giving(crate::result_types::of_annotations(self.gives));
         self.call(function.accessing(Access::Reads(needs)), text, span)
     }
 

@@ -22,6 +22,7 @@ mod records;
 mod relations;
 mod replace;
 mod resource;
+mod result_types;
 mod sentences;
 mod text;
 mod tokens;
@@ -38,5 +39,6 @@ pub fn package() -> Package {
     operators.into_iter().flatten().for_each(|operator| package.add_operator(operator));
     package.add_function(functions::annotations_of());
     package.add_function(functions::covered_text());
+    package.declare_types(result_types::of);
     package
 }

@@ -6,8 +6,11 @@ use freshet_plan::operator::effects::{ANNOTATIONS, Access};
 use freshet_plan::operator::syntax::keys_in_record;
 use freshet_plan::operator::{Application, Context, Input, Scope};
 use freshet_plan::primitive::{Primitive, Step};
+use freshet_plan::types::Gives;
 pub use freshet_plan::value::items;
 use freshet_plan::{Expr, Function, Key, Member, Node, Outcome, ScriptFault, Span, Value};
+
+use crate::result_types;
 
 pub const TEXT: &str = "text";
 /// The column that holds the document.
@@ -15,7 +18,10 @@ pub const DOCUMENT: Expr = Expr::Column(0);
 
 /// A step of an operator. `explain` shows its name. One that can raise a data fault must say that it is not total.
 pub fn step(name: &str, body: impl Fn(&[&Value]) -> Outcome + Send + Sync + 'static) -> Function {
-    Function::new(name, .., "A step of an operator on text", body).total(true).depending_on(crate::NAME)
+    Function::new(name, .., "A step of an operator on text", body)
+        .total(true)
+        .depending_on(crate::NAME)
+        .typed_by(result_types::of)
 }
 
 /// `user` is the operator or function that a fault blames.
@@ -35,7 +41,10 @@ pub fn documents(input: &Input, span: &Span) -> Node {
         array_or_empty(ANNOTATIONS, it[0].field(&ANNOTATIONS.into()))?;
         as_document(&user, it[0])
     });
-    let document = document.total(is_annotated(&input.data.node)).accessing(Access::Wraps(TEXT));
+    let document = document
+        .total(is_annotated(&input.data.node))
+        .typed_by(result_types::of)
+        .accessing(Access::Wraps(TEXT));
     input.data.records().project(vec![call(document, [DOCUMENT], span)])
 }
 
@@ -109,7 +118,9 @@ impl Path {
         let writes = if let Key::Field(name) = &self.0[0] { vec![name.to_string()] } else { Vec::new() };
         let reads_annotations = writes == [ANNOTATIONS] && self.0.len() > 1;
         let access = Access::Changes { writes, reads_annotations };
-        let put = step("ie:put", move |it| Ok(path.put(it[0], it[1])));
+        let keys = self.0.clone();
+        let changed = Gives::by(move |it| result_types::of_put(&it[0].ty, &keys, &it[1]));
+        let put = step("ie:put", move |it| Ok(path.put(it[0], it[1]))).giving(changed);
         call(self.declare(put).accessing(access), [record, new], span)
     }
 }

@@ -19,7 +19,7 @@ const NAME: &str = "rdf";
 pub fn package() -> Package {
     let mut package = Package::new(NAME);
     functions::on_terms(["rdfValue", "rdfKind", "rdfLang", "rdfDatatype"])
-        .for_each(|it| package.add_function(it));
+        .for_each(|it| package.add_function(it.giving(freshet_plan::types::FieldType::Text)));
     meteor::operators().into_iter().for_each(|operator| package.add_operator(operator));
     tables::OPERATIONS.into_iter().for_each(|(name, operation)| package.add_table_operation(name, operation));
     package

@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use freshet_plan::format::WriteFormat;
 use freshet_plan::operator::{Application, Context, DataSet, Expansion, Form, Operator, Property};
+use freshet_plan::types::FieldType;
 use freshet_plan::{Expr, Fault, Function, Member, Node, Outcome, Output, ScriptFault, Span, Value};
 
 use crate::graph::{self, Graph, PLACES};
@@ -38,15 +39,20 @@ fn object<'a>(fields: impl IntoIterator<Item = (&'a str, Expr)>) -> Expr {
     Expr::Object(fields.into_iter().map(|(name, value)| Member::Named(name.into(), value)).collect())
 }
 
+/// Every term is a string, wherever the triples come from.
+fn term(value: Expr) -> Expr {
+    freshet_plan::builtins::typed(value, FieldType::Text)
+}
+
 fn records(rows: &Node, names: &[impl AsRef<str>]) -> Node {
-    rows.project(vec![object(names.iter().map(AsRef::as_ref).zip(rows.columns()))])
+    rows.project(vec![object(names.iter().map(AsRef::as_ref).zip(rows.columns().into_iter().map(term)))])
 }
 
 fn grouped_records(groups: &Node, on: usize) -> Node {
     let names = graph::other_places(on).map(|place| PLACES[place]);
-    let pairs =
-        Expr::Column(1).each(|pair| object(names.into_iter().zip([0, 1].map(|it| pair.clone().index(it)))));
-    groups.project(vec![object([(PLACES[on], Expr::Column(0)), (PAIRS, pairs)])])
+    let pairs = Expr::Column(1)
+        .each(|pair| object(names.into_iter().zip([0, 1].map(|it| term(pair.clone().index(it))))));
+    groups.project(vec![object([(PLACES[on], term(Expr::Column(0))), (PAIRS, pairs)])])
 }
 
 /// Records that this package has just made are not taken apart again.
@@ -129,7 +135,7 @@ fn write_rdf(context: &mut dyn Context, application: &Application) -> Expansion 
     let node = data.node.project([vec![triples], data.hidden_columns()].concat()).unnest(0, false);
     let node = node.project([vec![line], data.hidden_columns()].concat());
     let order = data.order.clone();
-    context.write(Output { node, width: 1, order, sink, span: span.clone() })?;
+    context.write(Output::new(node, 1, order, sink, span.clone()))?;
     Ok(Vec::new())
 }
 

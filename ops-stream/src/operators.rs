@@ -9,6 +9,7 @@ use freshet_plan::stream::{
     Bound, Endpoint, EventTime, Events, Extent, MICROS_PER_SECOND, MOST_MICROS, Mode, Notation, Sequence,
     Transport, Window,
 };
+use freshet_plan::types::Gives;
 use freshet_plan::value::number;
 use freshet_plan::{Expr, Member, Node, Output, Package, ScriptFault, Span};
 
@@ -63,7 +64,7 @@ fn write(context: &mut dyn Context, application: &Application) -> Expansion {
     let sink = sockets::sink(context.host(), endpoint, WriteFormat::JsonLines)
         .map_err(|message| ScriptFault::new(&to.span, message))?;
     let DataSet { node, order } = application.inputs[0].data.clone();
-    context.write(Output { node, width: 1, order, sink, span: application.span.clone() })?;
+    context.write(Output::new(node, 1, order, sink, application.span.clone()))?;
     Ok(Vec::new())
 }
 
@@ -149,6 +150,8 @@ fn match_events(context: &mut dyn Context, application: &Application) -> Expansi
         span: application.span.clone(),
     })?;
     let reported = names.iter().filter(|(_, is_negated)| !is_negated).enumerate();
-    let members = reported.map(|(at, (name, _))| Member::Named(name.text.as_str().into(), Expr::Column(at)));
+    let event =
+        |at| freshet_plan::builtins::typed(Expr::Column(at), Gives::RecordOf(vec![input.data.records()]));
+    let members = reported.map(|(at, (name, _))| Member::Named(name.text.as_str().into(), event(at)));
     Ok(vec![DataSet::new(matches.project(vec![Expr::Object(members.collect())]))])
 }

@@ -6,6 +6,7 @@ use crate::diagnostic::Span;
 use crate::expr::Expr;
 use crate::function::{Equality, Function, Outcome};
 use crate::row::{self, Row};
+use crate::types::{FieldType, Gives};
 use crate::value::Value;
 
 fn builtin(
@@ -13,7 +14,15 @@ fn builtin(
     summary: &'static str,
     body: impl Fn(&[&Value]) -> Outcome + Send + Sync + 'static,
 ) -> Function {
-    Function::new(name, .., summary, body).depending_on("plan")
+    Function::new(name, .., summary, body).depending_on("plan").typed_by(result_type)
+}
+
+fn result_type(name: &str) -> Option<Gives> {
+    match name {
+        "not" | "is_null" | "not_null" | "exists" | "==" => Some(FieldType::Bool.into()),
+        "canonical" => Some(Gives::first()),
+        _ => None,
+    }
 }
 
 /// Calls a function that raises no faults.
@@ -111,10 +120,42 @@ pub fn identity(values: Vec<Expr>) -> Expr {
     call(&IDENTITY, values)
 }
 
+const TYPED: &str = "(typed)";
+
+/// The value itself, with a type that an operator knows and that does not follow from the plan. The optimiser
+/// removes the call.
+pub fn typed(value: Expr, gives: impl Into<Gives>) -> Expr {
+    let (mut function, gives) = (builtin(TYPED, "The value itself", |it| Ok(it[0].clone())), gives.into());
+    if let Gives::RecordOf(nodes) = &gives {
+        function =
+            nodes.iter().fold(function, |it, node| it.depending_on(node.fingerprint().0.to_le_bytes()));
+    }
+    call(&function.giving(gives), vec![value])
+}
+
+/// Whether calls of the function come from [`typed`].
+pub(crate) fn is_typed(function: &Function) -> bool {
+    function.name() == TYPED
+}
+
+/// The value that the condition tests, if it comes from [`is_null`].
+pub(crate) fn tested_for_null(condition: &Expr) -> Option<&Expr> {
+    let Expr::Call(function, arguments, _) = condition else { return None };
+    arguments.first().filter(|_| function.fingerprint() == IS_NULL.fingerprint())
+}
+
+/// Whether the condition comes from [`exists`].
+pub(crate) fn tests_existence(condition: &Expr) -> bool {
+    matches!(condition, Expr::Call(function, ..) if function.fingerprint() == EXISTS.fingerprint())
+}
+
 /// Answers the tests that need only the form of their argument, so that it need not be built.
 pub(crate) fn simplify_call(expr: Expr) -> Expr {
     let Expr::Call(function, arguments, _) = &expr else { return expr };
     let [argument] = &arguments[..] else { return expr };
+    if is_typed(function) {
+        return argument.clone();
+    }
     let is = |known: &Function| function.fingerprint() == known.fingerprint() && !argument.may_fail();
     let constructed = matches!(argument, Expr::Array(_) | Expr::Tuple(_) | Expr::Object(_));
     if (is(&EXISTS) && argument.is_never_missing()) || (is(&NOT_NULL) && constructed) {

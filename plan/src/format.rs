@@ -42,11 +42,19 @@ pub enum ReadFormat {
     Workbook { sheet: Option<String>, options: CsvOptions },
     /// Another format, with a WHATWG label for its text, or with null for the columns that a file lacks.
     With { format: Box<ReadFormat>, encoding: Option<String>, is_union: bool },
+    /// As `Parquet`. A column of nanoseconds is cut to microseconds if it is declared a date, and keeps all its digits if
+    /// it is declared text.
+    ParquetAs(Vec<(Text, Declared)>),
     /// The columns of a format that a package supplies.
     Supplied(Arc<dyn RecordFormat>),
 }
 
 impl ReadFormat {
+    /// Parquet, with these columns declared.
+    pub fn parquet(types: Vec<(Text, Declared)>) -> ReadFormat {
+        if types.is_empty() { ReadFormat::Parquet } else { ReadFormat::ParquetAs(types) }
+    }
+
     /// The format itself, unless either of the two says more.
     pub fn with(self, encoding: Option<String>, is_union: bool) -> ReadFormat {
         if encoding.is_none() && !is_union {

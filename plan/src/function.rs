@@ -11,6 +11,7 @@ use crate::build::Clashes;
 use crate::fault::Fault;
 use crate::fingerprint::Fingerprint;
 use crate::operator::effects::Access;
+use crate::types::Gives;
 use crate::value::{Value, Values};
 
 pub type Outcome = Result<Value, Fault>;
@@ -103,6 +104,7 @@ pub struct Traits {
     pub makes_dates: bool,
     pub equality: Option<Equality>,
     pub access: Option<Access>,
+    pub gives: Option<Gives>,
 }
 
 /// Marks a function of two arguments that holds exactly if they are equal and not null: a join key.
@@ -202,6 +204,19 @@ impl Function {
     /// Declares which fields and annotations it touches.
     pub fn accessing(self, access: Access) -> Self {
         self.with(|it| it.traits.access = Some(access))
+    }
+
+    /// Declares the type of its result, from which outputs get their columns.
+    pub fn giving(self, gives: impl Into<Gives>) -> Self {
+        self.with(|it| it.traits.gives = Some(gives.into()))
+    }
+
+    /// Declares the type that a table gives for its name, if any.
+    pub fn typed_by(self, table: fn(&str) -> Option<Gives>) -> Self {
+        match table(self.name()) {
+            Some(gives) => self.giving(gives),
+            None => self,
+        }
     }
 
     pub fn as_equality(self, equality: Equality) -> Self {

@@ -6,6 +6,7 @@ use crate::function::Function;
 use crate::operator::{Operator, SecondOrder};
 use crate::stream::Operations;
 use crate::table::TableOperation;
+use crate::types::Gives;
 
 pub struct Package {
     name: &'static str,
@@ -34,6 +35,11 @@ impl Package {
     /// Gives a function that was added before a second name.
     pub fn add_alias(&mut self, alias: &str, name: &str) {
         self.functions.insert(alias.to_owned(), self.functions[name].clone());
+    }
+
+    /// Declares the result types of the functions that were added before, by a table of their names.
+    pub fn declare_types(&mut self, table: fn(&str) -> Option<Gives>) {
+        self.functions.values_mut().for_each(|function| *function = function.clone().typed_by(table));
     }
 
     /// Adds a function that takes functions. It hides a plain one of the same name from scripts.

@@ -43,6 +43,15 @@ pub struct Output {
     pub order: Vec<SortKey>,
     pub sink: Arc<dyn Sink>,
     pub span: Span,
+    /// The node before any rule rewrote it, if the sink takes its columns from that node's type.
+    pub as_written: Option<Node>,
+}
+
+impl Output {
+    /// An output of a plan that no rule has rewritten yet.
+    pub fn new(node: Node, width: usize, order: Vec<SortKey>, sink: Arc<dyn Sink>, span: Span) -> Self {
+        Output { node, width, order, sink, span, as_written: None }
+    }
 }
 
 impl Plan {

@@ -1,12 +1,13 @@
 //! Where rows go.
 
-use std::collections::BTreeSet;
 use std::path::Path;
+use std::sync::Arc;
 
 use crate::batch::Batch;
 use crate::diagnostic::RunError;
 use crate::fingerprint::Fingerprint;
-use crate::value::{Text, Value};
+use crate::types::FieldType;
+use crate::value::Value;
 
 /// A destination and the way to write rows there. Making one touches no file.
 pub trait Sink: Send + Sync {
@@ -19,9 +20,20 @@ pub trait Sink: Send + Sync {
     /// The file or folder that it replaces; none for standard output.
     fn path(&self) -> Option<&Path>;
 
-    /// Whether the text of a row depends on the field names of all rows, as under a header that the script
-    /// does not give. The rows are then one column of objects.
-    fn needs_field_names(&self) -> bool;
+    /// Whether it would like to know more of the type of its records, which are then one column of objects.
+    fn lacks_types(&self) -> bool {
+        false
+    }
+
+    /// The sink for records of this type, if it has a use for one. What it knew of the type before still holds.
+    fn typed(&self, _records: &FieldType) -> Option<Arc<dyn Sink>> {
+        None
+    }
+
+    /// Whether no row can be encoded until it is told the field names of all rows, by [`Sink::typed`].
+    fn needs_field_names(&self) -> bool {
+        false
+    }
 
     /// False if it is there only for its list of changes. With saved state, its rows are then neither written nor kept.
     fn takes_rows(&self) -> bool {
@@ -33,7 +45,7 @@ pub trait Sink: Send + Sync {
         Delivery::AsTheyCome
     }
 
-    fn encoder(&self, field_names: &BTreeSet<Text>) -> Box<dyn Encoder>;
+    fn encoder(&self) -> Box<dyn Encoder>;
 
     /// A row as one value, for a list of changes.
     fn record(&self, row: Vec<Value>) -> Value;

@@ -31,7 +31,7 @@ impl Variable {
 
     pub fn output(&self, sink: Arc<dyn Sink>) -> Output {
         let Variable { node, order, span, .. } = self.clone();
-        Output { node, width: self.width(), order, sink, span }
+        Output::new(node, self.width(), order, sink, span)
     }
 
     fn loads(&self, at: &Span) -> bool {

@@ -1,7 +1,5 @@
 //! The file of `--changes`. A run replaces it; the later updates of a watch add to it.
 
-use std::fs::File;
-use std::io::Write;
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -54,11 +52,6 @@ impl Draft for Appendix {
     }
 
     fn commit(self: Box<Self>) -> Result<(), RunError> {
-        let written = File::options()
-            .create(true)
-            .append(true)
-            .open(&self.path)
-            .and_then(|mut file| file.write_all(&self.bytes).and_then(|()| file.sync_data()));
-        written.map_err(|error| RunError::new(format!("cannot write {}: {error}", self.path.display())))
+        freshet_connectors::append(&self.path, &self.bytes)
     }
 }

@@ -61,6 +61,9 @@ pub fn compile(job: &Job, host: &LocalHost, incremental: bool) -> Result<Plan, E
     for outputs in plan.earlier_stages.iter_mut().map(|stage| &mut stage.outputs).chain([&mut plan.outputs]) {
         refuse_clashing_outputs(outputs)?;
         fields::tell_sources(outputs, &plan.field_reads);
+        for output in outputs.iter_mut().filter(|output| output.sink.lacks_types()) {
+            output.as_written = Some(output.node.clone());
+        }
         if settings.rejects.is_some() {
             rules::reject_faulty_rows(outputs);
         }

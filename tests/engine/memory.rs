@@ -1,6 +1,5 @@
 //! A source and a sink in memory, whose every row and chunk a test controls.
 
-use std::collections::BTreeSet;
 use std::path::Path;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex};
@@ -9,7 +8,7 @@ use std::time::SystemTime;
 use freshet_plan::sink::{Draft, Encoder, Sink};
 use freshet_plan::source::{Chunk, Cut, InputFile, Receiver, Source};
 use freshet_plan::{
-    Batch, BatchBuilder, ColumnPath, Fingerprint, Node, Output, RunError, SortKey, Span, Text, Value,
+    Batch, BatchBuilder, ColumnPath, Fingerprint, Node, Output, RunError, SortKey, Span, Value,
 };
 
 /// Files of chunks of records.
@@ -105,7 +104,7 @@ pub struct Page(Arc<Mutex<String>>);
 
 impl Page {
     pub fn output(&self, node: Node, order: Vec<SortKey>) -> Output {
-        Output { width: node.width(), node, order, sink: Arc::new(self.clone()), span: Span::nowhere() }
+        Output::new(node.clone(), node.width(), order, Arc::new(self.clone()), Span::nowhere())
     }
 
     pub fn text(&self) -> String {
@@ -130,11 +129,7 @@ impl Sink for Page {
         None
     }
 
-    fn needs_field_names(&self) -> bool {
-        false
-    }
-
-    fn encoder(&self, _: &BTreeSet<Text>) -> Box<dyn Encoder> {
+    fn encoder(&self) -> Box<dyn Encoder> {
         Box::new(self.clone())
     }
 

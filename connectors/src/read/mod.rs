@@ -43,9 +43,11 @@ use self::columns::folders::Completed;
 pub use self::columns::marks::may_be_amended;
 use self::columns::terms::Terms;
 pub use self::csv::holds_a_separator;
+pub use self::csv::is_called_a_total;
 use self::layout::Layout;
 pub use self::names::needs_quotes;
 use self::parquet::ParquetFile;
+pub use self::parquet::{PLACES_KEY, widened};
 pub use self::pieces::Sizes;
 use self::reading::Reading;
 use self::settle::{OpenFiles, Settling};
@@ -83,6 +85,10 @@ impl Sources {
             let source = self.source(location, format.with(label, is_union))?;
             return Ok(Arc::new(tagged::Tagged { source, whole_path }));
         }
+        let (format, declared) = match format {
+            ReadFormat::ParquetAs(declared) => (ReadFormat::Parquet, declared),
+            other => (other, Vec::new()),
+        };
         let location = location::path_of(location)?;
         location::check_ending(Path::new(&location))?;
         let (mut encoding, mut width) = (label.as_deref().map(options::encoding).transpose()?, 1);
@@ -109,6 +115,7 @@ impl Sources {
             is_lenient: self.is_lenient,
             expected: None,
             is_union,
+            declared,
         };
         Ok(Files::of(reading))
     }

@@ -6,6 +6,7 @@ use freshet_plan::{BatchBuilder, Row, Value};
 
 use super::csv::syntax::rest_of_line;
 use super::flaw::{Flaws, Stop};
+use crate::formulas;
 
 /// Without `multiline`, a quote must close on its line. `width` is 1, or 0 if the tuples are not needed.
 pub fn read(
@@ -34,7 +35,10 @@ pub fn read(
         let end =
             memchr::memchr3(delimiter, b'\n', b'\r', &text[at..]).map_or(text.len(), |length| at + length);
         field.extend_from_slice(&text[at..end]);
-        fields.push(Value::Bytes(Row::new(&field)));
+        let guarded = field.starts_with(&[formulas::GUARD]).then(|| str::from_utf8(&field).ok()).flatten();
+        fields.push(Value::Bytes(Row::new(
+            guarded.map_or(&field, |text| formulas::unguarded(text).as_bytes()),
+        )));
         field.clear();
         at = end + 1 + usize::from(text[end..].starts_with(b"\r\n"));
         if text.get(end) != Some(&delimiter) {

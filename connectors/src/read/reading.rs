@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use encoding_rs::Encoding;
 use freshet_plan::fields::Expected;
-use freshet_plan::format::{CsvOptions, ReadFormat};
+use freshet_plan::format::{CsvOptions, Declared, ReadFormat};
 use freshet_plan::json::Selection;
 use freshet_plan::limits::max_nesting;
 use freshet_plan::{ColumnPath, Fingerprint, Key, Text};
@@ -27,6 +27,8 @@ pub struct Reading {
     pub expected: Option<Arc<Expected>>,
     /// Whether a column that a file lacks is null there.
     pub is_union: bool,
+    /// The types that the script gives columns of Parquet.
+    pub declared: Vec<(Text, Declared)>,
 }
 
 impl Reading {
@@ -68,7 +70,10 @@ impl Reading {
 
     pub fn fingerprint(&self) -> Fingerprint {
         let encoding = self.encoding.map(Encoding::name);
-        Fingerprint::of(format!("{:?}", (&self.location, &self.format, encoding, self.is_union, &self.paths)))
+        Fingerprint::of(format!(
+            "{:?}",
+            (&self.location, &self.format, encoding, self.is_union, &self.declared, &self.paths)
+        ))
     }
 
     /// All that the rows of a file depend on besides its bytes, its terms and the fingerprint.

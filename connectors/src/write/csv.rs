@@ -1,12 +1,13 @@
 //! CSV that reads back as what was written.
 
+use std::collections::HashMap;
+
 use encoding_rs::{EncoderResult, Encoding, UTF_8, UTF_16BE, UTF_16LE};
 use freshet_plan::format::CsvOptions;
-use freshet_plan::json::scalar_of_text;
 use freshet_plan::sink::Encoder;
 use freshet_plan::{Batch, RunError, Text, Value};
 
-use super::encode::write_plain;
+use super::encode::{refusal, write_plain};
 use crate::formulas;
 use crate::read::{self, holds_a_separator, may_be_amended};
 
@@ -16,6 +17,8 @@ pub struct CsvEncoder {
     options: CsvOptions,
     encoding: &'static Encoding,
     names: Vec<Text>,
+    /// The place of each name.
+    places: HashMap<Text, usize>,
     /// A header that cannot be written fails every row, as [`Encoder::head`] cannot fail.
     header: Result<Vec<u8>, String>,
     blame: String,
@@ -23,7 +26,9 @@ pub struct CsvEncoder {
 
 impl CsvEncoder {
     pub fn new(options: &CsvOptions, encoding: &'static Encoding, names: Vec<Text>, blame: String) -> Self {
-        let encoder = CsvEncoder { options: options.clone(), encoding, names, header: Ok(Vec::new()), blame };
+        let places = names.iter().cloned().zip(0..).collect();
+        let encoder =
+            CsvEncoder { options: options.clone(), encoding, names, places, header: Ok(Vec::new()), blame };
         CsvEncoder { header: encoder.header(), ..encoder }
     }
 
@@ -52,13 +57,24 @@ impl CsvEncoder {
         if self.options.columns.is_some() {
             return self.write_row(batch.row(row), out, needs_quotes);
         }
-        match batch.columns[0].get(row) {
-            Value::Object(_) if self.names.is_empty() => Err("no record has a field to make a column".into()),
-            record @ Value::Object(_) => {
-                self.write_row(self.names.iter().map(|name| record.field(name)), out, needs_quotes)
-            }
-            other => Err(format!("a row of CSV needs an object, but a record is {}", other.excerpt())),
+        let record = batch.columns[0].get(row);
+        let Value::Object(fields) = record else {
+            return Err(format!("a row of CSV needs an object, but a record is {}", record.excerpt()));
+        };
+        if self.names.is_empty() && fields.is_empty() {
+            return Err("no record has a field to make a column".into());
         }
+        if fields.len() == self.names.len() && fields.iter().map(|(name, _)| name).eq(&self.names) {
+            return self.write_row(fields.iter().map(|(_, value)| value), out, needs_quotes);
+        }
+        let mut cells = vec![&Value::Null; self.names.len()];
+        for (name, value) in fields.iter() {
+            let place = self.places.get(name).ok_or_else(|| {
+                format!("a record has the field `{name}`, which the header lacks; list the `columns`")
+            })?;
+            cells[*place] = value;
+        }
+        self.write_row(cells.into_iter(), out, needs_quotes)
     }
 
     fn write_row<'a>(
@@ -88,7 +104,7 @@ impl CsvEncoder {
         needs_quotes: impl Fn(&str) -> bool,
     ) -> Result<(), String> {
         let start = out.len();
-        write_plain(value, out);
+        write_plain(value, out)?;
         let CsvOptions { excel, formulas, .. } = self.options;
         if (!formulas && value.as_str().is_some_and(formulas::needs_guard))
             || (excel && !value.is_number() && starts_with_a_sign(&out[start..]))
@@ -146,15 +162,9 @@ impl CsvEncoder {
 /// Whether the string would read back as something else if it stood bare.
 #[inline]
 fn would_be_misread(text: &str) -> bool {
-    match text.as_bytes().first() {
-        None => true,
-        Some(b't' | b'T' | b'f' | b'F') if text.len() > "false".len() => false,
-        Some(b'-' | b'0'..=b'9' | b't' | b'T' | b'f' | b'F') => {
-            scalar_of_text(text).as_str().is_none() || may_be_amended(text)
-        }
-        Some(b' ' | b'N' | b'\\') => may_be_amended(text),
-        Some(_) => text.starts_with(BOM),
-    }
+    let is_long_word =
+        text.len() > "false".len() && text.as_bytes()[0].is_ascii_alphabetic() && !text.ends_with(' ');
+    (!is_long_word && (may_be_amended(text) || text.starts_with(BOM))) || read::is_called_a_total(text)
 }
 
 /// Spreadsheets pass over blanks before the sign.
@@ -182,6 +192,6 @@ impl Encoder for CsvEncoder {
     }
 
     fn encode(&self, batch: &Batch, row: usize, out: &mut Vec<u8>) -> Result<(), RunError> {
-        self.write_record(batch, row, out).map_err(|cause| RunError::new(format!("{}: {cause}", self.blame)))
+        self.write_record(batch, row, out).map_err(|cause| refusal(&self.blame, &cause))
     }
 }

@@ -1,6 +1,6 @@
 //! An output being written: compressed if its name says so, and out of sight until it is committed.
 
-use std::fs::{File, OpenOptions};
+use std::fs::OpenOptions;
 use std::io::{self, BufWriter, Seek, Write};
 use std::path::{Path, PathBuf};
 
@@ -9,6 +9,7 @@ use freshet_plan::format::Parts;
 use freshet_plan::sink::{Draft, Reception};
 use tempfile::SpooledTempFile;
 
+use super::disk::NewFile;
 use super::place::{self, PART, Replacement};
 use crate::location::reason;
 use crate::packing::{Packer, Packing};
@@ -21,13 +22,23 @@ const WRITE_BUFFER: usize = 64 << 10;
 /// With `parts`, the path is that of a folder.
 pub fn create(path: Option<&Path>, parts: Option<&Parts>, blame: String) -> Result<Box<dyn Draft>, RunError> {
     let packing = path.and_then(Packing::of_name);
-    let store = Store::new(path, parts, packing).map_err(|error| failure(&blame, &error))?;
+    let store = Store::new(path, parts, packing.map_or("", Packing::ending))
+        .map_err(|error| failure(&blame, &error))?;
     let packer = packing.map(Packing::packer);
     Ok(Box::new(Pending { store: BufWriter::with_capacity(WRITE_BUFFER, store), packer, blame }))
 }
 
 pub fn verbatim(path: Option<&Path>, blame: String) -> Result<Box<dyn Draft>, RunError> {
-    let store = Store::new(path, None, None).map_err(|error| failure(&blame, &error))?;
+    unpacked(Store::new(path, None, ""), blame)
+}
+
+/// The one part of a folder of Parquet.
+pub fn parquet_part(path: Option<&Path>, overwrite: bool, blame: String) -> Result<Box<dyn Draft>, RunError> {
+    unpacked(Store::new(path, Some(&Parts { overwrite, ..Parts::default() }), ".parquet"), blame)
+}
+
+fn unpacked(store: io::Result<Store>, blame: String) -> Result<Box<dyn Draft>, RunError> {
+    let store = store.map_err(|error| failure(&blame, &error))?;
     Ok(Box::new(Pending { store: BufWriter::with_capacity(WRITE_BUFFER, store), packer: None, blame }))
 }
 
@@ -61,6 +72,7 @@ impl Draft for Pending {
     fn finish(&mut self) -> Result<(), RunError> {
         let rest = self.packer.take().map_or(Ok(Vec::new()), Packer::finish);
         let outcome = rest.and_then(|rest| self.store.write_all(&rest)).and_then(|()| self.store.flush());
+        let outcome = outcome.and_then(|()| self.store.get_mut().close());
         outcome.map_err(|error| failure(&self.blame, &error))
     }
 
@@ -71,8 +83,8 @@ impl Draft for Pending {
 }
 
 enum Store {
-    /// Without the replacement, the file is in its place already.
-    Replacement(File, Option<Replacement>),
+    /// Without the file, it is finished. Without the replacement, it is in its place already.
+    Replacement(Option<NewFile>, Option<Replacement>),
     Spool(SpooledTempFile, Stream),
 }
 
@@ -83,7 +95,8 @@ enum Stream {
 }
 
 impl Store {
-    fn new(path: Option<&Path>, parts: Option<&Parts>, packing: Option<Packing>) -> io::Result<Self> {
+    /// `ending` is that of the part in a folder.
+    fn new(path: Option<&Path>, parts: Option<&Parts>, ending: &str) -> io::Result<Self> {
         let Some(target) = path.map(place::replaceable).transpose()?.flatten() else {
             return Ok(Store::Spool(
                 SpooledTempFile::new(SPOOL_IN_MEMORY),
@@ -91,14 +104,20 @@ impl Store {
             ));
         };
         let (file, replacement) = match parts {
-            Some(parts) => Replacement::of_folder(
-                target,
-                &format!("{PART}{}", packing.map_or("", Packing::ending)),
-                parts,
-            ),
+            Some(parts) => Replacement::of_folder(target, &format!("{PART}{ending}"), parts),
             None => Replacement::of_file(target),
         }?;
-        Ok(Store::Replacement(file, Some(replacement)))
+        Ok(Store::Replacement(Some(file), Some(replacement)))
+    }
+
+    /// Closes a file, and waits until it is on disk.
+    fn close(&mut self) -> io::Result<()> {
+        let Store::Replacement(file, replacement) = self else { return Ok(()) };
+        match (file.take(), replacement) {
+            (Some(file), Some(replacement)) => file.close().and_then(|()| replacement.seal()),
+            (Some(file), None) => file.sync().and_then(|()| file.close()),
+            (None, _) => Ok(()),
+        }
     }
 
     /// Shows what has been written. More may follow.
@@ -138,7 +157,9 @@ impl Stream {
 impl Write for Store {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         match self {
-            Store::Replacement(file, _) => file.write(bytes),
+            Store::Replacement(file, _) => {
+                file.as_mut().expect("a finished draft takes no more").write(bytes)
+            }
             Store::Spool(spool, _) => spool.write(bytes),
         }
     }

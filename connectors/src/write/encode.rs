@@ -4,7 +4,9 @@ use freshet_plan::sink::Encoder;
 use freshet_plan::value::date;
 use freshet_plan::{Batch, RunError, Value, json, pig_text};
 
-pub struct JsonArray;
+pub struct JsonArray {
+    pub blame: String,
+}
 
 impl Encoder for JsonArray {
     fn head(&self) -> Vec<u8> {
@@ -13,7 +15,7 @@ impl Encoder for JsonArray {
 
     fn encode(&self, batch: &Batch, row: usize, out: &mut Vec<u8>) -> Result<(), RunError> {
         out.extend_from_slice(b",\n");
-        json::write(batch.columns[0].get(row), out);
+        write_json(batch.columns[0].get(row), out).map_err(|cause| refusal(&self.blame, &cause))?;
         Ok(())
     }
 
@@ -26,7 +28,9 @@ impl Encoder for JsonArray {
     }
 }
 
-pub struct JsonLines;
+pub struct JsonLines {
+    pub blame: String,
+}
 
 impl Encoder for JsonLines {
     fn head(&self) -> Vec<u8> {
@@ -34,13 +38,15 @@ impl Encoder for JsonLines {
     }
 
     fn encode(&self, batch: &Batch, row: usize, out: &mut Vec<u8>) -> Result<(), RunError> {
-        json::write(batch.columns[0].get(row), out);
+        write_json(batch.columns[0].get(row), out).map_err(|cause| refusal(&self.blame, &cause))?;
         out.push(b'\n');
         Ok(())
     }
 }
 
-pub struct Lines;
+pub struct Lines {
+    pub blame: String,
+}
 
 impl Encoder for Lines {
     fn head(&self) -> Vec<u8> {
@@ -48,22 +54,43 @@ impl Encoder for Lines {
     }
 
     fn encode(&self, batch: &Batch, row: usize, out: &mut Vec<u8>) -> Result<(), RunError> {
-        write_plain(batch.columns[0].get(row), out);
+        write_plain(batch.columns[0].get(row), out).map_err(|cause| refusal(&self.blame, &cause))?;
         out.push(b'\n');
         Ok(())
     }
 }
 
+/// The error for a row that the format cannot hold.
+#[cold]
+pub fn refusal(blame: &str, cause: &str) -> RunError {
+    RunError::new(format!("{blame}: {cause}"))
+}
+
+/// Appends a value as JSON, unless that would lose a part of it.
+#[inline]
+pub fn write_json(value: &Value, out: &mut Vec<u8>) -> Result<(), String> {
+    json::write_exactly(value, out).map_err(|lost| {
+        let what = if lost.is_number() { "an infinite number" } else { "bytes that are not UTF-8" };
+        format!(
+            "{} holds {what}, which only a typed column of Parquet can take; leave that field out",
+            value.excerpt()
+        )
+    })
+}
+
 /// Appends a string as it is, null as nothing, and anything else as JSON spells it.
 #[inline]
-pub fn write_plain(value: &Value, out: &mut Vec<u8>) {
+pub fn write_plain(value: &Value, out: &mut Vec<u8>) -> Result<(), String> {
     match value {
         Value::Missing | Value::Null => {}
         Value::Text(text) => out.extend_from_slice(text.as_bytes()),
-        Value::Bytes(bytes) => out.extend_from_slice(String::from_utf8_lossy(bytes).as_bytes()),
+        Value::Bytes(bytes) if str::from_utf8(bytes).is_ok() => out.extend_from_slice(bytes),
         Value::Date(moment) | Value::Zoned(moment, _) => date::write(*moment, out),
-        other => json::write(other, out),
+        // These are `NaN`, `Infinity` and `-Infinity`.
+        Value::Double(double, _) if !double.is_finite() => pig_text::write(value, out),
+        other => return write_json(other, out),
     }
+    Ok(())
 }
 
 pub struct Delimited {

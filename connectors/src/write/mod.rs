@@ -1,25 +1,27 @@
 //! Sinks: rows encoded as text or Parquet, in outputs that appear whole or not at all.
 
+mod access;
 mod csv;
+pub mod disk;
 mod draft;
 mod encode;
+mod kinds;
 mod parquet;
 mod place;
 mod split;
 
-use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use encoding_rs::{Encoding, UTF_8};
 use freshet_plan::format::{CsvOptions, Parts, WriteFormat};
 use freshet_plan::sink::{Draft, Encoder, Sink};
-use freshet_plan::{Fingerprint, RunError, Text, Value};
+use freshet_plan::types::FieldType;
+use freshet_plan::{Fingerprint, RunError, Value};
 
 pub use place::DRAFT_PREFIX;
 
 use self::csv::CsvEncoder;
-use crate::packing::Packing;
 use crate::{location, options};
 
 /// The sink for a path or `file://` URL; without one, for standard output. It touches no file yet.
@@ -37,7 +39,7 @@ pub fn overwriting_sink(
     let path =
         path.filter(|path| !["-", "/dev/stdout", "/dev/fd/1"].iter().any(|name| path == Path::new(name)));
     path.as_deref().map(location::check_ending).transpose()?;
-    path.iter().try_for_each(|path| check_name(path, &format))?;
+    path.iter().try_for_each(|path| kinds::check_name(path, &format))?;
     let mut encoding = UTF_8;
     if let WriteFormat::Csv(csv) = &format {
         encoding = options::check_csv(csv)?.unwrap_or(UTF_8);
@@ -45,27 +47,17 @@ pub fn overwriting_sink(
             CsvEncoder::new(csv, encoding, columns.clone(), String::new()).header()?;
         }
     }
-    Ok(Arc::new(Output { path, format, encoding, overwrite }))
-}
-
-/// Refuses a name that would make other programs take the output for what it is not.
-fn check_name(path: &Path, format: &WriteFormat) -> Result<(), String> {
-    let is_parquet = matches!(format, WriteFormat::Parquet | WriteFormat::ParquetParts(_));
-    let cause = if location::ends_in(path, "xlsx") {
-        "`.xlsx` files are only read; for a spreadsheet, write CSV with `excel true`"
-    } else if location::ends_in(path, "parquet") && !is_parquet {
-        "the name ends in `.parquet`, but the format is text; use `write parquet` or `ParquetStorer`"
-    } else if is_parquet && Packing::of_name(path).is_some() {
-        "Parquet compresses its columns itself, so its name takes no further ending"
-    } else {
-        return Ok(());
-    };
-    Err(format!("{}: {cause}", path.display()))
+    Ok(Arc::new(Output { path, format, encoding, overwrite, records: FieldType::Any }))
 }
 
 /// A file that takes bytes as they are, whatever its name; without a path, standard output.
 pub fn verbatim(path: Option<&Path>) -> Result<Box<dyn Draft>, RunError> {
     draft::verbatim(path, blame(path))
+}
+
+/// Adds bytes to the end of a file, and waits until they are on disk.
+pub fn append(path: &Path, bytes: &[u8]) -> Result<(), RunError> {
+    disk::append(path, bytes).map_err(|error| draft::failure(&blame(Some(path)), &error))
 }
 
 /// What the errors of an output start with.
@@ -76,11 +68,14 @@ fn blame(path: Option<&Path>) -> String {
     }
 }
 
+#[derive(Clone)]
 struct Output {
     path: Option<PathBuf>,
     format: WriteFormat,
     encoding: &'static Encoding,
     overwrite: bool,
+    /// What is known of the type of the records, if the columns follow from it.
+    records: FieldType,
 }
 
 impl Sink for Output {
@@ -102,7 +97,11 @@ impl Sink for Output {
     }
 
     fn fingerprint(&self) -> Fingerprint {
-        Fingerprint::of(format!("{:?}", (&self.path, &self.format)))
+        let options = Fingerprint::of(format!("{:?}", (&self.path, &self.format)));
+        match &self.records {
+            FieldType::Any => options,
+            records => options.then_bytes(format!("{records:?}")),
+        }
     }
 
     fn path(&self) -> Option<&Path> {
@@ -111,24 +110,43 @@ impl Sink for Output {
         self.path.as_deref().filter(|path| !is_stream(path))
     }
 
-    fn needs_field_names(&self) -> bool {
-        matches!(&self.format, WriteFormat::Csv(csv) if csv.columns.is_none())
+    fn lacks_types(&self) -> bool {
+        self.needs_field_names() || (matches!(self.format, WriteFormat::Parquet) && !self.records.is_known())
     }
 
-    fn encoder(&self, field_names: &BTreeSet<Text>) -> Box<dyn Encoder> {
+    fn typed(&self, records: &FieldType) -> Option<Arc<dyn Sink>> {
+        let records = match self.records.completed_by(records) {
+            _ if !self.lacks_types() => return None,
+            // Which names these have, and whether they are objects at all, is for the rows to tell.
+            FieldType::Mixed | FieldType::Map(_) => FieldType::Any,
+            records => records,
+        };
+        Some(Arc::new(Output { records, ..self.clone() }))
+    }
+
+    fn needs_field_names(&self) -> bool {
+        matches!(&self.format, WriteFormat::Csv(csv) if csv.columns.is_none())
+            && matches!(self.records, FieldType::Any | FieldType::Open(_))
+    }
+
+    fn encoder(&self) -> Box<dyn Encoder> {
+        let blame = blame(self.path.as_deref());
         match &self.format {
-            WriteFormat::Json => Box::new(encode::JsonArray),
-            WriteFormat::JsonLines => Box::new(encode::JsonLines),
+            WriteFormat::Json => Box::new(encode::JsonArray { blame }),
+            WriteFormat::JsonLines => Box::new(encode::JsonLines { blame }),
             WriteFormat::Csv(csv) => {
-                let names = csv.columns.clone().unwrap_or_else(|| field_names.iter().cloned().collect());
-                Box::new(CsvEncoder::new(csv, self.encoding, names, blame(self.path.as_deref())))
+                let names = csv
+                    .columns
+                    .clone()
+                    .unwrap_or_else(|| self.records.fields().iter().map(|(name, _)| name.clone()).collect());
+                Box::new(CsvEncoder::new(csv, self.encoding, names, blame))
             }
-            WriteFormat::Lines => Box::new(encode::Lines),
+            WriteFormat::Lines => Box::new(encode::Lines { blame }),
             &WriteFormat::Delimited { delimiter } => {
                 Box::new(encode::Delimited { delimiter, header: String::new() })
             }
             WriteFormat::Parts(Parts { split_with_ending: Some(ending), .. }) => {
-                Box::new(split::SplitEncoder { ending: ending.clone(), blame: blame(self.path.as_deref()) })
+                Box::new(split::SplitEncoder { ending: ending.clone(), blame })
             }
             WriteFormat::Parts(parts) => {
                 Box::new(encode::Delimited { delimiter: parts.delimiter, header: parts.header.clone() })
@@ -136,7 +154,7 @@ impl Sink for Output {
             WriteFormat::Tuples => Box::new(encode::Tuples),
             WriteFormat::Parquet | WriteFormat::ParquetParts(_) => Box::new(parquet::ParquetEncoder {
                 has_columns: matches!(self.format, WriteFormat::ParquetParts(_)),
-                blame: blame(self.path.as_deref()),
+                blame,
             }),
         }
     }
@@ -156,16 +174,19 @@ impl Sink for Output {
 
     fn create(&self) -> Result<Box<dyn Draft>, RunError> {
         let (path, blame) = (self.path.as_deref(), blame(self.path.as_deref()));
+        if let Some(path) = path.filter(|_| !self.overwrite) {
+            kinds::check_content(path, &self.format).map_err(|error| draft::failure(&blame, &error))?;
+        }
         let parts = match &self.format {
             WriteFormat::Delimited { .. } => Parts { overwrite: self.overwrite, ..Parts::default() },
             WriteFormat::Parts(parts) => {
                 Parts { overwrite: self.overwrite || parts.overwrite, ..parts.clone() }
             }
-            WriteFormat::Parquet => return Ok(parquet::create(verbatim(path)?, &[], blame)),
+            WriteFormat::Parquet => return Ok(parquet::create(verbatim(path)?, self.records.clone(), blame)),
             WriteFormat::ParquetParts(fields) => {
                 return Ok(parquet::create(
-                    parquet::part::create(path, self.overwrite, blame.clone())?,
-                    fields,
+                    draft::parquet_part(path, self.overwrite, blame.clone())?,
+                    FieldType::Record(fields.clone()),
                     blame,
                 ));
             }

@@ -1,16 +1,19 @@
 //! Puts a new file or folder in place with one rename, so that a kill leaves the old version or the new.
 //!
-//! A draft is locked while its run lives. One that is not was left by a killed run, and is removed by the next
-//! run that writes beside it.
+//! A draft lies in a hidden folder that only the user can enter, which is locked while its run lives. One that is not
+//! was left by a killed run, and is removed by the next run that writes beside it.
 
 use std::collections::HashSet;
-use std::fs::{self, File, OpenOptions};
+use std::fs::{self, DirBuilder, File, OpenOptions};
 use std::io::{self, ErrorKind};
-use std::os::unix::fs::MetadataExt;
+use std::os::unix::fs::{DirBuilderExt, MetadataExt};
 use std::path::{Path, PathBuf};
 
 use freshet_plan::format::Parts;
 use rustix::fs::{CWD, RenameFlags, renameat_with};
+
+use super::access::Access;
+use super::disk::{self, NewFile, parent};
 
 /// Starts with a dot, so that no reader of a folder takes a draft for input.
 pub const DRAFT_PREFIX: &str = ".freshet-draft-";
@@ -47,39 +50,40 @@ pub fn replaceable(path: &Path) -> io::Result<Option<PathBuf>> {
 
 /// A draft and the path it is to have. Dropping it removes the draft.
 pub struct Replacement {
+    /// The private folder. Within it the draft has the permissions that a new file would get at the target.
+    shelter: PathBuf,
     draft: PathBuf,
     target: PathBuf,
-    lock: File,
+    is_sealed: bool,
+    _lock: File,
 }
 
 impl Replacement {
     /// With the file to write to.
-    pub fn of_file(target: PathBuf) -> io::Result<(File, Self)> {
+    pub fn of_file(target: PathBuf) -> io::Result<(NewFile, Self)> {
         if target.is_dir() || target.as_os_str().as_encoded_bytes().ends_with(b"/") {
             return Err(io::Error::other("it is a folder"));
         }
         // A rename would replace even a file that is protected from writing.
-        let permissions = match OpenOptions::new().write(true).open(&target) {
-            Ok(old) => Some(old.metadata()?.permissions()),
-            Err(error) if error.kind() == ErrorKind::NotFound => None,
-            Err(error) => return Err(error),
-        };
-        let replacement = Replacement::beside(target, |path| File::create_new(path))?;
-        let file = replacement.lock.try_clone()?;
-        permissions.map(|permissions| file.set_permissions(permissions)).transpose()?;
-        Ok((file, replacement))
+        if let Err(error) = OpenOptions::new().write(true).open(&target)
+            && error.kind() != ErrorKind::NotFound
+        {
+            return Err(error);
+        }
+        let replacement = Replacement::beside(target)?;
+        Ok((NewFile::create(&replacement.draft)?, replacement))
     }
 
     /// With the part file to write to. If that is all that differs from the folder there, only it is replaced.
-    pub fn of_folder(target: PathBuf, part: &str, parts: &Parts) -> io::Result<(File, Self)> {
+    pub fn of_folder(target: PathBuf, part: &str, parts: &Parts) -> io::Result<(NewFile, Self)> {
         let is_alike = parts.companions.is_empty() && target.join(part).is_file();
         if is_alike && check_ours(&target).is_ok_and(|others| others.is_empty()) {
             return Replacement::of_file(target.join(part));
         }
         let replacement = Replacement::of_whole_folder(target, parts.overwrite)?;
-        parts.companions.iter().try_for_each(|(name, text)| fs::write(replacement.draft.join(name), text))?;
+        parts.companions.iter().try_for_each(|(name, text)| replacement.add(name, text.as_bytes()))?;
         replacement.mark(parts.companions.iter().map(|(name, _)| name))?;
-        Ok((File::create_new(replacement.draft.join(part))?, replacement))
+        Ok((NewFile::create(&replacement.draft.join(part))?, replacement))
     }
 
     /// An empty folder, to be filled and then marked.
@@ -91,63 +95,101 @@ impl Replacement {
             if !overwrite {
                 check_ours(&target)?;
             }
+            // Moving a folder into the draft's own takes the right to write to it.
+            rustix::fs::access(&target, rustix::fs::Access::WRITE_OK)?;
         }
-        Replacement::beside(target.components().collect(), |path| {
-            fs::create_dir(path).and_then(|()| File::open(path))
-        })
+        let replacement = Replacement::beside(target.components().collect())?;
+        fs::create_dir(&replacement.draft).map(|()| replacement)
     }
 
-    pub fn draft(&self) -> &Path {
-        &self.draft
+    /// Adds the bytes to a file within the folder.
+    pub fn add(&self, name: &str, bytes: &[u8]) -> io::Result<()> {
+        let path = self.draft.join(name);
+        fs::create_dir_all(parent(&path))?;
+        disk::close(disk::add_to(&path, bytes)?)
     }
 
     /// Notes that freshet wrote the folder, with these files beside any part.
     pub fn mark<'a>(&self, files: impl Iterator<Item = &'a String>) -> io::Result<()> {
-        fs::write(
-            self.draft.join(MARKER),
-            files.fold(MARKER_TEXT.to_owned(), |text, name| text + name + "\n"),
-        )
+        self.add(MARKER, files.fold(MARKER_TEXT.to_owned(), |text, name| text + name + "\n").as_bytes())
     }
 
     /// The draft lies in the nearest folder that exists, so that missing ones are made only by a commit.
-    fn beside(target: PathBuf, create: impl Fn(&Path) -> io::Result<File>) -> io::Result<Self> {
+    fn beside(target: PathBuf) -> io::Result<Self> {
         let folder = target.ancestors().skip(1).find(|folder| folder.exists()).unwrap_or(Path::new("."));
         clear_leftovers(folder);
         loop {
             let mut builder = tempfile::Builder::new();
-            let made = builder.prefix(DRAFT_PREFIX).disable_cleanup(true).make_in(folder, &create)?;
-            let (lock, draft) = made.keep()?;
+            let create = |path: &Path| DirBuilder::new().mode(0o700).create(path);
+            let ((), shelter) =
+                builder.prefix(DRAFT_PREFIX).disable_cleanup(true).make_in(folder, create)?.keep()?;
             // Where locks do not work, nothing is cleared either. Where they do, another run may have taken this
             // draft for a leftover just before it was locked.
+            let lock = match File::open(&shelter) {
+                Err(error) if error.kind() == ErrorKind::NotFound => continue,
+                opened => opened?,
+            };
             if lock.lock().is_err() || lock.metadata()?.nlink() > 0 {
-                return Ok(Replacement { draft, target, lock });
+                let draft = shelter.join("new");
+                return Ok(Replacement { shelter, draft, target, is_sealed: false, _lock: lock });
             }
         }
     }
 
-    pub fn commit(self) -> io::Result<()> {
-        fs::create_dir_all(parent(&self.target))?;
-        if !self.draft.is_dir() || !self.target.exists() {
-            return fs::rename(&self.draft, &self.target);
+    /// Whether [`Replacement::seal`] has succeeded.
+    pub fn is_sealed(&self) -> bool {
+        self.is_sealed
+    }
+
+    /// Gives all of the draft the access of what it replaces, and waits until it is on disk.
+    pub fn seal(&mut self) -> io::Result<()> {
+        if !self.is_sealed {
+            let strictest = |is_folder| Access::strictest_under(&self.target, is_folder);
+            seal(&self.draft, &self.target, &[strictest(false)?, strictest(true)?])?;
+            self.is_sealed = true;
         }
-        // Either way the old version ends up under the draft's name, and is removed as a draft is.
-        renameat_with(CWD, &self.draft, CWD, &self.target, RenameFlags::EXCHANGE).or_else(|_| {
-            let aside = self.draft.with_added_extension("old");
-            fs::rename(&self.target, &aside)?;
-            fs::rename(&self.draft, &self.target).inspect_err(|_| _ = fs::rename(&aside, &self.target))?;
-            fs::rename(&aside, &self.draft)
-        })
+        Ok(())
+    }
+
+    /// Puts the draft in place, and waits until its entry is on disk.
+    pub fn commit(mut self) -> io::Result<()> {
+        self.seal()?;
+        disk::make_folders(parent(&self.target))?;
+        if self.draft.is_dir() && self.target.exists() {
+            // Either way the old version ends up in the private folder, and is removed with it.
+            renameat_with(CWD, &self.draft, CWD, &self.target, RenameFlags::EXCHANGE).or_else(|_| {
+                let aside = self.shelter.join("old");
+                fs::rename(&self.target, &aside)?;
+                fs::rename(&self.draft, &self.target).inspect_err(|_| _ = fs::rename(&aside, &self.target))
+            })?;
+        } else {
+            fs::rename(&self.draft, &self.target)?;
+        }
+        disk::sync_folder(parent(&self.target))
     }
 }
 
 impl Drop for Replacement {
     fn drop(&mut self) {
-        remove(&self.draft);
+        remove(&self.shelter);
     }
 }
 
-fn parent(path: &Path) -> &Path {
-    path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."))
+/// `strictest` serves the files, and then the folders, that the old version does not have.
+fn seal(new: &Path, old: &Path, strictest: &[Option<Access>; 2]) -> io::Result<()> {
+    let is_folder = new.is_dir();
+    if is_folder {
+        for entry in fs::read_dir(new)? {
+            let name = entry?.file_name();
+            seal(&new.join(&name), &old.join(&name), strictest)?;
+        }
+    }
+    let (file, own) = (File::open(new)?, Access::of(old)?.filter(|access| access.is_folder == is_folder));
+    own.as_ref()
+        .or(strictest[usize::from(is_folder)].as_ref())
+        .map(|access| access.give_to(&file))
+        .transpose()?;
+    disk::sync(&file)
 }
 
 fn is_draft(entry: &fs::DirEntry) -> bool {

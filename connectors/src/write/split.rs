@@ -3,8 +3,7 @@
 //! The encoder writes each row as the path of its file and its line, both after their length; the draft sorts them out.
 
 use std::collections::BTreeMap;
-use std::fs::{self, File};
-use std::io::{self, Write};
+use std::io;
 use std::path::Path;
 
 use freshet_plan::sink::{Draft, Encoder};
@@ -84,12 +83,11 @@ impl SplitDraft {
     fn flush(&mut self) -> io::Result<()> {
         self.held_bytes = 0;
         for (name, lines) in self.files.iter_mut().filter(|(_, lines)| !lines.is_empty()) {
-            let (path, mut bytes) = (self.folder.draft().join(name), std::mem::take(lines));
-            if let Some(mut packer) = Packing::of_name(&path).map(Packing::packer) {
+            let mut bytes = std::mem::take(lines);
+            if let Some(mut packer) = Packing::of_name(Path::new(name)).map(Packing::packer) {
                 bytes = [packer.pack(&bytes)?, packer.finish()?].concat();
             }
-            path.parent().map(fs::create_dir_all).transpose()?;
-            File::options().create(true).append(true).open(path)?.write_all(&bytes)?;
+            self.folder.add(name, &bytes)?;
         }
         Ok(())
     }
@@ -116,8 +114,11 @@ impl Draft for SplitDraft {
     }
 
     fn finish(&mut self) -> Result<(), RunError> {
+        if self.folder.is_sealed() {
+            return Ok(());
+        }
         let marked = self.flush().and_then(|()| self.folder.mark(self.files.keys()));
-        marked.map_err(|error| failure(&self.blame, &error))
+        marked.and_then(|()| self.folder.seal()).map_err(|error| failure(&self.blame, &error))
     }
 
     fn commit(mut self: Box<Self>) -> Result<(), RunError> {

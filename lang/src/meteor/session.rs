@@ -48,7 +48,7 @@ impl Compiler<'_> {
     /// Sends the variable's records to the sink, if there is such a variable.
     pub fn collect(&mut self, name: &str, sink: Arc<dyn Sink>) -> Option<()> {
         let DataSet { node, order, .. } = self.held(name)?;
-        self.plan.outputs.push(Output { node, width: 1, order, sink, span: Span::nowhere() });
+        self.plan.outputs.push(Output::new(node, 1, order, sink, Span::nowhere()));
         Some(())
     }
 }

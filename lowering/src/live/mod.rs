@@ -17,6 +17,7 @@ use std::time::{Duration, Instant, SystemTime};
 
 use freshet_plan::primitive::Primitive;
 use freshet_plan::sink::Delivery;
+use freshet_plan::source::Cut;
 use freshet_plan::stream::{Pace, Stop};
 use freshet_plan::{Faults, Node, Output, RunError, Tally};
 
@@ -25,8 +26,9 @@ use self::outlet::Outlet;
 use self::readers::Readers;
 use crate::culprits::Reading;
 use crate::job::{self, Report, judge};
-use crate::output::replaced_path;
+use crate::output::{replaced_path, with_columns};
 use crate::pool::Placement;
+use crate::settle::Means;
 use crate::verdict;
 
 /// A run that goes on tells of new warnings at most this often, in microseconds.
@@ -60,7 +62,17 @@ pub fn run(
     let is_pipe = passes_lines_through(outputs);
     let (live, fixed): (Vec<_>, Vec<_>) =
         outputs.iter().cloned().partition(|output| is_pipe || output.node.pace() != Pace::Fixed);
-    let mut outlets = live.iter().map(Outlet::open).collect::<Result<Vec<_>, _>>()?;
+    let (threads, notes) = (placement.local_threads(), Default::default());
+    let means = Means {
+        threads,
+        may_guess: false,
+        wants_types: true,
+        cut: Cut::ByRange,
+        old: Vec::new(),
+        new: &notes,
+    };
+    let mut outlets =
+        with_columns(&live, &[], &means)?.iter().map(Outlet::open).collect::<Result<Vec<_>, _>>()?;
     let placement = Placement { cluster: None, ..placement.clone() };
     let mut report = if fixed.is_empty() { Report::default() } else { job::run(&fixed, &placement, None)? };
     let network = Network::new(&live, outputs, is_pipe, placement.local_threads())?;

@@ -1,7 +1,7 @@
 //! Writes an output of a run on sockets.
 
+use std::collections::BTreeMap;
 use std::collections::btree_map::Entry;
-use std::collections::{BTreeMap, BTreeSet};
 
 use freshet_plan::sink::{Delivery, Draft, Encoder, Reception};
 use freshet_plan::stream::Pace;
@@ -36,7 +36,7 @@ pub struct Outlet {
 
 impl Outlet {
     pub fn open(output: &Output) -> Result<Outlet, RunError> {
-        let Output { node, width, order, sink, span } = output;
+        let Output { node, width, order, sink, span, .. } = output;
         let is_file = output::replaced_path(&**sink).is_some();
         let is_revised = node.pace() == Pace::Stream && !(order.is_empty() && node.only_grows());
         let whole =
@@ -52,8 +52,7 @@ impl Outlet {
             _ if is_revised => Manner::Changes,
             _ => Manner::Rows,
         };
-        let (draft, encoder) =
-            (sink.create().map_err(|error| error.at(span))?, sink.encoder(&BTreeSet::new()));
+        let (draft, encoder) = (sink.create().map_err(|error| error.at(span))?, sink.encoder());
         let is_published = !is_file || encoder.tail(true).is_empty();
         let reception = Reception::Open;
         Ok(Outlet {

@@ -4,6 +4,7 @@
 //! *gathered*: each worker sorts its own, and once the epoch is over they are merged and encoded range by range.
 
 mod changes;
+mod columns;
 mod gather;
 mod layout;
 mod render;
@@ -14,6 +15,7 @@ mod writer;
 use std::path::Path;
 
 pub use changes::{label, list_changes};
+pub use columns::with_columns;
 use freshet_plan::sink::Sink;
 pub use gather::{Gathered, gather};
 pub use layout::{Layout, Packer};

@@ -1,10 +1,10 @@
 //! Encodes gathered rows, many ranges at once.
 
-use std::collections::BTreeSet;
 use std::time::Duration;
 
 use freshet_plan::sink::{Draft, Sink};
-use freshet_plan::{Fingerprint, RunError, Text, Value};
+use freshet_plan::types::{FieldType, Observed};
+use freshet_plan::{Fingerprint, RunError, Value};
 
 use super::gather::Range;
 use super::{Gathered, OrderedWriter};
@@ -21,13 +21,12 @@ pub fn render(
     chunks: &[Fingerprint],
     threads: usize,
 ) -> Result<Box<dyn Draft>, RunError> {
-    let (ranges, mut names) = (rows.ranges(chunks), BTreeSet::new());
-    if sink.needs_field_names() {
-        names.extend(
-            parallel::map(threads, &ranges, |_, range, _| field_names(rows, range))?.into_iter().flatten(),
-        );
-    }
-    let writer = OrderedWriter::new(draft, sink.encoder(&names))?;
+    let ranges = rows.ranges(chunks);
+    let named = match sink.needs_field_names() {
+        true => sink.typed(&type_of_objects(rows, &ranges, threads)?),
+        false => None,
+    };
+    let writer = OrderedWriter::new(draft, named.as_deref().unwrap_or(sink).encoder())?;
     parallel::map(threads, &ranges, |part, range, failure| {
         let append = |bytes: Vec<u8>, completes_part: bool| {
             while writer.is_too_far_ahead(part) {
@@ -53,15 +52,25 @@ pub fn render(
     writer.finish()
 }
 
-fn field_names(rows: Gathered, range: &Range) -> Result<BTreeSet<Text>, RunError> {
-    let mut names = BTreeSet::new();
-    rows.for_each_batch(range, &mut |batch| {
-        for row in 0..batch.len() {
-            if let Value::Object(fields) = batch.columns[0].get(row) {
-                names.extend(fields.iter().map(|(name, _)| name.clone()));
-            }
-        }
-        Ok(())
+/// The type that the rows show, for a sink whose columns the script does not tell.
+fn type_of_objects(rows: Gathered, ranges: &[Range], threads: usize) -> Result<FieldType, RunError> {
+    let parts = parallel::map(threads, ranges, |_, range, _| {
+        let mut observed = Observed::default();
+        rows.for_each_batch(range, &mut |batch| {
+            let records = (0..batch.len()).map(|row| batch.columns[0].get(row));
+            records
+                .filter(|record| matches!(record, Value::Object(_)))
+                .for_each(|record| observed.add(record));
+            Ok(())
+        })?;
+        Ok(observed)
     })?;
-    Ok(names)
+    let mut all = Observed::default();
+    parts.iter().for_each(|part| all.merge(part));
+    match all.field_type() {
+        FieldType::Map(_) => Err(RunError::new(
+            "the records have too many different names to make a column of each; list the `columns`, or write JSON",
+        )),
+        ty => Ok(ty),
+    }
 }

@@ -152,7 +152,6 @@ impl SavedJob {
         };
 
         let create = |output: &Output| output.sink.create().map_err(|error| error.at(&output.span));
-        let drafts = self.outputs.iter().map(create).collect::<Result<Vec<_>, _>>()?;
         let (time, notes) = (SystemTime::now(), Default::default());
         let old = self.folder.manifest.jobs.iter().map(|job| &job.notes).collect();
         let threads = self.placement.local_threads();
@@ -164,6 +163,8 @@ impl SavedJob {
             Some(self.folder.path()),
             &means,
         )?;
+        let typed = output::with_columns(&self.outputs, &inputs, &means)?;
+        let drafts = typed.iter().map(create).collect::<Result<Vec<_>, _>>()?;
         let (mut record, mut yields) = self.run_epoch(&running, &nodes, &mut reuse, &inputs, time)?;
         record.notes = std::mem::take(&mut freshet_plan::lock(&notes));
         let reading = Reading { outputs: &self.outputs, inputs: &inputs };
@@ -189,7 +190,7 @@ impl SavedJob {
 
         let mut upgrade = Upgrade::default();
         let (mut finished, names) = (Vec::new(), &running.start.output_names);
-        for (number, (output, draft)) in self.outputs.iter().zip(drafts).enumerate() {
+        for (number, (output, draft)) in typed.iter().zip(drafts).enumerate() {
             let parts: Vec<_> =
                 yields.iter_mut().map(|it| std::mem::take(&mut it.gathered[number])).collect();
             let update = OutputUpdate {
@@ -212,10 +213,15 @@ impl SavedJob {
         // If the run dies between these two, the next finds that the outputs are not as recorded, and writes them.
         commit(finished, changes)?;
         self.written = self.outputs.iter().map(outputs::stamp_of).collect();
-        for ((output, name), stamp) in self.outputs.iter().zip(names).zip(&self.written) {
+        for ((output, name), stamp) in typed.iter().zip(names).zip(&self.written) {
             let (label, layout) = (output::label(&*output.sink), Layout::of(output));
-            let written =
-                OutputRecord { label, layout, stamp: stamp.map(|stamp| stamp.0), is_carried_over: false };
+            let written = OutputRecord {
+                label,
+                layout,
+                stamp: stamp.map(|stamp| stamp.0),
+                is_carried_over: false,
+                columns: outputs::columns_of(output),
+            };
             record.parts.entry(name.0).or_default().output = Some(written);
         }
         self.folder.commit(&record)?;

@@ -88,6 +88,9 @@ pub struct OutputRecord {
     /// Whether an earlier release wrote it, which may have spelled the same records in another way.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub is_carried_over: bool,
+    /// Covers the columns, if they follow from the types of the inputs.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub columns: Option<Name>,
 }
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]

@@ -8,7 +8,7 @@ use std::path::Path;
 use freshet_plan::sink::Draft;
 use freshet_plan::{Fingerprint, Output, RunError};
 
-use super::manifest::{JobRecord, Part};
+use super::manifest::{JobRecord, Name, Part};
 use super::{Folder, sources};
 use crate::index::{Layer, Share};
 use crate::output::{self, Gathered, Layout, Upgrade};
@@ -94,7 +94,11 @@ impl OutputUpdate<'_> {
                 Some(_) => written.is_some() && stamp_of(self.output) == written,
                 None => !is_first_epoch,
             };
-            is_there && !has_changes && !(layout.in_file_order && old.version != part.version)
+            let has_same_columns = old.output.as_ref().and_then(|it| it.columns) == columns_of(self.output);
+            is_there
+                && has_same_columns
+                && !has_changes
+                && !(layout.in_file_order && old.version != part.version)
         });
         if still_holds || !self.output.sink.takes_rows() {
             return Ok(None);
@@ -109,6 +113,11 @@ impl OutputUpdate<'_> {
         part.base.add(runs.into_iter().flatten().collect(), &self.folder.store)?;
         Ok(Some(draft))
     }
+}
+
+/// Changes with the columns of an output whose sink has been told its type.
+pub fn columns_of(output: &Output) -> Option<Name> {
+    output.as_written.as_ref().map(|_| output.sink.fingerprint().0)
 }
 
 pub fn stamp_of(output: &Output) -> Option<Fingerprint> {

@@ -24,6 +24,6 @@ fn display(context: &mut dyn Context, application: &Application) -> Expansion {
     let display = Display { name: format!("${}", input.variable.text), columns: None, chart };
     let sink = context.host().display(display).map_err(|message| ScriptFault::new(&span, message))?;
     let DataSet { node, order, .. } = input.data.clone();
-    context.write(table_per_window(Output { node, width: 1, order, sink, span }))?;
+    context.write(table_per_window(Output::new(node, 1, order, sink, span)))?;
     Ok(Vec::new())
 }

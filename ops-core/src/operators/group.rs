@@ -4,6 +4,7 @@ use freshet_plan::operator::syntax::keys_in_record;
 use freshet_plan::operator::{
     Application, Context, DataSet, Expansion, Input, Meaning, Operator, Property, PropertyKind, Scope,
 };
+use freshet_plan::types::{FieldType, Gives};
 use freshet_plan::{Expr, Function, Grouped, Key, Member, Node, ScriptFault, Span, Value, builtins};
 
 use crate::meteor::clashes::Meeting;
@@ -131,6 +132,7 @@ fn pivot(context: &mut dyn Context, application: &Application) -> Expansion {
             Ok(Value::array(keys))
         })
         .total(true);
+    let keys_within = keys_within.giving(Gives::by(|it| FieldType::list(type_of_leaves(&it[0].ty))));
     let nested = context.resolve(settings.required("around"), &Scope::of(input))?;
     let (key, bag) = (Expr::Column(0), Expr::Column(1));
     let keys = Expr::call(&keys_within, vec![nested], &application.span)?;
@@ -149,5 +151,16 @@ fn collect_leaves(value: &Value, leaves: &mut Vec<Value>) {
         Value::Array(items) => items.iter().for_each(|item| collect_leaves(item, leaves)),
         Value::Null | Value::Missing => {}
         leaf => leaves.push(leaf.clone()),
+    }
+}
+
+fn type_of_leaves(ty: &FieldType) -> FieldType {
+    match ty {
+        FieldType::List(element) => type_of_leaves(element),
+        FieldType::Tuple(items) => {
+            items.iter().fold(FieldType::Null, |all, item| all.or(&type_of_leaves(item)))
+        }
+        FieldType::Mixed => FieldType::Any,
+        leaf => leaf.clone(),
     }
 }

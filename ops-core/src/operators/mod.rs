@@ -26,5 +26,6 @@ pub fn core_package() -> Package {
     ];
     families.into_iter().flat_map(|family| family()).for_each(|operator| package.add_operator(operator));
     crate::meteor::add_functions(&mut package);
+    package.declare_types(crate::result_types::of);
     package
 }

@@ -3,6 +3,7 @@
 use freshet_plan::operator::{
     Application, Context, DataSet, Expansion, Form, Operator, Property, Scope, Syntax,
 };
+use freshet_plan::types::{FieldType, Gives};
 use freshet_plan::{Expr, Fault, Function, ScriptFault, SortKey, Text, Value, builtins};
 
 use crate::meteor::clashes::Meeting;
@@ -97,6 +98,9 @@ fn enumerate(context: &mut dyn Context, application: &Application) -> Expansion 
             other => Err(Fault::new("`enumerate` needs objects").with_example(other)),
         },
     );
+    let field = key.clone();
+    let with_position =
+        with_position.giving(Gives::by(move |it| it[0].ty.with_field(&field, FieldType::Long)));
     let arguments = vec![Expr::Column(0), Expr::Column(data.node.width())];
     let record = Expr::call(&with_position.depending_on(key), arguments, &application.span)?;
     let node = data.node.numbered(&data.order).project([vec![record], data.hidden_columns()].concat());

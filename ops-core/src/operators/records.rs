@@ -3,7 +3,10 @@
 use freshet_plan::operator::{
     Application, Context, DataSet, Expansion, Operator, Property, PropertyKind, Scope,
 };
+use freshet_plan::types::{FieldType, Gives};
 use freshet_plan::{Expr, Function, Value};
+
+use crate::result_types;
 
 pub(super) fn operators() -> Vec<Operator> {
     vec![
@@ -40,6 +43,7 @@ fn split(context: &mut dyn Context, application: &Application) -> Expansion {
             })
         })
         .total(true);
+    let as_array = as_array.giving(Gives::by(|it| FieldType::list(result_types::element_or_self(&it[0].ty))));
     let array = context.resolve(settings.required("on"), &Scope::of(input))?;
     let array = Expr::call(&as_array, vec![array], &application.span)?;
     let Some(into) = settings.get("into") else {

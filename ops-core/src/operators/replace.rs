@@ -2,6 +2,7 @@
 
 use freshet_plan::operator::syntax::keys_in_record;
 use freshet_plan::operator::{Application, Context, DataSet, Expansion, Operator, Property, Scope};
+use freshet_plan::types::{FieldType, Gives, Operand};
 use freshet_plan::{
     ArrayOp, Expr, Fault, Function, Key, Lambda, Local, Node, Outcome, Text, Value, builtins,
 };
@@ -30,11 +31,16 @@ fn replace(context: &mut dyn Context, application: &Application, each_element: b
     let path =
         keys_in_record(&old).ok_or_else(|| on.expected("a path of fields and indexes in the record"))?;
 
-    let entry = Function::new("dictionary_entry", 1..=1, "A record as `[key, value]`", |it| entry(it[0]));
+    let entry = Function::new("dictionary_entry", 1..=1, "A record as `[key, value]`", |it| entry(it[0]))
+        .giving(Gives::by(type_of_entry));
     let entry = Expr::call(&entry, vec![Expr::Column(0)], &with.span)?;
     let dictionary = Expr::Scalar(Node::group_all(vec![(context.data_set(with)?.node, entry)]));
     let indexed = Function::new("dictionary", 1..=1, "Prepares the sorted entries", |it| Ok(indexed(it[0])));
-    let dictionary = Expr::call(&indexed.total(true), vec![dictionary], span)?;
+    let dictionary = Expr::call(
+        &indexed.total(true).giving(Gives::by(|it| FieldType::Tuple(vec![it[0].ty.clone()]))),
+        vec![dictionary],
+        span,
+    )?;
     let local = Local::fresh();
     let value = Expr::Local(local);
     let default = match settings.get("default") {
@@ -46,19 +52,25 @@ fn replace(context: &mut dyn Context, application: &Application, each_element: b
     let look_up = Function::new("look_up", 2..=2, "The smallest value of a key; else missing", |it| {
         look_up(it[0], it[1])
     });
+    let look_up = look_up.giving(Gives::by(|it| it[0].ty.element().element().get(&Key::Index(1))));
     let found = Expr::call(&look_up, vec![dictionary, value.clone()], span)?.or_else(default);
     let body = Expr::choose(builtins::is_null(value.clone()), value, found);
     let new = if each_element {
-        old.clone().over(ArrayOp::Each(Lambda { local, body: body.or_else(Expr::NULL) })).or_else(old)
+        // What is no array stays as it is, and has no say in the type.
+        old.clone()
+            .over(ArrayOp::Each(Lambda { local, body: body.or_else(Expr::NULL) }))
+            .or_else(builtins::typed(old, FieldType::Null))
     } else {
         Expr::Let(Box::new(old), Box::new(Lambda { local, body }))
     };
 
-    let place = format!("{path:?}");
+    let (place, keys) = (format!("{path:?}"), path.clone());
+    let changed = Gives::by(move |it| it[0].ty.with_part(&keys, it[1].ty.clone()));
     let put = Function::new("put", 2..=2, "The record with another value at a path", move |it| {
         Ok(put(it[0], &path, it[1]).or_null())
     });
-    let record = Expr::call(&put.total(true).depending_on(place), vec![Expr::Column(0), new], span)?;
+    let record =
+        Expr::call(&put.total(true).depending_on(place).giving(changed), vec![Expr::Column(0), new], span)?;
     Ok(vec![DataSet::new(input.data.node.project(vec![record]))])
 }
 
@@ -70,6 +82,13 @@ fn entry(record: &Value) -> Outcome {
         other => {
             Err(Fault::new("a dictionary needs `[key, value]` or `{key: , value: }`").with_example(other))
         }
+    }
+}
+
+fn type_of_entry(operands: &[Operand]) -> FieldType {
+    match &operands[0].ty {
+        record @ FieldType::Record(_) => FieldType::Tuple(vec![record.field("key"), record.field("value")]),
+        pair => pair.clone(),
     }
 }
 

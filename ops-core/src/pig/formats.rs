@@ -2,7 +2,7 @@
 //!
 //! Types are given as patterns, as in [`super::complex`].
 
-use freshet_plan::{Fault, Function, Outcome, Row, Value, json, pig_text};
+use freshet_plan::{Fault, Function, Outcome, Row, Value, formulas, json, pig_text};
 
 use super::{casts, items, printed, strict, text};
 
@@ -16,8 +16,8 @@ pub fn functions() -> Vec<Function> {
         }),
         strict(
             "(to csv)",
-            4..=4,
-            "A tuple as CSV, given a delimiter, whether lines are quoted, and a line end",
+            5..=5,
+            "A tuple as CSV, given a delimiter, whether lines are quoted, a line end, and whether formulas stay live",
             to_csv,
         ),
     ]
@@ -104,6 +104,9 @@ fn to_csv(arguments: &[&Value]) -> Outcome {
     let (delimiter, quotes_lines, line_end) = (text(arguments[1]), arguments[2].holds(), text(arguments[3]));
     let field = |value: &Value| {
         let mut field = printed(value);
+        if !arguments[4].holds() && formulas::needs_guard(&field) {
+            field.insert(0, formulas::GUARD.into());
+        }
         if !line_end.is_empty() && field.contains('\n') {
             field = field.replace("\r\n", "\n").replace('\n', line_end);
         }

@@ -10,8 +10,9 @@ use freshet_plan::operator::syntax::Entry;
 use freshet_plan::operator::{
     Application, Context, DataSet, Expansion, Form, Operator, Property, Scope, Settings, Syntax,
 };
+use freshet_plan::types::{FieldType, Gives};
 use freshet_plan::{
-    ArrayOp, Expr, Fault, Lambda, Local, Node, Outcome, ScriptFault, Span, Text, Value, builtins,
+    ArrayOp, Expr, Fault, Key, Lambda, Local, Node, Outcome, ScriptFault, Span, Text, Value, builtins,
 };
 
 use crate::steps::{call, items, listed_twice, step};
@@ -173,7 +174,7 @@ impl<'a> Fusion<'a> {
         let source = if self.retain.is_some() { Expr::Array(vec![Expr::Column(1)]) } else { Expr::Column(0) };
         let names = call(
             step("field_names", |it| Ok(field_names(items(it[0]), items(it[1])))),
-            [source, path_value.clone()],
+            [source.clone(), path_value.clone()],
             span,
         );
 
@@ -201,7 +202,8 @@ impl<'a> Fusion<'a> {
 
         let combine =
             step("combine_fields", |it| combine(items(it[0]), items(it[1]), items(it[2]))).may_fail();
-        let objects = call(combine, [names, Expr::Array(listed), others], span);
+        let combine = combine.giving(self.type_of_objects(resolutions, path));
+        let objects = call(combine, [names, Expr::Array(listed), others, source], span);
         let has_object = step("has_object", |it| {
             Ok(items(it[0]).iter().any(|member| matches!(at(member, items(it[1])), Value::Object(_))).into())
         });
@@ -210,6 +212,25 @@ impl<'a> Fusion<'a> {
             objects,
             Expr::Array(vec![Expr::NULL]),
         ))
+    }
+
+    /// The type of the alternatives for the object at a path. The members are the last argument, for this alone.
+    fn type_of_objects(&self, resolutions: &Resolutions, path: &[Text]) -> Gives {
+        let (path, listed) =
+            (path.to_vec(), Vec::from_iter(resolutions.listed.iter().map(|it| it.0.clone())));
+        let keeps_types = resolutions.others.is_none_or(resolutions::only_chooses);
+        let drops_source = path.is_empty() && self.retain.is_none() && resolutions.find(SOURCE).is_none();
+        Gives::by(move |it| {
+            let member = path.iter().fold(it[3].ty.element(), |ty, name| ty.field(name));
+            let member = member.without(|name| drops_source && name == SOURCE);
+            let other = |(name, ty): &(Text, FieldType)| {
+                (name.clone(), if keeps_types { ty.clone() } else { FieldType::Any })
+            };
+            let others = member.with_fields(member.fields().iter().map(other).collect());
+            FieldType::list(listed.iter().zip(0..).fold(others, |object, (name, at)| {
+                object.with_field(name, it[1].ty.get(&Key::Index(at)).get(&Key::Index(1)).element())
+            }))
+        })
     }
 }
 

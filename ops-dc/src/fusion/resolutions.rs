@@ -239,6 +239,25 @@ impl Fusion<'_> {
     }
 }
 
+/// Whether the resolutions give one of the candidates, and so a value of their type.
+pub(super) fn only_chooses(resolutions: &Syntax) -> bool {
+    const MAKING: [&str; 9] = [
+        "mean",
+        "average",
+        "median",
+        "sum",
+        "count",
+        "mergeDistinct",
+        "merge",
+        "concat",
+        "defaultResolution",
+    ];
+    resolutions
+        .as_list()
+        .iter()
+        .all(|it| word_and_arguments(it).is_some_and(|(name, _)| !MAKING.contains(&name)))
+}
+
 fn keeps_all(resolution: &Syntax) -> bool {
     matches!(word_and_arguments(resolution), Some(("allPossibilities", [])))
 }

@@ -160,7 +160,7 @@ impl<'a> Comparisons<'a> {
             let location = context.text(path)?;
             let sink = context.host().sink(Some(&location), WriteFormat::JsonLines);
             let sink = sink.map_err(|message| ScriptFault::new(&path.span, message))?;
-            context.write(Output { node, width: 1, order: Vec::new(), sink, span: path.span.clone() })?;
+            context.write(Output::new(node, 1, Vec::new(), sink, path.span.clone()))?;
         }
         let shape = self.shape.clone();
         let weights = step("weights", move |it| {

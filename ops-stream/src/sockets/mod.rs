@@ -5,7 +5,6 @@ mod stdin;
 mod tcp;
 mod zmq;
 
-use std::collections::BTreeSet;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -13,7 +12,7 @@ use freshet_plan::format::{ReadFormat, WriteFormat};
 use freshet_plan::sink::{Draft, Encoder, Sink};
 use freshet_plan::source::{Chunk, Cut, InputFile, Receiver, Source};
 use freshet_plan::stream::{Endpoint, Feed, Stop, Transport};
-use freshet_plan::{ColumnPath, Fingerprint, Host, RunError, Text, Value};
+use freshet_plan::{ColumnPath, Fingerprint, Host, RunError, Value};
 
 use self::lines::Lines;
 pub use self::stdin::StandardInput;
@@ -154,12 +153,8 @@ impl Sink for SocketSink {
         None
     }
 
-    fn needs_field_names(&self) -> bool {
-        false
-    }
-
-    fn encoder(&self, field_names: &BTreeSet<Text>) -> Box<dyn Encoder> {
-        self.printer.encoder(field_names)
+    fn encoder(&self) -> Box<dyn Encoder> {
+        self.printer.encoder()
     }
 
     fn record(&self, row: Vec<Value>) -> Value {

@@ -10,6 +10,7 @@ use crate::expr::{Expr, Summary};
 use crate::function::Function;
 use crate::primitive::{Node, Primitive, SortKey};
 use crate::row::{self, Row};
+use crate::types::{FieldType, Gives};
 use crate::value::Value;
 
 const ROWS_PER_BORDER: u64 = 1024;
@@ -61,7 +62,7 @@ pub(super) fn at_least(position: Expr, least: usize) -> Expr {
 }
 
 fn int_sum() -> Function {
-    function("+", |it| Value::Int(int(it[0]) + int(it[1])))
+    function("+", |it| Value::Int(int(it[0]) + int(it[1]))).giving(FieldType::Long)
 }
 
 fn packing(order: &[SortKey]) -> Function {
@@ -71,7 +72,11 @@ fn packing(order: &[SortKey]) -> Function {
         keys.iter().for_each(|key| row::pack_directed(columns[key.column], key.descending, &mut packed));
         Value::Bytes(Row::new(&packed))
     });
-    pack.depending_on(format!("{order:?}"))
+    // The packed bytes stand for the columns that are unpacked from them later, and so carry their types.
+    let keys = order.to_vec();
+    let columns =
+        Gives::by(move |it| FieldType::Tuple(keys.iter().map(|key| it[key.column].ty.clone()).collect()));
+    pack.depending_on(format!("{order:?}")).giving(columns)
 }
 
 fn unpacking(order: &[SortKey]) -> Function {
@@ -81,7 +86,7 @@ fn unpacking(order: &[SortKey]) -> Function {
         let mut rest = &packed[..];
         Value::tuple(keys.iter().map(|key| row::unpack_directed(&mut rest, key.descending)))
     });
-    unpack.depending_on(format!("{order:?}"))
+    unpack.depending_on(format!("{order:?}")).giving(Gives::first())
 }
 
 fn is_border() -> Function {

@@ -6,6 +6,7 @@ use crate::expr::Expr;
 use crate::fault::Fault;
 use crate::function::Function;
 use crate::primitive::{Node, Primitive, Step};
+use crate::types::Gives;
 
 /// Gives `input` with a further column for each part of `exprs` that reads another collection, and makes `exprs`
 /// read those columns. As much as possible is computed once, before the broadcast.
@@ -41,6 +42,7 @@ fn take_sides(expr: &mut Expr, is_caught: bool, column_of: &mut dyn FnMut(Node) 
                 true => Err(Fault::new("a value of another data set cannot be computed")),
                 false => Ok(it[0].element(0).clone()),
             });
+        let unbox = unbox.giving(Gives::by(|it| it[0].ty.element()));
         *expr = Expr::Call(unbox, vec![expr.clone()], Span::nowhere().strict(true));
     }
 }

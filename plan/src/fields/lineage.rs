@@ -203,6 +203,9 @@ impl Walk<'_> {
                 self.note_order(&compared, Some(span));
                 Shape::made_of([&*compared])
             }
+            Expr::Call(function, arguments, _) if crate::builtins::is_typed(function) => {
+                self.any_of(arguments, row)
+            }
             Expr::Get(base, Key::Index(_)) => self.value(base, row).element(),
             Expr::Array(items) | Expr::Tuple(items) => Shape::array_of(self.any_of(items, row)),
             Expr::Object(members) => self.object(members, row),

@@ -8,4 +8,4 @@ mod write;
 pub use parse::{Parser, parse, parse_verbatim};
 pub use select::Selection;
 pub use token::{Cause, Error, scalar_of_text, skip_blanks};
-pub use write::{write, write_sorted, write_string};
+pub use write::{write, write_exactly, write_sorted, write_string};

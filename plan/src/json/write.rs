@@ -4,12 +4,25 @@ use crate::value::{Digits, Text, Value, date};
 
 /// Appends the value, with fields in their own order.
 pub fn write(value: &Value, out: &mut Vec<u8>) {
-    write_value(value, false, out);
+    write_value(value, &mut Manner::default(), out);
+}
+
+/// As [`write`], but gives back the first part that JSON cannot spell: an infinity, or bytes that are not UTF-8.
+pub fn write_exactly(value: &Value, out: &mut Vec<u8>) -> Result<(), Value> {
+    let mut manner = Manner::default();
+    write_value(value, &mut manner, out);
+    manner.lost.map_or(Ok(()), Err)
+}
+
+#[derive(Default)]
+struct Manner {
+    is_sorted: bool,
+    lost: Option<Value>,
 }
 
 /// Appends the value, with fields sorted by name and doubles in their shortest digits.
 pub fn write_sorted(value: &Value, out: &mut Vec<u8>) {
-    write_value(value, true, out);
+    write_value(value, &mut Manner { is_sorted: true, lost: None }, out);
 }
 
 pub fn write_string(text: &str, out: &mut Vec<u8>) {
@@ -32,7 +45,7 @@ pub fn write_string(text: &str, out: &mut Vec<u8>) {
     out.push(b'"');
 }
 
-fn write_value(value: &Value, sorted: bool, out: &mut Vec<u8>) {
+fn write_value(value: &Value, manner: &mut Manner, out: &mut Vec<u8>) {
     match value {
         Value::Missing | Value::Null => out.extend_from_slice(b"null"),
         Value::Bool(truth) => out.extend_from_slice(if *truth { b"true" } else { b"false" }),
@@ -41,10 +54,15 @@ fn write_value(value: &Value, sorted: bool, out: &mut Vec<u8>) {
             out.extend_from_slice(ryu::Buffer::new().format_finite(*float).as_bytes());
         }
         Value::Double(double, digits) if double.is_finite() => {
-            if sorted { Digits::SHORTEST } else { *digits }.write(*double, out);
+            if manner.is_sorted { Digits::SHORTEST } else { *digits }.write(*double, out);
         }
         // JSON has no spelling for NaN and the infinities.
-        Value::Float(_) | Value::Double(..) => out.extend_from_slice(b"null"),
+        Value::Float(_) | Value::Double(..) => {
+            if crate::value::number::to_double(value).is_some_and(f64::is_infinite) {
+                manner.lost.get_or_insert_with(|| value.clone());
+            }
+            out.extend_from_slice(b"null");
+        }
         Value::Decimal(decimal) => out.extend_from_slice(decimal.to_plain_string().as_bytes()),
         Value::Date(moment) | Value::Zoned(moment, _) => {
             out.push(b'"');
@@ -52,23 +70,28 @@ fn write_value(value: &Value, sorted: bool, out: &mut Vec<u8>) {
             out.push(b'"');
         }
         Value::Text(text) => write_string(text, out),
-        Value::Bytes(bytes) => write_string(&String::from_utf8_lossy(bytes), out),
+        Value::Bytes(bytes) => {
+            if str::from_utf8(bytes).is_err() {
+                manner.lost.get_or_insert_with(|| value.clone());
+            }
+            write_string(&String::from_utf8_lossy(bytes), out);
+        }
         Value::Array(items) | Value::Tuple(items) => {
             out.push(b'[');
             for (index, item) in items.iter().enumerate() {
                 if index > 0 {
                     out.push(b',');
                 }
-                write_value(item, sorted, out);
+                write_value(item, manner, out);
             }
             out.push(b']');
         }
-        Value::Object(fields) if sorted => write_fields(Value::sorted_fields(fields), sorted, out),
-        Value::Object(fields) => write_fields(fields.iter(), sorted, out),
+        Value::Object(fields) if manner.is_sorted => write_fields(Value::sorted_fields(fields), manner, out),
+        Value::Object(fields) => write_fields(fields.iter(), manner, out),
     }
 }
 
-fn write_fields<'a>(fields: impl Iterator<Item = &'a (Text, Value)>, sorted: bool, out: &mut Vec<u8>) {
+fn write_fields<'a>(fields: impl Iterator<Item = &'a (Text, Value)>, manner: &mut Manner, out: &mut Vec<u8>) {
     out.push(b'{');
     for (index, (name, value)) in fields.enumerate() {
         if index > 0 {
@@ -76,7 +99,7 @@ fn write_fields<'a>(fields: impl Iterator<Item = &'a (Text, Value)>, sorted: boo
         }
         write_string(name, out);
         out.push(b':');
-        write_value(value, sorted, out);
+        write_value(value, manner, out);
     }
     out.push(b'}');
 }

@@ -1,6 +1,5 @@
 //! A table for each window, or for each version of a result, from a sink that writes one table.
 
-use std::collections::BTreeSet;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -12,12 +11,12 @@ use crate::fingerprint::Fingerprint;
 use crate::plan::Output;
 use crate::primitive::SortKey;
 use crate::sink::{Delivery, Draft, Encoder, Reception, Sink};
-use crate::value::{Text, Value};
+use crate::value::Value;
 
 /// If the output is windowed, each window that has rows gets a draft of its own from the sink, with head and tail.
 /// So does each version of another result that follows a socket. The sink must not be a file.
 pub fn table_per_window(output: Output) -> Output {
-    let Output { node, width, order, sink, span } = &output;
+    let Output { node, width, order, sink, span, .. } = &output;
     let (number, delivery) = match node.window() {
         Some(_) => (window::number(), Delivery::AsTheyCome),
         None if node.pace() == Pace::Fixed => return output,
@@ -29,6 +28,7 @@ pub fn table_per_window(output: Output) -> Output {
         order: order.iter().map(|key| SortKey { column: key.column + 1, ..*key }).collect(),
         sink: Arc::new(Tables(Arc::clone(sink), delivery)),
         span: span.clone(),
+        as_written: None,
     }
 }
 
@@ -48,16 +48,12 @@ impl Sink for Tables {
         None
     }
 
-    fn needs_field_names(&self) -> bool {
-        false
-    }
-
     fn delivery(&self) -> Delivery {
         self.1
     }
 
-    fn encoder(&self, field_names: &BTreeSet<Text>) -> Box<dyn Encoder> {
-        Box::new(Framing(self.0.encoder(field_names)))
+    fn encoder(&self) -> Box<dyn Encoder> {
+        Box::new(Framing(self.0.encoder()))
     }
 
     fn record(&self, mut row: Vec<Value>) -> Value {
@@ -110,7 +106,7 @@ impl Draft for Pending {
     }
 
     fn publish(&mut self) -> Result<Reception, RunError> {
-        let (encoder, mut reception) = (self.sink.encoder(&BTreeSet::new()), Reception::Open);
+        let (encoder, mut reception) = (self.sink.encoder(), Reception::Open);
         for (_, rows) in self.tables.drain(..) {
             let mut draft = self.sink.create()?;
             let parts = [&encoder.head(), &rows[encoder.separator_len()..], &encoder.tail(true)];

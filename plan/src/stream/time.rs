@@ -7,6 +7,7 @@ use crate::fault::Fault;
 use crate::function::{Function, Outcome};
 use crate::primitive::Node;
 use crate::stream::{Pace, window};
+use crate::types::Gives;
 use crate::value::{Value, number};
 
 pub const MICROS_PER_SECOND: i64 = 1_000_000;
@@ -78,7 +79,8 @@ impl Sequence {
                 let test = Function::new("is_date", 1..=1, "Whether a time is no number", |it| {
                     Ok((!it[0].is_number()).into())
                 });
-                builtins::call(&test.depending_on("plan"), Expr::columns([width]))
+                // The column carries the type of the times, which the bounds of a window follow.
+                builtins::call(&test.depending_on("plan").giving(Gives::first()), Expr::columns([width]))
             }
             _ => Expr::NULL,
         };

@@ -12,6 +12,7 @@ use crate::fault::Fault;
 use crate::fingerprint::Fingerprint;
 use crate::function::Function;
 use crate::primitive::{Node, Primitive};
+use crate::types::FieldType;
 use crate::value::Moment;
 use crate::value::Value;
 
@@ -93,6 +94,19 @@ impl Window {
     /// Whether the rows decide if the bounds are dates.
     pub fn may_have_dates(&self) -> bool {
         !self.extent.counts_rows && self.notation == Notation::Either
+    }
+
+    /// The type of its bounds, given that of the rows' times.
+    pub(crate) fn type_of_bounds(&self, times: &FieldType) -> FieldType {
+        let is_whole = [self.extent.size, self.extent.slide].iter().all(|it| it % MICROS_PER_SECOND == 0);
+        match (self.notation, times) {
+            _ if self.extent.counts_rows => FieldType::Long,
+            (Notation::Count(_), _) => FieldType::Long,
+            (Notation::Date, _) | (_, FieldType::Text | FieldType::Day | FieldType::Date) => FieldType::Date,
+            _ if !times.is_number() => FieldType::Any,
+            _ if is_whole => FieldType::Long,
+            _ => FieldType::Double,
+        }
     }
 
     /// The bound, given the window's number and whether its times are dates.

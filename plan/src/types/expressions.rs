@@ -82,6 +82,7 @@ impl<'s, 'a> Scope<'s, 'a> {
             return Ok(FieldType::of(&value).into());
         }
         let ty = match &function.traits().gives {
+            None if function.traits().passes_first => return self.of(&arguments[0]),
             None => FieldType::Any,
             Some(Gives::Always(ty)) => ty.clone(),
             Some(Gives::RecordOf(nodes)) => return self.inference.in_any(nodes, 0),
@@ -135,8 +136,12 @@ impl<'s, 'a> Scope<'s, 'a> {
         }
         let element = self.of(array)?.element();
         Ok(match operation {
-            ArrayOp::Each(lambda) => FieldType::list(Rc::unwrap_or_clone(self.applied(lambda, element.into())?)),
-            ArrayOp::Keep(_) | ArrayOp::Sort(..) | ArrayOp::Take(_) | ArrayOp::Distinct => FieldType::list(element),
+            ArrayOp::Each(lambda) => {
+                FieldType::list(Rc::unwrap_or_clone(self.applied(lambda, element.into())?))
+            }
+            ArrayOp::Keep(_) | ArrayOp::Sort(..) | ArrayOp::Take(_) | ArrayOp::Distinct => {
+                FieldType::list(element)
+            }
             ArrayOp::Summarise(Summary::Min | Summary::Max, _) => element,
             ArrayOp::Summarise(..) => element.of_sum(),
             ArrayOp::Fold { start, so_far, step } => self.of_fold(start, *so_far, step, element.into())?,
@@ -152,7 +157,8 @@ impl<'s, 'a> Scope<'s, 'a> {
         step: &Lambda,
         element: Rc<FieldType>,
     ) -> Result<FieldType, RunError> {
-        let is_fold = |part: &Expr| matches!(part, Expr::Over(_, inner) if matches!(**inner, ArrayOp::Fold { .. }));
+        let is_fold =
+            |part: &Expr| matches!(part, Expr::Over(_, inner) if matches!(**inner, ArrayOp::Fold { .. }));
         let mut result = self.owned(start)?;
         for _ in 0..if step.body.contains(is_fold) { 0 } else { MOST_ROUNDS } {
             self.locals.push((so_far, result.clone().into()));
@@ -199,7 +205,9 @@ impl Object {
 /// Whether a member is meant to have a value in every row. Functions give null where they have none.
 fn is_present(value: &Expr) -> bool {
     match value {
-        Expr::If(parts) => parts[1..].iter().all(is_present),
+        Expr::If(parts) => {
+            is_present(&parts[1]) && (is_present(&parts[2]) || builtins::tests_existence(&parts[0]))
+        }
         Expr::Let(_, lambda) => is_present(&lambda.body),
         Expr::Call(..) | Expr::Over(..) | Expr::Local(_) => true,
         other => other.is_never_missing(),

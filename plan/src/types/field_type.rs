@@ -166,6 +166,20 @@ impl FieldType {
         self.with_fields(fields)
     }
 
+    /// This object without the fields that `is_dropped` picks by name.
+    pub fn without(&self, is_dropped: impl Fn(&str) -> bool) -> FieldType {
+        self.with_fields(self.fields().iter().filter(|(name, _)| !is_dropped(name)).cloned().collect())
+    }
+
+    /// This value with a part of the given type at the path. Objects on the way are made if they are absent.
+    pub fn with_part(&self, path: &[Key], part: FieldType) -> FieldType {
+        match path.split_first() {
+            None => part,
+            Some((Key::Field(name), rest)) => self.with_field(name, self.field(name).with_part(rest, part)),
+            Some((_, rest)) => FieldType::list(self.element().or(&self.element().with_part(rest, part))),
+        }
+    }
+
     /// An object with these fields in place of those that this one lists.
     pub fn with_fields(&self, fields: Fields) -> FieldType {
         if matches!(self, Any | Mixed | Open(_) | Map(_)) { Open(fields) } else { Record(fields) }
@@ -190,16 +204,6 @@ impl FieldType {
     pub fn completed_by(&self, seen: &FieldType) -> FieldType {
         match (self, seen) {
             (Any, _) | (Open(_), Map(_) | Mixed) => seen.clone(),
-            (Record(known), Tuple(items)) => {
-                let items = items.iter().chain(std::iter::repeat(&Null));
-                Record(
-                    known
-                        .iter()
-                        .zip(items)
-                        .map(|(it, seen)| (it.0.clone(), it.1.completed_by(seen)))
-                        .collect(),
-                )
-            }
             (Record(known) | Open(known), _) => {
                 let mut unlisted: HashMap<_, _> = seen.fields().iter().map(|(name, ty)| (name, ty)).collect();
                 let mut fields = Vec::from_iter(known.iter().map(|(name, ty)| {

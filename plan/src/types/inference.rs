@@ -21,7 +21,8 @@ pub(super) type Typed = Result<Rc<FieldType>, RunError>;
 
 /// The type of the first column of a node.
 pub fn type_of_records(node: &Node, inputs: InputTypes) -> Result<FieldType, RunError> {
-    let sources = Node::all_under([node]).into_iter().filter(|it| matches!(it.primitive(), Primitive::Source(..)));
+    let sources =
+        Node::all_under([node]).into_iter().filter(|it| matches!(it.primitive(), Primitive::Source(..)));
     let sources = sources.map(|it| (it.fingerprint(), it)).collect();
     let mut inference = Inference { inputs, sources, known: HashMap::new() };
     inference.column(node, 0).map(Rc::unwrap_or_clone)
@@ -136,10 +137,12 @@ impl FieldType {
     /// The type of a value that a script spells out.
     pub fn of(value: &Value) -> FieldType {
         match value {
-            Value::Array(items) | Value::Tuple(items) => FieldType::Tuple(items.iter().map(FieldType::of).collect()),
-            Value::Object(fields) => {
-                FieldType::Record(fields.iter().map(|(name, value)| (name.clone(), FieldType::of(value))).collect())
+            Value::Array(items) | Value::Tuple(items) => {
+                FieldType::Tuple(items.iter().map(FieldType::of).collect())
             }
+            Value::Object(fields) => FieldType::Record(
+                fields.iter().map(|(name, value)| (name.clone(), FieldType::of(value))).collect(),
+            ),
             Value::Decimal(decimal) => {
                 FieldType::Scaled(decimal.fractional_digit_count().try_into().unwrap_or_default())
             }

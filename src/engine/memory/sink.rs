@@ -1,12 +1,11 @@
 //! Sinks that hand rows, or their changes, to code.
 
-use std::collections::BTreeSet;
 use std::path::Path;
 use std::sync::{Arc, Mutex};
 
 use freshet_lowering::{Report, SavedJob};
 use freshet_plan::sink::{Delivery, Draft, Encoder, Sink};
-use freshet_plan::{Batch, Fingerprint, RunError, Text, Value, json, lock, row};
+use freshet_plan::{Batch, Fingerprint, RunError, Value, json, lock, row};
 
 pub type Row = Vec<Value>;
 
@@ -45,11 +44,7 @@ impl Sink for RowSink {
         None
     }
 
-    fn needs_field_names(&self) -> bool {
-        false
-    }
-
-    fn encoder(&self, _: &BTreeSet<Text>) -> Box<dyn Encoder> {
+    fn encoder(&self) -> Box<dyn Encoder> {
         Box::new(Packed)
     }
 
@@ -135,15 +130,11 @@ impl Sink for ChangeSink {
         None
     }
 
-    fn needs_field_names(&self) -> bool {
-        false
-    }
-
     fn takes_rows(&self) -> bool {
         false
     }
 
-    fn encoder(&self, _: &BTreeSet<Text>) -> Box<dyn Encoder> {
+    fn encoder(&self) -> Box<dyn Encoder> {
         Box::new(Packed)
     }
 

@@ -83,6 +83,11 @@ impl Label {
     }
 }
 
+/// Whether a row that starts with this text, without quotes, could be taken for a row of totals.
+pub fn is_called_a_total(text: &str) -> bool {
+    Label::of(text).is_some()
+}
+
 /// Whether a text that stands alone in its row reads like a remark on the table.
 fn is_remark(text: &str) -> bool {
     starts_a_comment(text) || text.starts_with("```") || text.ends_with(" rows)") || text.contains(": ")

@@ -1,13 +1,12 @@
 //! Reads columns of Parquet a batch of rows at a time, and puts nested values together from their levels.
 
-use freshet_plan::value::Moment;
 use freshet_plan::{Text, Value};
 use parquet::column::reader::{ColumnReader, ColumnReaderImpl};
 use parquet::data_type::DataType;
 use parquet::errors::{ParquetError, Result};
 
 use super::schema::{Field, Shape};
-use super::values::{Meaning, widened};
+use super::values::{Meaning, Read, widened};
 
 /// One column of one row group.
 pub struct Leaf {
@@ -17,8 +16,6 @@ pub struct Leaf {
     values: std::vec::IntoIter<Value>,
     /// The level that is next.
     at: usize,
-    /// How many instants lost their digits beyond the microsecond.
-    pub cut: usize,
 }
 
 #[derive(Default)]
@@ -43,40 +40,33 @@ impl Levels {
 
 impl Leaf {
     pub fn new(reader: ColumnReader, meaning: Meaning) -> Self {
-        Leaf { reader, meaning, levels: Levels::default(), values: Vec::new().into_iter(), at: 0, cut: 0 }
+        Leaf { reader, meaning, levels: Levels::default(), values: Vec::new().into_iter(), at: 0 }
     }
 
-    fn load(&mut self, rows: usize) -> Result<()> {
+    /// `name` is that of the record's field which the column belongs to.
+    fn load(&mut self, rows: usize, name: &str) -> Result<()> {
         let (levels, meaning) = (&mut self.levels, self.meaning);
-        let values: Vec<Value> = match &mut self.reader {
+        let values = match &mut self.reader {
             ColumnReader::BoolColumnReader(it) => {
-                levels.read(it, rows)?.into_iter().map(Value::Bool).collect()
+                each(levels.read(it, rows)?, |truth| Ok(Value::Bool(*truth)))
             }
             ColumnReader::Int32ColumnReader(it) => {
-                levels.read(it, rows)?.into_iter().map(|number| meaning.of_int(number.into())).collect()
+                each(levels.read(it, rows)?, |int| meaning.of_int((*int).into()))
             }
-            ColumnReader::Int64ColumnReader(it) => {
-                let numbers = levels.read(it, rows)?;
-                self.cut += numbers.iter().filter(|number| meaning.cuts(**number)).count();
-                numbers.into_iter().map(|number| meaning.of_int(number)).collect()
-            }
-            ColumnReader::Int96ColumnReader(it) => {
-                let instants = levels.read(it, rows)?;
-                self.cut +=
-                    instants.iter().filter(|it| it.to_nanos() != it.to_micros().wrapping_mul(1000)).count();
-                instants.iter().map(|instant| Value::Date(Moment::from_micros(instant.to_micros()))).collect()
-            }
-            ColumnReader::FloatColumnReader(it) => levels.read(it, rows)?.into_iter().map(widened).collect(),
+            ColumnReader::Int64ColumnReader(it) => each(levels.read(it, rows)?, |int| meaning.of_int(*int)),
+            ColumnReader::Int96ColumnReader(it) => each(levels.read(it, rows)?, |int| meaning.of_int96(int)),
+            ColumnReader::FloatColumnReader(it) => each(levels.read(it, rows)?, |float| Ok(widened(*float))),
             ColumnReader::DoubleColumnReader(it) => {
-                levels.read(it, rows)?.into_iter().map(Value::double).collect()
+                each(levels.read(it, rows)?, |double| Ok(Value::double(*double)))
             }
             ColumnReader::ByteArrayColumnReader(it) => {
-                levels.read(it, rows)?.iter().map(|bytes| meaning.of_bytes(bytes.data())).collect()
+                each(levels.read(it, rows)?, |bytes| meaning.of_bytes(bytes.data()))
             }
             ColumnReader::FixedLenByteArrayColumnReader(it) => {
-                levels.read(it, rows)?.iter().map(|bytes| meaning.of_bytes(bytes.data())).collect()
+                each(levels.read(it, rows)?, |bytes| meaning.of_bytes(bytes.data()))
             }
         };
+        let values = values.map_err(|cause| ParquetError::General(format!("the column `{name}` {cause}")))?;
         (self.values, self.at) = (values.into_iter(), 0);
         Ok(())
     }
@@ -88,9 +78,18 @@ impl Leaf {
     }
 }
 
+#[inline]
+fn each<T>(stored: Vec<T>, convert: impl Fn(&T) -> Read) -> std::result::Result<Vec<Value>, String> {
+    let mut values = Vec::with_capacity(stored.len());
+    for item in &stored {
+        values.push(convert(item)?);
+    }
+    Ok(values)
+}
+
 /// The next values of a field of the record, from its leaves.
 pub fn read(field: &Field, leaves: &mut [Leaf], rows: usize) -> Result<Vec<Value>> {
-    leaves.iter_mut().try_for_each(|leaf| leaf.load(rows))?;
+    leaves.iter_mut().try_for_each(|leaf| leaf.load(rows, &field.name))?;
     if let (Shape::Leaf(_), [only]) = (&field.shape, &mut *leaves)
         && only.values.len() == rows
     {

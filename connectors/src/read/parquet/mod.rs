@@ -12,7 +12,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use freshet_plan::source::{Chunk, Cut, FieldType, Receiver};
-use freshet_plan::{BATCH_ROWS, Batch, Column, Fault, Fingerprint, Key, RunError, Text, Value};
+use freshet_plan::{BATCH_ROWS, Batch, Column, Fingerprint, Key, RunError, Text, Value};
 use parquet::column::reader::get_column_reader;
 use parquet::file::metadata::{ParquetMetaData, ParquetMetaDataReader};
 use parquet::file::serialized_reader::SerializedPageReader;
@@ -21,6 +21,7 @@ use xxhash_rust::xxh3::Xxh3;
 use self::leaves::Leaf;
 use self::schema::Field;
 use self::values::Meaning;
+pub use self::values::{PLACES_KEY, widened};
 use super::columns::terms::Terms;
 use super::pieces::Buffer;
 use super::stream::Stream;
@@ -49,9 +50,9 @@ impl ParquetFile {
     pub fn open(path: &Path, reading: Arc<Reading>, terms: Option<&Terms>) -> Result<Self, RunError> {
         let stream = Stream::of_bytes(path)?;
         let file = stream.file().map_err(|error| unreadable(path, &error))?;
-        let (metadata, (mut fields, meanings)) = carefully(path, || {
+        let (metadata, (mut fields, mut meanings)) = carefully(path, || {
             let metadata = ParquetMetaDataReader::new().parse_and_finish(&file)?;
-            let schema = schema::fields(metadata.file_metadata().schema());
+            let schema = schema::fields(metadata.file_metadata());
             Ok((metadata, schema.map_err(parquet::errors::ParquetError::General)?))
         })?;
         let mut spelled = Vec::from_iter(fields.iter().map(|field| field.name.clone()));
@@ -59,6 +60,10 @@ impl ParquetFile {
             terms.map(|terms| terms.columns.iter().map(|column| column.name.as_str().into()).collect());
         names::respell(&mut spelled, &agreed.unwrap_or_else(|| reading.expected_names()));
         fields.iter_mut().zip(spelled).for_each(|(field, name)| field.name = name);
+        for (name, declared) in &reading.declared {
+            let named = fields.iter_mut().filter(|field| field.name == *name);
+            named.for_each(|field| field.declare(declared, &mut meanings));
+        }
         Ok(ParquetFile { reading, stream, metadata, fields, meanings })
     }
 
@@ -113,6 +118,8 @@ impl ParquetFile {
             schema.extend_from_slice(name.as_bytes());
             parquet::schema::printer::print_schema(&mut schema, ty);
         }
+        let meanings = self.used_fields().flat_map(|field| &self.meanings[field.leaves.clone()]);
+        schema.extend(format!("{:?}", Vec::from_iter(meanings)).bytes());
         Ok(Fingerprint(hasher.digest128()).then_bytes(schema).then_number(group.num_rows() as u64))
     }
 }
@@ -171,10 +178,6 @@ impl Chunk for RowGroup {
             let selected = reading.paths.iter().map(|path| select(&columns, &path.keys, rows));
             receiver.rows(Batch::new(selected.collect(), rows))?;
             self.rows_read.store((start + rows) as u64, Ordering::Relaxed);
-        }
-        let cut = leaves.iter().flatten().map(|leaf| leaf.cut).sum();
-        if cut > 0 {
-            receiver.warn(Fault::note("a timestamp was cut to microseconds").times(cut));
         }
         stream.verify()
     }

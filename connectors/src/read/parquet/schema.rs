@@ -1,14 +1,17 @@
 //! The schema of a Parquet file, as a tree that knows the levels at which each of its parts is there.
 
+use std::collections::HashSet;
 use std::ops::Range;
 
-use freshet_plan::Text;
+use freshet_plan::format::Declared;
 use freshet_plan::limits::max_nesting;
 use freshet_plan::source::FieldType;
-use parquet::basic::{ConvertedType, Repetition};
-use parquet::schema::types::Type;
+use freshet_plan::{Text, Value, json};
+use parquet::basic::{ConvertedType, LogicalType, Repetition};
+use parquet::file::metadata::FileMetaData;
+use parquet::schema::types::{Type, TypePtr};
 
-use super::values::Meaning;
+use super::values::{Meaning, Nanoseconds, PLACES_KEY};
 
 pub struct Field {
     pub name: Text,
@@ -44,10 +47,30 @@ impl Levels {
 }
 
 /// The fields of a record, and what each column of the file means.
-pub fn fields(root: &Type) -> Result<(Vec<Field>, Vec<Meaning>), String> {
+pub fn fields(file: &FileMetaData) -> Result<(Vec<Field>, Vec<Meaning>), String> {
     let mut leaves = Vec::new();
-    let fields = root.get_fields().iter().map(|it| field(it, Levels::default(), &mut leaves));
-    Ok((fields.collect::<Result<_, _>>()?, leaves))
+    let mut fields = group(file.schema().get_fields(), Levels::default(), &mut leaves)?;
+    let note = file.key_value_metadata().into_iter().flatten().find(|entry| entry.key == PLACES_KEY);
+    let noted = note.and_then(|entry| json::parse(entry.value.as_ref()?).ok()).unwrap_or_default();
+    for (meaning, noted) in leaves.iter_mut().zip(noted.as_array().unwrap_or_default()) {
+        if let (Meaning::Decimal { places, .. }, Value::Int(noted)) = (meaning, noted) {
+            *places = (*noted).clamp(0, i64::from(*places).max(0)) as i32;
+        }
+    }
+    fields.iter_mut().for_each(|field| field.take_meanings(&leaves));
+    Ok((fields, leaves))
+}
+
+/// The format lets a group repeat a name. The later fields are then `name_2` and so on, so that none is lost.
+fn group(types: &[TypePtr], levels: Levels, leaves: &mut Vec<Meaning>) -> Result<Vec<Field>, String> {
+    let mut fields = types.iter().map(|it| field(it, levels, leaves)).collect::<Result<Vec<_>, _>>()?;
+    let (mut taken, mut seen) =
+        (HashSet::<Text>::from_iter(fields.iter().map(|it| it.name.clone())), HashSet::new());
+    for field in fields.iter_mut().filter(|field| !seen.insert(field.name.clone())) {
+        let mut numbered = (2..).map(|number| Text::from(format!("{}_{number}", field.name)));
+        field.name = numbered.find(|name| taken.insert(name.clone())).expect("some number is free");
+    }
+    Ok(fields)
 }
 
 fn field(ty: &Type, above: Levels, leaves: &mut Vec<Meaning>) -> Result<Field, String> {
@@ -103,10 +126,20 @@ fn value(ty: &Type, levels: Levels, leaves: &mut Vec<Meaning>) -> Result<Field, 
         {
             return Ok(list(ty, levels, value(entry, levels.repeated(), leaves)?, true));
         }
-        (_, Type::GroupType { fields, .. }) => {
-            Shape::Record(fields.iter().map(|it| field(it, levels, leaves)).collect::<Result<_, _>>()?)
+        // A map without values is the list of its keys.
+        (ConvertedType::MAP | ConvertedType::MAP_KEY_VALUE, Type::GroupType { fields, .. })
+            if let [entry] = &fields[..]
+                && is_repeated(entry)
+                && entry.is_group()
+                && let [key] = entry.get_fields() =>
+        {
+            return Ok(list(ty, levels, field(key, levels.repeated(), leaves)?, false));
         }
+        (_, Type::GroupType { fields, .. }) => Shape::Record(group(fields, levels, leaves)?),
     };
+    if matches!(ty.get_basic_info().logical_type_ref(), Some(LogicalType::Variant(_))) {
+        leaves[first..].fill(Meaning::Unsupported("VARIANT"));
+    }
     if leaves.len() == first {
         return Err(format!("its group `{}` has no fields", ty.name()));
     }
@@ -114,6 +147,27 @@ fn value(ty: &Type, levels: Levels, leaves: &mut Vec<Meaning>) -> Result<Field, 
 }
 
 impl Field {
+    /// Takes the type that the script declares as its word on the nanoseconds of instants.
+    pub fn declare(&mut self, declared: &Declared, meanings: &mut [Meaning]) {
+        for meaning in &mut meanings[self.leaves.clone()] {
+            match (meaning, declared) {
+                (Meaning::Instant(1, rest), Declared::Date(_)) => *rest = Nanoseconds::Cut,
+                (Meaning::Instant(1, rest), Declared::Text) => *rest = Nanoseconds::Spelled,
+                _ => {}
+            }
+        }
+        self.take_meanings(meanings);
+    }
+
+    /// Brings its leaves in line with the meanings of the file's columns, after those were changed.
+    fn take_meanings(&mut self, meanings: &[Meaning]) {
+        match &mut self.shape {
+            Shape::Leaf(meaning) => *meaning = meanings[self.leaves.start],
+            Shape::Record(fields) => fields.iter_mut().for_each(|field| field.take_meanings(meanings)),
+            Shape::List { element, .. } => element.take_meanings(meanings),
+        }
+    }
+
     pub fn ty(&self) -> FieldType {
         match &self.shape {
             Shape::Leaf(meaning) => meaning.ty(),

@@ -1,8 +1,9 @@
-//! Parquet. Its schema comes first but depends on all rows, so they wait in an unnamed file until the last is in.
+//! Parquet. Its schema follows from the type of the records. The rows tell what that leaves open, and widen a column
+//! that cannot hold one of them, so they wait in an unnamed file until the last is in.
 //!
 //! The encoder writes each record packed, after its length.
 
-pub mod part;
+mod decimals;
 mod shred;
 mod types;
 
@@ -10,10 +11,11 @@ use std::io::{self, BufRead, BufReader, BufWriter, Read, Seek, Write};
 use std::sync::Arc;
 
 use freshet_plan::sink::{Draft, Encoder};
-use freshet_plan::source::FieldType;
-use freshet_plan::{Batch, RunError, Text, Value, row};
+use freshet_plan::types::{FieldType, Observed};
+use freshet_plan::{Batch, RunError, Value, row};
 use parquet::basic::Compression;
 use parquet::errors::ParquetError;
+use parquet::file::metadata::KeyValue;
 use parquet::file::properties::WriterProperties;
 use parquet::file::writer::SerializedFileWriter;
 use parquet::schema::types::Type;
@@ -22,6 +24,7 @@ use tempfile::SpooledTempFile;
 use self::shred::{Leaf, Place};
 use self::types::Seen;
 use super::draft::failure;
+use crate::read::PLACES_KEY;
 
 const SPOOL_IN_MEMORY: usize = 32 << 20;
 
@@ -61,15 +64,14 @@ impl Encoder for ParquetEncoder {
 }
 
 /// `file` takes the bytes of the Parquet file.
-pub fn create(file: Box<dyn Draft>, declared: &[(Text, FieldType)], blame: String) -> Box<dyn Draft> {
-    let fields = declared.iter().map(|(name, ty)| (name.clone(), ty.into())).collect();
+pub fn create(file: Box<dyn Draft>, records: FieldType, blame: String) -> Box<dyn Draft> {
     let rows = Some(BufWriter::new(SpooledTempFile::new(SPOOL_IN_MEMORY)));
-    Box::new(ParquetDraft { file, fields, rows, blame })
+    Box::new(ParquetDraft { file, records, rows, blame })
 }
 
 struct ParquetDraft {
     file: Box<dyn Draft>,
-    fields: Vec<(Text, Seen)>,
+    records: FieldType,
     /// Until it is finished.
     rows: Option<BufWriter<SpooledTempFile>>,
     blame: String,
@@ -86,7 +88,7 @@ impl Draft for ParquetDraft {
     fn finish(&mut self) -> Result<(), RunError> {
         let Some(rows) = self.rows.take() else { return Ok(()) };
         let mut out = Outlet { file: &mut *self.file, error: None };
-        let outcome = convert(rows, &mut self.fields, &mut out);
+        let outcome = convert(rows, &self.records, &mut out);
         out.error.map_or(Ok(()), Err)?;
         outcome.map_err(|error| {
             RunError::new(format!("{}: {error}", self.blame).replace("Parquet error: ", ""))
@@ -114,20 +116,30 @@ fn each_record(rows: &mut SpooledTempFile, mut take: impl FnMut(&Value, usize) -
     Ok(())
 }
 
-fn convert(rows: BufWriter<SpooledTempFile>, fields: &mut Vec<(Text, Seen)>, out: &mut Outlet) -> Outcome {
+fn convert(rows: BufWriter<SpooledTempFile>, records: &FieldType, out: &mut Outlet) -> Outcome {
     let (mut rows, mut has_rows) = (rows.into_inner().map_err(io::Error::from)?, false);
     let refused = |why: String| Err(ParquetError::General(why));
+    let too_wide = || refused(format!("the records have more than {MOST_COLUMNS} names"));
+    let mut observed = Observed::default();
+    if !records.is_known() {
+        each_record(&mut rows, |record, _| {
+            observed.add(record);
+            Ok(())
+        })?;
+    }
+    let records = records.completed_by(&observed.field_type());
+    if matches!(records, FieldType::Map(_)) {
+        return too_wide();
+    }
+    let fields =
+        &mut Vec::from_iter(records.fields().iter().map(|(name, ty)| (name.clone(), Seen::from(ty))));
     each_record(&mut rows, |record, _| {
         has_rows = true;
         match record {
             Value::Object(own) => types::add_fields(fields, own),
             _ => (0..).zip(&mut *fields).for_each(|(at, (_, seen))| seen.add(record.element(at))),
         }
-        if fields.len() > MOST_COLUMNS {
-            refused(format!("the records have more than {MOST_COLUMNS} names"))
-        } else {
-            Ok(())
-        }
+        if fields.len() > MOST_COLUMNS { too_wide() } else { Ok(()) }
     })?;
     if fields.is_empty() {
         if has_rows {
@@ -138,10 +150,14 @@ fn convert(rows: BufWriter<SpooledTempFile>, fields: &mut Vec<(Text, Seen)>, out
     }
     let columns = fields.iter().map(|(name, seen)| seen.to_parquet(name)).collect::<Result<_, _>>()?;
     let schema = Arc::new(Type::group_type_builder("schema").with_fields(columns).build()?);
-    let properties = WriterProperties::builder().set_compression(Compression::SNAPPY).build();
-    let (mut writer, mut leaves) =
-        (SerializedFileWriter::new(out, schema, Arc::new(properties))?, Vec::new());
+    let mut leaves = Vec::new();
     fields.iter().for_each(|(_, seen)| shred::add_leaves(seen, &mut leaves));
+    let places = Value::array(leaves.iter().map(|leaf| leaf.padded_places().map_or(Value::Null, Value::Int)));
+    let metadata = leaves.iter().any(|leaf| leaf.padded_places().is_some());
+    let metadata = metadata.then(|| vec![KeyValue::new(PLACES_KEY.to_owned(), places.to_string())]);
+    let properties =
+        WriterProperties::builder().set_compression(Compression::SNAPPY).set_key_value_metadata(metadata);
+    let mut writer = SerializedFileWriter::new(out, schema, Arc::new(properties.build()))?;
 
     let (mut held_rows, mut held_bytes) = (0, 0);
     each_record(&mut rows, |record, length| {

@@ -1,13 +1,14 @@
 //! Takes values apart into the columns of Parquet, with the levels that put them together again.
 
 use freshet_plan::value::date::DAY;
-use freshet_plan::value::number::{to_decimal, to_double};
+use freshet_plan::value::number::to_double;
 use freshet_plan::{Text, Value};
 use parquet::column::writer::{ColumnWriter, ColumnWriterImpl};
 use parquet::data_type::{ByteArray, DataType};
-use parquet::errors::Result;
+use parquet::errors::{ParquetError, Result};
 
 use super::types::Seen;
+use crate::write::encode::write_json;
 
 /// One column of the row group that is being filled.
 pub struct Leaf {
@@ -106,12 +107,8 @@ impl Leaf {
             ColumnWriter::Int64ColumnWriter(it) => self.write_as(it, int),
             ColumnWriter::FloatColumnWriter(it) => self.write_as(it, |value| double(value) as f32),
             ColumnWriter::DoubleColumnWriter(it) => self.write_as(it, double),
-            ColumnWriter::ByteArrayColumnWriter(it) => self.write_as(it, |value| self.bytes(value).into()),
-            ColumnWriter::FixedLenByteArrayColumnWriter(it) => self.write_as(it, |value| {
-                let digits = self.bytes(value);
-                let sign = if digits[0] < 128 { 0 } else { 255 };
-                ByteArray::from([vec![sign; 16 - digits.len()], digits].concat()).into()
-            }),
+            ColumnWriter::ByteArrayColumnWriter(it) => self.write_bytes(it),
+            ColumnWriter::FixedLenByteArrayColumnWriter(it) => self.write_bytes(it),
             ColumnWriter::Int96ColumnWriter(_) => unreachable!("no type is written so"),
         }?;
         (self.values, self.definition, self.repetition) = Default::default();
@@ -127,16 +124,34 @@ impl Leaf {
         writer.write_batch(&values, Some(&self.definition), Some(&self.repetition))
     }
 
-    fn bytes(&self, value: &Value) -> Vec<u8> {
-        match (&self.seen, value) {
+    fn write_bytes<T: DataType<T: From<ByteArray>>>(
+        &self,
+        writer: &mut ColumnWriterImpl<T>,
+    ) -> Result<usize> {
+        let values = self.values.iter().map(|value| Ok(ByteArray::from(self.bytes(value)?).into()));
+        writer.write_batch(
+            &values.collect::<Result<Vec<_>>>()?,
+            Some(&self.definition),
+            Some(&self.repetition),
+        )
+    }
+
+    fn bytes(&self, value: &Value) -> Result<Vec<u8>> {
+        Ok(match (&self.seen, value) {
             (Seen::Text | Seen::Bytes, Value::Text(text)) => text.as_bytes().into(),
             (Seen::Text | Seen::Bytes, Value::Bytes(bytes)) => bytes.to_vec(),
-            (Seen::Decimal(_, scale), _) => {
-                let (digits, _) =
-                    to_decimal(value).unwrap_or_default().with_scale(*scale).into_bigint_and_scale();
-                digits.to_signed_bytes_be()
+            (Seen::Decimal(decimals), _) => decimals.storage().expect("the schema has room").bytes_of(value),
+            _ => {
+                let mut json = Vec::new();
+                write_json(value, &mut json).map_err(ParquetError::General)?;
+                json
             }
-            _ => value.to_string().into(),
-        }
+        })
+    }
+
+    /// The places that its decimals have, if the column's scale adds zeros to all of them.
+    pub fn padded_places(&self) -> Option<i64> {
+        let Seen::Decimal(decimals) = self.seen else { return None };
+        (decimals.storage()?.scale > decimals.places).then_some(decimals.places)
     }
 }

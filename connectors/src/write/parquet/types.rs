@@ -1,4 +1,4 @@
-//! The type of a column of Parquet, found from all the values that go into it.
+//! The type of a column of Parquet, which is widened until it holds all the values that go into it.
 
 use std::sync::Arc;
 
@@ -6,14 +6,14 @@ use freshet_plan::source::FieldType;
 use freshet_plan::value::date::DAY;
 use freshet_plan::{Text, Value};
 use parquet::basic::{LogicalType, Repetition, TimeUnit, Type as Physical};
-use parquet::errors::Result;
+use parquet::errors::{ParquetError, Result};
 use parquet::schema::types::Type;
+
+use super::decimals::{Decimals, MOST_DIGITS, Storage};
+use crate::read::widened;
 
 /// Objects with more names than this are written as JSON, since their keys are data.
 const MOST_FIELDS: usize = 1000;
-
-/// The most digits that 16 bytes hold, which is as far as most readers go.
-const USUAL_DIGITS: i64 = 38;
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub enum Seen {
@@ -25,8 +25,7 @@ pub enum Seen {
     Long(bool),
     Float,
     Double,
-    /// With the most digits before and after the point.
-    Decimal(i64, i64),
+    Decimal(Decimals),
     Day,
     Instant,
     Text,
@@ -43,7 +42,7 @@ impl From<&FieldType> for Seen {
         match ty {
             FieldType::Null | FieldType::Any => Seen::Nothing,
             FieldType::Mixed => Seen::Json,
-            FieldType::Scaled(places) => Seen::Decimal(1, (*places).into()),
+            FieldType::Scaled(places) => Seen::Decimal(Decimals::with_places(*places)),
             FieldType::Day => Seen::Day,
             FieldType::Bytes => Seen::Bytes,
             FieldType::Bool => Seen::Bool,
@@ -51,7 +50,7 @@ impl From<&FieldType> for Seen {
             FieldType::Long => Seen::Long(true),
             FieldType::Float => Seen::Float,
             FieldType::Double => Seen::Double,
-            FieldType::Decimal => Seen::Decimal(1, 0),
+            FieldType::Decimal => Seen::Decimal(Decimals::OPEN),
             FieldType::Date => Seen::Instant,
             FieldType::Text => Seen::Text,
             FieldType::List(_) | FieldType::Tuple(_) => Seen::List(Box::new((&ty.element()).into())),
@@ -66,12 +65,17 @@ impl From<&FieldType> for Seen {
 impl Seen {
     /// Widens the type until it holds the value.
     pub fn add(&mut self, value: &Value) {
-        const INT_DIGITS: i64 = 19;
         let is_exact = |int: &i64| int.unsigned_abs() <= 1 << f64::MANTISSA_DIGITS;
         *self = match (&mut *self, value) {
             (Seen::Json, _) | (_, Value::Null | Value::Missing) => return,
             (Seen::Text | Seen::Bytes, Value::Text(_)) | (Seen::Bytes, Value::Bytes(_)) => return,
             (Seen::Float, Value::Float(_)) => return,
+            // A float is read as the double that has its shortest digits.
+            (Seen::Float, Value::Double(double, _))
+                if f64::from(*double as f32) == *double || widened(*double as f32) == *value =>
+            {
+                return;
+            }
             (Seen::Int, Value::Int(int)) if i32::try_from(*int).is_ok() => return,
             (Seen::Nothing | Seen::Bool, Value::Bool(_)) => Seen::Bool,
             (Seen::Nothing | Seen::Int | Seen::Long(true), Value::Int(int)) => Seen::Long(is_exact(int)),
@@ -82,18 +86,9 @@ impl Seen {
                 Seen::Nothing | Seen::Int | Seen::Long(true) | Seen::Float | Seen::Double,
                 Value::Float(_) | Value::Double(..),
             ) => Seen::Double,
-            (Seen::Decimal(whole, scale), Value::Int(_)) => Seen::Decimal(INT_DIGITS.max(*whole), *scale),
-            (
-                known @ (Seen::Nothing | Seen::Int | Seen::Long(_) | Seen::Decimal(..)),
-                Value::Decimal(decimal),
-            ) => {
-                let (whole, scale) = match *known {
-                    Seen::Decimal(whole, scale) => (whole, scale),
-                    Seen::Nothing => (1, 0),
-                    _ => (INT_DIGITS, 0),
-                };
-                let own = decimal.fractional_digit_count();
-                Seen::Decimal(whole.max(decimal.digits() as i64 - own), scale.max(own))
+            (Seen::Decimal(decimals), _) => decimals.with(value).map_or(Seen::Json, Seen::Decimal),
+            (Seen::Nothing | Seen::Int | Seen::Long(_), Value::Decimal(_)) => {
+                Decimals::OPEN.with_ints().with(value).map_or(Seen::Json, Seen::Decimal)
             }
             (Seen::Nothing | Seen::Day, Value::Date(moment)) if moment.micros() % DAY == 0 => Seen::Day,
             (Seen::Nothing | Seen::Day | Seen::Instant, Value::Date(_) | Value::Zoned(..)) => Seen::Instant,
@@ -167,13 +162,17 @@ impl Seen {
             Seen::Double => leaf(Physical::DOUBLE, None),
             Seen::Day => leaf(Physical::INT32, Some(LogicalType::Date)),
             Seen::Instant => leaf(Physical::INT64, Some(LogicalType::timestamp(true, TimeUnit::MICROS))),
-            &Seen::Decimal(whole, scale) => {
-                let (digits, scale) =
-                    (i32::try_from((whole + scale).max(USUAL_DIGITS))?, i32::try_from(scale)?);
-                let is_usual = i64::from(digits) == USUAL_DIGITS;
-                let physical = if is_usual { Physical::FIXED_LEN_BYTE_ARRAY } else { Physical::BYTE_ARRAY };
-                let decimal = leaf(physical, Some(LogicalType::decimal(scale, digits)));
-                decimal.with_precision(digits).with_scale(scale).with_length(if is_usual { 16 } else { -1 })
+            Seen::Decimal(decimals) => {
+                let Storage { precision, scale, bytes } = decimals.storage().ok_or_else(|| {
+                    ParquetError::General(format!(
+                        "the decimals of `{name}` need more than the {MOST_DIGITS} digits that other programs read; \
+                         round them, or add `types {{{name}: string}}` or `types {{{name}: double}}`"
+                    ))
+                })?;
+                let (precision, scale) = (precision as i32, scale as i32);
+                let decimal =
+                    leaf(Physical::FIXED_LEN_BYTE_ARRAY, Some(LogicalType::decimal(scale, precision)));
+                decimal.with_precision(precision).with_scale(scale).with_length(bytes as i32)
             }
         };
         builder.with_repetition(Repetition::OPTIONAL).build().map(Arc::new)

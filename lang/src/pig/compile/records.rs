@@ -226,6 +226,12 @@ impl Compiler<'_> {
             };
             options.types = schema.iter().zip(&wanted).filter_map(declared).collect();
         }
+        if matches!(format, ReadFormat::Parquet) && declared.is_some() {
+            let dates = schema.iter().zip(&wanted).filter(|(field, _)| matches!(field.ty, Type::Datetime));
+            format = ReadFormat::parquet(
+                dates.map(|(_, (name, _))| (name.clone(), Declared::Date(None))).collect(),
+            );
+        }
         let (node, library, span) = (self.source(path, options.around(format))?, self.library(), &path.span);
         let mut values = Vec::new();
         for (field, (name, found)) in schema.iter().zip(wanted) {

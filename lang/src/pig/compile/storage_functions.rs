@@ -67,6 +67,8 @@ pub(super) struct Csv {
     pub line_end: &'static str,
     pub skips_header: bool,
     pub writes_header: bool,
+    /// Whether text that a spreadsheet could run is stored as it is.
+    pub formulas: bool,
 }
 
 pub(super) struct Split {
@@ -137,6 +139,7 @@ fn csv(arguments: &[Word]) -> Result<Csv> {
         },
         skips_header: header == "SKIP_INPUT_HEADER",
         writes_header: header == "WRITE_OUTPUT_HEADER",
+        formulas: choice(arguments.get(4), &["NO_FORMULAS", "YES_FORMULAS"])? == "YES_FORMULAS",
     })
 }
 
@@ -193,7 +196,7 @@ impl Compiler<'_> {
             ("ParquetStorer", 0) => Storage::ParquetStorer,
             ("PigDump", 0) => Storage::Tuples,
             ("JsonStorage", 0) => Storage::JsonStorer,
-            ("CSVExcelStorage", 0..=4) | ("CSVLoader", 0) => Storage::Csv(csv(arguments)?),
+            ("CSVExcelStorage", 0..=5) | ("CSVLoader", 0) => Storage::Csv(csv(arguments)?),
             ("MultiStorage", 2..=5) => Storage::Split(split(arguments)?),
             (_, count) if KNOWN.contains(&name) => {
                 let given = counted(count, "argument");

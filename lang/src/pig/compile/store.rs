@@ -67,7 +67,7 @@ impl Compiler<'_> {
                 let arguments = vec![relation.tuple(), Expr::Const(names(schema.as_ref()))];
                 with_lines(relation, vec![library.call("(to json)", arguments, span)?])
             }
-            Storage::Csv(Csv { delimiter, multiline, line_end, writes_header, .. }) => {
+            Storage::Csv(Csv { delimiter, multiline, line_end, writes_header, formulas, .. }) => {
                 if writes_header {
                     parts.header =
                         header(&needs_schema()?, delimiter) + line_end.trim_end_matches('\n') + "\n";
@@ -77,6 +77,7 @@ impl Compiler<'_> {
                     separator(delimiter),
                     Expr::constant(multiline),
                     Expr::constant(line_end),
+                    Expr::constant(formulas),
                 ];
                 with_lines(relation, vec![library.call("(to csv)", arguments, span)?])
             }
@@ -182,7 +183,7 @@ impl Compiler<'_> {
         let sink =
             self.host.sink(None, WriteFormat::Tuples).map_err(|message| ScriptFault::new(span, message))?;
         let Relation { node, order, .. } = relation.clone();
-        let output = Output { node, width: relation.width(), order, sink, span: span.clone() };
+        let output = Output::new(node, relation.width(), order, sink, span.clone());
         self.print(primitive::explain(&[output]).trim_end().to_owned(), span)
     }
 
@@ -228,7 +229,7 @@ impl Compiler<'_> {
         }
         self.paths.note_output(&relation.node, location)?;
         let (width, Relation { node, order, .. }) = (relation.width(), relation);
-        self.plan.outputs.push(Output { node, width, order, sink, span: span.clone() });
+        self.plan.outputs.push(Output::new(node, width, order, sink, span.clone()));
         Ok(())
     }
 }

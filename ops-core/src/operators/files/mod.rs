@@ -75,11 +75,8 @@ pub(super) fn operators() -> Vec<Operator> {
                 .with(csv.clone()),
             writer
                 .outputs(0)
-                .with([
-                    Property::expression("to").required(),
-                    Property::expression("excel"),
-                    Property::expression("formulas"),
-                ])
+                .with([Property::expression("to").required()])
+                .with(["types", "excel", "formulas"].map(Property::expression))
                 .with(csv),
         ]
     };

@@ -26,7 +26,9 @@ pub(super) fn read(context: &mut dyn Context, application: &Application, named: 
         Format::Json => ReadFormat::Json,
         Format::JsonLines => ReadFormat::JsonLines,
         Format::Lines => ReadFormat::Lines,
-        Format::Parquet => ReadFormat::Parquet,
+        Format::Parquet => ReadFormat::parquet(
+            types.iter().map(|(column, ty)| (column.text.as_str().into(), ty.clone())).collect(),
+        ),
         Format::Workbook => ReadFormat::Workbook {
             sheet: settings.get("sheet").map(|it| context.text(it)).transpose()?,
             options: CsvOptions {
@@ -77,7 +79,7 @@ fn table_options(
 }
 
 /// The value as one of the declared type. Unlike the cast `(int)`, this cuts off no fraction.
-fn cast(
+pub(super) fn cast(
     context: &mut dyn Context,
     value: Expr,
     column: &Word,
@@ -97,8 +99,8 @@ fn cast(
     match declared {
         Declared::Int => context.call("(int)", vec![Expr::call(&whole, vec![value], span)?], span),
         Declared::Date(Some(pattern)) => {
-            let text = context.call("(string)", vec![value], span)?;
-            context.call("date", vec![text, Expr::Const(Value::from(pattern.as_str()))], span)
+            // `date` leaves a date as it is, whatever the format, and reads a whole number by its digits.
+            context.call("date", vec![value, Expr::Const(Value::from(pattern.as_str()))], span)
         }
         other => context.call(&format!("({other})"), vec![value], span),
     }

@@ -1,10 +1,18 @@
 //! The operator `write`.
 
-use freshet_plan::format::WriteFormat;
-use freshet_plan::operator::{Application, Context, DataSet, Expansion};
-use freshet_plan::{Expr, Fault, Function, Output, ScriptFault, SortKey, Span, Text};
+use std::path::Path;
 
-use super::{Format, csv_options, format_of};
+use freshet_plan::format::{Declared, WriteFormat, ending_of};
+use freshet_plan::operator::syntax::Step;
+use freshet_plan::operator::{Application, Context, DataSet, Expansion, Form, Scope, Settings, Syntax, Word};
+use freshet_plan::types::FieldType;
+use freshet_plan::{
+    Expr, Fault, Function, Member, Output, ScriptFault, SortKey, Span, Text, Value, builtins,
+};
+
+use super::read::cast;
+use super::{Format, csv_options, declared_types, format_of, format_of_name};
+use crate::result_types;
 
 pub(super) fn write(
     context: &mut dyn Context,
@@ -14,8 +22,12 @@ pub(super) fn write(
     let (settings, span, data) = (&application.settings, &application.span, &application.inputs[0].data);
     let to = settings.required("to");
     let path = context.text(to)?;
-    let mut data = data.clone();
-    let (format, columns) = match format_of(named, &path, settings)? {
+    let format = format_to_write(named, &path, to, settings)?;
+    let mut data = match settings.get("types") {
+        Some(types) => with_types(context, data, types)?,
+        None => data.clone(),
+    };
+    let (format, columns) = match format {
         // The host refuses the name of a workbook.
         Format::Json | Format::OtherRdf | Format::Workbook => (WriteFormat::Json, None),
         Format::Triples => return context.apply("rdf", "write rdf", application),
@@ -26,11 +38,20 @@ pub(super) fn write(
         }
         Format::Csv(usual) => {
             let options = csv_options(context, settings, usual, true)?;
-            let field = |name: &Text| Expr::Column(0).field(name.clone()).or_else(Expr::NULL);
-            if let Some(names) = &options.columns {
-                data = warn_of_empty_rows(&data, names, span)?;
+            if let Some(formulas) = settings.span("formulas").filter(|_| options.formulas && options.excel) {
+                let fault =
+                    ScriptFault::new(formulas, "`formulas true` leaves as it is what `excel true` guards");
+                return Err(fault.with_help("keep one of the two"));
             }
-            let fields = options.columns.as_ref().map(|names| names.iter().map(field).collect());
+            let mut fields = None;
+            if let Some((names, listed)) = options.columns.as_ref().zip(settings.get("columns")) {
+                data = objects_only(&data, "columns", &listed.span)?;
+                let cell = |name: &Text| {
+                    let name = Word { text: name.to_string(), span: listed.span.clone() };
+                    Ok(field(context, &name)?.or_else(Expr::NULL))
+                };
+                fields = Some(names.iter().map(cell).collect::<Result<_, ScriptFault>>()?);
+            }
             (WriteFormat::Csv(options), fields)
         }
     };
@@ -40,19 +61,76 @@ pub(super) fn write(
     let node = columns
         .map_or_else(|| data.node.clone(), |it| data.node.project([it, data.hidden_columns()].concat()));
     let order = data.order.iter().map(|key| SortKey { column: key.column + width - 1, ..*key }).collect();
-    context.write(Output { node, width, order, sink, span: span.clone() })?;
+    context.write(Output::new(node, width, order, sink, span.clone()))?;
     Ok(Vec::new())
 }
 
-/// A record that is no object, or has other fields, would become a row of nulls without a word.
-fn warn_of_empty_rows(data: &DataSet, columns: &[Text], span: &Span) -> Result<DataSet, ScriptFault> {
-    let check = Function::new("has_a_column", .., "True, with a warning if all are missing", |fields| {
-        if fields.iter().all(|field| field.is_missing()) {
-            return Err(Fault::new("a record has none of the `columns`, so its row is empty")
-                .with_result(true.into()));
-        }
-        Ok(true.into())
-    });
-    let fields = columns.iter().map(|name| Expr::Column(0).field(name.clone())).collect();
-    Ok(data.filter(Expr::call(&check, fields, span)?))
+/// The format that the script or the path's ending names. Only a path without an ending, or a device, needs neither.
+fn format_to_write(
+    named: Option<Format>,
+    path: &str,
+    to: &Syntax,
+    settings: &Settings,
+) -> Result<Format, ScriptFault> {
+    let is_device = Path::new(path).metadata().is_ok_and(|it| !it.is_file() && !it.is_dir());
+    let name = path.rsplit('/').next().unwrap_or(path).trim_start_matches('.');
+    let is_known = !matches!(named.or_else(|| format_of_name(path)), None | Some(Format::OtherRdf));
+    if let Some(ending) = ending_of(name).filter(|_| !is_known && !is_device) {
+        let fault =
+            ScriptFault::new(&to.span, format!("`.{ending}` is the ending of no format that can be written"));
+        return Err(fault.with_help(
+            "end the name in `.csv`, `.tsv`, `.json`, `.jsonl`, `.txt` or `.parquet`, or name the format, as in \
+             `write json $x to ...`",
+        ));
+    }
+    format_of(named, path, settings)
+}
+
+/// The records with each column of `types` cast to its type. A record that lacks one gets null there.
+fn with_types(context: &mut dyn Context, data: &DataSet, types: &Syntax) -> Result<DataSet, ScriptFault> {
+    let mut members = vec![Member::Spread(Expr::Column(0))];
+    for (column, declared) in declared_types(context, types)? {
+        let value = field(context, &column)?;
+        let typed = builtins::typed(cast(context, value, &column, &declared)?, pinned(&declared));
+        members.push(Member::Named(column.text.as_str().into(), typed));
+    }
+    Ok(objects_only(data, "types", &types.span)?.transform(Expr::Object(members)))
+}
+
+/// The type of a declared column, whatever its values were before.
+fn pinned(declared: &Declared) -> FieldType {
+    match declared {
+        Declared::Int => FieldType::Long,
+        Declared::Double => FieldType::Double,
+        Declared::Decimal => FieldType::Decimal,
+        Declared::Text => FieldType::Text,
+        Declared::Bool => FieldType::Bool,
+        Declared::Date(Some(format)) if result_types::is_of_days(format) => FieldType::Day,
+        Declared::Date(_) => FieldType::Date,
+    }
+}
+
+/// A field of the record, read as the script's own paths are, so that a misspelt name is found out.
+fn field(context: &mut dyn Context, name: &Word) -> Result<Expr, ScriptFault> {
+    let record = Box::new(Syntax::resolved(Expr::Column(0), &name.span));
+    let path = Syntax::new(Form::Path(record, vec![Step::Field(name.clone())]), &name.span);
+    context.resolve(&path, &Scope::default())
+}
+
+/// A record that is no object is a data fault, since it would lose its value among the columns that `property` names.
+fn objects_only(data: &DataSet, property: &'static str, span: &Span) -> Result<DataSet, ScriptFault> {
+    let check =
+        Function::new(
+            "is_an_object",
+            1..=1,
+            "True, with a fault for what is no object",
+            move |it| match it[0] {
+                Value::Object(_) => Ok(true.into()),
+                other => {
+                    Err(Fault::new(format!("`{property}` needs records that are objects"))
+                        .with_example(other))
+                }
+            },
+        );
+    Ok(data.filter(Expr::call(&check.depending_on(property), vec![Expr::Column(0)], span)?))
 }

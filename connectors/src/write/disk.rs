@@ -1,0 +1,125 @@
+//! Gets bytes and folder entries onto the disk, so that they outlast a power cut.
+
+use std::fs::{self, File};
+use std::io::{self, ErrorKind, Write};
+use std::path::Path;
+
+use nix::sys::signal::{SigSet, Signal};
+
+/// The system is told to start writing back after each stretch of this size, so that the final sync is short.
+const STRETCH_BYTES: u64 = 4 << 20;
+
+/// A new file that is written from its start to its end.
+pub struct NewFile {
+    file: File,
+    written: u64,
+    handed_over: u64,
+}
+
+impl NewFile {
+    /// Fails if the path exists.
+    pub fn create(path: &Path) -> io::Result<Self> {
+        Ok(NewFile { file: File::create_new(path)?, written: 0, handed_over: 0 })
+    }
+
+    /// Waits until all that was written is on disk.
+    pub fn sync(&self) -> io::Result<()> {
+        sync(&self.file)
+    }
+
+    /// Closes it, and reports what the file system says to that.
+    pub fn close(self) -> io::Result<()> {
+        close(self.file)
+    }
+
+    /// Linux takes this advice as the signal to write the pages back, and does not wait for them.
+    fn start_write_back(&mut self) {
+        #[cfg(target_os = "linux")]
+        {
+            use rustix::fs::{Advice, fadvise};
+            let length = std::num::NonZero::new(self.written - self.handed_over);
+            // The final sync reports any failure.
+            let _ = fadvise(&self.file, self.handed_over, length, Advice::DontNeed);
+        }
+        self.handed_over = self.written;
+    }
+}
+
+impl Write for NewFile {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        let count = self.file.write(bytes)?;
+        self.written += count as u64;
+        if self.written - self.handed_over >= STRETCH_BYTES {
+            self.start_write_back();
+        }
+        Ok(count)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
+
+/// Dropping a file would hide the error of its closing, which is where NFS reports a full disk.
+pub fn close(file: File) -> io::Result<()> {
+    Ok(nix::unistd::close(file)?)
+}
+
+/// Waits for a file or folder. Some file systems have no sync for folders, and say so.
+pub fn sync(file: &File) -> io::Result<()> {
+    match file.sync_all() {
+        Err(error)
+            if matches!(error.kind(), ErrorKind::InvalidInput | ErrorKind::Unsupported)
+                && !file.metadata()?.is_file() =>
+        {
+            Ok(())
+        }
+        outcome => outcome,
+    }
+}
+
+/// Waits until the entries of a folder are on disk.
+pub fn sync_folder(folder: &Path) -> io::Result<()> {
+    match File::open(folder) {
+        // A folder that may be written but not read cannot be synced by itself.
+        Err(error) if error.kind() == ErrorKind::PermissionDenied => {
+            rustix::fs::sync();
+            Ok(())
+        }
+        opened => sync(&opened?),
+    }
+}
+
+/// Makes a folder and those above it that are missing, each with its entry on disk.
+pub fn make_folders(folder: &Path) -> io::Result<()> {
+    let is_missing = |folder: &&Path| !folder.as_os_str().is_empty() && !folder.exists();
+    let missing = Vec::from_iter(folder.ancestors().take_while(is_missing));
+    fs::create_dir_all(folder)?;
+    missing.into_iter().try_for_each(|made| sync_folder(parent(made)))
+}
+
+/// Adds the bytes to the end of a file, which is made if need be.
+pub fn add_to(path: &Path, bytes: &[u8]) -> io::Result<File> {
+    let mut file = File::options().create(true).append(true).open(path)?;
+    file.write_all(bytes).map(|()| file)
+}
+
+/// As [`add_to`], and waits until the bytes and the file's entry are on disk.
+pub fn append(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    let is_new = !path.exists();
+    let file = add_to(path, bytes)?;
+    sync(&file).and_then(|()| close(file))?;
+    if is_new { sync_folder(parent(path)) } else { Ok(()) }
+}
+
+/// Makes a write past the limit on file sizes (`ulimit -f`) an error like a full disk, where it would kill the
+/// process. It holds for this thread and those that it starts later.
+pub fn survive_size_limit() {
+    // Only an invalid signal makes this fail.
+    let _ = SigSet::from(Signal::SIGXFSZ).thread_block();
+}
+
+/// The folder that holds the path.
+pub fn parent(path: &Path) -> &Path {
+    path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."))
+}
