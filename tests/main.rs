@@ -3,6 +3,7 @@
 mod cases;
 mod cleansing;
 mod command_line;
+mod copies;
 mod display;
 mod engine;
 mod faults;

@@ -24,7 +24,7 @@ use crate::lookups::Lookups;
 use crate::operators::{self, barrier};
 use crate::output::{self, Layout, OrderedWriter};
 use crate::parcel::{Changes, Epoch, Parcel};
-use crate::state::{MemoUser, Resumption, join_index_name, own_index_name};
+use crate::state::{MemoUser, Resumption, join_index_name, own_index_name, user_functions};
 use crate::store::{Base, RunFile};
 
 pub type Input<C> = Handle<Epoch, CapacityContainerBuilder<C>>;
@@ -134,13 +134,7 @@ impl<'scope, 'a> Builder<'scope, 'a> {
             }
             Primitive::Map(steps) => {
                 let (steps, memos) = self.with_memos(steps);
-                operators::map(
-                    self.collection(&inputs[0], view),
-                    steps,
-                    memos,
-                    faults,
-                    node.is_in_file_order(),
-                )
+                operators::map(self.input_of_map(node, view), steps, memos, faults, node.is_in_file_order())
             }
             Primitive::Concat => {
                 let parts: Vec<_> = inputs.iter().map(|input| self.collection(input, view)).collect();
@@ -177,6 +171,18 @@ impl<'scope, 'a> Builder<'scope, 'a> {
         let changes = forget::muted(node, changes);
         self.collections.insert((name, view), changes.clone());
         changes
+    }
+
+    /// User code gets no row that is taken back in the same epoch. Rows in file order never are.
+    fn input_of_map(&mut self, node: &Node, view: View) -> Changes<'scope> {
+        let input = &node.inputs()[0];
+        let may_cancel = !input.is_in_file_order() && (self.state.is_some() || !input.is_append_only());
+        let rows = self.collection(input, view);
+        if may_cancel && user_functions(node).next().is_some() {
+            operators::consolidate(rows, input.width())
+        } else {
+            rows
+        }
     }
 
     /// The index of that name, which is saved if there is state. To `replay` it gives instead one without a base,

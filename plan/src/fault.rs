@@ -125,6 +125,17 @@ impl Fault {
     pub fn cause(&self) -> &str {
         &self.0.cause
     }
+
+    /// Its cause and its example, which are all that a fault of user code has, in a form that can be saved.
+    pub fn to_value(&self) -> Value {
+        Value::tuple([self.cause().into()].into_iter().chain(self.0.example.clone()))
+    }
+
+    /// The reverse of [`Fault::to_value`].
+    pub fn of_value(value: &Value) -> Fault {
+        let fault = Fault::new(value.element(0).as_str().unwrap_or_default().to_owned());
+        if value.element(1).is_missing() { fault } else { fault.with_example(value.element(1)) }
+    }
 }
 
 /// All faults of one cause at one place in a script.

@@ -10,6 +10,7 @@ use crate::batch::Column;
 use crate::build::Clashes;
 use crate::fault::Fault;
 use crate::fingerprint::Fingerprint;
+use crate::footprint::Footprint;
 use crate::operator::effects::Access;
 use crate::types::Gives;
 use crate::value::{Value, Values};
@@ -91,6 +92,8 @@ pub struct Traits {
     pub cost: Cost,
     /// With saved state its results are remembered, however fast it is.
     pub always_remembered: bool,
+    /// If it is user code, which may read files and may not answer the same twice: the files that it has looked at.
+    pub footprint: Option<Arc<Footprint>>,
     /// It can raise a fatal fault, so it must see exactly the rows that the script gives it.
     pub may_fail: bool,
     /// It raises no data fault, whatever it is given, so it may be called for more or fewer rows.
@@ -173,7 +176,16 @@ impl Function {
         self.with(|it| it.traits.cost = Cost::Costly)
     }
 
-    /// For user code, whose calls can be observed, and which may not give the same result twice.
+    /// For code that runs in another process, whose calls can be observed.
+    pub fn user_code(self, footprint: Arc<Footprint>) -> Self {
+        self.always_remembered().with(|it| it.traits.footprint = Some(footprint))
+    }
+
+    pub fn is_user_code(&self) -> bool {
+        self.0.traits.footprint.is_some()
+    }
+
+    /// For a function that is known to be slow, and that takes a batch far faster than its rows one by one.
     pub fn always_remembered(self) -> Self {
         self.costly().with(|it| it.traits.always_remembered = true)
     }

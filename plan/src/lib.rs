@@ -13,6 +13,7 @@ mod expr;
 mod fault;
 pub mod fields;
 mod fingerprint;
+pub mod footprint;
 pub mod format;
 pub mod formulas;
 mod function;

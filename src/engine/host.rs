@@ -11,6 +11,7 @@ use freshet_connectors::Sources;
 use freshet_lowering::Folder;
 use freshet_ops_stream::StandardInput;
 use freshet_plan::display::Display;
+use freshet_plan::footprint::{Findings, Footprint};
 use freshet_plan::format::{ReadFormat, WriteFormat};
 use freshet_plan::sink::Sink;
 use freshet_plan::source::Source;
@@ -38,6 +39,8 @@ pub struct LocalHost {
     state: Option<PathBuf>,
     /// The scripts and resource files that were asked for, readable or not.
     pub files_read: RefCell<Vec<PathBuf>>,
+    /// Those of the user code in the plan that was compiled last.
+    footprints: RefCell<Vec<Arc<Footprint>>>,
     pub answers: RefCell<Answers>,
     repeats_answers: bool,
     standard_input: OnceCell<Result<Arc<StandardInput>, String>>,
@@ -81,6 +84,7 @@ impl LocalHost {
             runs_commands: true,
             state: job.state.clone(),
             files_read,
+            footprints: RefCell::default(),
             answers,
             repeats_answers: true,
             standard_input: OnceCell::new(),
@@ -91,6 +95,12 @@ impl LocalHost {
     pub fn forget_texts(&self) {
         self.answers.borrow_mut().texts.clear();
         self.tables.set(0);
+        self.footprints.take();
+    }
+
+    /// The files that user code has looked at in this process.
+    pub fn findings(&self) -> Vec<Findings> {
+        self.footprints.borrow().iter().map(|footprint| footprint.findings()).collect()
     }
 
     /// The other processes of a job read the copy that the first one makes.
@@ -116,6 +126,16 @@ impl LocalHost {
         }
         known.push_back(find());
         known[known.len() - 1].clone()
+    }
+}
+
+impl freshet_udf::Notes for LocalHost {
+    fn note_file(&self, path: &Path) {
+        self.files_read.borrow_mut().push(path.to_owned());
+    }
+
+    fn note_footprint(&self, footprint: &Arc<Footprint>) {
+        self.footprints.borrow_mut().push(Arc::clone(footprint));
     }
 }
 
@@ -180,11 +200,11 @@ impl Host for LocalHost {
     }
 
     fn functions(&self, code: Code, at: &Span) -> Result<Vec<UserFunction>, ScriptFault> {
-        freshet_udf::functions(code, at, &|path| self.files_read.borrow_mut().push(path.to_owned()))
+        freshet_udf::functions(code, at, self)
     }
 
     fn program(&self, program: Program, at: &Span) -> Result<Function, ScriptFault> {
-        freshet_udf::program(program, at, &|path| self.files_read.borrow_mut().push(path.to_owned()))
+        freshet_udf::program(program, at, self)
     }
 
     fn choice(&self, question: Fingerprint, choose: &dyn Fn() -> String) -> String {

@@ -11,6 +11,7 @@ mod host;
 mod inspect;
 mod job;
 mod memory;
+mod opened;
 mod package;
 mod pipeline;
 mod processes;

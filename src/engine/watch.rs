@@ -1,4 +1,4 @@
-//! `--watch`: updates the outputs whenever an input or a script changes, until it is stopped.
+//! `--watch`: updates the outputs whenever an input, a script or a file of user code changes, until it is stopped.
 //!
 //! It polls the files' stamps, which also works on network file systems and for files that do not exist yet. It
 //! looks often just after a change and ever less often while nothing happens.
@@ -15,6 +15,7 @@ use freshet_plan::{Fingerprint, Plan};
 
 use super::changes::ChangeList;
 use super::host::LocalHost;
+use super::opened::OpenedFiles;
 use super::rejects::RejectList;
 use super::{Error, Event, Stop};
 
@@ -35,11 +36,12 @@ pub fn watch(
     // The scripts may have changed since they were compiled, so the first round compiles them again.
     let (mut compiled, mut script_is_good) = (None, true);
     let (mut updated, mut last_error, mut retry) = (None::<Inputs>, None, None::<Instant>);
-    let mut pause = SHORTEST_PAUSE;
+    let (mut pause, mut opened) = (SHORTEST_PAUSE, OpenedFiles::default());
     loop {
         let start = Instant::now();
         let texts = Some(content_of(&scripts));
-        if texts != compiled {
+        // The plan holds what user code gave for constants, so it depends on the files of that code too.
+        if texts != compiled || opened.have_changed() {
             let outcome = compile();
             let read = BTreeSet::from_iter(host.files_read.take());
             if !read.is_subset(&scripts) {
@@ -52,7 +54,10 @@ pub fn watch(
                     sources = plan.sources();
                     job.replace_outputs(plan.outputs, placement);
                 }
-                Err(error) => host.listener.tell(Event::Failure(error)),
+                Err(error) => {
+                    opened.follow(host.findings());
+                    host.listener.tell(Event::Failure(error));
+                }
             }
         }
         let inputs = Inputs::look_at(&sources);
@@ -66,6 +71,7 @@ pub fn watch(
             && (is_new || is_due || updated.is_some_and(|known| !known.are_settled && inputs.are_settled))
         {
             let outcome = job.update(&|| changes.start());
+            opened.follow(host.findings().into_iter().chain(job.findings()));
             changes.appends = job.has_written();
             match outcome.and_then(|report| rejects.write(&report.rejects).map(|()| report)) {
                 Ok(report) => {

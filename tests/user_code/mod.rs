@@ -4,6 +4,7 @@ mod blocks;
 mod java;
 mod programs;
 mod python;
+mod reruns;
 
 use std::time::{Duration, Instant};
 

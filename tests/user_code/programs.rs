@@ -69,11 +69,22 @@ fn a_rerun_takes_back_exactly_what_a_command_gave() {
     };
     let tag = "awk -v run=$(grep -c '' runs) '{ print $1 \"\\t\" run }'";
     sandbox.write("tag.sh", tag);
-    assert_eq!([rerun(), rerun()], ["1\t6\n", "1\t6\n"]);
+    assert_eq!([rerun(), rerun()], ["1\t6\n", "2\t6\n"]);
     sandbox.write("in.tsv", "5\tx\n4\ty\n");
-    assert_eq!([rerun(), sandbox.read("b")], ["2\t9\n", "5\t2\n4\t2\n"]);
+    assert_eq!([rerun(), sandbox.read("b")], ["3\t9\n", "5\t3\n4\t3\n"]);
     sandbox.write("tag.sh", format!("head -1 | {tag}"));
-    assert_eq!(rerun(), "3\t5\n");
+    assert_eq!(rerun(), "4\t5\n");
+}
+
+#[test]
+fn plain_filters_run_again_only_if_something_has_changed() {
+    let sandbox = with_script("b = STREAM a THROUGH `cut -f1 | cat - 'more rows' | sort`; STORE b INTO 'b';");
+    let rerun = || (sandbox.succeed(&["run", "s.pig", "--state", "state"]).stderr, sandbox.read("b"));
+    rerun();
+    let (said, rows) = rerun();
+    assert!(said.contains("wrote 0 outputs") && rows == "1\n2\n3\n", "{said}");
+    sandbox.write("more rows", "0\n");
+    assert_eq!(rerun().1, "0\n1\n2\n3\n");
 }
 
 #[test]

@@ -112,6 +112,17 @@ fn count_calls_of_reruns(placement: &str) {
 }
 
 #[test]
+fn a_date_keeps_its_microseconds_there_and_back() {
+    if !has("python3", "dates in Python") {
+        return;
+    }
+    let script =
+        "f = pythonudf('f.py', 'f'); $x = [f(date('1969-12-31 10:00:00.000123'))]; write jsonl $x to '-';";
+    let sandbox = Sandbox::with(&[("f.py", "def f(d): return [d, d.microsecond]"), ("s.meteor", script)]);
+    assert_eq!(sandbox.succeed(&["run", "s.meteor"]).stdout, "[\"1969-12-31T10:00:00.000123Z\",123]\n");
+}
+
+#[test]
 fn meteor_binds_a_function_of_a_file() {
     if !has("python3", "pythonudf") {
         return;

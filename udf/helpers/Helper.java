@@ -18,6 +18,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Instant;
 import java.util.*;
+import java.util.regex.Pattern;
 import java.util.stream.Collectors;
 
 public class Helper {
@@ -40,7 +41,58 @@ public class Helper {
     /** For each function, the overloads that it chooses from. */
     static final List<List<Method>> functions = new ArrayList<>();
     static boolean forPig;
-    static ClassLoader loader;
+    static Loader loader;
+
+    /** Loads the user's classes, and so learns which files they may read. src/sightings.rs lists the kinds. */
+    static class Loader extends URLClassLoader {
+        /** Java does not tell which files are opened, but code needs one of these classes to open any. */
+        static final Pattern READS_FILES = Pattern.compile(
+                "java\\.(io\\.(File(?!NotFound)|RandomAccessFile)|nio\\.(file|channels)\\.|lang\\.(Process|Runtime$)"
+                + "|net\\.(URL|URLClassLoader|http\\..*)$|util\\.(zip\\.ZipFile|jar\\.|prefs\\.)|sql\\.Driver)"
+                + "|javax\\.(xml|script|imageio|sql)\\.");
+
+        final List<Path> folders = new ArrayList<>();
+        final Set<List<String>> known = new HashSet<>();
+        final List<List<Object>> fresh = new ArrayList<>();
+
+        Loader(List<URL> urls, List<?> classPath) {
+            super(urls.toArray(new URL[0]), ClassLoader.getPlatformClassLoader());
+            classPath.stream().map(it -> Path.of((String) it)).filter(Files::isDirectory).forEach(folders::add);
+        }
+
+        @Override
+        protected Class<?> loadClass(String name, boolean resolve) throws ClassNotFoundException {
+            if (READS_FILES.matcher(name).lookingAt()) saw("hidden", "");
+            return super.loadClass(name, resolve);
+        }
+
+        @Override
+        public URL findResource(String name) {
+            sawResource(name);
+            return super.findResource(name);
+        }
+
+        @Override
+        public Enumeration<URL> findResources(String name) throws IOException {
+            sawResource(name);
+            return super.findResources(name);
+        }
+
+        /** Classes and all that is in a jar are known by their content. */
+        void sawResource(String name) {
+            if (!name.endsWith(".class")) folders.forEach(folder -> saw("read", folder + "/" + name));
+        }
+
+        synchronized void saw(String kind, String path) {
+            if (known.add(List.of(kind, path))) fresh.add(List.of(kind, path.getBytes(UTF_8)));
+        }
+
+        synchronized List<List<Object>> takeSightings() {
+            var taken = List.copyOf(fresh);
+            fresh.clear();
+            return taken;
+        }
+    }
 
     public static void main(String[] arguments) throws IOException {
         var requests = new DataInputStream(new BufferedInputStream(new FileInputStream(FileDescriptor.in)));
@@ -74,7 +126,7 @@ public class Helper {
                         .sorted().forEach(it -> files.add(it.toString()));
             }
         }
-        if (loader == null) loader = new URLClassLoader(urls.toArray(new URL[0]), ClassLoader.getPlatformClassLoader());
+        if (loader == null) loader = new Loader(urls, classPath);
         Thread.currentThread().setContextClassLoader(loader);
         if (loader.getResource(name.replace('.', '/') + ".class") != null) {
             return List.of("`" + name + "` is a class\nhelp: name one of its public static methods");
@@ -111,7 +163,7 @@ public class Helper {
             Class<?> result = methods.get(0).getReturnType();
             described.add(List.of(name, counts.getMin(), counts.getMax(), types, pigType(result)));
         }
-        return Arrays.asList(null, described, files, earlier);
+        return Arrays.asList(null, described, files, earlier, loader.takeSightings());
     }
 
     static int preference(Method method) {
@@ -147,6 +199,7 @@ public class Helper {
         }
         answer.write('l');
         write(faults, answer, 0);
+        write(loader.takeSightings(), answer, 0);
         answer.write('t');
     }
 

@@ -45,11 +45,51 @@ local({
     }
   }
 
+  # Saved results hold only while the files that the code looks at stay as they are. src/sightings.rs lists the kinds.
+  sightings <- character()
+  made <- character()
+  saw <- function(kind, paths = "") {
+    paths <- path.expand(paths)
+    is_own <- startsWith(paths, R.home()) | startsWith(paths, tempdir()) | paths %in% made
+    if (!all(is_own)) {
+      paths <- paths[!is_own]
+      sightings <<- c(sightings, rbind(kind, ifelse(startsWith(paths, "/"), paths, file.path(getwd(), paths))))
+    }
+  }
+  opened <- function(path, mode) {
+    if (!is.character(path) || path %in% c("", "stdin")) return()
+    path <- sub("^file://", "", path)
+    if (startsWith(mode, "w")) made <<- c(made, path) else if (!grepl("^a[tb]?$", mode)) saw("read", path)
+  }
+
+  watch_files <- function() {
+    # Each tracer runs in the frame of the function that it is put into.
+    watch <- function(names, tracer) {
+      for (name in names) suppressMessages(trace(name, tracer, print = FALSE, where = baseenv()))
+    }
+    watch(c("file", "gzfile", "bzfile", "xzfile"), bquote(.(opened)(description, open)))
+    watch(c("file.exists", "file.info"), bquote(.(saw)("read", as.character(c(...)))))
+    watch("dir.exists", bquote(.(saw)("read", paths)))
+    watch(c("list.files", "dir"), bquote(.(saw)(if (recursive) "hidden" else "read", path)))
+    watch(c("system", "system2", "pipe", "fifo", "url", "unz", "Sys.glob", "list.dirs", "file.copy"), bquote(.(saw)("hidden")))
+  }
+
+  write_sightings <- function() {
+    tracingState(FALSE)
+    # The compiled code of a package that does not come with R opens files unseen.
+    libraries <- vapply(getLoadedDLLs(), function(it) it[["path"]], "")
+    packages <- names(libraries)[grepl("/libs/", libraries, fixed = TRUE)]
+    if (!all(packages %in% c("methods", "utils", "stats", "tools", "graphics", "grDevices", "grid", "splines"))) saw("hidden")
+    writeBin(sightings, file.path(folder, "sightings"), useBytes = TRUE)
+  }
+
   assign("inp", read_input(), globalenv())
   set.seed(1)
   tryCatch({
     code <- parse(text = readLines(file.path(folder, "code.R"), warn = FALSE, encoding = "UTF-8"), encoding = "UTF-8")
+    watch_files()
     source(exprs = code, print.eval = TRUE)
+    write_sightings()
     if (!exists("res", globalenv(), inherits = FALSE)) stop("the code does not assign `res`")
     write_output(columns_of(get("res", globalenv())))
   }, error = function(error) {

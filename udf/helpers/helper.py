@@ -17,6 +17,8 @@ from datetime import date, datetime, timedelta, timezone
 from decimal import Decimal
 from typing import Any
 
+from freshet_footprint import Footprint, exists
+
 Function = Callable[..., Any]
 # A row, the kind of its exception, and the exception's message.
 Fault = tuple[int, str, str]
@@ -103,13 +105,14 @@ def each(function: Function, columns: Iterable[Iterable[Any]], faults: list[Faul
             results.append(None)
 
 
-def call(function: Function, rows: int, columns: list[list[Any]]) -> bytes:
+def call(function: Function, rows: int, columns: list[list[Any]], footprint: Footprint) -> bytes:
     faults: list[Fault] = []
     results = each(function, columns, faults) if columns else each(lambda _: function(), [range(rows)], faults)
+    seen = footprint.take()
     try:
-        return pickled((results, faults))
+        return pickled((results, faults, seen))
     except (TypeError, ValueError, RecursionError):
-        return pickled((each(plain, [results], faults), faults), Writer)
+        return pickled((each(plain, [results], faults), faults, seen + footprint.take()), Writer)
 
 
 class Schema(str):
@@ -208,26 +211,29 @@ def describe(names: dict[str, Any]) -> tuple[list[Function], list[Any]]:
     return functions, described
 
 
-def load(code: str, file: str, is_embedded: bool) -> tuple[list[Function], Any]:
-    folder = os.path.dirname(os.path.abspath(file))
+def load(code: str, file: str, is_embedded: bool, footprint: Footprint) -> tuple[list[Function], Any]:
     if is_embedded:
         # What follows `<%python` on its line has no indentation to compare with.
         first, newline, rest = code.replace("\r\n", "\n").partition("\n")
         code = first.strip() + newline + (rest if first.rstrip().endswith(":") else textwrap.dedent(rest))
     known = set(sys.modules)
     try:
-        functions, described = describe(run(code.lstrip("\ufeff"), file, folder))
+        functions, described = describe(run(code.lstrip("\ufeff"), file, footprint.folder))
     except Exception as error:  # noqa: BLE001
-        message = str(error)
+        message, seen = str(error), footprint.take()
         lines = [frame.lineno for frame in traceback.extract_tb(error.__traceback__) if frame.filename == file]
         if isinstance(error, SyntaxError) and error.filename == file:
             message, lines = error.msg, [error.lineno]
-        return [], (f"Python raised {type(error).__name__}: {message}", lines[-1] if lines else None)
+        return [], (f"Python raised {type(error).__name__}: {message}", lines[-1] if lines else None, seen)
+    seen = footprint.take()
     # The user's own modules are a part of the code.
     imported = [vars(module).get("__file__") for name, module in list(sys.modules.items()) if name not in known]
-    installed = tuple(it + os.sep for it in (sys.prefix, sys.base_prefix) if not (folder + os.sep).startswith(it))
-    own = {it for it in imported if it and it != file and os.path.isfile(it) and not it.startswith(installed)}
-    return functions, (None, described, sorted(it for it in own if "-packages" + os.sep not in it), 0)
+    installed = tuple(
+        it + os.sep for it in (sys.prefix, sys.base_prefix) if not (footprint.folder + os.sep).startswith(it)
+    )
+    own = {it for it in imported if it and it != file and exists(it) and not it.startswith(installed)}
+    own = {it for it in own if "-packages" + os.sep not in it}
+    return functions, (None, described, sorted(own), 0, [it for it in seen if os.fsdecode(it[1]) not in own])
 
 
 def serve() -> None:
@@ -237,11 +243,13 @@ def serve() -> None:
         while header := requests.read(4):
             request = Reader(io.BytesIO(requests.read(int.from_bytes(header, "big")))).load()
             if functions is None:
-                functions, loaded = load(*request)
+                code, file, is_embedded = request
+                footprint = Footprint(os.path.dirname(os.path.abspath(file)))
+                functions, loaded = load(code, file, is_embedded, footprint)
                 answer = pickled(plain(loaded))
             else:
                 position, rows, *columns = request
-                answer = call(functions[position], rows, columns)
+                answer = call(functions[position], rows, columns, footprint)
             for stream in (sys.__stdout__, sys.__stderr__):
                 if stream and not stream.closed:
                     stream.flush()

@@ -4,15 +4,13 @@ use std::path::{Path, PathBuf};
 
 use freshet_plan::Fingerprint;
 
-use crate::NoteFile;
-
 pub struct Files {
     paths: Vec<PathBuf>,
     pub content: Fingerprint,
 }
 
 impl Files {
-    pub fn read(paths: Vec<PathBuf>, note: NoteFile) -> Result<Files, String> {
+    pub fn read(paths: Vec<PathBuf>, note: &dyn Fn(&Path)) -> Result<Files, String> {
         let add = |so_far: Fingerprint, path: &PathBuf| content_of(path, note).map(|it| so_far.then(it));
         Ok(Files { content: paths.iter().try_fold(Fingerprint::default(), add)?, paths })
     }
@@ -23,7 +21,7 @@ impl Files {
 }
 
 /// Changes when the file does, or any file in the folder. Links to folders inside it are not followed.
-fn content_of(path: &Path, note: NoteFile) -> Result<Fingerprint, String> {
+fn content_of(path: &Path, note: &dyn Fn(&Path)) -> Result<Fingerprint, String> {
     let unreadable = |error| format!("cannot read `{}`: {error}", path.display());
     if !path.is_dir() {
         note(path);

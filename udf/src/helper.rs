@@ -9,6 +9,8 @@
 //!   function without a name serves only for that.
 //! - To call, `(position of a function, rows, column, ...)`. The answer is `(results, faults)`, where a fault is
 //!   `(row, kind of exception, its message)`.
+//!
+//! Each answer has one more item at its end, which lists the new sightings of files as `(kind, bytes of the path)`.
 
 use std::io::{self, Read, Write};
 use std::os::fd::OwnedFd;
@@ -16,8 +18,9 @@ use std::os::unix::net::UnixStream;
 use std::path::Path;
 use std::process::Command;
 use std::sync::{Arc, Mutex};
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
+use freshet_plan::footprint::Footprint;
 use freshet_plan::user_code::{Dialect, Returns, UserFunction};
 use freshet_plan::value::items;
 use freshet_plan::{Body, Column, Fault, Function, Outcome, Span, Value, lock};
@@ -26,7 +29,8 @@ use tempfile::TempDir;
 use crate::files::Files;
 use crate::process::Process;
 use crate::returned::adopt;
-use crate::{NoteFile, fail, pickle};
+use crate::sightings::sighting;
+use crate::{Notes, fail, pickle};
 
 /// How often a wait for a helper is interrupted to see whether it still lives.
 const PATIENCE: Duration = Duration::from_millis(50);
@@ -59,6 +63,7 @@ pub struct Pool {
     dialect: Dialect,
     loads: Mutex<Vec<Value>>,
     idle: Mutex<Vec<Helper>>,
+    pub footprint: Arc<Footprint>,
 }
 
 /// Functions, and the files that they were loaded from.
@@ -69,7 +74,13 @@ pub struct Loaded {
 
 impl Pool {
     pub fn new(runtime: Runtime, dialect: Dialect) -> Arc<Pool> {
-        Arc::new(Pool { runtime, dialect, loads: Mutex::default(), idle: Mutex::default() })
+        Arc::new(Pool {
+            runtime,
+            dialect,
+            loads: Mutex::default(),
+            idle: Mutex::default(),
+            footprint: Arc::default(),
+        })
     }
 
     /// Loads what the request names. `code` stands for all of it that is in no file, and `at` is blamed if a helper
@@ -79,13 +90,15 @@ impl Pool {
         request: Value,
         code: &str,
         at: &Span,
-        note: NoteFile,
+        notes: &dyn Notes,
     ) -> Result<Loaded, Refusal> {
+        notes.note_footprint(&self.footprint);
         let mut helper = self.take()?;
         let answer = helper.load(&request)?;
         lock(&self.loads).push(request);
         lock(&self.idle).push(helper);
-        let files = Files::read(items(answer.element(2)).iter().map(|it| text(it).into()).collect(), note)?;
+        let paths = items(answer.element(2)).iter().map(|it| text(it).into()).collect();
+        let files = Files::read(paths, &|path| notes.note_file(path))?;
         let fingerprint =
             files.content.then_bytes(code).then_bytes(self.runtime.program).then_number(self.dialect as u64);
         let (described, earlier) = (items(answer.element(1)), number(answer.element(3)).unwrap_or(0));
@@ -97,7 +110,7 @@ impl Pool {
             let function = Function::new(name, arity, "see the function's definition", |_| Ok(Value::Null))
                 .with_body(Arc::new(Call { pool, position: earlier + position, name: name.to_owned(), at }))
                 .depending_on(fingerprint.then_number(position as u64).to_string())
-                .always_remembered();
+                .user_code(Arc::clone(&self.footprint));
             if self.dialect == Dialect::Meteor { function.makes_dates() } else { function }
         };
         let named = described.iter().enumerate().filter(|(_, it)| !it.element(0).is_null());
@@ -114,8 +127,9 @@ impl Pool {
 
     /// A helper that has loaded everything.
     fn take(&self) -> Result<Helper, Refusal> {
-        let idle = lock(&self.idle).pop();
-        let mut helper = idle.map_or_else(|| Helper::start(&self.runtime), Ok)?;
+        let mut idle = std::iter::from_fn(|| lock(&self.idle).pop());
+        let idle = idle.find(|helper| helper.restarts == self.footprint.restarts());
+        let mut helper = idle.map_or_else(|| Helper::start(&self.runtime, &self.footprint), Ok)?;
         let missed = lock(&self.loads)[helper.loads..].to_vec();
         missed.iter().try_for_each(|request| helper.load(request).map(drop))?;
         Ok(helper)
@@ -138,10 +152,13 @@ struct Helper {
     folder: Option<TempDir>,
     /// How many of its pool's loads it has done.
     loads: usize,
+    footprint: Arc<Footprint>,
+    /// The restarts of the footprint when it was started.
+    restarts: u64,
 }
 
 impl Helper {
-    fn start(Runtime { program, prepare }: &Runtime) -> Result<Helper, String> {
+    fn start(Runtime { program, prepare }: &Runtime, footprint: &Arc<Footprint>) -> Result<Helper, String> {
         let mut command = Command::new(program);
         let mut connect = || {
             let (folder, (socket, far_end)) =
@@ -154,7 +171,8 @@ impl Helper {
         let (folder, socket) =
             connect().map_err(|error: io::Error| format!("cannot start `{program}`: {error}"))?;
         let process = Process::start(&format!("`{program}`"), command, None)?;
-        Ok(Helper { process, socket, buffer: Vec::new(), folder, loads: 0 })
+        let (restarts, footprint) = (footprint.restarts(), Arc::clone(footprint));
+        Ok(Helper { process, socket, buffer: Vec::new(), folder, loads: 0, footprint, restarts })
     }
 
     fn load(&mut self, request: &Value) -> Result<Value, Refusal> {
@@ -168,6 +186,7 @@ impl Helper {
     }
 
     fn ask(&mut self, write: impl FnOnce(&mut Vec<u8>)) -> Result<Value, String> {
+        let start = SystemTime::now();
         self.process.forgive_messages();
         self.buffer.clear();
         self.buffer.extend([0; 4]);
@@ -186,7 +205,13 @@ impl Helper {
         }
         self.buffer.resize(length, 0);
         self.transfer(length, UnixStream::read)?;
-        pickle::read(&self.buffer).ok_or_else(|| self.process.failure(NONSENSE))
+        let answer = pickle::read(&self.buffer).ok_or_else(|| self.process.failure(NONSENSE))?;
+        for seen in items(answer.element(-1)) {
+            if let [Value::Text(kind), Value::Bytes(path)] = items(seen) {
+                self.footprint.note(sighting(kind.as_bytes(), path), start);
+            }
+        }
+        Ok(answer)
     }
 
     /// Reads or writes the start of the buffer.

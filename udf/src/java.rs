@@ -7,7 +7,7 @@ use std::sync::{Arc, Weak};
 use freshet_plan::user_code::{Dialect, UserFunction};
 use freshet_plan::{ScriptFault, Span, Value};
 
-use crate::NoteFile;
+use crate::Notes;
 use crate::files::Files;
 use crate::helper::{Loaded, Pool, Runtime};
 
@@ -34,7 +34,7 @@ pub fn functions(
     class_path: &[String],
     dialect: Dialect,
     at: &Span,
-    note: NoteFile,
+    notes: &dyn Notes,
 ) -> Result<Vec<UserFunction>, ScriptFault> {
     if is_named_like_a_class(method) {
         let message =
@@ -54,8 +54,9 @@ pub fn functions(
         (Value::tuple([method.into(), paths, (dialect == Dialect::Pig).into()]), (entries, dialect));
     let known = SHARED.with_borrow_mut(|all| all.extract_if(.., |it| it.key == key).next());
     let pool = known.filter(|it| it.files.are_unchanged()).and_then(|it| it.pool.upgrade());
+    let pool = pool.filter(|pool| !pool.footprint.findings().are_outdated());
     let pool = pool.unwrap_or_else(|| Pool::new(JAVA, dialect));
-    let Loaded { functions, files } = pool.load(request, method, at, note).map_err(|refusal| {
+    let Loaded { functions, files } = pool.load(request, method, at, notes).map_err(|refusal| {
         let (message, help) = refusal.message.split_once("\nhelp: ").unwrap_or((&refusal.message, ""));
         let fault = ScriptFault::new(at, message);
         match (&absent[..], help) {

@@ -2,6 +2,7 @@
 //!
 //! This crate is internal to freshet and makes no promise of stability.
 
+mod command_line;
 mod files;
 mod helper;
 mod java;
@@ -12,28 +13,37 @@ mod r;
 mod returned;
 mod scala;
 mod shell;
+mod sightings;
 
 use std::path::Path;
+use std::sync::Arc;
 
+use freshet_plan::footprint::Footprint;
 use freshet_plan::user_code::{Code, Program, UserFunction};
 use freshet_plan::{Function, RunError, ScriptFault, Span};
 
-/// Is told of each file that the code turns out to depend on.
-pub type NoteFile<'a> = &'a dyn Fn(&Path);
+/// Is told what the code turns out to depend on.
+pub trait Notes {
+    /// A file that the code is made of.
+    fn note_file(&self, path: &Path);
+
+    /// Where the files that the code opens will be listed. It is told even if the code then fails to load.
+    fn note_footprint(&self, footprint: &Arc<Footprint>);
+}
 
 /// See [`freshet_plan::Host::functions`].
-pub fn functions(code: Code, at: &Span, note: NoteFile) -> Result<Vec<UserFunction>, ScriptFault> {
+pub fn functions(code: Code, at: &Span, notes: &dyn Notes) -> Result<Vec<UserFunction>, ScriptFault> {
     match code {
-        Code::Python(code, dialect) => python::functions(code, dialect, at, note),
+        Code::Python(code, dialect) => python::functions(code, dialect, at, notes),
         Code::Scala(texts) => scala::functions(texts),
-        Code::Java { method, class_path, dialect } => java::functions(method, class_path, dialect, at, note),
+        Code::Java { method, class_path, dialect } => java::functions(method, class_path, dialect, at, notes),
     }
 }
 
 /// See [`freshet_plan::Host::program`].
-pub fn program(program: Program, at: &Span, note: NoteFile) -> Result<Function, ScriptFault> {
+pub fn program(program: Program, at: &Span, notes: &dyn Notes) -> Result<Function, ScriptFault> {
     match program {
-        Program::Shell(command) => shell::function(command, at, note),
+        Program::Shell(command) => shell::function(command, at, notes),
         Program::R { code, fields } => Ok(r::function(code, fields, at)),
     }
 }

@@ -1,21 +1,27 @@
 //! The top-level functions of Python code, run by `python3`.
 
+use std::path::Path;
+
 use freshet_plan::user_code::{Dialect, UserFunction};
 use freshet_plan::{ScriptFault, Span, Value};
 
-use crate::NoteFile;
+use crate::Notes;
 use crate::helper::{Pool, Refusal, Runtime};
 
 const HELPER: &str = include_str!("../helpers/helper.py");
+const FOOTPRINT: &str = include_str!("../helpers/freshet_footprint.py");
 /// The working folder leaves the search path first, since a file there may be named like a standard module.
-const START: &str =
-    "import sys; sys.path[:] = filter(None, sys.path); import os; exec(os.environ.pop('FRESHET_HELPER'))";
+const START: &str = "import sys; sys.path[:] = filter(None, sys.path); import os, types
+sys.modules['freshet_footprint'] = types.ModuleType('freshet_footprint')
+exec(os.environ.pop('FRESHET_FOOTPRINT'), vars(sys.modules['freshet_footprint']))
+exec(os.environ.pop('FRESHET_HELPER'))";
 
 const PYTHON: Runtime = Runtime {
     program: "python3",
     prepare: |command, _| {
+        command.args(["-B", "-c", START]).env("FRESHET_HELPER", HELPER).env("FRESHET_FOOTPRINT", FOOTPRINT);
         // With a fixed seed, sets have the same order in every child.
-        command.args(["-B", "-c", START]).env("FRESHET_HELPER", HELPER).env("PYTHONHASHSEED", "0");
+        command.env("PYTHONHASHSEED", "0");
         Ok(())
     },
 };
@@ -24,11 +30,13 @@ pub fn functions(
     code: &Span,
     dialect: Dialect,
     at: &Span,
-    note: NoteFile,
+    notes: &dyn Notes,
 ) -> Result<Vec<UserFunction>, ScriptFault> {
     let is_embedded = code.start() > 0;
     let request = Value::tuple([code.text().into(), code.file().into(), is_embedded.into()]);
-    let loaded = Pool::new(PYTHON, dialect).load(request, code.text(), at, note);
+    // The same text in another folder finds other files beside it.
+    let identity = format!("{:?}", (code.text(), Path::new(code.file()).parent()));
+    let loaded = Pool::new(PYTHON, dialect).load(request, &identity, at, notes);
     loaded.map(|it| it.functions).map_err(|Refusal { message, line }| {
         let place = line.and_then(|line| line_of(code, line));
         let fault = ScriptFault::new(place.as_ref().unwrap_or(at), &message);

@@ -2,28 +2,35 @@
 //!
 //! A table crosses as a file, which R reads and writes a column at a time: the numbers of columns and of rows, then
 //! for each column its name, its kind, a byte for each row that is 1 for NA, and its values. Numbers are
-//! little-endian, and strings end with a zero byte.
+//! little-endian, and strings end with a zero byte. Another file holds such strings for the kind and the path of each
+//! sighting of a file.
 
 use std::process::{Command, Stdio};
+use std::sync::Arc;
+use std::time::SystemTime;
 
+use freshet_plan::footprint::Footprint;
 use freshet_plan::value::number::to_double;
 use freshet_plan::{Function, Row, Span, Text, Value, pig_text};
 
 use crate::fail;
 use crate::process::Process;
+use crate::sightings::sighting;
 
 const HELPER: &str = include_str!("../helpers/helper.R");
 
 pub fn function(code: String, fields: Vec<(String, String)>, at: &Span) -> Function {
     let (described, at) = (format!("{:?}", (&code, &fields)), at.clone());
+    let footprint = Arc::<Footprint>::default();
+    let noted = Arc::clone(&footprint);
     let function = Function::new("RSCRIPT", 1..=1, "The rows that R code gives", move |arguments| {
         let input = table(&fields, arguments[0].as_array().unwrap_or_default());
-        Ok(run(&code, &input).unwrap_or_else(|message| fail(message, &at)))
+        Ok(run(&code, &input, &noted).unwrap_or_else(|message| fail(message, &at)))
     });
-    function.depending_on(described).always_remembered()
+    function.depending_on(described).user_code(footprint)
 }
 
-fn run(code: &str, input: &[u8]) -> Result<Value, String> {
+fn run(code: &str, input: &[u8], footprint: &Footprint) -> Result<Value, String> {
     let broken = |error| format!("cannot exchange files with `Rscript`: {error}");
     let folder = freshet_plan::private::temporary_folder("freshet-code-").map_err(broken)?;
     let file = |name: &str| folder.path().join(name);
@@ -33,10 +40,16 @@ fn run(code: &str, input: &[u8]) -> Result<Value, String> {
     }
     let mut command = Command::new("Rscript");
     command.arg(file("helper.R")).arg(folder.path()).stdin(Stdio::null());
+    let start = SystemTime::now();
     let mut process = Process::start("`Rscript`", command, None)?;
     let succeeded = process.wait(|| false).is_some_and(|it| it.success()) && !process.is_flooding();
     let output = std::fs::read(file("output")).ok().filter(|_| succeeded);
-    output.and_then(|bytes| rows(&bytes)).ok_or_else(|| process.failure("gave no result"))
+    let result = output.and_then(|bytes| rows(&bytes)).ok_or_else(|| process.failure("gave no result"))?;
+    let seen = std::fs::read(file("sightings")).map_err(broken)?;
+    for [kind, path] in Vec::from_iter(seen.split(|byte| *byte == 0)).as_chunks().0 {
+        footprint.note(sighting(kind, path), start);
+    }
+    Ok(result)
 }
 
 /// The code with `inp` for each `$_` outside strings and comments.

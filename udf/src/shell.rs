@@ -7,15 +7,17 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, mpsc};
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
+use freshet_plan::footprint::{Footprint, Sighting};
 use freshet_plan::user_code::ShellCommand;
 use freshet_plan::{Function, Row, ScriptFault, Span, Value, pig_text};
 use tempfile::TempDir;
 
+use crate::command_line::{all_it_may_read, files_named};
 use crate::files::Files;
 use crate::process::Process;
-use crate::{NoteFile, fail};
+use crate::{Notes, fail};
 
 /// The output is held in memory, so one that never ends must be stopped: at this size, plus a multiple of the input.
 const BASE_OUTPUT_BYTES: usize = 256 << 20;
@@ -23,30 +25,34 @@ const OUTPUT_PER_INPUT: usize = 16;
 /// How long a process that the command left behind may keep the output open without writing to it.
 const LINGERING: Duration = Duration::from_secs(5);
 
-pub fn function(command: ShellCommand, at: &Span, note: NoteFile) -> Result<Function, ScriptFault> {
+pub fn function(command: ShellCommand, at: &Span, notes: &dyn Notes) -> Result<Function, ScriptFault> {
     let declared = command.files.iter().map(|(path, _)| Path::new(path));
     let paths = declared.chain(files_named(&command.line)).map(Path::to_owned).collect();
-    let files = Files::read(paths, note).map_err(|message| ScriptFault::new(at, message))?;
+    let files =
+        Files::read(paths, &|path| notes.note_file(path)).map_err(|message| ScriptFault::new(at, message))?;
     let fingerprint = files.content.then_bytes(format!("{command:?}"));
-    let at = at.clone();
+    let (at, footprint) = (at.clone(), Arc::<Footprint>::default());
+    let noted = Arc::clone(&footprint);
     let function = Function::new("STREAM", 1..=1, "The tuples that a command writes", move |arguments| {
         match arguments[0].as_array().unwrap_or_default() {
             // As in Pig, the first tuple starts the command.
             [] => Ok(Value::array([])),
-            tuples => Ok(run(&command, tuples).unwrap_or_else(|message| fail(message, &at))),
+            tuples => {
+                note_files(&command.line, &noted);
+                Ok(run(&command, tuples).unwrap_or_else(|message| fail(message, &at)))
+            }
         }
     });
-    Ok(function.depending_on(fingerprint.to_string()).always_remembered())
+    Ok(function.depending_on(fingerprint.to_string()).user_code(footprint))
 }
 
-/// The words of the command that name files, less those that it is seen to write.
-fn files_named(line: &str) -> impl Iterator<Item = &Path> {
-    let commands = line.split(['|', ';', '&']).filter(|it| it.split_whitespace().next() != Some("tee"));
-    let words = commands.flat_map(|it| it.split('>').enumerate()).flat_map(|(position, part)| {
-        let words = part.split(|it: char| it.is_whitespace() || "'\"=<()".contains(it));
-        words.filter(|word| !word.is_empty()).skip(usize::from(position > 0))
-    });
-    words.map(Path::new).filter(|path| path.is_file())
+/// A command that is more than plain filters can read any file, so what it gave is never used again.
+fn note_files(line: &str, footprint: &Footprint) {
+    let start = SystemTime::now();
+    match all_it_may_read(line) {
+        Some(paths) => paths.into_iter().for_each(|path| footprint.note(Sighting::Read(path.into()), start)),
+        None => footprint.note(Sighting::Hidden, start),
+    }
 }
 
 fn run(command: &ShellCommand, tuples: &[Value]) -> Result<Value, String> {

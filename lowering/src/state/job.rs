@@ -4,13 +4,14 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
 use std::time::SystemTime;
 
+use freshet_plan::footprint::Findings;
 use freshet_plan::primitive::Primitive;
 use freshet_plan::sink::Draft;
 use freshet_plan::source::Cut;
 use freshet_plan::{Fault, Faults, Fingerprint, Node, Output, RunError, Tally};
 
-use super::manifest::{JobRecord, OutputRecord, SourceRecord};
-use super::memo::costly_functions;
+use super::manifest::{JobRecord, Name, OutputRecord, SourceRecord};
+use super::memo::{costly_functions, unrepeatable, user_functions};
 use super::outputs::{self, OutputUpdate};
 use super::resume::{self, Resumption};
 use super::sources::{self, Listing, SourceUpdate};
@@ -56,6 +57,8 @@ pub struct SavedJob {
     running: Option<Running>,
     /// The stamp of each output after the last update.
     written: Vec<Option<Fingerprint>>,
+    /// Whether an update has been tried since the plan was built, and with it the user code started.
+    has_run: bool,
 }
 
 struct Running {
@@ -72,12 +75,17 @@ struct Running {
 impl SavedJob {
     /// `name` tells this job from others in the folder. The outputs must be prepared for changing inputs.
     pub fn new(folder: Folder, name: String, outputs: Vec<Output>, placement: Placement) -> Self {
-        SavedJob { folder, name, outputs, placement, running: None, written: Vec::new() }
+        SavedJob { folder, name, outputs, placement, running: None, written: Vec::new(), has_run: false }
     }
 
     /// For a script that was edited.
     pub fn replace_outputs(&mut self, outputs: Vec<Output>, placement: Placement) {
-        (self.outputs, self.placement, self.running) = (outputs, placement, None);
+        (self.outputs, self.placement, self.running, self.has_run) = (outputs, placement, None, false);
+    }
+
+    /// The files of user code that the last update rests on, if it succeeded.
+    pub fn findings(&self) -> impl Iterator<Item = Findings> {
+        self.running.iter().flat_map(|running| running.record.findings.values().cloned())
     }
 
     /// Whether an update has got as far as to put its outputs and its list of changes in place.
@@ -101,21 +109,34 @@ impl SavedJob {
         &mut self,
         changes: &dyn Fn() -> Result<Option<Box<dyn Draft>>, RunError>,
     ) -> Result<Report, RunError> {
-        let mut outcome = guarded(|| self.attempt(changes()?));
-        // The second time, the damage is in the rows of the outputs.
-        for _ in 0..2 {
-            if outcome.is_ok() || !self.folder.drop_if_damaged() {
-                break;
-            }
-            outcome = guarded(|| self.attempt(changes()?));
+        let nodes = Node::all_under(self.outputs.iter().map(|output| &output.node));
+        let user_code = Vec::from_iter(nodes.iter().flat_map(user_functions));
+        if std::mem::replace(&mut self.has_run, true) {
+            user_code.iter().flat_map(|it| &it.traits().footprint).for_each(|it| it.restart_if_stale());
         }
+        self.running.take_if(|running| !running.record.findings.values().all(Findings::still_hold));
+        let (mut distrusted, mut rebuilds) = (BTreeSet::new(), 0);
+        let outcome = loop {
+            let outcome = guarded(|| self.attempt(changes()?, &distrusted));
+            let Err(error) = &outcome else { break outcome };
+            let known = distrusted.len();
+            let culprits = user_code.iter().filter(|it| unrepeatable(it).message == error.message);
+            distrusted.extend(culprits.map(|function| function.fingerprint().0));
+            if distrusted.len() == known {
+                // Damage that is found a second time is in the rows of the outputs, and then nothing is left.
+                if rebuilds == 2 || !self.folder.drop_if_damaged() {
+                    break outcome;
+                }
+                rebuilds += 1;
+            }
+        };
         self.running.take_if(|running| running.epochs >= MOST_EPOCHS || running.rows >= MOST_ROWS);
         self.folder.sweep(&self.running.as_ref().map(|running| running.files.clone()).unwrap_or_default());
         outcome
     }
 
-    fn start(&self) -> Result<Running, RunError> {
-        let record = resume::adopt(&self.folder.manifest, &self.name, &self.outputs);
+    fn start(&self, distrusted: &BTreeSet<Name>) -> Result<Running, RunError> {
+        let record = resume::adopt(&self.folder.manifest, &self.name, &self.outputs, distrusted);
         let start = Arc::new(Resumption::new(&self.folder.store, &record, &self.outputs));
         let (outputs, writers) = (self.outputs.clone(), vec![None; self.outputs.len()]);
         let pool = Pool::start(
@@ -132,7 +153,11 @@ impl SavedJob {
         })
     }
 
-    fn attempt(&mut self, mut changes: Option<Box<dyn Draft>>) -> Result<Report, RunError> {
+    fn attempt(
+        &mut self,
+        mut changes: Option<Box<dyn Draft>>,
+        distrusted: &BTreeSet<Name>,
+    ) -> Result<Report, RunError> {
         if let Some(damage) =
             self.folder.damage().filter(|_| self.folder.has_lost_outputs && changes.is_some())
         {
@@ -142,7 +167,7 @@ impl SavedJob {
                 self.folder.path().display()
             )));
         }
-        let mut running = self.running.take().map_or_else(|| self.start(), Ok)?;
+        let mut running = self.running.take().map_or_else(|| self.start(distrusted), Ok)?;
         let nodes = Node::all_under(self.outputs.iter().map(|output| &output.node));
         let is_resumed = |node: &&Node| running.record.parts.contains_key(&node.fingerprint().0);
         let mut reuse = Reuse {
@@ -183,9 +208,9 @@ impl SavedJob {
         }
         self.save_indexes(&mut record, &yields)?;
         for (function, memo) in &running.start.memos {
-            let saw_all_rows =
-                !nodes.iter().filter(is_resumed).any(|node| costly_functions(node).contains(function));
-            memo.save(record.memos.entry(function.0).or_default(), saw_all_rows, &self.folder.store)?;
+            let mut resumed_calls = nodes.iter().filter(is_resumed).flat_map(costly_functions);
+            let saw_all_rows = !resumed_calls.any(|it| it.fingerprint() == *function);
+            memo.save(&mut record, saw_all_rows, &self.folder.store)?;
         }
 
         let mut upgrade = Upgrade::default();
@@ -301,7 +326,9 @@ impl SavedJob {
         let yields = running.pool.run_epoch(&Arc::new(feeds), &running.record.memos)?;
 
         let (parts, memos) = (running.record.parts.clone(), running.record.memos.clone());
-        let mut record = JobRecord { name: self.name.clone(), parts, memos, ..JobRecord::default() };
+        let findings = running.record.findings.clone();
+        let mut record =
+            JobRecord { name: self.name.clone(), parts, memos, findings, ..JobRecord::default() };
         for (source, update) in updates {
             record.sources.insert(source.0, update.finish(reuse)?);
         }

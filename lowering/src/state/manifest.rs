@@ -5,6 +5,7 @@
 use std::collections::BTreeMap;
 
 use freshet_plan::Fingerprint;
+use freshet_plan::footprint::Findings;
 use serde::{Deserialize, Serialize};
 
 use super::migrate;
@@ -35,6 +36,9 @@ pub struct JobRecord {
     pub parts: BTreeMap<Name, Part>,
     /// The remembered results of each costly function.
     pub memos: BTreeMap<Name, Generations>,
+    /// For each of those that is user code, the files that its results rest on.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub findings: BTreeMap<Name, Findings>,
     /// By source, stamp of the file, and fields looked for.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub surveys: BTreeMap<Name, SavedSurvey>,

@@ -22,6 +22,6 @@ pub use folder::{Folder, JobSummary};
 pub use job::{Reuse, SavedJob};
 pub use logbook::{LogEntries, Logbook};
 pub use manifest::JobRecord;
-pub use memo::{Diary, MemoUser};
+pub use memo::{Diary, MemoUser, user_functions};
 pub use outputs::names as output_names;
 pub use resume::{Resumption, join_index_name, own_index_name};

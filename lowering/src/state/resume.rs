@@ -4,14 +4,15 @@
 //! reflects. It is *resumed* if some job saved it at the version from which the change is measured, and all that
 //! leads to it is resumed too. Whatever is not resumed starts from nothing.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 
+use freshet_plan::footprint::Findings;
 use freshet_plan::primitive::Primitive;
 use freshet_plan::{Fingerprint, Node, Output};
 
-use super::manifest::{JobRecord, Manifest};
-use super::memo::{Memo, costly_functions};
+use super::manifest::{JobRecord, Manifest, Name};
+use super::memo::{Memo, costly_functions, user_functions};
 use super::{outputs, sources};
 use crate::store::{Base, Store};
 
@@ -70,30 +71,42 @@ pub fn versions(outputs: &[Output], job: &JobRecord) -> HashMap<Fingerprint, Fin
     versions
 }
 
-/// The record of the job called `name`, as far as the manifest has what these outputs need.
-pub fn adopt(manifest: &Manifest, name: &str, outputs: &[Output]) -> JobRecord {
+/// The record of the job called `name`, as far as the manifest has what these outputs need. It has nothing that
+/// came of the `distrusted` functions, or of user code whose files have changed.
+pub fn adopt(manifest: &Manifest, name: &str, outputs: &[Output], distrusted: &BTreeSet<Name>) -> JobRecord {
     let mut jobs: Vec<&JobRecord> = manifest.jobs.iter().collect();
     jobs.sort_by_key(|job| job.name != name);
     let mut adopted = JobRecord { name: name.to_owned(), ..JobRecord::default() };
     let parts = parts_of(outputs);
-    for (name, node) in &parts {
+    for (name, _) in &parts {
         adopted
             .sources
             .extend(jobs.iter().find_map(|job| job.sources.get(&name.0)).map(|it| (name.0, it.clone())));
-        for function in costly_functions(node) {
-            adopted.memos.extend(
-                jobs.iter().find_map(|job| job.memos.get(&function.0)).map(|it| (function.0, it.clone())),
-            );
+    }
+    let functions = parts.iter().flat_map(|(_, node)| costly_functions(node)).map(|it| it.fingerprint().0);
+    for function in BTreeSet::from_iter(functions).difference(distrusted) {
+        let holds = |job: &JobRecord| job.findings.get(function).is_none_or(Findings::still_hold);
+        if let Some(job) = jobs.iter().find(|job| job.memos.contains_key(function) && holds(job)) {
+            adopted.memos.insert(*function, job.memos[function].clone());
+            adopted.findings.extend(job.findings.get(function).map(|it| (*function, it.clone())));
         }
     }
+    let user_code = user_code_before(outputs);
     let versions = versions(outputs, &adopted);
     for (name, node) in &parts {
         let needs = if *name == node.fingerprint() { node.inputs() } else { std::slice::from_ref(node) };
         let version = versions
             .get(&node.fingerprint())
             .filter(|_| needs.iter().all(|it| adopted.parts.contains_key(&it.fingerprint().0)));
+        // Rows that came of user code can be taken back only with the memo that counted them.
+        let has_same_memos = |job: &&&JobRecord| {
+            let is_same =
+                |function| adopted.memos.get(function).is_some_and(|it| job.memos.get(function) == Some(it));
+            user_code[&node.fingerprint()].iter().all(is_same)
+        };
         let saved = jobs
             .iter()
+            .filter(has_same_memos)
             .filter_map(|job| job.parts.get(&name.0))
             .find(|part| Some(&Fingerprint(part.version)) == version);
         adopted.parts.extend(saved.map(|part| (name.0, part.clone())));
@@ -101,14 +114,31 @@ pub fn adopt(manifest: &Manifest, name: &str, outputs: &[Output]) -> JobRecord {
     adopted
 }
 
+/// For each node, the user code that it or anything before it calls.
+fn user_code_before(outputs: &[Output]) -> HashMap<Fingerprint, BTreeSet<Name>> {
+    let mut all = HashMap::<Fingerprint, BTreeSet<Name>>::new();
+    for node in Node::all_under(outputs.iter().map(|output| &output.node)) {
+        let earlier = node.inputs().iter().flat_map(|input| &all[&input.fingerprint()]).copied();
+        let functions = earlier.chain(user_functions(&node).map(|it| it.fingerprint().0)).collect();
+        all.insert(node.fingerprint(), functions);
+    }
+    all
+}
+
 impl Resumption {
     pub fn new(store: &Arc<Store>, adopted: &JobRecord, outputs: &[Output]) -> Self {
         let bases =
             adopted.parts.iter().map(|(name, part)| (Fingerprint(*name), Base::open(store, &part.base)));
         let nodes = Node::all_under(outputs.iter().map(|output| &output.node));
+        let resumed = nodes.iter().filter(|node| adopted.parts.contains_key(&node.fingerprint().0));
+        let resumed = BTreeSet::from_iter(resumed.flat_map(costly_functions).map(|it| it.fingerprint()));
         let memos = nodes.iter().flat_map(costly_functions).map(|function| {
-            let base = adopted.memos.get(&function.0).map(|generations| Base::open(store, generations));
-            (function, Arc::new(Memo::new(base.unwrap_or_default())))
+            let base = adopted
+                .memos
+                .get(&function.fingerprint().0)
+                .map(|generations| Base::open(store, generations));
+            let is_resumed = resumed.contains(&function.fingerprint());
+            (function.fingerprint(), Arc::new(Memo::new(function, base.unwrap_or_default(), is_resumed)))
         });
         Resumption {
             store: Arc::clone(store),
