@@ -53,3 +53,23 @@ fn a_failed_run_leaves_the_state_to_the_release_that_saved_it() {
     assert_eq!(sandbox.freshet(&["run", "job.meteor", "--state", "state"]).code, Some(1));
     assert!(before.iter().all(|file| content().contains(file)));
 }
+
+/// That release wrote `250.1` for `250.10`, took the days for text, and counted dates in milliseconds.
+#[test]
+fn a_record_that_is_only_held_in_another_way_is_no_change() {
+    let sandbox = fixture("state-v1-spellings");
+    sandbox.write("sales.csv", sandbox.read("sales.csv").replace("7.5", "8.50"));
+    let lines = |output: &str, record: &str| {
+        let line = |change, price| {
+            format!(
+                "{{\"output\":\"{output}\",\"change\":{change},\"row\":{}}}\n",
+                record.replace('_', price)
+            )
+        };
+        line(-1, "7.5") + &line(1, "8.50")
+    };
+    let west = r#"{"shop":"west","price":_,"day":"2024-05-03"}"#;
+    let expected = [lines("-", "_"), lines("copy.csv", west), lines("copy.parquet", west)];
+    assert_eq!(changes(&sandbox, &["job.meteor"]), expected.concat());
+    assert_eq!(changes(&sandbox, &["job.meteor"]), "");
+}
