@@ -2,8 +2,9 @@
 
 use std::fs;
 use std::io::{BufRead, BufReader, Read, Write};
-use std::net::{TcpListener, TcpStream};
+use std::net::{Shutdown, TcpListener, TcpStream};
 use std::process::{Child, ChildStderr, Command, Stdio};
+use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use crate::sandbox::{Outcome, Sandbox};
@@ -199,6 +200,50 @@ fn strangers_are_turned_away_and_disturb_nothing() {
         log.contains("is not freshet") && log.contains("has another secret") && !log.contains(SECRET),
         "{log}"
     );
+}
+
+/// Passes one connection on to the daemon, and notes all bytes. It flips the byte at `flipped` of the replies.
+fn relay(daemon: &Daemon, flipped: usize) -> (String, Arc<Mutex<Vec<u8>>>) {
+    let (listener, seen) = (TcpListener::bind("127.0.0.1:0").unwrap(), Arc::new(Mutex::new(Vec::new())));
+    let (ends, address) = ((listener.local_addr().unwrap().to_string(), Arc::clone(&seen)), daemon.address.clone());
+    let pump = move |mut from: &TcpStream, mut to: &TcpStream, flipped: usize| {
+        let (mut bytes, mut passed) = ([0; 4096], 0);
+        while let Ok(count @ 1..) = from.read(&mut bytes) {
+            seen.lock().unwrap().extend(&bytes[..count]);
+            if (passed..passed + count).contains(&flipped) {
+                bytes[flipped - passed] ^= 1;
+            }
+            passed += count;
+            let _ = to.write_all(&bytes[..count]);
+        }
+        let _ = to.shutdown(Shutdown::Write);
+    };
+    std::thread::spawn(move || {
+        let (near, far) = (listener.accept().unwrap().0, TcpStream::connect(address).unwrap());
+        std::thread::scope(|scope| {
+            scope.spawn(|| pump(&near, &far, usize::MAX));
+            pump(&far, &near, flipped);
+        });
+    });
+    ends
+}
+
+#[test]
+fn a_relay_can_neither_read_nor_alter_a_row() {
+    let rows = String::from_iter((0..5000).map(|number| format!("confidential row {number}\n")));
+    let script = "$a = read lines from 'in'; $a = filter $a where $a != 'confidential script'; write $a to 'out.txt';";
+    let sandbox = Sandbox::with(&[("in", &rows), ("copy.meteor", script), ("secret", SECRET)]);
+    let daemon = Daemon::start(sandbox.command(&[]));
+    let run = |address: &str| sandbox.freshet(&["run", "copy.meteor", "--cluster", address, "--secret-file=secret"]);
+
+    let (address, _) = relay(&daemon, rows.len() / 2);
+    assert_one_error(&run(&address), &format!("worker {address} sent bytes that were altered on the way"));
+    assert!(!sandbox.path("out.txt").exists());
+
+    let (address, seen) = relay(&daemon, usize::MAX);
+    assert_eq!((run(&address).code, sandbox.read("out.txt")), (Some(0), rows.clone()));
+    let seen = seen.lock().unwrap();
+    assert!(seen.len() > rows.len() && !String::from_utf8_lossy(&seen).contains("confidential"));
 }
 
 #[test]

@@ -74,6 +74,6 @@ impl Engine {
 pub fn secret(bytes: &[u8]) -> Result<Secret, Error> {
     match bytes.trim_ascii() {
         [] => Err(Error::usage("a cluster needs a secret that is not empty")),
-        secret => Ok(Secret::new(secret.to_vec())),
+        secret => Ok(Secret::new(secret)),
     }
 }

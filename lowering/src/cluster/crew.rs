@@ -8,9 +8,9 @@ use std::time::Duration;
 
 use freshet_plan::{Fingerprint, RunError, Span};
 
-use super::handshake::{Secret, random_token};
 use super::link::Receiver;
 use super::protocol::{FeedOrder, FileFacts, Order, Reply, WorkOrder, plan_fingerprint};
+use super::secret::new_job_key;
 use super::summon::Member;
 use super::{Cluster, Members, heartbeat, silence};
 use crate::feed::{Progress, SourceFeed, Work};
@@ -230,10 +230,9 @@ impl Drop for Crew {
 }
 
 fn summon(cluster: &Cluster) -> Result<Vec<(Member, Receiver)>, RunError> {
-    let job = random_token().map_err(|error| RunError::new(error.to_string()))?;
+    let key = new_job_key().map_err(|error| RunError::new(error.to_string()))?;
     match &cluster.members {
         Members::Local(count) => {
-            let key = Secret::new(job.to_vec()).job_key(job);
             let start = |number| Member::local(number, &key, cluster.timeout);
             (0..*count)
                 .map(start)
@@ -241,12 +240,8 @@ fn summon(cluster: &Cluster) -> Result<Vec<(Member, Receiver)>, RunError> {
                 .map_err(|error| RunError::new(format!("cannot start a process: {error}")))
         }
         Members::Hosts(hosts, secret) => parallel::map(hosts.len(), hosts, |_, host, _| {
-            Member::remote(host, secret, job, cluster.timeout).map_err(|error| match error.kind() {
-                std::io::ErrorKind::PermissionDenied if error.raw_os_error().is_none() => {
-                    RunError::new(format!("worker {host} {error}"))
-                }
-                _ => RunError::new(format!("worker {host} {}", silence(&error, cluster.timeout))),
-            })
+            Member::remote(host, secret, &key, cluster.timeout)
+                .map_err(|error| RunError::new(format!("worker {host} {}", silence(&error, cluster.timeout))))
         }),
     }
 }

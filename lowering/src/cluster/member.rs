@@ -12,10 +12,10 @@ use freshet_plan::primitive::Primitive;
 use freshet_plan::source::{Cut, InputFile, Source};
 use freshet_plan::{Fingerprint, Node, Output, RunError};
 
-use super::handshake::Secret;
 use super::link::{Receiver, Sender};
 use super::mesh::{Door, OnLoss};
 use super::protocol::{FeedOrder, FileFacts, Order, Reply, WorkOrder, plan_fingerprint};
+use super::secret::Secret;
 use super::summon::JOB_KEY_VARIABLE;
 use super::{heartbeat, silence};
 use crate::failure::guarded;
@@ -49,7 +49,7 @@ pub fn take_part(
     });
 
     let mut member = Member { link, orders, replies, state: None, is_at_work: false };
-    if let Err(error) = guarded(|| member.serve(address, Secret::new(key.into_bytes()), plan)) {
+    if let Err(error) = guarded(|| member.serve(address, Secret::of_job(key.as_bytes()), plan)) {
         member.reply(
             &Reply::failed(
                 &error,

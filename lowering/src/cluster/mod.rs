@@ -4,15 +4,16 @@
 //! workers run in *members*: processes that serve one dataflow and end with it, so that no failure outlives its
 //! job. Each member compiles the scripts itself. It takes orders over a control link on its standard input, and
 //! exchanges rows with the other members over timely's networking. On another host, a [`serve`] daemon checks the
-//! submitter, starts the member and relays the link.
+//! submitter, starts the member and relays the link. Every TCP connection is a [`channel`].
 
+mod channel;
 mod crew;
 mod daemon;
-mod handshake;
 mod link;
 mod member;
 mod mesh;
 mod protocol;
+mod secret;
 mod summon;
 
 use std::sync::OnceLock;
@@ -21,8 +22,8 @@ use std::time::Duration;
 pub(crate) use crew::Crew;
 pub use daemon::serve;
 use freshet_plan::RunError;
-pub use handshake::Secret;
 pub use member::take_part;
+pub use secret::Secret;
 pub use summon::MEMBER_COMMAND;
 
 pub struct Cluster {
@@ -65,10 +66,11 @@ fn heartbeat(timeout: Duration) -> Duration {
 
 /// Why a link counts as lost, in words that follow the peer's name.
 fn silence(error: &std::io::Error, timeout: Duration) -> String {
-    use std::io::ErrorKind::{BrokenPipe, ConnectionReset, TimedOut, UnexpectedEof, WouldBlock};
+    use std::io::ErrorKind::{BrokenPipe, ConnectionReset, PermissionDenied, TimedOut, UnexpectedEof, WouldBlock};
     match error.kind() {
         WouldBlock | TimedOut => format!("has not answered for {} s", timeout.as_secs_f64()),
         UnexpectedEof | ConnectionReset | BrokenPipe => "has gone away".to_owned(),
+        PermissionDenied if error.raw_os_error().is_none() => error.to_string(),
         _ => format!("cannot be reached: {error}"),
     }
 }

@@ -1,16 +1,22 @@
 //! Starts a member, on this machine or through a host's daemon.
 
-use std::io;
+use std::ffi::OsStr;
+use std::io::{self, Read, Write};
 use std::net::{IpAddr, Ipv4Addr, Shutdown, TcpStream, ToSocketAddrs};
 use std::os::fd::OwnedFd;
+use std::os::unix::ffi::OsStrExt;
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
+use std::sync::OnceLock;
 use std::time::{Duration, Instant};
 
-use super::handshake::{Handshake, Secret, this_build};
+use freshet_plan::Fingerprint;
+
+use super::channel::{Channel, refusal};
 use super::link::{Receiver, Sender};
+use super::secret::{JobKey, Secret};
 
 /// The subcommand that must call [`super::take_part`] with its one argument.
 pub const MEMBER_COMMAND: &str = "member";
@@ -22,16 +28,34 @@ pub fn executable() -> io::Result<PathBuf> {
     if running.exists() { Ok(running.to_owned()) } else { std::env::current_exe() }
 }
 
+/// Names this very executable.
+pub fn this_build() -> io::Result<[u8; 16]> {
+    static BUILD: OnceLock<[u8; 16]> = OnceLock::new();
+    if let Some(build) = BUILD.get() {
+        return Ok(*build);
+    }
+    let hash = Fingerprint::of(std::fs::read(executable()?)?);
+    Ok(*BUILD.get_or_init(|| hash.0.to_le_bytes()))
+}
+
+/// Both ends tell their build before anything else, since no other message is understood across builds.
+pub fn compare_builds(link: &mut Channel) -> io::Result<()> {
+    let (own, mut theirs) = (this_build()?, [0; _]);
+    link.write_all(&own)?;
+    link.read_exact(&mut theirs)?;
+    if own == theirs { Ok(()) } else { Err(refusal("runs another build of freshet")) }
+}
+
 /// Dropping it ends the process.
 pub struct Process(Child);
 
 impl Process {
     /// Gives the process and the control link. It takes rows from other members at `address`.
-    pub fn start(address: IpAddr, job_key: &str) -> io::Result<(Process, UnixStream)> {
+    pub fn start(address: IpAddr, job_key: &JobKey) -> io::Result<(Process, UnixStream)> {
         let (ours, theirs) = UnixStream::pair()?;
         let mut command = Command::new(executable()?);
         command.arg0("freshet").args([MEMBER_COMMAND, &address.to_string()]);
-        command.env(JOB_KEY_VARIABLE, job_key).env_remove(Secret::VARIABLE);
+        command.env(JOB_KEY_VARIABLE, OsStr::from_bytes(job_key)).env_remove(Secret::VARIABLE);
         // In a group of its own, so that Ctrl-C reaches only the submitter, which decides when it ends.
         let child = command.stdin(OwnedFd::from(theirs)).stdout(Stdio::null()).process_group(0).spawn()?;
         Ok((Process(child), ours))
@@ -56,11 +80,11 @@ pub struct Member {
 
 enum Hold {
     Local(Process),
-    Remote(TcpStream),
+    Remote(Channel),
 }
 
 impl Member {
-    pub fn local(number: usize, job_key: &str, timeout: Duration) -> io::Result<(Member, Receiver)> {
+    pub fn local(number: usize, job_key: &JobKey, timeout: Duration) -> io::Result<(Member, Receiver)> {
         let address = Ipv4Addr::LOCALHOST.into();
         let (process, link) = Process::start(address, job_key)?;
         link.set_read_timeout(Some(timeout))?;
@@ -73,16 +97,19 @@ impl Member {
     pub fn remote(
         host: &str,
         secret: &Secret,
-        job: [u8; 32],
+        job_key: &JobKey,
         timeout: Duration,
     ) -> io::Result<(Member, Receiver)> {
-        let (build, deadline) = (this_build()?, Instant::now() + timeout);
-        let link = connect(host, deadline)?;
-        Handshake { secret, build, deadline }.call(&link, job)?;
-        link.set_read_timeout(Some(timeout))?;
-        link.set_write_timeout(Some(timeout))?;
+        // Reading the executable must not count as the daemon's silence.
+        this_build()?;
+        let deadline = Instant::now() + timeout;
+        let mut link = Channel::call(connect(host, deadline)?, secret, deadline)?;
+        link.socket().set_read_timeout(Some(timeout))?;
+        link.socket().set_write_timeout(Some(timeout))?;
+        compare_builds(&mut link)?;
+        link.write_all(job_key)?;
         let (address, orders, replies) =
-            (link.peer_addr()?.ip(), Sender::new(link.try_clone()?), Receiver::new(link.try_clone()?));
+            (link.socket().peer_addr()?.ip(), Sender::new(link.clone()), Receiver::new(link.clone()));
         Ok((Member { name: format!("worker {host}"), address, orders, hold: Hold::Remote(link) }, replies))
     }
 
@@ -90,7 +117,7 @@ impl Member {
     pub fn dismiss(&mut self) {
         let _ = match &mut self.hold {
             Hold::Local(process) => process.0.kill(),
-            Hold::Remote(link) => link.shutdown(Shutdown::Both),
+            Hold::Remote(link) => link.socket().shutdown(Shutdown::Both),
         };
     }
 }
