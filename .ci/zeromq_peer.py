@@ -9,6 +9,7 @@ import socket
 import subprocess
 import sys
 import tempfile
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -59,6 +60,22 @@ def subscribes(folder: Path, address: str) -> None:
         expect("the exit code", run.wait(30), 0)
 
 
+def keeps_up_with_heartbeats(folder: Path, address: str) -> None:
+    """The publisher hangs up on a subscriber that is silent for a second, and nobody reads freshet's output for three."""
+    rows = [f"{number:01000}" for number in range(2 * ROWS)]
+    with running(folder / "read.pig", f"DUMP (SOCKET_READ '{address}' MODE ZMQ);") as run, peer(zmq.XPUB) as publisher:
+        assert run.stdout
+        publisher.heartbeat_ivl, publisher.heartbeat_timeout = 20, 1000
+        publisher.bind(address)
+        expect("the subscription", publisher.recv(), b"\x01")
+        time.sleep(0.2)
+        for row in rows:
+            publisher.send_string(row)
+        time.sleep(3)
+        expect("a hang-up", publisher.poll(0), 0)
+        expect("the rows", [run.stdout.readline().strip("()\n") for _ in rows], rows)
+
+
 def publishes(folder: Path, address: str) -> None:
     """The subscriber comes late and has a short queue, yet misses nothing."""
     records = [{"n": number, "text": "two\nlines " * (number % 40)} for number in range(ROWS)]
@@ -94,7 +111,7 @@ def free_port() -> int:
 
 
 def main() -> None:
-    for check in (subscribes, publishes, relays):
+    for check in (subscribes, keeps_up_with_heartbeats, publishes, relays):
         with tempfile.TemporaryDirectory() as folder:
             for address in (f"tcp://127.0.0.1:{free_port()}", f"ipc://{folder}/bus"):
                 check(Path(folder), address)

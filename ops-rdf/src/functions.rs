@@ -47,7 +47,7 @@ pub fn triple() -> Function {
     Function::new("(rdf triple)", 1..=1, "A line of N-Triples as a tuple of terms", |arguments| {
         match parse_line(arguments[0].as_str().unwrap_or_default()) {
             Ok(triple) => Ok(triple.map_or(Value::Null, |terms| Value::tuple(terms.map(Value::Text)))),
-            Err(_) => Err(Fault::new("a malformed line was skipped").with_example(arguments[0])),
+            Err(_) => Err(Fault::new("the line is no statement of N-Triples").with_example(arguments[0])),
         }
     })
 }

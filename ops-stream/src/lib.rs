@@ -6,6 +6,7 @@ mod events;
 mod operators;
 mod pattern_text;
 mod sockets;
+pub mod zmtp;
 
 use freshet_plan::Package;
 use freshet_plan::stream::{Bound, Operations};

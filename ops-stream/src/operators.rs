@@ -53,7 +53,7 @@ fn transport(context: &mut dyn Context, application: &Application) -> Checked<Tr
 fn read(context: &mut dyn Context, application: &Application) -> Expansion {
     let from = application.settings.required("from");
     let endpoint = Endpoint { address: &context.text(from)?, transport: transport(context, application)? };
-    let source = sockets::source(context.host(), endpoint, ReadFormat::JsonLines)
+    let source = sockets::source(context.host(), endpoint, ReadFormat::JsonLines, None)
         .map_err(|message| ScriptFault::new(&from.span, message))?;
     Ok(vec![DataSet::new(Node::source(source, &application.span))])
 }

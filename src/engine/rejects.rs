@@ -1,11 +1,12 @@
 //! The file of `--rejects`: a line of JSON for each row that could not be read.
 
+use std::cell::RefCell;
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use freshet_plan::RunError;
 use freshet_plan::format::WriteFormat;
-use freshet_plan::sink::Sink;
+use freshet_plan::sink::{Draft, Sink};
 use freshet_plan::source::Reject;
 use serde::Serialize;
 
@@ -19,7 +20,13 @@ struct Line<'a> {
     text: &'a str,
 }
 
-pub struct RejectList(Option<Arc<dyn Sink>>);
+pub struct RejectList {
+    sink: Option<Arc<dyn Sink>>,
+    /// The rows of files that the list holds.
+    listed: RefCell<BTreeSet<Reject>>,
+    /// Once a stream has started, the file stays open and grows.
+    growing: RefCell<Option<Box<dyn Draft>>>,
+}
 
 impl RejectList {
     /// Fails before any work if the file cannot be written.
@@ -27,18 +34,50 @@ impl RejectList {
         let sink = location.map(|location| freshet_connectors::sink(Some(location), WriteFormat::Lines));
         let sink = sink.transpose().map_err(Error::usage)?;
         sink.iter().try_for_each(|sink| sink.create().map(drop))?;
-        Ok(RejectList(sink))
+        Ok(RejectList { sink, listed: RefCell::default(), growing: RefCell::default() })
     }
 
     /// Replaces the file, also by an empty one.
     pub fn write(&self, rejects: &BTreeSet<Reject>) -> Result<(), RunError> {
-        let Some(sink) = &self.0 else { return Ok(()) };
-        let mut draft = sink.create()?;
-        for Reject { file, line, reason, text } in rejects {
-            let json = serde_json::to_string(&Line { file, line: *line, reason, text })
-                .expect("these types are JSON");
-            draft.write((json + "\n").as_bytes())?;
+        let Some(sink) = &self.sink else { return Ok(()) };
+        let listed = self.listed.replace(rejects.clone());
+        if let Some(draft) = &mut *self.growing.borrow_mut() {
+            return write_lines(rejects.difference(&listed), &mut **draft);
         }
+        let mut draft = sink.create()?;
+        write_lines(rejects, &mut *draft)?;
         draft.commit()
     }
+
+    /// Adds rows of a stream, and shows them at once.
+    pub fn append(&self, rejects: &[Reject]) -> Result<(), RunError> {
+        let (Some(sink), mut growing) = (&self.sink, self.growing.borrow_mut()) else { return Ok(()) };
+        let draft = match &mut *growing {
+            Some(draft) => draft,
+            None => {
+                let draft = growing.insert(sink.create()?);
+                write_lines(&*self.listed.borrow(), &mut **draft)?;
+                draft
+            }
+        };
+        write_lines(rejects, &mut **draft)?;
+        draft.publish().map(drop)
+    }
+
+    /// Ends a file that has grown, whether the run has failed or not.
+    pub fn close(self) -> Result<(), RunError> {
+        self.growing.into_inner().map_or(Ok(()), Draft::commit)
+    }
+}
+
+fn write_lines<'a>(
+    rejects: impl IntoIterator<Item = &'a Reject>,
+    draft: &mut dyn Draft,
+) -> Result<(), RunError> {
+    for Reject { file, line, reason, text } in rejects {
+        let json =
+            serde_json::to_string(&Line { file, line: *line, reason, text }).expect("these types are JSON");
+        draft.write((json + "\n").as_bytes())?;
+    }
+    Ok(())
 }

@@ -72,15 +72,16 @@ pub fn run(job: &Job, watch: Option<&Stop>) -> Result<(), Error> {
         );
     }
     let mut rejected = BTreeSet::new();
-    Ok(stages::run(&plan, &job.listener, changes, |stage, outputs, changes| {
+    let outcome = stages::run(&plan, &job.listener, changes, |stage, outputs, changes| {
         let mut report = match &job.state {
-            _ if streams::is_live(job, outputs) => streams::run(job, outputs, &placement(stage)),
+            _ if streams::is_live(job, outputs) => streams::run(job, outputs, &placement(stage), &rejects),
             None => freshet_lowering::run(outputs, &placement(stage), changes.start()?),
             Some(folder) => saved_job(folder, stage, outputs)?.update(&|| changes.start()),
         }?;
         rejected.append(&mut report.rejects);
         rejects.write(&rejected).map(|()| report)
-    })?)
+    });
+    Ok(outcome.and(rejects.close())?)
 }
 
 /// The paths that the flags write to must be free of what the scripts read and write.

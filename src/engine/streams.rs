@@ -2,9 +2,11 @@
 
 use freshet_lowering::{Placement, Report, live};
 use freshet_plan::primitive::Primitive;
+use freshet_plan::source::Reject;
 use freshet_plan::stream::Pace;
 use freshet_plan::{Node, Output, RunError, ScriptFault, Span};
 
+use super::rejects::RejectList;
 use super::{Event, Job};
 
 /// Where the outputs first read a socket.
@@ -42,13 +44,20 @@ pub fn is_live(job: &Job, outputs: &[Output]) -> bool {
     first_socket(outputs).is_some() || (is_plain && live::passes_lines_through(outputs))
 }
 
-pub fn run(job: &Job, outputs: &[Output], placement: &Placement) -> Result<Report, RunError> {
-    if first_socket(outputs).is_some() {
-        job.listener.tell(Event::Streaming);
-    }
+pub fn run(
+    job: &Job,
+    outputs: &[Output],
+    placement: &Placement,
+    rejects: &RejectList,
+) -> Result<Report, RunError> {
     if job.members.is_some() {
         job.listener
             .tell(Event::Note("note: a script that reads sockets runs in this process alone".to_owned()));
     }
-    live::run(outputs, placement, &job.stop.signal, &|report| job.listener.report(report))
+    let begin = || first_socket(outputs).iter().for_each(|_| job.listener.tell(Event::Streaming));
+    let (tell, list) = (|report| job.listener.report(report), |rows: &[Reject]| rejects.append(rows));
+    // The list of an earlier run must not pass for this one's while the stream goes on.
+    list(&[])?;
+    let rejects = job.settings.rejects.is_some().then_some(&list as _);
+    live::run(outputs, placement, &job.stop.signal, live::Audience { begin: &begin, tell: &tell, rejects })
 }

@@ -20,19 +20,15 @@ fn a_window_is_written_when_the_watermark_reaches_its_end() {
     let (run, mut socket) = Running::on_socket(&sandbox, &script);
     socket.write_all(b"1,a\n11,mark\n").unwrap();
     run.expect(&["(11,mark)"]);
-    socket.write_all(b"9,a\n8,late\n12,b\n").unwrap();
+    socket.write_all(b"9,a\n12,b\n").unwrap();
     run.expect(&["(a,2)"]);
-    socket.write_all(b"9,late\n,timeless\n25,c\n").unwrap();
+    socket.write_all(b"25,c\n").unwrap();
     run.expect(&["(b,1)", "(mark,1)"]);
     assert!(sandbox.read("out").starts_with("a\t2\n"));
     run.interrupt();
     let end = run.end();
     assert_eq!((end.code, end.stdout.as_str()), (Some(0), "(c,1)\n"));
     assert_eq!(sandbox.read("out"), "a\t2\nb\t1\nmark\t1\nc\t1\n");
-    assert!(
-        end.stderr.contains("a late row was dropped (2 times)") && end.stderr.contains("its time is null"),
-        "{end:?}"
-    );
 }
 
 #[test]
@@ -118,21 +114,6 @@ fn an_idle_branch_of_a_socket_holds_no_window_open() {
 }
 
 #[test]
-fn branches_of_a_socket_have_the_late_rows_of_the_socket_itself() {
-    let sandbox = Sandbox::with(&[]);
-    let twice = "u = UNION (FOREACH a GENERATE t + 1 AS t, x), a;";
-    for (union, counts, late) in
-        [(SPLIT, "(0,2)\n(50,2)\n(100,1)\n", "(2 times)"), (twice, "(0,4)\n(50,4)\n(100,2)\n", "(4 times)")]
-    {
-        let (run, mut socket) = Running::on_socket(&sandbox, &format!("{READ} {union} {COUNT_BY_FIVE}"));
-        socket.write_all(b"1,b\n2,a\n50,a\n3,b\n51,b\n100,b\n52,a\n").unwrap();
-        drop(socket);
-        let end = run.end();
-        assert!(end.stdout == counts && end.stderr.contains(late), "{end:?}");
-    }
-}
-
-#[test]
 fn an_outer_join_that_keeps_the_rows_of_a_socket_takes_windows_and_patterns() {
     let sandbox = Sandbox::with(&[("f", "a\tattic\na\tannex\nc\tcellar\n")]);
     let start = format!("{READ} f = LOAD 'f' AS (x: chararray, p: chararray);");
@@ -195,26 +176,14 @@ fn display_shows_the_whole_table_again_at_each_change() {
 }
 
 #[test]
-fn malformed_lines_are_counted_and_the_stream_goes_on() {
-    let (listener, sink) = listen();
-    let source = serving("{\"a\":1}\n{oops\n\n[\n2");
-    let script =
-        format!("using stream; $a = read socket from '{source}'; write socket $a to 'tcp://{sink}';");
-    let outcome = Sandbox::with(&[("s.meteor", &script)]).succeed(&["run", "s.meteor"]);
-    assert_eq!(std::io::read_to_string(accept(listener)).unwrap().replace(' ', ""), "{\"a\":1}\n2\n");
-    assert!(outcome.stderr.contains("a malformed line was skipped (2 times"), "{outcome:?}");
-}
-
-#[test]
 fn triples_are_matched_by_window() {
-    let source = serving("<a> <knows> <b> .\n# no triple\nnonsense\n<b> <knows> <c> .\n<c> <knows> <d> .\n");
+    let source = serving("<a> <knows> <b> .\n# no triple\n<b> <knows> <c> .\n<c> <knows> <d> .\n");
     let script = format!(
         "t = SOCKET_READ '{source}' USING RDFStream(); w = WINDOW t ROWS 2;
          DUMP (BGP_FILTER w BY {{ ?x <knows> ?y . ?y <knows> ?z }});"
     );
     let outcome = Sandbox::with(&[]).succeed(&["run", "-e", &script]);
     assert_eq!(outcome.stdout, "(<a>,<b>,<c>)\n");
-    assert!(outcome.stderr.contains("a malformed line was skipped: "), "{outcome:?}");
 }
 
 #[test]

@@ -1,9 +1,12 @@
 //! Windows, event patterns, sockets and pipes. All sockets are on loopback, and every wait has an end.
 
+mod consumers;
 mod faults;
 mod live;
 mod pipes;
+mod rejects;
 mod windows;
+mod zeromq;
 
 use std::io::{BufRead, BufReader, Write};
 use std::net::{TcpListener, TcpStream};
@@ -56,9 +59,13 @@ impl Running {
 
     /// Runs Pig statements, and gives the other end of the socket `$source`.
     fn on_socket(sandbox: &Sandbox, statements: &str) -> (Running, TcpStream) {
+        Running::with_flags(sandbox, statements, &[])
+    }
+
+    fn with_flags(sandbox: &Sandbox, statements: &str, flags: &[&str]) -> (Running, TcpStream) {
         let (listener, address) = listen();
-        let running =
-            Running::start(sandbox.command(&["run", "-p", &format!("source={address}"), "-e", statements]));
+        let arguments = ["run", "-p", &format!("source={address}"), "-e", statements];
+        let running = Running::start(sandbox.command(&[&arguments, flags].concat()));
         (running, accept(listener))
     }
 

@@ -1,28 +1,23 @@
-//! The way into a gate: gives rows their time of arrival or drops those that are late, keeps the watermark, and
+//! The way into a gate: gives rows their time of arrival or rejects those that are late, keeps the watermark, and
 //! puts rows into their sequence.
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
-use freshet_plan::stream::{Clock, Pace};
-use freshet_plan::{Batch, BatchBuilder, Column, Fault, Faults, Node, Span, Value};
+use freshet_plan::stream::Clock;
+use freshet_plan::{Batch, BatchBuilder, Column, Node, Span, Value};
 
+use super::inlet::{Inlet, Origin};
 use super::network::Current;
-
-struct Inlet {
-    station: usize,
-    /// A file, in which nothing is late.
-    is_fixed: bool,
-    /// The greatest time so far, less the lateness.
-    reached: i64,
-    watermark: i64,
-}
+use super::rejects::Rejected;
 
 pub struct Intake {
     clock: Clock,
     inlets: Vec<Inlet>,
-    /// Where late rows are counted, unless another copy of the gate does that.
+    /// The place to blame for a rejected row, unless another copy of the gate lists those.
     span: Option<Span>,
+    /// The rows that were turned away since these were last taken.
+    pub rejected: Vec<Rejected>,
     width: usize,
     arrivals: i64,
     /// The rows whose place is not yet certain, if rows are wanted in their sequence.
@@ -35,23 +30,18 @@ pub fn int_at(column: &Column, row: usize) -> i64 {
 }
 
 impl Intake {
-    /// `stations` give the rows of the gate's inputs.
+    /// Takes an inlet for each input of the gate.
     pub fn new(
         gate: &Node,
-        stations: Vec<usize>,
+        inlets: Vec<Inlet>,
         clock: Clock,
         span: Option<Span>,
         in_sequence: bool,
     ) -> Intake {
-        let inlet = |(input, station): (&Node, usize)| Inlet {
-            station,
-            is_fixed: input.pace() == Pace::Fixed,
-            reached: i64::MIN,
-            watermark: i64::MIN,
-        };
         Intake {
             clock,
-            inlets: gate.inputs().iter().zip(stations).map(inlet).collect(),
+            inlets,
+            rejected: Vec::new(),
             span,
             width: gate.inputs()[0].width(),
             arrivals: 0,
@@ -77,23 +67,22 @@ impl Intake {
         self.unplaced.as_ref().map_or(0, BinaryHeap::len)
     }
 
-    pub fn take(&mut self, currents: &[Current], now: i64, faults: &mut Faults) -> Vec<Batch> {
+    pub fn take(&mut self, currents: &[Current], now: i64) -> Vec<Batch> {
         let mut taken = Vec::new();
         for inlet in &mut self.inlets {
-            let Current { rows, has_ended, horizon } = &currents[inlet.station];
+            let Current { rows, has_ended, horizon, .. } = &currents[inlet.station];
             for mut batch in rows.iter().map(one_copy_each) {
                 match self.clock {
-                    _ if inlet.is_fixed => {}
+                    Clock::Arrival if matches!(inlet.origin, Origin::Files) => {}
                     Clock::Arrival => {
                         batch.columns[0] = Column::constant(Value::Int(now));
                         batch.columns[1] = (self.arrivals..).take(batch.len()).map(Value::Int).collect();
                         self.arrivals += batch.len() as i64;
                     }
                     Clock::Event { lateness } => {
-                        let late = inlet.drop_late(&mut batch, lateness, horizon.is_none());
-                        if let Some(span) = self.span.as_ref().filter(|_| late > 0) {
-                            faults.raise(span, Fault::new("a late row was dropped").times(late), 1);
-                        }
+                        let mut reject =
+                            |row| self.rejected.extend(self.span.clone().map(|span| (row, span)));
+                        batch = inlet.admit(batch, lateness, now, currents, &mut reject);
                     }
                 }
                 taken.push(batch);
@@ -102,7 +91,7 @@ impl Intake {
                 inlet.watermark = i64::MAX;
             } else if self.clock == Clock::Arrival {
                 inlet.watermark = now;
-            } else if let Some(horizon) = horizon {
+            } else if let (Some(horizon), Origin::Sequence) = (horizon, &inlet.origin) {
                 inlet.watermark = inlet.watermark.max(inlet.reached.min(*horizon));
             }
         }
@@ -127,26 +116,6 @@ impl Intake {
         }
         placed.extend((!builder.is_empty()).then(|| builder.take()));
         placed
-    }
-}
-
-impl Inlet {
-    /// Gives the number of rows that it drops. If `advances`, each row moves the watermark for the next.
-    fn drop_late(&mut self, batch: &mut Batch, lateness: i64, advances: bool) -> usize {
-        let mut kept = Vec::with_capacity(batch.len());
-        for row in 0..batch.len() {
-            let time = int_at(&batch.columns[0], row);
-            if time >= self.watermark {
-                self.reached = self.reached.max(time - lateness);
-                self.watermark = if advances { self.reached } else { self.watermark };
-                kept.push(row);
-            }
-        }
-        let late = batch.len() - kept.len();
-        if late > 0 {
-            *batch = batch.gather(&kept);
-        }
-        late
     }
 }
 

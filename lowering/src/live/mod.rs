@@ -4,13 +4,16 @@
 //! the [`network`] of gates and dataflows, and writes the results before it takes more, so a slow consumer holds up
 //! the readers, and through them their peers.
 
-mod branches;
+mod courier;
 mod dataflow;
 pub(crate) mod forget;
+mod inlet;
 mod intake;
 mod network;
+mod numbering;
 mod outlet;
 mod readers;
+mod rejects;
 mod windows;
 
 use std::time::{Duration, Instant, SystemTime};
@@ -24,6 +27,7 @@ use freshet_plan::{Faults, Node, Output, RunError, Tally};
 use self::network::{Current, Network};
 use self::outlet::Outlet;
 use self::readers::Readers;
+use self::rejects::{List, Rejects};
 use crate::culprits::Reading;
 use crate::job::{self, Report, judge};
 use crate::output::{replaced_path, with_columns};
@@ -49,15 +53,24 @@ fn has_feed(node: &Node) -> bool {
     matches!(node.primitive(), Primitive::Source(source, _) if source.feed().is_some())
 }
 
+/// What a run has to say while it goes on.
+pub struct Audience<'a> {
+    /// It is called when the sockets are about to be read. From then on the run heeds the stop.
+    pub begin: &'a dyn Fn(),
+    /// It is given the warnings so far now and then, and all of them if the run fails.
+    pub tell: &'a dyn Fn(Report),
+    /// Without a list for them, a late or malformed row fails the run.
+    pub rejects: Option<List<'a>>,
+}
+
 /// Goes on until all sockets have ended or the stop is triggered. The workers are threads of this process.
-/// `tell` is given the warnings so far now and then, and all of them if the run fails.
 ///
 /// What a socket has brought cannot be read again, so a failure keeps what was written until then.
 pub fn run(
     outputs: &[Output],
     placement: &Placement,
     stop: &Stop,
-    tell: &dyn Fn(Report),
+    Audience { begin, tell, rejects }: Audience,
 ) -> Result<Report, RunError> {
     let is_pipe = passes_lines_through(outputs);
     let (live, fixed): (Vec<_>, Vec<_>) =
@@ -72,12 +85,14 @@ pub fn run(
         new: &notes,
     };
     let mut outlets =
-        with_columns(&live, &[], &means)?.iter().map(Outlet::open).collect::<Result<Vec<_>, _>>()?;
+        with_columns(&live, &[], &means)?.iter().map(|output| Outlet::open(output, stop)).collect::<Result<Vec<_>, _>>()?;
     let placement = Placement { cluster: None, ..placement.clone() };
     let mut report = if fixed.is_empty() { Report::default() } else { job::run(&fixed, &placement, None)? };
     let network = Network::new(&live, outputs, is_pipe, placement.local_threads())?;
+    begin();
     let mut session = Session {
-        readers: Readers::start(network.sockets(), stop)?,
+        readers: Readers::start(network.sockets(), rejects.is_some(), stop)?,
+        rejects: Rejects::new(rejects),
         network,
         warnings: std::mem::take(&mut report.warnings),
         is_strict: placement.is_strict,
@@ -89,7 +104,7 @@ pub fn run(
             outcome = outcome.and(outlet.finish(placement.local_threads()));
         }
     }
-    report.warnings = session.warnings;
+    report.warnings = session.warnings();
     match outcome {
         Ok(()) => Ok(report),
         Err(error) => {
@@ -99,7 +114,8 @@ pub fn run(
     }
 }
 
-struct Session {
+struct Session<'a> {
+    rejects: Rejects<'a>,
     readers: Readers,
     network: Network,
     warnings: Vec<Tally>,
@@ -108,7 +124,11 @@ struct Session {
     clock: (SystemTime, Instant),
 }
 
-impl Session {
+impl Session<'_> {
+    fn warnings(&self) -> Vec<Tally> {
+        self.warnings.iter().cloned().chain(self.rejects.warning()).collect()
+    }
+
     /// In microseconds since the epoch.
     fn now(&self) -> i64 {
         let start = self.clock.0.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default();
@@ -118,34 +138,36 @@ impl Session {
     fn follow(&mut self, outlets: &mut [Outlet], tell: &dyn Fn(Report)) -> Result<(), RunError> {
         outlets.iter_mut().try_for_each(Outlet::begin)?;
         // The first round is that of the files alone.
-        let (mut arrivals, mut faults) =
-            (vec![Current::default(); self.network.sockets().len()], Faults::default());
-        let mut tell_at = None;
+        let mut arrivals = Vec::from_iter(self.network.sockets().iter().map(|_| Current::default()));
+        let (mut faults, mut rejected, mut tell_at) = (Faults::default(), Vec::new(), None);
         loop {
             let now = self.now();
             let results = self.network.advance(arrivals, now, &mut faults)?;
-            if !faults.is_empty() {
-                let all = judge(
-                    self.warnings.iter().cloned().chain(std::mem::take(&mut faults).into_tallies()),
-                    &Reading::default(),
-                )?;
-                if self.is_strict {
-                    verdict::refuse_warnings(&all)?;
+            rejected.extend(self.network.take_rejected());
+            if !faults.is_empty() || !rejected.is_empty() {
+                // As when a socket fails, the rows that have come are still written.
+                if let Err(error) = self.rejects.add(std::mem::take(&mut rejected)) {
+                    self.readers.failure = Some(error);
                 }
-                (self.warnings, tell_at) = (all, tell_at.or(Some(now + WARNING_INTERVAL)));
+                self.warnings =
+                    judge(self.warnings.iter().cloned().chain(std::mem::take(&mut faults).into_tallies()), &Reading::default())?;
+                if self.is_strict {
+                    verdict::refuse_warnings(&self.warnings())?;
+                }
+                tell_at = tell_at.or(Some(now + WARNING_INTERVAL));
             }
             outlets.iter_mut().zip(results).try_for_each(|(outlet, rows)| outlet.write(&rows))?;
             if self.readers.have_ended() || outlets.iter().all(Outlet::is_unheard) {
                 break;
             }
             if tell_at.take_if(|time| *time <= now).is_some() {
-                tell(Report { warnings: self.warnings.clone(), ..Report::default() });
+                tell(Report { warnings: self.warnings(), ..Report::default() });
             }
             self.network.prepare()?;
             self.readers.hold_back(&self.network.too_far_ahead());
             let next = self.network.deadline(now).into_iter().chain(tell_at).min();
             let wait = next.map(|time| Duration::from_micros(time.saturating_sub(self.now()).max(0) as u64));
-            arrivals = self.readers.take(wait, &mut faults);
+            arrivals = self.readers.take(wait, &mut faults, &mut rejected);
         }
         self.readers.failure.take().map_or(Ok(()), Err)
     }

@@ -7,21 +7,25 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use freshet_plan::primitive::{Primitive, Step, run_steps};
-use freshet_plan::stream::{Clock, Gate, Matcher, Pace};
+use freshet_plan::stream::{Clock, Gate, Matcher, Pace, Transcript};
 use freshet_plan::{Batch, BatchBuilder, Faults, Fingerprint, Node, Output, RunError, Span, Value};
 
-use super::branches::Branches;
 use super::dataflow::{Dataflow, is_offered, nodes_under};
+use super::inlet::{Inlet, Origin};
 use super::intake::Intake;
+use super::numbering::{numbered, numbered_socket};
+use super::rejects::Rejected;
 use super::windows::{WindowGate, Windowed};
 
 /// While a gate holds more rows than this, it does not read the sockets that are ahead of the others.
 const MOST_HELD_ROWS: usize = 1 << 20;
 
 /// What a station gives in one round.
-#[derive(Clone, Default)]
+#[derive(Default)]
 pub struct Current {
     pub rows: Vec<Batch>,
+    /// From a socket: the lines of each batch.
+    pub lines: Vec<Transcript>,
     pub has_ended: bool,
     /// Below an event pattern, whose matches come out of order: the earliest time that a later match can hold.
     pub horizon: Option<i64>,
@@ -31,7 +35,8 @@ enum Station {
     /// By its number.
     Socket(usize),
     Map(usize, Vec<Step>),
-    Branches(usize, Branches),
+    /// The rows of a socket's station, each after the number of its line.
+    Numbered(usize),
     Matches {
         intake: Intake,
         matcher: Box<dyn Matcher>,
@@ -55,8 +60,6 @@ pub struct Network {
 struct Builder<'a> {
     network: Network,
     known: HashMap<Fingerprint, usize>,
-    /// The stations of the unions that gates read. Only those have a time to go by.
-    unions: HashMap<Fingerprint, usize>,
     gates: HashSet<Fingerprint>,
     written: &'a [Output],
     is_pipe: bool,
@@ -79,7 +82,7 @@ impl Builder<'_> {
         }
     }
 
-    /// The station of a node's rows. Those that a dataflow computes come sorted, which for a gate is by time.
+    /// The station of a node's rows. Those that a dataflow computes come sorted, which for a gate is by line and time.
     fn station(&mut self, node: &Node) -> Result<usize, RunError> {
         if let Some(known) = self.known.get(&node.fingerprint()) {
             return Ok(*known);
@@ -126,18 +129,23 @@ impl Builder<'_> {
         Ok(self.add(Station::Dataflow(dataflow, inputs), &stations))
     }
 
-    /// The station of an input of a gate.
-    fn inlet(&mut self, node: &Node) -> Result<usize, RunError> {
-        if let Some(known) = self.unions.get(&node.fingerprint()) {
-            return Ok(*known);
-        }
-        let Some((trunk, branches)) = Branches::of(node).filter(|(trunk, _)| self.keeps_order(trunk)) else {
-            return self.station(node);
+    fn inlet(&mut self, node: &Node, clock: Clock) -> Result<Inlet, RunError> {
+        let origins = Vec::from_iter(nodes_under([node]).into_iter().filter(is_offered));
+        let origin = match (&origins[..], origins.first().map(Node::primitive)) {
+            ([], _) => Origin::Files,
+            ([socket], Some(Primitive::Source(source, _))) if clock != Clock::Arrival => {
+                let (station, name) = (self.station(socket)?, numbered_socket(socket).fingerprint());
+                if !self.known.contains_key(&name) {
+                    let numbered = self.add(Station::Numbered(station), &[station]);
+                    self.known.insert(name, numbered);
+                }
+                let origin = Origin::Socket { name: source.describe(), station };
+                return Ok(Inlet::new(self.station(&numbered(node))?, origin));
+            }
+            ([_], _) => Origin::Sequence,
+            _ => Origin::Several,
         };
-        let input = self.station(&trunk)?;
-        let station = self.add(Station::Branches(input, branches), &[input]);
-        self.unions.insert(node.fingerprint(), station);
-        Ok(station)
+        Ok(Inlet::new(self.station(node)?, origin))
     }
 
     fn intake(
@@ -147,9 +155,9 @@ impl Builder<'_> {
         span: &Span,
         in_sequence: bool,
     ) -> Result<Intake, RunError> {
-        let stations = gate.inputs().iter().map(|input| self.inlet(input)).collect::<Result<_, _>>()?;
+        let inlets = gate.inputs().iter().map(|input| self.inlet(input, clock)).collect::<Result<_, _>>()?;
         let span = self.gates.insert(gate.fingerprint()).then(|| span.clone());
-        Ok(Intake::new(gate, stations, clock, span, in_sequence))
+        Ok(Intake::new(gate, inlets, clock, span, in_sequence))
     }
 
     fn windowed(&mut self, outputs: &[Output]) -> Result<Windowed, RunError> {
@@ -171,8 +179,8 @@ impl Network {
         is_pipe: bool,
         threads: usize,
     ) -> Result<Network, RunError> {
-        let (network, known, unions, gates) = Default::default();
-        let mut builder = Builder { network, known, unions, gates, written, is_pipe, threads };
+        let (network, known, gates) = Default::default();
+        let mut builder = Builder { network, known, gates, written, is_pipe, threads };
         let mut by_gates = BTreeMap::<BTreeSet<_>, Vec<usize>>::new();
         for (number, output) in outputs.iter().enumerate() {
             let end = if output.node.pace() == Pace::Windows {
@@ -220,6 +228,16 @@ impl Network {
             numbers.iter().zip(closed).for_each(|(number, rows)| results[*number] = rows);
         }
         Ok(results)
+    }
+
+    /// Gives the rows that the gates have turned away since it was last asked.
+    pub fn take_rejected(&mut self) -> impl Iterator<Item = Rejected> {
+        let of_matches = self.stations.iter_mut().filter_map(|(station, _)| match station {
+            Station::Matches { intake, .. } => Some(intake),
+            _ => None,
+        });
+        let gates = self.windowed.iter_mut().flat_map(|(windowed, _)| &mut windowed.gates);
+        of_matches.chain(gates.map(|gate| &mut gate.intake)).flat_map(|intake| intake.rejected.drain(..))
     }
 
     /// The work that can wait until the results are out.
@@ -279,12 +297,18 @@ impl Station {
                 }
                 (currents[*input].has_ended, currents[*input].horizon)
             }
-            Station::Branches(input, branches) => {
-                currents[*input].rows.iter().for_each(|batch| branches.run(batch.clone(), faults, &mut rows));
-                (currents[*input].has_ended, currents[*input].horizon)
+            Station::Numbered(socket) => {
+                for (batch, lines) in currents[*socket].rows.iter().zip(&currents[*socket].lines) {
+                    let mut batch = batch.clone();
+                    batch
+                        .columns
+                        .insert(0, lines.numbers().map(|number| Value::Int(number as i64)).collect());
+                    rows.push(batch);
+                }
+                (currents[*socket].has_ended, None)
             }
             Station::Matches { intake, matcher, width } => {
-                for batch in intake.take(currents, now, faults) {
+                for batch in intake.take(currents, now) {
                     (0..batch.len())
                         .for_each(|row| matcher.push(&Value::tuple(batch.row(row).cloned()), faults));
                 }
@@ -312,6 +336,6 @@ impl Station {
                 (inputs().all(|input| input.has_ended), inputs().filter_map(|input| input.horizon).min())
             }
         };
-        Ok(Current { rows, has_ended, horizon })
+        Ok(Current { rows, lines: Vec::new(), has_ended, horizon })
     }
 }

@@ -4,9 +4,10 @@ use std::collections::BTreeMap;
 use std::collections::btree_map::Entry;
 
 use freshet_plan::sink::{Delivery, Draft, Encoder, Reception};
-use freshet_plan::stream::Pace;
+use freshet_plan::stream::{Pace, Stop};
 use freshet_plan::{Batch, BatchBuilder, Output, Row, RunError, SortKey};
 
+use super::courier::Courier;
 use crate::index::{LayerBuilder, Update};
 use crate::output::{self, Gathered, Layout, Packer};
 use crate::store::Base;
@@ -35,7 +36,7 @@ pub struct Outlet {
 }
 
 impl Outlet {
-    pub fn open(output: &Output) -> Result<Outlet, RunError> {
+    pub fn open(output: &Output, stop: &Stop) -> Result<Outlet, RunError> {
         let Output { node, width, order, sink, span, .. } = output;
         let is_file = output::replaced_path(&**sink).is_some();
         let is_revised = node.pace() == Pace::Stream && !(order.is_empty() && node.only_grows());
@@ -53,6 +54,7 @@ impl Outlet {
             _ => Manner::Rows,
         };
         let (draft, encoder) = (sink.create().map_err(|error| error.at(span))?, sink.encoder());
+        let draft = if is_file { draft } else { Box::new(Courier::start(draft, stop)?) };
         let is_published = !is_file || encoder.tail(true).is_empty();
         let reception = Reception::Open;
         Ok(Outlet {

@@ -6,19 +6,25 @@ use std::sync::{Arc, Condvar, Mutex, PoisonError};
 use std::time::Duration;
 
 use freshet_plan::primitive::Primitive;
-use freshet_plan::source::Receiver;
-use freshet_plan::stream::Stop;
+use freshet_plan::source::Reject;
+use freshet_plan::stream::{Inbox, Stop, Transcript};
 use freshet_plan::{Batch, Fault, Faults, Node, RunError, Span, lock};
 
 use super::network::Current;
+use super::rejects::{Rejected, refusal};
 use crate::failure::guarded;
 use crate::parallel::deep_thread;
 
 /// How many batches wait in the queue, and how many are taken at once.
 const QUEUED: usize = 32;
 
+/// After the stop, a reader that is silent this long has handed on all that it had read. One that waits for standard
+/// input cannot be woken to say so.
+const LAST_WORDS: Duration = Duration::from_millis(250);
+
 enum Message {
-    Rows(usize, Batch),
+    Rows(usize, Batch, Transcript),
+    Rejected(usize, Reject),
     Warning(usize, Fault),
     End(usize, Result<(), RunError>),
     Stop,
@@ -53,7 +59,8 @@ pub struct Readers {
 }
 
 impl Readers {
-    pub fn start(sockets: &[Node], stop: &Stop) -> Result<Readers, RunError> {
+    /// Unless it `may_reject`, a socket fails at its first malformed line.
+    pub fn start(sockets: &[Node], may_reject: bool, stop: &Stop) -> Result<Readers, RunError> {
         let (sender, messages) = mpsc::sync_channel(QUEUED);
         let (stop, hang_up) = (stop.clone(), Stop::default());
         let mut readers =
@@ -63,7 +70,7 @@ impl Readers {
                 unreachable!("it is a source")
             };
             let (brake, hang_up) = (Arc::<Brake>::default(), readers.hang_up.clone());
-            let mut post = Post { number, sender: sender.clone(), brake: Arc::clone(&brake) };
+            let mut post = Post { number, may_reject, sender: sender.clone(), brake: Arc::clone(&brake) };
             let read = move || {
                 let outcome = guarded(|| source.feed().map_or(Ok(()), |feed| feed.read(&mut post, &hang_up)));
                 let _ = post.sender.send(Message::End(number, outcome));
@@ -78,20 +85,33 @@ impl Readers {
     }
 
     /// What each socket has brought, once any has brought something or the time is up.
-    pub fn take(&mut self, wait: Option<Duration>, faults: &mut Faults) -> Vec<Current> {
+    pub fn take(
+        &mut self,
+        wait: Option<Duration>,
+        faults: &mut Faults,
+        rejected: &mut Vec<Rejected>,
+    ) -> Vec<Current> {
+        // What has been read from a socket cannot be read again, so the stop leaves none of it in the queue.
+        let is_stopping = self.stop.is_triggered() && self.failure.is_none();
+        if is_stopping {
+            self.hang_up();
+        }
         let first = match wait {
-            _ if self.stop.is_triggered() => None,
+            _ if self.failure.is_some() => None,
+            _ if is_stopping => self.messages.recv_timeout(LAST_WORDS).ok(),
             Some(time) => self.messages.recv_timeout(time).ok(),
             None => self.messages.recv().ok(),
         };
-        let is_stopped = self.stop.is_triggered();
-        let mut currents = vec![Current::default(); self.sockets.len()];
-        for message in first.into_iter().chain(self.messages.try_iter().take(QUEUED)) {
+        let (is_stopped, count) = (is_stopping && first.is_none(), if first.is_some() { QUEUED } else { 0 });
+        let mut currents = Vec::from_iter(self.sockets.iter().map(|_| Current::default()));
+        for message in first.into_iter().chain(self.messages.try_iter().take(count)) {
             match message {
-                Message::Rows(number, batch) => {
+                Message::Rows(number, batch, lines) => {
                     self.has_read = true;
                     currents[number].rows.push(batch);
+                    currents[number].lines.push(lines);
                 }
+                Message::Rejected(number, row) => rejected.push((row, self.sockets[number].span.clone())),
                 Message::Warning(number, fault) => faults.raise(&self.sockets[number].span, fault, 1),
                 Message::End(number, outcome) => {
                     self.sockets[number].has_ended = true;
@@ -106,6 +126,11 @@ impl Readers {
             current.has_ended = socket.has_ended;
         }
         currents
+    }
+
+    fn hang_up(&self) {
+        self.hang_up.trigger();
+        self.hold_back(&BTreeSet::new());
     }
 
     pub fn have_ended(&self) -> bool {
@@ -123,22 +148,36 @@ impl Readers {
 
 impl Drop for Readers {
     fn drop(&mut self) {
-        self.hang_up.trigger();
-        self.hold_back(&BTreeSet::new());
+        self.hang_up();
     }
 }
 
 struct Post {
+    may_reject: bool,
     number: usize,
     sender: SyncSender<Message>,
     brake: Arc<Brake>,
 }
 
-impl Receiver for Post {
-    fn rows(&mut self, batch: Batch) -> Result<(), RunError> {
+impl Post {
+    fn send(&self, message: Message) -> Result<(), RunError> {
+        self.sender.send(message).map_err(|_| RunError::new("the run is over"))
+    }
+}
+
+impl Inbox for Post {
+    fn lines(&mut self, batch: Batch, lines: Transcript) -> Result<(), RunError> {
         let Brake(is_on, released) = &*self.brake;
         drop(released.wait_while(lock(is_on), |is_on| *is_on).unwrap_or_else(PoisonError::into_inner));
-        self.sender.send(Message::Rows(self.number, batch)).map_err(|_| RunError::new("the run is over"))
+        self.send(Message::Rows(self.number, batch, lines))
+    }
+
+    fn reject(&mut self, reject: Reject) -> Result<(), RunError> {
+        if self.may_reject {
+            self.send(Message::Rejected(self.number, reject))
+        } else {
+            Err(refusal(&reject))
+        }
     }
 
     fn warn(&mut self, fault: Fault) {

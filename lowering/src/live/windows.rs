@@ -121,7 +121,7 @@ impl Windowed {
         // The files come first, and give no rows by themselves.
         self.dataflow.load(faults)?;
         for gate in &mut self.gates {
-            gate.intake.take(currents, now, faults).into_iter().for_each(|batch| gate.hold(batch));
+            gate.intake.take(currents, now).into_iter().for_each(|batch| gate.hold(batch));
         }
         let open = self.first_open();
         let mut has_closed = self.begun.take_if(|window| *window < open).is_some();

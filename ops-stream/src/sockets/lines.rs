@@ -3,20 +3,24 @@
 use std::io::{ErrorKind, Read};
 
 use freshet_plan::format::ReadFormat;
-use freshet_plan::source::Receiver;
-use freshet_plan::stream::Stop;
-use freshet_plan::{BatchBuilder, Fault, Row, RunError, Value, json};
+use freshet_plan::source::Reject;
+use freshet_plan::stream::{Inbox, Stop, Transcript};
+use freshet_plan::{BatchBuilder, Function, Row, RunError, Value, json};
 
 use super::failure;
 
 /// What is asked for at once: it should stay in cache.
 const READ_BYTES: usize = 64 << 10;
+/// A line beyond the limit is never held whole, so only so many of its bytes are listed.
+const SHOWN_OF_A_LONG_LINE: usize = 1000;
 const BOM: &[u8] = "\u{feff}".as_bytes();
 
 /// A format in which each line is a record.
 #[derive(Clone)]
 pub struct Lines {
     pub format: ReadFormat,
+    /// It makes the row of each line of text, or null if the line stands for none.
+    pub decoder: Option<Function>,
     max_record: usize,
 }
 
@@ -24,7 +28,7 @@ impl Lines {
     pub fn new(format: ReadFormat, max_record: usize) -> Option<Lines> {
         let is_by_line =
             matches!(format, ReadFormat::Delimited { .. } | ReadFormat::Lines | ReadFormat::JsonLines);
-        is_by_line.then_some(Lines { format, max_record })
+        is_by_line.then_some(Lines { format, decoder: None, max_record })
     }
 
     pub fn width(&self) -> usize {
@@ -34,69 +38,73 @@ impl Lines {
         }
     }
 
-    /// Unless `is_strict`, a malformed line is skipped with a warning.
-    pub fn reader(&self, name: String, is_strict: bool) -> Reader<'_> {
-        Reader { lines: self, name, is_strict, count: 0, builder: BatchBuilder::new(self.width()) }
+    /// Starts on an input, which rejects and errors call by this name.
+    pub fn reader(&self, name: String) -> Reader<'_> {
+        let (builder, transcript) = (BatchBuilder::new(self.width()), Transcript::default());
+        Reader { lines: self, name, count: 0, builder, transcript }
     }
 }
 
 pub struct Reader<'a> {
     lines: &'a Lines,
     name: String,
-    is_strict: bool,
     /// The lines that were begun.
-    count: u64,
+    count: usize,
     builder: BatchBuilder,
+    /// The lines of the rows in `builder`.
+    transcript: Transcript,
 }
 
 impl Reader<'_> {
-    /// Lines end as in files: with LF, CRLF or CR.
-    pub fn read(
-        mut self,
-        mut input: impl Read,
-        receiver: &mut dyn Receiver,
-        stop: &Stop,
-    ) -> Result<(), RunError> {
+    /// Lines end as in files: with LF, CRLF or CR. After the stop, the whole lines that were read are still given.
+    pub fn read(mut self, mut input: impl Read, inbox: &mut dyn Inbox, stop: &Stop) -> Result<(), RunError> {
         let (mut buffer, mut held, mut is_after_return) = (Vec::new(), 0, false);
-        loop {
+        // The start of a line that is too long is rejected, and the rest of it is passed over.
+        let mut is_in_long_line = false;
+        while !stop.is_triggered() {
             buffer.resize(held + READ_BYTES, 0);
-            let outcome = input.read(&mut buffer[held..]);
-            let end = match outcome {
-                _ if stop.is_triggered() => return Ok(()),
-                Ok(0) if held == 0 => return Ok(()),
-                Ok(0) => return self.line(&buffer[..held], receiver).and_then(|()| self.flush(receiver)),
+            let end = match input.read(&mut buffer[held..]) {
+                Ok(0) | Err(_) if stop.is_triggered() => break,
+                Ok(0) if held == 0 => break,
+                Ok(0) => return self.line(&buffer[..held], inbox).and_then(|()| self.flush(inbox)),
                 Ok(count) => held + count,
                 Err(error) if error.kind() == ErrorKind::Interrupted => continue,
                 Err(error) => return Err(failure("read on from", &self.name, &error)),
             };
             let mut start = 0;
             for at in memchr::memchr2_iter(b'\n', b'\r', &buffer[held..end]).map(|at| held + at) {
-                if !(is_after_return && at == start && buffer[at] == b'\n') {
-                    self.line(&buffer[start..at], receiver)?;
+                if !(std::mem::take(&mut is_in_long_line)
+                    || is_after_return && at == start && buffer[at] == b'\n')
+                {
+                    self.line(&buffer[start..at], inbox)?;
                 }
                 (start, is_after_return) = (at + 1, buffer[at] == b'\r');
             }
-            self.flush(receiver)?;
+            self.flush(inbox)?;
             if start > 0 {
                 buffer.copy_within(start..end, 0);
             }
             held = end - start;
-            if held > self.lines.max_record {
-                return self.line(&buffer[..held], receiver);
+            if !is_in_long_line && held > self.lines.max_record.saturating_add(BOM.len()) {
+                self.line(&buffer[..held], inbox)?;
+                is_in_long_line = true;
             }
+            held = if is_in_long_line { 0 } else { held };
         }
+        Ok(())
     }
 
     /// Takes one record, without its line end.
     #[inline]
-    pub fn line(&mut self, mut line: &[u8], receiver: &mut dyn Receiver) -> Result<(), RunError> {
+    pub fn line(&mut self, mut line: &[u8], inbox: &mut dyn Inbox) -> Result<(), RunError> {
         self.count += 1;
         if self.count == 1 {
             line = line.strip_prefix(BOM).unwrap_or(line);
         }
         if line.len() > self.lines.max_record {
             let cause = format!("a record is longer than the limit of {} bytes", self.lines.max_record);
-            return self.refuse(&cause, receiver);
+            let shown = &line[..self.lines.max_record.min(SHOWN_OF_A_LONG_LINE)];
+            return self.reject(cause, shown, inbox);
         }
         if let ReadFormat::Delimited { delimiter, width } = self.lines.format {
             let field =
@@ -109,39 +117,48 @@ impl Reader<'_> {
                 None => self.builder.set(0, Value::tuple(fields)),
             }
             self.builder.end_row(1);
-        } else if let Err(cause) = self.parse(line) {
-            if self.is_strict {
-                return self.refuse(&cause, receiver);
+        } else {
+            match self.parse(line) {
+                Ok(Some(value)) => self.builder.push([value], 1),
+                Ok(None) => return Ok(()),
+                Err(cause) => return self.reject(cause, line, inbox),
             }
-            let example = Value::from(&*String::from_utf8_lossy(line));
-            receiver.warn(Fault::new("a malformed line was skipped").with_example(&example));
         }
-        if self.builder.is_full() { self.flush(receiver) } else { Ok(()) }
+        self.transcript.push(self.count, line);
+        if self.builder.is_full() { self.flush(inbox) } else { Ok(()) }
     }
 
     /// An error says what is wrong with the line.
-    fn parse(&mut self, line: &[u8]) -> Result<(), String> {
+    fn parse(&self, line: &[u8]) -> Result<Option<Value>, String> {
         let text = str::from_utf8(line).map_err(|_| "the text is not UTF-8")?;
-        let value = match self.lines.format {
-            ReadFormat::JsonLines if text.trim_ascii().is_empty() => return Ok(()),
-            ReadFormat::JsonLines => {
-                json::parse(text).map_err(|error| format!("invalid JSON: {}", error.cause))?
+        match (&self.lines.format, &self.lines.decoder) {
+            (ReadFormat::JsonLines, _) if text.trim_ascii().is_empty() => Ok(None),
+            (ReadFormat::JsonLines, _) => {
+                json::parse(text).map(Some).map_err(|error| format!("invalid JSON: {}", error.cause))
             }
-            _ => text.into(),
-        };
-        self.builder.push([value], 1);
-        Ok(())
+            (_, Some(decoder)) => match decoder.body().call(&[&text.into()]) {
+                Ok(row) => Ok(Some(row).filter(|row| !row.is_null())),
+                Err(fault) => Err(fault.cause().to_owned()),
+            },
+            _ => Ok(Some(text.into())),
+        }
     }
 
-    /// Fails, once the rows before this line are handed on.
+    /// The rows before this line are handed on first, since it may end the run.
     #[cold]
-    fn refuse(&mut self, cause: &str, receiver: &mut dyn Receiver) -> Result<(), RunError> {
-        self.flush(receiver)?;
-        Err(RunError::new(format!("{}, line {}: {cause}", self.name, self.count)))
+    fn reject(&mut self, reason: String, line: &[u8], inbox: &mut dyn Inbox) -> Result<(), RunError> {
+        self.flush(inbox)?;
+        let text = String::from_utf8_lossy(line).into_owned();
+        inbox.reject(Reject { file: self.name.clone(), line: self.count, reason, text })
     }
 
-    pub fn flush(&mut self, receiver: &mut dyn Receiver) -> Result<(), RunError> {
-        if self.builder.is_empty() { Ok(()) } else { receiver.rows(self.builder.take()) }
+    /// Hands on the rows that it holds.
+    pub fn flush(&mut self, inbox: &mut dyn Inbox) -> Result<(), RunError> {
+        if self.builder.is_empty() {
+            Ok(())
+        } else {
+            inbox.lines(self.builder.take(), self.transcript.take())
+        }
     }
 }
 
@@ -158,42 +175,47 @@ mod tests {
         }
     }
 
+    /// Each line after its number, and with the reason if it was rejected.
     #[derive(Default)]
     struct Texts(Vec<String>);
 
-    impl Receiver for Texts {
-        fn rows(&mut self, batch: freshet_plan::Batch) -> Result<(), RunError> {
-            self.0.extend((0..batch.len()).map(|row| batch.columns[0].get(row).as_str().unwrap().to_owned()));
+    impl Inbox for Texts {
+        fn lines(&mut self, batch: freshet_plan::Batch, lines: Transcript) -> Result<(), RunError> {
+            for (value, number) in batch.columns[0].values(batch.len()).zip(lines.numbers()) {
+                assert_eq!(lines.text(number), value.as_str().map(str::as_bytes));
+                self.0.push(format!("{number} {}", value.as_str().unwrap()));
+            }
             Ok(())
         }
 
-        fn warn(&mut self, fault: Fault) {
-            self.0.push(fault.cause().to_owned());
+        fn warn(&mut self, fault: freshet_plan::Fault) {
+            panic!("{fault:?}");
+        }
+
+        fn reject(&mut self, Reject { line, reason, text, .. }: Reject) -> Result<(), RunError> {
+            self.0.push(format!("{line} {text}: {reason}"));
+            Ok(())
         }
     }
 
-    fn read(input: impl Read) -> (Vec<String>, Result<(), RunError>) {
-        let (lines, mut texts) = (Lines::new(ReadFormat::Lines, 10).unwrap(), Texts::default());
-        let outcome = lines.reader("test".to_owned(), false).read(input, &mut texts, &Stop::default());
-        (texts.0, outcome)
+    fn assert_reads(bytes: &[u8], expected: &[&str]) {
+        for step in 1..40 {
+            let (lines, mut texts) = (Lines::new(ReadFormat::Lines, 4).unwrap(), Texts::default());
+            lines.reader("test".to_owned()).read(Trickle(bytes, step), &mut texts, &Stop::default()).unwrap();
+            assert_eq!(texts.0, expected, "{step} at a time");
+        }
     }
 
     #[test]
     fn lines_do_not_depend_on_how_the_bytes_come() {
-        for step in 1..12 {
-            let (texts, outcome) = read(Trickle("\u{feff}a\r\n\r\nbé\rc\n\n\rlast".as_bytes(), step));
-            assert_eq!(texts, ["a", "", "bé", "c", "", "", "last"]);
-            assert!(outcome.is_ok());
-        }
+        let expected = ["1 abcd", "2 ", "3 bé", "4 c", "5 ", "6 ", "7 last"];
+        assert_reads("\u{feff}abcd\r\n\r\nbé\rc\n\n\rlast".as_bytes(), &expected);
     }
 
     #[test]
-    fn an_endless_line_is_refused_after_the_lines_before_it() {
-        let (texts, outcome) = read(b"a\n".chain(std::io::repeat(b'x')));
-        assert_eq!(texts, ["a"]);
-        assert_eq!(
-            outcome.unwrap_err().message,
-            "test, line 2: a record is longer than the limit of 10 bytes"
-        );
+    fn a_line_that_is_too_long_or_no_text_is_rejected_once() {
+        let long = |line: usize| format!("{line} 0123: a record is longer than the limit of 4 bytes");
+        let expected = ["1 a", &long(2), &long(3), "4 \u{fffd}: the text is not UTF-8", "5 b", &long(6)];
+        assert_reads(b"a\r01234567890123456789\n0123456789\r\n\xff\nb\n01234567890123456789", &expected);
     }
 }

@@ -1,21 +1,27 @@
 //! Sources and sinks on TCP and ZeroMQ sockets, and on the standard streams.
 
 mod lines;
+mod publisher;
 mod stdin;
+mod subscriber;
 mod tcp;
-mod zmq;
+mod tcp_writer;
 
 use std::path::Path;
 use std::sync::Arc;
+use std::time::Duration;
 
 use freshet_plan::format::{ReadFormat, WriteFormat};
 use freshet_plan::sink::{Draft, Encoder, Sink};
-use freshet_plan::source::{Chunk, Cut, InputFile, Receiver, Source};
-use freshet_plan::stream::{Endpoint, Feed, Stop, Transport};
-use freshet_plan::{ColumnPath, Fingerprint, Host, RunError, Value};
+use freshet_plan::source::{Chunk, Cut, InputFile, Source};
+use freshet_plan::stream::{Endpoint, Feed, Inbox, Stop, Transport};
+use freshet_plan::{ColumnPath, Fingerprint, Function, Host, RunError, Value};
 
 use self::lines::Lines;
 pub use self::stdin::StandardInput;
+
+/// A TCP peer or a subscriber is awaited this long, so that it may start after the script.
+const PATIENCE: Duration = Duration::from_secs(10);
 
 #[derive(Clone, Debug)]
 enum Address {
@@ -67,8 +73,21 @@ fn failure(doing: &str, address: &str, error: &dyn std::fmt::Display) -> RunErro
     ))
 }
 
-pub fn source(host: &dyn Host, endpoint: Endpoint, format: ReadFormat) -> Result<Arc<dyn Source>, String> {
-    let lines = Lines::new(format, host.max_record()).ok_or("this format cannot be read from a socket")?;
+/// Makes a runtime for one socket, which runs on the thread that waits for it.
+fn runtime(address: &str) -> Result<tokio::runtime::Runtime, RunError> {
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
+    runtime.map_err(|error| failure("open", address, &error))
+}
+
+pub fn source(
+    host: &dyn Host,
+    endpoint: Endpoint,
+    format: ReadFormat,
+    decoder: Option<Function>,
+) -> Result<Arc<dyn Source>, String> {
+    let mut lines =
+        Lines::new(format, host.max_record()).ok_or("this format cannot be read from a socket")?;
+    lines.decoder = decoder;
     Ok(Arc::new(SocketSource { address: Address::of(endpoint)?, lines }))
 }
 
@@ -91,7 +110,8 @@ impl Source for SocketSource {
     }
 
     fn fingerprint(&self) -> Fingerprint {
-        Fingerprint::of(format!("socket{:?}", (&self.address, &self.lines.format)))
+        let own = Fingerprint::of(format!("socket{:?}", (&self.address, &self.lines.format)));
+        self.lines.decoder.iter().map(Function::fingerprint).fold(own, Fingerprint::then)
     }
 
     fn width(&self) -> usize {
@@ -121,15 +141,15 @@ impl Feed for SocketSource {
         true
     }
 
-    fn read(&self, receiver: &mut dyn Receiver, stop: &Stop) -> Result<(), RunError> {
-        let reader = self.lines.reader(self.describe(), false);
+    fn read(&self, inbox: &mut dyn Inbox, stop: &Stop) -> Result<(), RunError> {
+        let reader = self.lines.reader(self.describe());
         match &self.address {
-            Address::Standard => reader.read(stdin::claim()?, receiver, stop),
+            Address::Standard => reader.read(stdin::claim()?, inbox, stop),
             Address::Tcp(address) => match tcp::connect_to_read(address, stop)? {
-                Some(stream) => reader.read(stream, receiver, stop),
+                Some(stream) => reader.read(stream, inbox, stop),
                 None => Ok(()),
             },
-            Address::Zmq(address) => zmq::subscribe(address, reader, receiver, stop),
+            Address::Zmq(address) => subscriber::subscribe(address, reader, inbox, stop),
         }
     }
 }
@@ -164,8 +184,8 @@ impl Sink for SocketSink {
     fn create(&self) -> Result<Box<dyn Draft>, RunError> {
         Ok(match &self.address {
             Address::Standard => self.printer.create()?,
-            Address::Tcp(address) => Box::new(tcp::Writer::new(address)),
-            Address::Zmq(address) => Box::new(zmq::Publisher::bind(address)?),
+            Address::Tcp(address) => Box::new(tcp_writer::Writer::new(address)?),
+            Address::Zmq(address) => Box::new(publisher::Publisher::bind(address)?),
         })
     }
 }

@@ -14,7 +14,7 @@ use freshet_plan::primitive::{Step, run_steps};
 use freshet_plan::source::{
     Chunk, Cut, FieldType, InputFile, Inquiry, Place, Receiver, Reject, Settled, Source,
 };
-use freshet_plan::stream::{Feed, Stop};
+use freshet_plan::stream::{Feed, Inbox, Stop, Transcript};
 use freshet_plan::{Batch, ColumnPath, Fault, Faults, Fingerprint, RunError, Text};
 
 use super::failure;
@@ -210,31 +210,43 @@ impl Feed for Piped {
         false
     }
 
-    fn read(&self, receiver: &mut dyn Receiver, stop: &Stop) -> Result<(), RunError> {
+    fn read(&self, inbox: &mut dyn Inbox, stop: &Stop) -> Result<(), RunError> {
         let mut input = BufReader::with_capacity(1 << 16, claim()?);
         let head = input.fill_buf().map_err(|error| failure("read", NAME, &error))?;
         let is_utf8 = str::from_utf8(head).err().is_none_or(|error| error.error_len().is_none());
         if let Some(lines) = self.lines.as_ref().filter(|_| is_utf8 && !head.contains(&0)) {
-            return lines.reader(NAME.to_owned(), true).read(
-                input,
-                &mut Selecting(&self.selections, receiver),
-                stop,
-            );
+            return lines.reader(NAME.to_owned()).read(input, &mut Selecting(&self.selections, inbox), stop);
         }
         self.input.fill(|| Ok(input))?;
         self.chunks(None, |file| self.copy.cut(file, Cut::ByRange))?
             .iter()
-            .try_for_each(|chunk| chunk.read(receiver))
+            .try_for_each(|chunk| chunk.read(&mut Selecting(&[], inbox)))
     }
 }
 
-struct Selecting<'a>(&'a [Step], &'a mut dyn Receiver);
+struct Selecting<'a>(&'a [Step], &'a mut dyn Inbox);
+
+impl Inbox for Selecting<'_> {
+    fn lines(&mut self, batch: Batch, mut lines: Transcript) -> Result<(), RunError> {
+        let mut outcome = Ok(());
+        run_steps(self.0, batch, &mut Faults::default(), &mut |batch| {
+            outcome = self.1.lines(batch, lines.take())
+        });
+        outcome
+    }
+
+    fn warn(&mut self, fault: Fault) {
+        self.1.warn(fault);
+    }
+
+    fn reject(&mut self, reject: Reject) -> Result<(), RunError> {
+        self.1.reject(reject)
+    }
+}
 
 impl Receiver for Selecting<'_> {
     fn rows(&mut self, batch: Batch) -> Result<(), RunError> {
-        let mut outcome = Ok(());
-        run_steps(self.0, batch, &mut Faults::default(), &mut |batch| outcome = self.1.rows(batch));
-        outcome
+        self.lines(batch, Transcript::default())
     }
 
     fn warn(&mut self, fault: Fault) {

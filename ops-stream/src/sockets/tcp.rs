@@ -1,21 +1,18 @@
 //! TCP connections, which freshet makes as a client whichever way the rows go.
 
-use std::io::{self, ErrorKind, Write};
+use std::io::{self, ErrorKind};
 use std::net::{Shutdown, TcpStream, ToSocketAddrs};
 use std::time::{Duration, Instant};
 
 use freshet_plan::RunError;
-use freshet_plan::sink::Draft;
 use freshet_plan::stream::Stop;
 
-use super::failure;
+use super::{PATIENCE, failure};
 
-/// How long a refused connection is tried again, so that the peer may start after the script.
-const PATIENCE: Duration = Duration::from_secs(10);
 const PAUSE: Duration = Duration::from_millis(50);
 
 /// None if the stop comes first.
-fn connect(address: &str, stop: &Stop) -> Result<Option<TcpStream>, RunError> {
+pub fn connect(address: &str, stop: &Stop) -> Result<Option<TcpStream>, RunError> {
     let (start, failed) = (Instant::now(), |error: io::Error| failure("connect to", address, &error));
     let places = Vec::from_iter(address.to_socket_addrs().map_err(failed)?);
     while !stop.is_triggered() {
@@ -46,37 +43,4 @@ pub fn connect_to_read(address: &str, stop: &Stop) -> Result<Option<TcpStream>, 
     let handle = stream.try_clone().map_err(|error| failure("connect to", address, &error))?;
     stop.then(move || _ = handle.shutdown(Shutdown::Both));
     Ok(Some(stream))
-}
-
-/// Sends bytes as it gets them, so a slow peer holds the writer up. It connects at the first write, since a draft
-/// is also made only to see whether it can be.
-pub struct Writer {
-    address: String,
-    stream: Option<TcpStream>,
-}
-
-impl Writer {
-    pub fn new(address: &str) -> Writer {
-        Writer { address: address.to_owned(), stream: None }
-    }
-}
-
-impl Draft for Writer {
-    fn write(&mut self, bytes: &[u8]) -> Result<(), RunError> {
-        if self.stream.is_none() {
-            self.stream =
-                connect(&self.address, &Stop::default())?.inspect(|stream| _ = stream.set_nodelay(true));
-        }
-        let written = self.stream.iter_mut().try_for_each(|stream| stream.write_all(bytes));
-        written.map_err(|error| failure("write to", &self.address, &error))
-    }
-
-    fn finish(&mut self) -> Result<(), RunError> {
-        self.write(&[])
-    }
-
-    fn commit(self: Box<Self>) -> Result<(), RunError> {
-        self.stream.iter().for_each(|stream| _ = stream.shutdown(Shutdown::Write));
-        Ok(())
-    }
 }

@@ -46,6 +46,18 @@ fn summands(rows: &Node) -> Vec<Node> {
         Primitive::Map(_) => {
             summands(&rows.inputs()[0]).into_iter().map(|part| rows.with_inputs(vec![part])).collect()
         }
+        // A union that meets a file is the union of its parts that each meet it.
+        Primitive::Join { .. } | Primitive::Broadcast => match rows.inputs() {
+            [live, file] if file.pace() == Pace::Fixed => {
+                summands(live).into_iter().map(|part| rows.with_inputs(vec![part, file.clone()])).collect()
+            }
+            [file, live]
+                if file.pace() == Pace::Fixed && !matches!(rows.primitive(), Primitive::Broadcast) =>
+            {
+                summands(live).into_iter().map(|part| rows.with_inputs(vec![file.clone(), part])).collect()
+            }
+            _ => vec![rows.clone()],
+        },
         _ => vec![rows.clone()],
     }
 }

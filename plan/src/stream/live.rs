@@ -4,15 +4,16 @@ use std::fmt;
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
-use super::{Clock, Events, Window, inlets};
+use super::{Clock, Events, Inbox, Window, inlets};
 use crate::diagnostic::{RunError, ScriptFault, Span};
 use crate::fault::Faults;
 use crate::fingerprint::Fingerprint;
 use crate::format::{ReadFormat, WriteFormat};
+use crate::function::Function;
 use crate::host::Host;
 use crate::primitive::{Node, Primitive};
 use crate::sink::Sink;
-use crate::source::{Receiver, Source};
+use crate::source::Source;
 use crate::value::Value;
 
 /// When a node's rows come.
@@ -32,8 +33,8 @@ pub trait Feed: Send + Sync {
     /// If not, the source can be read as a file too, and gives the same rows.
     fn is_live(&self) -> bool;
 
-    /// Gives rows until they end, the receiver fails or the stop is triggered. It holds none back while it waits.
-    fn read(&self, receiver: &mut dyn Receiver, stop: &Stop) -> Result<(), RunError>;
+    /// Gives rows until they end, the inbox fails or the stop is triggered. It holds none back while it waits.
+    fn read(&self, inbox: &mut dyn Inbox, stop: &Stop) -> Result<(), RunError>;
 }
 
 /// A request to end, which any thread can make. Clones share it.
@@ -175,7 +176,8 @@ pub struct Endpoint<'a> {
 #[derive(Clone, Copy)]
 #[expect(clippy::type_complexity, reason = "these are plain signatures")]
 pub struct Operations {
-    pub source: fn(&dyn Host, Endpoint, ReadFormat) -> Result<Arc<dyn Source>, String>,
+    /// The function, if any, makes the row of each line. Its null stands for no row, and its fault for a malformed line.
+    pub source: fn(&dyn Host, Endpoint, ReadFormat, Option<Function>) -> Result<Arc<dyn Source>, String>,
     pub sink: fn(&dyn Host, Endpoint, WriteFormat) -> Result<Arc<dyn Sink>, String>,
     /// A row for each match: the input's columns for each name that is not negated, null if it is unassigned.
     pub match_events: fn(Events) -> Result<Node, ScriptFault>,

@@ -4,6 +4,7 @@
 //! a [`Primitive::Window`] work per window.
 
 mod expand;
+mod inbox;
 mod inlets;
 mod live;
 mod pattern;
@@ -14,10 +15,11 @@ mod window;
 use std::sync::Arc;
 
 pub use expand::{check_pairing, expand};
+pub use inbox::{Inbox, Transcript};
 pub use live::{Endpoint, Feed, Gate, Matcher, Matching, Operations, Pace, Stop, Transport};
 pub use pattern::{Events, Mode, Pattern};
 pub use tables::table_per_window;
-pub use time::{Clock, EventTime, MICROS_PER_SECOND, MOST_MICROS, Notation, Sequence};
+pub use time::{Clock, EventTime, MICROS_PER_SECOND, MOST_MICROS, NO_TIME, Notation, Sequence};
 pub use window::{Bound, Extent, Window};
 
 use crate::primitive::{Node, Primitive};

@@ -4,7 +4,7 @@ use crate::builtins;
 use crate::diagnostic::{ScriptFault, Span};
 use crate::expr::Expr;
 use crate::fault::Fault;
-use crate::function::{Function, Outcome};
+use crate::function::Function;
 use crate::primitive::Node;
 use crate::stream::{Pace, window};
 use crate::types::Gives;
@@ -14,6 +14,10 @@ pub const MICROS_PER_SECOND: i64 = 1_000_000;
 
 /// The longest duration, about 36,000 years. Times go up to four times this, so that no sum overflows.
 pub const MOST_MICROS: i64 = 1 << 60;
+
+/// What is wrong with a row that cannot be placed in time.
+pub const NO_TIME: &str =
+    "the row's time is null, or neither a date nor a number in range; filter such rows out first";
 
 /// Where times come from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -66,14 +70,20 @@ impl Sequence {
         input.project([place.into(), Expr::columns(0..width), vec![is_date]].concat())
     }
 
-    /// Rows without a time are dropped, with a warning.
+    /// A row without a time is a data fault. On a socket it goes on to the gate, which knows its line and rejects it.
     pub fn by_event_time(input: &Node, on: EventTime) -> Sequence {
         let EventTime { value, notation, to_date, lateness, span } = on;
         let (width, cast) = (input.width(), to_date.fingerprint());
+        let meets_gate = input.pace() != Pace::Fixed && input.window().is_none();
         let time = Function::new("event_time", 1..=1, "A time in microseconds", move |it| {
-            event_time(it[0], notation, &to_date)
+            match event_time(it[0], notation, &to_date) {
+                Some(micros) => Ok(Value::Int(micros)),
+                None if meets_gate => Ok(Value::Null),
+                None => Err(Fault::new(NO_TIME).with_example(it[0]).fatal()),
+            }
         });
-        let time = time.depending_on(format!("{notation:?}{cast}"));
+        let time = if meets_gate { time } else { time.may_fail() };
+        let time = time.depending_on(format!("{notation:?}{cast}{meets_gate}"));
         let is_date = match notation {
             Notation::Either => {
                 let test = Function::new("is_date", 1..=1, "Whether a time is no number", |it| {
@@ -86,7 +96,7 @@ impl Sequence {
         };
         let place = [Expr::Call(time, Expr::columns([width]), span), Expr::NULL];
         let rows = Sequence::laid_out(&input.extend(vec![value]), place, width, is_date);
-        let rows = rows.filter(builtins::not_null(Expr::Column(0)));
+        let rows = if meets_gate { rows } else { rows.filter(builtins::not_null(Expr::Column(0))) };
         Sequence { rows, clock: Clock::Event { lateness }, notation }
     }
 
@@ -121,7 +131,7 @@ impl Sequence {
 }
 
 #[inline]
-fn event_time(value: &Value, notation: Notation, to_date: &Function) -> Outcome {
+fn event_time(value: &Value, notation: Notation, to_date: &Function) -> Option<i64> {
     let unit = if let Notation::Count(unit) = notation { unit } else { MICROS_PER_SECOND };
     let scaled =
         |count: f64| Some((count * unit as f64).round()).filter(|it| it.is_finite()).map(|it| it as i64);
@@ -139,16 +149,11 @@ fn event_time(value: &Value, notation: Notation, to_date: &Function) -> Outcome 
     };
     let micros = match value {
         Value::Int(count) => count.checked_mul(unit),
-        Value::Null | Value::Missing => return Err(Fault::new("a row was dropped because its time is null")),
+        Value::Null | Value::Missing => None,
         Value::Text(text) => of_text(text.as_bytes()),
         Value::Bytes(bytes) => of_text(bytes),
         Value::Date(_) | Value::Zoned(..) => of_date(value),
         other => number::to_double(other).and_then(scaled),
     };
-    micros.filter(|micros| (-4 * MOST_MICROS..=4 * MOST_MICROS).contains(micros)).map(Value::Int).ok_or_else(
-        || {
-            Fault::new("a row was dropped because its time is no date, or no number in range")
-                .with_example(value)
-        },
-    )
+    micros.filter(|micros| (-4 * MOST_MICROS..=4 * MOST_MICROS).contains(micros))
 }

@@ -10,12 +10,12 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use answers::Kernel;
+use freshet_ops_stream::zmtp::{Frames, Hub, SocketType};
 pub use install::install;
 use serde::Deserialize;
 use serde_json::{Value, json};
 use tokio::sync::mpsc;
 use wire::{Request, Wire};
-use zeromq::{PubSocket, RepSocket, RouterSocket, Socket, SocketRecv, SocketSend, ZmqMessage};
 
 use super::Failure;
 use super::session::{Canceller, Session};
@@ -37,21 +37,19 @@ struct Connection {
 }
 
 impl Connection {
-    async fn bind<S: Socket>(&self, port: u16) -> Result<S, Failure> {
-        let (mut socket, separator) = (S::new(), if self.transport == "ipc" { '-' } else { ':' });
+    async fn bind(&self, port: u16, kind: SocketType) -> Result<Hub, Failure> {
+        let separator = if self.transport == "ipc" { '-' } else { ':' };
         let address = format!("{}://{}{separator}{port}", self.transport, self.ip);
-        socket
-            .bind(&address)
+        Hub::bind(&address, kind)
             .await
-            .map_err(|error| Failure::run(format!("cannot listen on {address}: {error}")))?;
-        Ok(socket)
+            .map_err(|error| Failure::run(format!("cannot listen on {address}: {error}")))
     }
 }
 
 struct Broadcast {
     /// The id of the display that it updates.
     updates: Option<String>,
-    message: ZmqMessage,
+    message: Frames,
 }
 
 /// Sends to every front end.
@@ -71,19 +69,19 @@ impl Publisher {
         self.publish(request, "status", json!({"execution_state": state}));
     }
 
-    async fn next_request(&self, socket: &mut RouterSocket) -> Request {
+    async fn next_request(&self, socket: &mut Hub) -> Request {
         loop {
-            // A front end that goes away, or cannot sign, must not end the kernel.
-            match socket.recv().await.ok().and_then(|message| self.wire.decode(&message)) {
-                Some(request) => return request,
-                None => tokio::time::sleep(Duration::from_millis(1)).await,
+            // A front end that cannot sign must not end the kernel.
+            if let Some(request) = self.wire.decode(&socket.receive().await) {
+                return request;
             }
         }
     }
 
-    async fn finish(&self, socket: &mut RouterSocket, request: &Request, reply: Option<Value>) {
+    async fn finish(&self, socket: &mut Hub, request: &Request, reply: Option<Value>) {
         if let Some(reply) = reply {
-            let _ = socket.send(self.wire.reply(request, &reply)).await;
+            socket.reply(self.wire.reply(request, &reply));
+            let _ = tokio::time::timeout(MOMENT, socket.serve_until(Hub::is_sent)).await;
         }
         self.status(request, "idle");
     }
@@ -109,19 +107,18 @@ pub fn run(session: Session, connection_file: &Path) -> Result<(), Failure> {
 }
 
 async fn serve(session: Session, connection: &Connection) -> Result<(), Failure> {
-    let (shell, control) =
-        (connection.bind(connection.shell_port).await?, connection.bind(connection.control_port).await?);
-    let _stdin: RouterSocket = connection.bind(connection.stdin_port).await?;
-    let iopub: PubSocket = connection.bind(connection.iopub_port).await?;
-    let mut heart: RepSocket = connection.bind(connection.hb_port).await?;
+    let shell = connection.bind(connection.shell_port, SocketType::Router).await?;
+    let control = connection.bind(connection.control_port, SocketType::Router).await?;
+    let mut stdin = connection.bind(connection.stdin_port, SocketType::Router).await?;
+    let iopub = connection.bind(connection.iopub_port, SocketType::Pub).await?;
+    let mut heart = connection.bind(connection.hb_port, SocketType::Rep).await?;
+    tokio::spawn(async move { stdin.serve().await });
     let (queue, broadcasts) = mpsc::unbounded_channel();
     tokio::spawn(serve_iopub(iopub, broadcasts));
     tokio::spawn(async move {
         loop {
-            match heart.recv().await {
-                Ok(beat) => _ = heart.send(beat).await,
-                Err(_) => tokio::time::sleep(MOMENT).await,
-            }
+            let beat = heart.receive().await;
+            heart.reply(beat);
         }
     });
     let publisher = Publisher { wire: Arc::new(Wire::new(&connection.key)), queue };
@@ -140,18 +137,26 @@ async fn serve(session: Session, connection: &Connection) -> Result<(), Failure>
 }
 
 /// Windows can close faster than a browser can draw them, so an update that is already outdated is left out.
-async fn serve_iopub(mut socket: PubSocket, mut queue: mpsc::UnboundedReceiver<Broadcast>) {
+async fn serve_iopub(mut socket: Hub, mut queue: mpsc::UnboundedReceiver<Broadcast>) {
     let mut waiting = Vec::new();
-    while queue.recv_many(&mut waiting, usize::MAX).await > 0 {
+    while serving(&mut socket, queue.recv_many(&mut waiting, usize::MAX)).await > 0 {
         let latest: HashMap<_, _> = waiting.iter().map(|it| it.updates.clone()).zip(0..).collect();
         for (Broadcast { updates, message }, place) in waiting.drain(..).zip(0..) {
             if updates.is_none() || latest[&updates] == place {
-                let _ = socket.send(message).await;
+                socket.publish(message);
             }
         }
         if latest.keys().any(Option::is_some) {
-            tokio::time::sleep(MOMENT).await;
+            serving(&mut socket, tokio::time::sleep(MOMENT)).await;
         }
+    }
+}
+
+/// Awaits the work, while the socket goes on sending, accepting peers and answering their heartbeats.
+async fn serving<T>(socket: &mut Hub, work: impl Future<Output = T>) -> T {
+    tokio::select! {
+        never = socket.serve() => match never {},
+        result = work => result,
     }
 }
 
@@ -164,7 +169,7 @@ async fn orphaned() {
     }
 }
 
-async fn serve_control(mut socket: RouterSocket, canceller: &Canceller, publisher: &Publisher) {
+async fn serve_control(mut socket: Hub, canceller: &Canceller, publisher: &Publisher) {
     loop {
         let request = publisher.next_request(&mut socket).await;
         publisher.status(&request, "busy");
@@ -178,7 +183,7 @@ async fn serve_control(mut socket: RouterSocket, canceller: &Canceller, publishe
     }
 }
 
-async fn serve_shell(mut socket: RouterSocket, mut kernel: Kernel, publisher: &Publisher) {
+async fn serve_shell(mut socket: Hub, mut kernel: Kernel, publisher: &Publisher) {
     // What was already waiting when a cell failed.
     let mut overtaken = VecDeque::new();
     loop {
@@ -192,7 +197,9 @@ async fn serve_shell(mut socket: RouterSocket, mut kernel: Kernel, publisher: &P
             let reply = kernel.answer(&asked, is_overtaken);
             (kernel, reply)
         };
-        let Ok((returned, reply)) = tokio::task::spawn_blocking(answer).await else { return };
+        let Ok((returned, reply)) = serving(&mut socket, tokio::task::spawn_blocking(answer)).await else {
+            return;
+        };
         kernel = returned;
         if reply.as_ref().is_some_and(|it| it["status"] == "error")
             && request.content["stop_on_error"] != false

@@ -3,10 +3,10 @@
 use std::hash::{BuildHasher, RandomState};
 use std::sync::atomic::{AtomicU64, Ordering};
 
+use freshet_ops_stream::zmtp::Frames;
 use hmac::{Hmac, KeyInit, Mac};
 use serde_json::{Value, json};
 use sha2::Sha256;
-use zeromq::ZmqMessage;
 
 pub const PROTOCOL_VERSION: &str = "5.3";
 const DELIMITER: &[u8] = b"<IDS|MSG>";
@@ -48,8 +48,7 @@ impl Wire {
     }
 
     /// None if it is malformed, or its signature is wrong.
-    pub fn decode(&self, message: &ZmqMessage) -> Option<Request> {
-        let frames = Vec::from_iter(message.iter().map(|frame| frame.to_vec()));
+    pub fn decode(&self, frames: &[Vec<u8>]) -> Option<Request> {
         let (routes, rest) = frames.split_at(frames.iter().position(|frame| frame == DELIMITER)?);
         let (signature, parts) = (rest.get(1)?, rest.get(2..6)?);
         if !self.key.is_empty() {
@@ -61,15 +60,15 @@ impl Wire {
         Some(Request { routes: routes.to_vec(), header, content })
     }
 
-    pub fn reply(&self, request: &Request, content: &Value) -> ZmqMessage {
+    pub fn reply(&self, request: &Request, content: &Value) -> Frames {
         self.encode(request.routes.clone(), request, &request.kind().replace("_request", "_reply"), content)
     }
 
-    pub fn broadcast(&self, request: &Request, kind: &str, content: &Value) -> ZmqMessage {
+    pub fn broadcast(&self, request: &Request, kind: &str, content: &Value) -> Frames {
         self.encode(vec![kind.into()], request, kind, content)
     }
 
-    fn encode(&self, routes: Vec<Vec<u8>>, parent: &Request, kind: &str, content: &Value) -> ZmqMessage {
+    fn encode(&self, routes: Vec<Vec<u8>>, parent: &Request, kind: &str, content: &Value) -> Frames {
         let header = json!({
             "msg_id": self.new_id(),
             "session": self.session,
@@ -82,11 +81,7 @@ impl Wire {
         let digest = self.mac(&parts).finalize().into_bytes();
         let signature =
             String::from_iter(digest.iter().filter(|_| !self.key.is_empty()).map(|it| format!("{it:02x}")));
-        let frames = routes.into_iter().chain([DELIMITER.to_vec(), signature.into_bytes()]).chain(parts);
-        let mut frames = frames.map(ZmqMessage::from);
-        let mut message = frames.next().expect("there are six frames at least");
-        frames.flat_map(ZmqMessage::into_vec).for_each(|frame| message.push_back(frame));
-        message
+        routes.into_iter().chain([DELIMITER.to_vec(), signature.into_bytes()]).chain(parts).collect()
     }
 }
 
@@ -106,6 +101,6 @@ mod tests {
         assert_eq!((accepted.kind(), &accepted.content["code"]), ("x_reply", &json!("DUMP a;")));
         assert!(Wire::new("key").decode(&signed("other")).is_none());
         assert!(Wire::new("key").decode(&signed("")).is_none());
-        assert!(Wire::new("key").decode(&ZmqMessage::from("<IDS|MSG>")).is_none());
+        assert!(Wire::new("key").decode(&[DELIMITER.to_vec()]).is_none());
     }
 }

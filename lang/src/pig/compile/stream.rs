@@ -7,7 +7,7 @@ use freshet_plan::primitive::{Primitive, Step};
 use freshet_plan::stream::{
     Endpoint, EventTime, Events, MICROS_PER_SECOND, Notation, Operations, Pace, Sequence, Window,
 };
-use freshet_plan::{Expr, Fingerprint, Node, ScriptFault, Span, builtins};
+use freshet_plan::{Expr, Fingerprint, Node, ScriptFault, Span};
 
 use super::Compiler;
 use super::storage_functions::Storage;
@@ -111,35 +111,31 @@ impl Compiler<'_> {
 
     fn socket_read(&self, socket: &Socket, declared: Option<&Schema>) -> Result<Relation> {
         let span = &socket.address.span;
-        let read = |format| -> Result<Node> {
-            let source = (self.streams(span)?.source)(self.host, socket.endpoint(), format);
+        let read = |format, decoder| -> Result<Node> {
+            let source = (self.streams(span)?.source)(self.host, socket.endpoint(), format, decoder);
             Ok(Node::source(source.map_err(|message| ScriptFault::new(span, message))?, span))
         };
         let (node, fields) = match self.socket_format(socket)? {
             Format::Delimited(delimiter) => {
-                let node =
-                    read(ReadFormat::Delimited { delimiter, width: declared.map(|fields| fields.len()) })?;
+                let node = read(
+                    ReadFormat::Delimited { delimiter, width: declared.map(|fields| fields.len()) },
+                    None,
+                )?;
                 let fields = node.columns().into_iter().map(|it| Typed::new(it, Type::Bytearray)).collect();
                 (
                     node,
                     if declared.is_some() { Fields::Known(fields) } else { Fields::Unknown(Expr::Column(0)) },
                 )
             }
-            Format::Lines => {
-                (read(ReadFormat::Lines)?, Fields::Known(vec![Typed::new(Expr::Column(0), Type::Chararray)]))
-            }
+            Format::Lines => (
+                read(ReadFormat::Lines, None)?,
+                Fields::Known(vec![Typed::new(Expr::Column(0), Type::Chararray)]),
+            ),
             Format::Triples => {
-                let triples = read(ReadFormat::Lines)?.project(vec![self.library().call(
-                    "(rdf triple)",
-                    Expr::columns([0]),
-                    span,
-                )?]);
+                let triples = read(ReadFormat::Lines, self.library().0.function("(rdf triple)").cloned())?;
                 let schema =
                     ["subject", "predicate", "object"].map(|name| Field::named(name, Type::Chararray)).into();
-                (
-                    triples.filter(builtins::not_null(Expr::Column(0))),
-                    Fields::of_tuple(Expr::Column(0), Some(&schema), true),
-                )
+                (triples, Fields::of_tuple(Expr::Column(0), Some(&schema), true))
             }
         };
         let fields = match declared {
