@@ -37,7 +37,12 @@ pub fn put_signed(number: i64, out: &mut Vec<u8>) {
 
 #[inline]
 pub fn take_signed(bytes: &mut &[u8]) -> i64 {
-    let zigzag = take(bytes);
+    signed(take(bytes))
+}
+
+/// Gives the number that [`put_signed`] wrote as this one.
+#[inline]
+pub fn signed(zigzag: u64) -> i64 {
     (zigzag >> 1) as i64 ^ -((zigzag & 1) as i64)
 }
 
@@ -69,4 +74,11 @@ pub fn take_bytes<'a>(bytes: &mut &'a [u8]) -> &'a [u8] {
     let (content, rest) = bytes.split_at(len);
     *bytes = rest;
     content
+}
+
+/// As [`take_bytes`], for bytes that may be cut short.
+#[inline]
+pub fn take_bytes_checked<'a>(bytes: &mut &'a [u8]) -> Option<&'a [u8]> {
+    let len = usize::try_from(take_checked(bytes)?).ok()?;
+    bytes.split_off(..len)
 }

@@ -78,7 +78,8 @@ impl Channel {
                 Err(error) if error.kind() != ErrorKind::WouldBlock => return Err(error),
                 Err(_) if !sealed.is_empty() => {
                     tls.read_tls(sealed)?;
-                    tls.process_new_packets().map_err(|_| refusal("sent bytes that were altered on the way"))?;
+                    tls.process_new_packets()
+                        .map_err(|_| refusal("sent bytes that were altered on the way"))?;
                 }
                 _ => break,
             }
@@ -156,6 +157,11 @@ impl Read for Until<'_> {
 impl Write for Until<'_> {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         self.socket.write(bytes)
+    }
+
+    /// A handshake that fails gets one last write, which must carry all records up to the alert.
+    fn write_vectored(&mut self, records: &[io::IoSlice]) -> io::Result<usize> {
+        self.socket.write_vectored(records)
     }
 
     fn flush(&mut self) -> io::Result<()> {

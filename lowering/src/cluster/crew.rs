@@ -9,17 +9,17 @@ use std::time::Duration;
 use freshet_plan::{Fingerprint, RunError, Span};
 
 use super::link::Receiver;
-use super::protocol::{FeedOrder, FileFacts, Order, Reply, WorkOrder, plan_fingerprint};
+use super::protocol::{FeedOrder, FileFacts, Order, Reply, WorkOrder, plan_fingerprint, take_rows};
 use super::secret::new_job_key;
 use super::summon::Member;
 use super::{Cluster, Members, heartbeat, silence};
 use crate::feed::{Progress, SourceFeed, Work};
 use crate::graph::Blueprint;
 use crate::index::{Layer, LayerBuilder, Update};
+use crate::parallel;
 use crate::state::{Diary, Resumption};
 use crate::store::Generations;
 use crate::workers::Yield;
-use crate::{parallel, varint};
 
 /// When one member is lost, the others soon say so. This is how long the submitter waits to learn it at first hand.
 const GRACE: Duration = Duration::from_millis(300);
@@ -180,6 +180,8 @@ impl Crew {
         let no_rows = || Yield { gathered: vec![Layer::default(); self.outputs], ..Yield::default() };
         let mut gathered = BTreeMap::<_, LayerBuilder>::new();
         self.hear_from_all(|member, reply, attachment| {
+            let garbled =
+                || RunError::new(format!("{} sent a message that is cut short", self.members[member].name));
             match reply {
                 Reply::Progress(bytes, rows) => {
                     read[member] = (bytes, rows);
@@ -187,17 +189,15 @@ impl Crew {
                     progress(Progress { bytes, rows, ..SourceFeed::progress(feeds) });
                 }
                 Reply::Rows { worker, output } => {
-                    let (rows, mut rest) =
-                        (gathered.entry(((member, worker), output)).or_default(), &attachment[..]);
-                    while !rest.is_empty() {
-                        let key = varint::take_bytes(&mut rest);
-                        rows.push(Update { key, value: &[], copies: varint::take_signed(&mut rest) });
-                    }
+                    let rows = gathered.entry(((member, worker), output)).or_default();
+                    take_rows(&attachment, |key, copies| rows.push(Update { key, value: &[], copies }))
+                        .ok_or_else(garbled)?;
                 }
                 Reply::Diary(function) => {
-                    self.state.iter().for_each(|state| {
-                        state.memos[&Fingerprint(function)].add_diary(Diary::decode(&attachment))
-                    });
+                    let diary = Diary::decode(&attachment).ok_or_else(garbled)?;
+                    if let Some(state) = &self.state {
+                        state.memos[&Fingerprint(function)].add_diary(diary);
+                    }
                 }
                 Reply::Done { faults, runs, logged } => {
                     let result = yields.entry((member, 0)).or_insert_with(no_rows);

@@ -75,7 +75,8 @@ impl Door {
     }
 
     fn call(&self, address: SocketAddr, purpose: Purpose, deadline: Instant) -> io::Result<Channel> {
-        let mut channel = Channel::call(TcpStream::connect_timeout(&address, self.timeout)?, &self.key, deadline)?;
+        let mut channel =
+            Channel::call(TcpStream::connect_timeout(&address, self.timeout)?, &self.key, deadline)?;
         channel.write_all(purpose.map(u16::to_le_bytes).as_flattened())?;
         channel.socket().set_read_timeout(None).map(|()| channel)
     }
@@ -139,10 +140,7 @@ struct Watched {
 }
 
 impl Watched {
-    fn attempt(
-        &mut self,
-        mut transfer: impl FnMut(&mut Channel) -> io::Result<usize>,
-    ) -> io::Result<usize> {
+    fn attempt(&mut self, mut transfer: impl FnMut(&mut Channel) -> io::Result<usize>) -> io::Result<usize> {
         let error = loop {
             match transfer(&mut self.stream) {
                 Ok(0) => break io::ErrorKind::UnexpectedEof.into(),

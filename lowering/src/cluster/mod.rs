@@ -9,6 +9,8 @@
 mod channel;
 mod crew;
 mod daemon;
+#[cfg(feature = "fuzz")]
+pub mod fuzz;
 mod link;
 mod member;
 mod mesh;
@@ -66,7 +68,9 @@ fn heartbeat(timeout: Duration) -> Duration {
 
 /// Why a link counts as lost, in words that follow the peer's name.
 fn silence(error: &std::io::Error, timeout: Duration) -> String {
-    use std::io::ErrorKind::{BrokenPipe, ConnectionReset, PermissionDenied, TimedOut, UnexpectedEof, WouldBlock};
+    use std::io::ErrorKind::{
+        BrokenPipe, ConnectionReset, PermissionDenied, TimedOut, UnexpectedEof, WouldBlock,
+    };
     match error.kind() {
         WouldBlock | TimedOut => format!("has not answered for {} s", timeout.as_secs_f64()),
         UnexpectedEof | ConnectionReset | BrokenPipe => "has gone away".to_owned(),

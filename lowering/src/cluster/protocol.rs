@@ -15,6 +15,7 @@ use crate::graph::View;
 use crate::lookups::Lookups;
 use crate::state::{JobRecord, LogEntries};
 use crate::store::{Extent, Generations, RunFile};
+use crate::varint;
 
 #[derive(Serialize, Deserialize)]
 pub enum Order {
@@ -107,6 +108,17 @@ impl From<&InputFile> for FileFacts {
     }
 }
 
+/// Hands on each row that is attached to [`Reply::Rows`], with its copies. It gives none if they are cut short.
+pub fn take_rows(mut attachment: &[u8], mut take: impl FnMut(&[u8], i64)) -> Option<()> {
+    while !attachment.is_empty() {
+        take(
+            varint::take_bytes_checked(&mut attachment)?,
+            varint::signed(varint::take_checked(&mut attachment)?),
+        );
+    }
+    Some(())
+}
+
 /// Equal only if two processes would build the same dataflow.
 pub fn plan_fingerprint(outputs: &[Output]) -> u128 {
     crate::state::output_names(outputs).into_iter().fold(Fingerprint::default(), Fingerprint::then).0
@@ -150,5 +162,24 @@ impl Reply {
     pub fn failed(error: &RunError, is_about_member: bool, damage: Option<&str>) -> Reply {
         let (message, span) = (error.message.clone(), error.span.as_ref().map(SentSpan::from));
         Reply::Failed { message, span, is_about_member, damage: damage.map(str::to_owned) }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::state::Diary;
+
+    #[test]
+    fn an_attachment_that_is_cut_short_is_refused() {
+        let mut rows = Vec::new();
+        assert_eq!(take_rows(b"\x02ab\x03", |row, copies| rows.push((row.to_vec(), copies))), Some(()));
+        assert_eq!(rows, [(b"ab".to_vec(), -2)]);
+        for attachment in [&b"\x02a"[..], b"\x02ab", b"\x02ab\x80"] {
+            assert!(take_rows(attachment, |_, _| ()).is_none());
+        }
+        assert!(
+            Diary::decode(b"\x01\x01").is_none() && Diary::decode(b"\x01\x01\x01\x01k\x09\x00").is_none()
+        );
     }
 }

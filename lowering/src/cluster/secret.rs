@@ -9,7 +9,7 @@ use std::sync::Arc;
 use ring::rand::{SecureRandom, SystemRandom};
 use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
 use rustls::client::{AlwaysResolvesClientRawPublicKeys, Resumption};
-use rustls::crypto::ring::{cipher_suite, default_provider, sign};
+use rustls::crypto::ring::{cipher_suite, sign};
 use rustls::crypto::{CryptoProvider, WebPkiSupportedAlgorithms, verify_tls13_signature_with_raw_key};
 use rustls::pki_types::{CertificateDer, ServerName, SubjectPublicKeyInfoDer, UnixTime};
 use rustls::server::AlwaysResolvesServerRawPublicKeys;
@@ -67,7 +67,11 @@ impl Secret {
         let own = Arc::new(CertifiedKey::new(vec![public.to_vec().into()], key));
 
         let cipher_suites = vec![cipher_suite::TLS13_AES_128_GCM_SHA256];
-        let provider = Arc::new(CryptoProvider { cipher_suites, ..default_provider() });
+        #[allow(
+            deprecated,
+            reason = "ring lacks post-quantum key exchange, but builds far faster than aws-lc"
+        )]
+        let provider = Arc::new(CryptoProvider { cipher_suites, ..rustls::crypto::ring::default_provider() });
         let same = Arc::new(SameKey { public, algorithms: provider.signature_verification_algorithms });
         let mut client = ClientConfig::builder_with_provider(Arc::clone(&provider))
             .with_protocol_versions(&[&TLS13])

@@ -107,6 +107,18 @@ impl Updates {
     }
 }
 
+#[cfg(feature = "fuzz")]
+impl Updates {
+    /// Decodes the bytes as a message behind its checksum, which no fuzzer could guess, and also as the content of one.
+    pub fn decode_unsummed(bytes: &[u8]) {
+        let framed = bytes
+            .split_first()
+            .map(|(count, rest)| Updates { count: usize::from(*count), bytes: rest.to_vec() });
+        let decoded = [Updates::decode_checked(bytes), framed.and_then(|it| Updates::decode(&it.encode()))];
+        decoded.iter().flatten().for_each(|updates| assert_eq!(updates.iter().count(), updates.len()));
+    }
+}
+
 /// None if one of them reaches past the end.
 fn count_whole_updates(mut bytes: &[u8]) -> Option<u64> {
     let mut count = 0;

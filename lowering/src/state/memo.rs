@@ -87,18 +87,17 @@ impl Diary {
         bytes
     }
 
-    pub fn decode(mut bytes: &[u8]) -> Diary {
-        let has_retried = varint::take(&mut bytes) == 1;
-        let (calls, time) = (varint::take(&mut bytes), Duration::from_nanos(varint::take(&mut bytes)));
-        let findings =
-            serde_json::from_slice(varint::take_bytes(&mut bytes)).expect("a member has encoded them");
+    /// Gives none if the bytes are no diary.
+    pub fn decode(mut bytes: &[u8]) -> Option<Diary> {
+        let [has_retried, calls, nanos] = [(); 3].map(|()| varint::take_checked(&mut bytes));
+        let (has_retried, calls, time) = (has_retried? == 1, calls?, Duration::from_nanos(nanos?));
+        let findings = serde_json::from_slice(varint::take_bytes_checked(&mut bytes)?).ok()?;
         let mut outcomes = Vec::new();
         while !bytes.is_empty() {
-            let (key, outcome) =
-                (Row::new(varint::take_bytes(&mut bytes)), Row::new(varint::take_bytes(&mut bytes)));
-            outcomes.push((key, outcome, varint::take_signed(&mut bytes)));
+            let [key, outcome] = [(); 2].map(|()| varint::take_bytes_checked(&mut bytes).map(Row::new));
+            outcomes.push((key?, outcome?, varint::signed(varint::take_checked(&mut bytes)?)));
         }
-        Diary { outcomes, calls, time, findings, has_retried, ..Diary::default() }
+        Some(Diary { outcomes, calls, time, findings, has_retried, ..Diary::default() })
     }
 
     fn is_worth_keeping(&self, function: &Function) -> bool {

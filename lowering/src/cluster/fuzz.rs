@@ -1,0 +1,33 @@
+//! Opens the decoders of the cluster's messages to the fuzz target.
+
+use std::io::Cursor;
+
+use freshet_plan::{Span, Tally};
+
+use super::link::Receiver;
+use super::protocol::{Order, Reply, take_rows};
+use crate::index::Updates;
+use crate::state::Diary;
+
+/// The first byte picks the decoder.
+pub fn decode(input: &[u8]) {
+    match input {
+        [b'l', bytes @ ..] => receive(bytes.to_vec()),
+        [b'j', json @ ..] => receive([&(json.len() as u64).to_le_bytes(), &[0; 8], json].concat()),
+        [b'a', attachment @ ..] => _ = (take_rows(attachment, |_, _| ()), Diary::decode(attachment)),
+        [b'u', bytes @ ..] => Updates::decode_unsummed(bytes),
+        _ => {}
+    }
+}
+
+fn receive(bytes: Vec<u8>) {
+    let _ = Receiver::new(Cursor::new(bytes.clone())).receive::<Order>();
+    let spans = match Receiver::new(Cursor::new(bytes)).receive() {
+        Ok((Reply::Failed { span, .. }, _)) => Vec::from_iter(span.map(Span::from)),
+        Ok((Reply::Done { faults, .. }, _)) => {
+            faults.into_iter().map(|(_, it)| Tally::from(it).span).collect()
+        }
+        _ => Vec::new(),
+    };
+    spans.iter().for_each(|span| _ = freshet_plan::RunError::new(span.text()).at(span).to_string());
+}
