@@ -205,7 +205,8 @@ fn strangers_are_turned_away_and_disturb_nothing() {
 /// Passes one connection on to the daemon, and notes all bytes. It flips the byte at `flipped` of the replies.
 fn relay(daemon: &Daemon, flipped: usize) -> (String, Arc<Mutex<Vec<u8>>>) {
     let (listener, seen) = (TcpListener::bind("127.0.0.1:0").unwrap(), Arc::new(Mutex::new(Vec::new())));
-    let (ends, address) = ((listener.local_addr().unwrap().to_string(), Arc::clone(&seen)), daemon.address.clone());
+    let (ends, address) =
+        ((listener.local_addr().unwrap().to_string(), Arc::clone(&seen)), daemon.address.clone());
     let pump = move |mut from: &TcpStream, mut to: &TcpStream, flipped: usize| {
         let (mut bytes, mut passed) = ([0; 4096], 0);
         while let Ok(count @ 1..) = from.read(&mut bytes) {
@@ -231,10 +232,13 @@ fn relay(daemon: &Daemon, flipped: usize) -> (String, Arc<Mutex<Vec<u8>>>) {
 #[test]
 fn a_relay_can_neither_read_nor_alter_a_row() {
     let rows = String::from_iter((0..5000).map(|number| format!("confidential row {number}\n")));
-    let script = "$a = read lines from 'in'; $a = filter $a where $a != 'confidential script'; write $a to 'out.txt';";
+    let script =
+        "$a = read lines from 'in'; $a = filter $a where $a != 'confidential script'; write $a to 'out.txt';";
     let sandbox = Sandbox::with(&[("in", &rows), ("copy.meteor", script), ("secret", SECRET)]);
     let daemon = Daemon::start(sandbox.command(&[]));
-    let run = |address: &str| sandbox.freshet(&["run", "copy.meteor", "--cluster", address, "--secret-file=secret"]);
+    let run = |address: &str| {
+        sandbox.freshet(&["run", "copy.meteor", "--cluster", address, "--secret-file=secret"])
+    };
 
     let (address, _) = relay(&daemon, rows.len() / 2);
     assert_one_error(&run(&address), &format!("worker {address} sent bytes that were altered on the way"));

@@ -1,0 +1,141 @@
+//! Compiles scripts for the fuzz targets of both grammars, against a host that touches nothing outside the process.
+
+use std::collections::BTreeSet;
+use std::path::Path;
+use std::sync::{Arc, LazyLock};
+
+use freshet_lang::Session;
+use freshet_plan::format::{ReadFormat, WriteFormat};
+use freshet_plan::rules::{self, Preparation};
+use freshet_plan::sink::{Draft, Encoder, Sink};
+use freshet_plan::source::{Chunk, Cut, InputFile, Source};
+use freshet_plan::user_code::Dialect;
+use freshet_plan::{
+    ColumnPath, Fingerprint, Host, Registry, RunError, Script, ScriptFault, Text, Value, stream,
+};
+
+/// The engine compiles on a stack of this size too.
+const STACK_BYTES: usize = 256 << 20;
+
+static REGISTRY: LazyLock<Registry> = LazyLock::new(|| {
+    let mut registry = Registry::default();
+    registry.add(freshet_ops_core::pig_package());
+    registry.add(freshet_ops_core::core_package());
+    registry.add(freshet_ops_stream::package());
+    registry
+});
+
+/// Parses, plans and optimises the script, or words its fault. The plan is never run.
+pub fn compile(dialect: Dialect, text: &str) {
+    let script = Arc::new(Script { name: "script".to_owned(), text: text.to_owned() });
+    let work = move || plan(dialect, &script).map_err(|fault| fault.to_string());
+    let _ = std::thread::Builder::new().stack_size(STACK_BYTES).spawn(work).unwrap().join().unwrap();
+}
+
+fn plan(dialect: Dialect, script: &Arc<Script>) -> Result<(), ScriptFault> {
+    let mut session = Session::new(&[], &REGISTRY, &Nowhere)?;
+    session.add(dialect, script)?;
+    let mut outputs = session.take_plan().outputs;
+    stream::expand(&mut outputs)?;
+    rules::prepare(&mut outputs, Preparation { optimize: true, incremental: false });
+    Ok(())
+}
+
+/// It has no files. By default a host runs no commands and no user code either.
+struct Nowhere;
+
+impl Host for Nowhere {
+    fn source(&self, location: &str, format: ReadFormat) -> Result<Arc<dyn Source>, String> {
+        Ok(Arc::new(Place { name: format!("{location} {format:?}"), width: width_of(&format) }))
+    }
+
+    fn sink(&self, location: Option<&str>, _: WriteFormat) -> Result<Arc<dyn Sink>, String> {
+        Ok(Arc::new(Place { name: format!("{location:?}"), width: 0 }))
+    }
+
+    fn read_text(&self, _: &Path) -> Result<String, String> {
+        Err("there are no files".to_owned())
+    }
+
+    fn now(&self) -> i64 {
+        0
+    }
+
+    fn seed(&self) -> u64 {
+        0
+    }
+
+    fn max_pairs(&self) -> u64 {
+        1000
+    }
+}
+
+fn width_of(format: &ReadFormat) -> usize {
+    match format {
+        ReadFormat::Delimited { width: Some(width), .. } | ReadFormat::TabsOrCommas { width } => *width,
+        ReadFormat::Tagged { format, .. } => 1 + width_of(format),
+        _ => 1,
+    }
+}
+
+/// A source or a sink that is only ever described.
+struct Place {
+    name: String,
+    width: usize,
+}
+
+impl Source for Place {
+    fn describe(&self) -> String {
+        self.name.clone()
+    }
+
+    fn fingerprint(&self) -> Fingerprint {
+        Fingerprint::of(&self.name)
+    }
+
+    fn width(&self) -> usize {
+        self.width
+    }
+
+    fn select(&self, _: &[ColumnPath]) -> Option<Arc<dyn Source>> {
+        None
+    }
+
+    fn files(&self) -> Result<Vec<InputFile>, RunError> {
+        Ok(Vec::new())
+    }
+
+    fn cut(&self, _: &InputFile, _: Cut) -> Result<Vec<Box<dyn Chunk>>, RunError> {
+        Ok(Vec::new())
+    }
+}
+
+impl Sink for Place {
+    fn describe(&self) -> String {
+        self.name.clone()
+    }
+
+    fn fingerprint(&self) -> Fingerprint {
+        Fingerprint::of(&self.name)
+    }
+
+    fn path(&self) -> Option<&Path> {
+        None
+    }
+
+    fn needs_field_names(&self) -> bool {
+        false
+    }
+
+    fn encoder(&self, _: &BTreeSet<Text>) -> Box<dyn Encoder> {
+        unreachable!("compiling writes nothing")
+    }
+
+    fn record(&self, _: Vec<Value>) -> Value {
+        unreachable!("compiling writes nothing")
+    }
+
+    fn create(&self) -> Result<Box<dyn Draft>, RunError> {
+        unreachable!("compiling writes nothing")
+    }
+}
