@@ -1,8 +1,9 @@
-//! A file of CSV or of Pig's lines is read or refused, with the same rows however it is cut.
+//! A file of CSV or of Pig's lines is read or refused, with the same rows however it is cut, and whether
+//! or not its types are guessed from the start.
 #![no_main]
 
 use freshet_plan::format::{CsvOptions, ReadFormat};
-use freshet_plan::source::{Cut, Receiver, Source};
+use freshet_plan::source::{Cut, Inquiry, Receiver, Source, WRONG_GUESS};
 use freshet_plan::{Batch, Fault, RunError, Value};
 
 #[derive(Default)]
@@ -17,11 +18,26 @@ impl Receiver for Rows {
     fn warn(&mut self, _: Fault) {}
 }
 
-fn read(source: &dyn Source, cut: Cut) -> Result<Vec<Value>, RunError> {
-    let mut rows = Rows::default();
-    for file in source.files()? {
-        source.columns(&file)?;
-        source.cut(&file, cut)?.iter().try_for_each(|chunk| chunk.read(&mut rows))?;
+struct Manner {
+    cut: Cut,
+    may_guess: bool,
+}
+
+impl Inquiry for Manner {
+    fn may_guess(&self) -> bool {
+        self.may_guess
+    }
+
+    fn cut(&self) -> Cut {
+        self.cut
+    }
+}
+
+fn read(source: &dyn Source, manner: Manner) -> Result<Vec<Value>, RunError> {
+    let (mut files, mut rows) = (source.files()?, Rows::default());
+    source.settle(&mut files, &manner)?;
+    for file in &files {
+        source.cut(file, manner.cut)?.iter().try_for_each(|chunk| chunk.read(&mut rows))?;
     }
     Ok(rows.0)
 }
@@ -39,6 +55,10 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     };
     let file = tempfile::NamedTempFile::new().unwrap();
     std::fs::write(&file, content).unwrap();
-    let source = freshet_connectors::source(file.path().to_str().unwrap(), format).unwrap();
-    assert_eq!(read(&*source, Cut::ByRange).ok(), read(&*source, Cut::ByContent).ok());
+    let source = || freshet_connectors::source(file.path().to_str().unwrap(), format.clone()).unwrap();
+    let surveyed = read(&*source(), Manner { cut: Cut::ByContent, may_guess: false });
+    let guessed = read(&*source(), Manner { cut: Cut::ByRange, may_guess: true });
+    if !guessed.as_ref().is_err_and(|error| error.message.contains(WRONG_GUESS)) {
+        assert_eq!(guessed.ok(), surveyed.ok());
+    }
 });

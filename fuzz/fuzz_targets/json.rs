@@ -1,12 +1,14 @@
 //! The JSON parser takes what `serde_json` takes, reads back what is written, and selects what it would have built.
 #![no_main]
 
-use freshet_plan::json::{self, Parser, Selection};
+use freshet_plan::json::{self, Cause, Parser, Selection};
 use freshet_plan::{Key, Value, row};
 
 libfuzzer_sys::fuzz_target!(|text: &str| {
     let parsed = json::parse(text);
-    assert!(parsed.is_ok() || serde_json::from_str::<serde_json::Value>(text).is_err(), "{parsed:?}");
+    // A number that no type can hold is refused, where `serde_json` may round it to zero.
+    let is_malformed = parsed.as_ref().is_err_and(|error| !matches!(error.cause, Cause::Range));
+    assert!(!is_malformed || serde_json::from_str::<serde_json::Value>(text).is_err(), "{parsed:?}");
     let _ = (json::parse_verbatim(text), json::scalar_of_text(text));
 
     let (mut selected, path) = ([Value::Missing], [Key::Field("a".into())]);

@@ -86,7 +86,20 @@ fn a_row_of_a_file_needs_a_time_too() {
     let sandbox = Sandbox::with(&[("in", "1,a\n,timeless\n")]);
     let script = format!("{} u = a; {COUNT}", READ.replace("SOCKET_READ '-'", "LOAD 'in'"));
     let failed = sandbox.freshet(&["run", "-e", &script]);
-    assert!(failed.code == Some(1) && failed.stderr.contains("the row's time is null"), "{failed:?}");
+    assert!(failed.code == Some(1) && failed.stderr.contains("in:2: the row's time is null"), "{failed:?}");
+    assert_eq!(sandbox.succeed(&["run", "-e", &script, "--rejects=rejects"]).stdout, "(0,1)\n");
+    assert_eq!(listed(&sandbox), ["2 ,timeless"]);
+}
+
+#[test]
+fn data_faults_and_the_bad_lines_of_a_file_are_listed_beside_a_stream() {
+    let script = "using stream; $a = read socket from '-'; $f = read from 'f.jsonl';
+                  $b = transform $a into {k: n * 2};
+                  $j = join $b, $f where $b.k == $f.k into $f.v; write jsonl $j to '-';";
+    let (lines, file) = ("{\"n\":1}\n{\"n\":\"x\"}\n{\"n\":\"y\"}\n", "{\"k\":2,\"v\":7}\n{oops\n");
+    let sandbox = Sandbox::with(&[("s.meteor", script), ("in", lines), ("f.jsonl", file)]);
+    assert_eq!(run(&sandbox, &["s.meteor", "--rejects=rejects"]).stdout, "7\n");
+    assert_eq!(listed(&sandbox), ["2 {oops", "2 {\"n\":\"x\"}", "2 {\"n\":\"y\"}"]);
 }
 
 #[test]

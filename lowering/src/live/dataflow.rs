@@ -6,16 +6,18 @@ use std::sync::Arc;
 use freshet_plan::primitive::Primitive;
 use freshet_plan::source::Cut;
 use freshet_plan::stream::Pace;
-use freshet_plan::{Batch, Column, Faults, Fingerprint, Node, Output, Row, RunError, SortKey, Value};
+use freshet_plan::{Batch, Column, Fault, Faults, Fingerprint, Node, Output, Row, RunError, SortKey, Value};
 
 use super::forget;
+use super::rejects::Rejected;
 use crate::feed::{self, SourceFeed};
 use crate::graph::{Blueprint, View};
 use crate::lookups::Lookups;
 use crate::output::{Gathered, Layout};
 use crate::parcel::{Origin, Parcel};
-use crate::settle::Means;
+use crate::settle::{Input, Means};
 use crate::store::Base;
+use crate::verdict;
 use crate::workers::Workers;
 
 pub struct Dataflow {
@@ -23,6 +25,10 @@ pub struct Dataflow {
     layouts: Vec<Layout>,
     /// Until the first epoch.
     files: Option<Vec<SourceFeed>>,
+    /// The files too, until their rejects have been found.
+    inputs: Vec<Input>,
+    /// The rows of files that could not be read, until they are taken.
+    pub rejected: Vec<Rejected>,
     /// For each socket, the nodes that list its chunks.
     chunk_lists: HashMap<Fingerprint, Vec<Node>>,
     batches: usize,
@@ -68,7 +74,8 @@ impl Dataflow {
             old: Vec::new(),
             new: &notes,
         };
-        for feed in SourceFeed::whole(&fixed, written, &means)?.0 {
+        let (feeds, inputs) = SourceFeed::whole(&fixed, written, &means)?;
+        for feed in feeds {
             let lists = feed::chunk_lists(&outputs, &feed.node);
             files.extend(
                 lists.iter().map(|list| SourceFeed::of_chunk_list(list, View::Whole, &[], &feed.ids())),
@@ -83,6 +90,8 @@ impl Dataflow {
             )?,
             layouts,
             files: Some(files),
+            inputs,
+            rejected: Vec::new(),
             chunk_lists,
             batches: 0,
             forgets: nodes.iter().any(forget::is_forgetful),
@@ -115,7 +124,14 @@ impl Dataflow {
         self.forget()?;
         let mut yields = self.workers.run_epoch(&Arc::new(self.files.take().unwrap_or_default()), &|_| {})?;
         self.is_to_forget = self.forgets;
-        yields.iter_mut().flat_map(|it| it.faults.drain(..)).for_each(|(_, tally)| faults.add(tally));
+        let mut tallies =
+            Vec::from_iter(yields.iter_mut().flat_map(|it| it.faults.drain(..)).map(|(_, tally)| tally));
+        let counts = Vec::from_iter(tallies.extract_if(.., |tally| tally.cause == Fault::REJECTED));
+        if let Some(span) = counts.first().map(|tally| tally.span.clone()) {
+            let rows = verdict::rejects(&mut { counts }, &std::mem::take(&mut self.inputs), &|_, _| true, 1)?;
+            self.rejected.extend(rows.into_iter().map(|row| (row, span.clone())));
+        }
+        tallies.into_iter().for_each(|tally| faults.add(tally));
         let change = |(number, layout): (usize, &Layout)| {
             let parts = Vec::from_iter(yields.iter_mut().map(|it| std::mem::take(&mut it.gathered[number])));
             let mut batches = Vec::new();

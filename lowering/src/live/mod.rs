@@ -145,12 +145,13 @@ impl Session<'_> {
             let results = self.network.advance(arrivals, now, &mut faults)?;
             rejected.extend(self.network.take_rejected());
             if !faults.is_empty() || !rejected.is_empty() {
+                let mut tallies = Vec::from_iter(std::mem::take(&mut faults).into_tallies());
+                rejected.extend(rejects::of_data_faults(&mut tallies));
                 // As when a socket fails, the rows that have come are still written.
                 if let Err(error) = self.rejects.add(std::mem::take(&mut rejected)) {
                     self.readers.failure = Some(error);
                 }
-                self.warnings =
-                    judge(self.warnings.iter().cloned().chain(std::mem::take(&mut faults).into_tallies()), &Reading::default())?;
+                self.warnings = judge(self.warnings.iter().cloned().chain(tallies), &Reading::default())?;
                 if self.is_strict {
                     verdict::refuse_warnings(&self.warnings())?;
                 }

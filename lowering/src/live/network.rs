@@ -230,14 +230,24 @@ impl Network {
         Ok(results)
     }
 
-    /// Gives the rows that the gates have turned away since it was last asked.
-    pub fn take_rejected(&mut self) -> impl Iterator<Item = Rejected> {
-        let of_matches = self.stations.iter_mut().filter_map(|(station, _)| match station {
-            Station::Matches { intake, .. } => Some(intake),
-            _ => None,
-        });
-        let gates = self.windowed.iter_mut().flat_map(|(windowed, _)| &mut windowed.gates);
-        of_matches.chain(gates.map(|gate| &mut gate.intake)).flat_map(|intake| intake.rejected.drain(..))
+    /// Gives the rows that have been turned away since it was last asked. A line that gave several rows, or reached
+    /// several gates, is given once.
+    pub fn take_rejected(&mut self) -> Vec<Rejected> {
+        let mut rows = Vec::new();
+        for (station, _) in &mut self.stations {
+            match station {
+                Station::Matches { intake, .. } => rows.append(&mut intake.rejected),
+                Station::Dataflow(dataflow, _) => rows.append(&mut dataflow.rejected),
+                _ => {}
+            }
+        }
+        for (Windowed { gates, dataflow, .. }, _) in &mut self.windowed {
+            rows.append(&mut dataflow.rejected);
+            gates.iter_mut().for_each(|gate| rows.append(&mut gate.intake.rejected));
+        }
+        rows.sort_by(|a, b| a.0.cmp(&b.0));
+        rows.dedup_by(|(a, _), (b, _)| a.line > 0 && (&a.file, a.line) == (&b.file, b.line));
+        rows
     }
 
     /// The work that can wait until the results are out.

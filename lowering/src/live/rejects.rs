@@ -3,6 +3,8 @@
 use freshet_plan::source::Reject;
 use freshet_plan::{RunError, Span, Tally, counted};
 
+use crate::culprits::Reading;
+
 /// Adds rows to the rejects file, and shows them there at once.
 pub type List<'a> = &'a dyn Fn(&[Reject]) -> Result<(), RunError>;
 
@@ -22,10 +24,9 @@ impl<'a> Rejects<'a> {
         Rejects { list, count: 0, first: None }
     }
 
-    /// Takes the rejects of one round. A line that gave several rows, or reached several gates, is listed once.
+    /// Takes the rejects of one round.
     pub fn add(&mut self, mut rows: Vec<Rejected>) -> Result<(), RunError> {
         rows.sort_by(|a, b| a.0.cmp(&b.0));
-        rows.dedup_by(|(a, _), (b, _)| a.line > 0 && (&a.file, a.line) == (&b.file, b.line));
         let Some((reject, span)) = rows.first() else { return Ok(()) };
         let Some(list) = self.list else { return Err(refusal(reject).at(span)) };
         self.first.get_or_insert_with(|| rows[0].clone());
@@ -39,6 +40,17 @@ impl<'a> Rejects<'a> {
         let (rows, first) = (counted(self.count, "row"), if self.count > 1 { ", the first" } else { "" });
         Some(Tally::once(span, format!("rejected {rows}{first} at {}: {}", place(reject), reject.reason)))
     }
+}
+
+/// Takes the records that data faults have left out from among the tallies.
+pub fn of_data_faults(tallies: &mut Vec<Tally>) -> Vec<Rejected> {
+    let rejections =
+        tallies.extract_if(.., |tally| tally.rejection().is_some()).filter(|tally| tally.count > 0);
+    let listed = |tally: Tally| {
+        let span = tally.span.clone();
+        Reading::default().rejects(&mut vec![tally]).into_iter().map(move |reject| (reject, span.clone()))
+    };
+    rejections.flat_map(listed).collect()
 }
 
 /// The error for a row that there is no file to list in.

@@ -97,7 +97,7 @@ impl WindowGate {
 /// The gates of some outputs, and the dataflow from those to these.
 pub struct Windowed {
     pub gates: Vec<WindowGate>,
-    dataflow: Dataflow,
+    pub dataflow: Dataflow,
     /// The open window of which the dataflow has rows.
     begun: Option<i64>,
 }

@@ -79,10 +79,9 @@ impl Sequence {
             match event_time(it[0], notation, &to_date) {
                 Some(micros) => Ok(Value::Int(micros)),
                 None if meets_gate => Ok(Value::Null),
-                None => Err(Fault::new(NO_TIME).with_example(it[0]).fatal()),
+                None => Err(Fault::new(NO_TIME).with_example(it[0])),
             }
         });
-        let time = if meets_gate { time } else { time.may_fail() };
         let time = time.depending_on(format!("{notation:?}{cast}{meets_gate}"));
         let is_date = match notation {
             Notation::Either => {
@@ -94,9 +93,8 @@ impl Sequence {
             }
             _ => Expr::NULL,
         };
-        let place = [Expr::Call(time, Expr::columns([width]), span), Expr::NULL];
+        let place = [Expr::Call(time, Expr::columns([width]), span.strict(!meets_gate)), Expr::NULL];
         let rows = Sequence::laid_out(&input.extend(vec![value]), place, width, is_date);
-        let rows = if meets_gate { rows } else { rows.filter(builtins::not_null(Expr::Column(0))) };
         Sequence { rows, clock: Clock::Event { lateness }, notation }
     }
 
