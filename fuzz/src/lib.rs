@@ -1,6 +1,5 @@
 //! Compiles scripts for the fuzz targets of both grammars, against a host that touches nothing outside the process.
 
-use std::collections::BTreeSet;
 use std::path::Path;
 use std::sync::{Arc, LazyLock};
 
@@ -10,9 +9,7 @@ use freshet_plan::rules::{self, Preparation};
 use freshet_plan::sink::{Draft, Encoder, Sink};
 use freshet_plan::source::{Chunk, Cut, InputFile, Source};
 use freshet_plan::user_code::Dialect;
-use freshet_plan::{
-    ColumnPath, Fingerprint, Host, Registry, RunError, Script, ScriptFault, Text, Value, stream,
-};
+use freshet_plan::{ColumnPath, Fingerprint, Host, Registry, RunError, Script, ScriptFault, Value, stream};
 
 /// The engine compiles on a stack of this size too.
 const STACK_BYTES: usize = 256 << 20;
@@ -123,11 +120,7 @@ impl Sink for Place {
         None
     }
 
-    fn needs_field_names(&self) -> bool {
-        false
-    }
-
-    fn encoder(&self, _: &BTreeSet<Text>) -> Box<dyn Encoder> {
+    fn encoder(&self) -> Box<dyn Encoder> {
         unreachable!("compiling writes nothing")
     }
 

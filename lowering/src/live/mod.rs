@@ -84,8 +84,10 @@ pub fn run(
         old: Vec::new(),
         new: &notes,
     };
-    let mut outlets =
-        with_columns(&live, &[], &means)?.iter().map(|output| Outlet::open(output, stop)).collect::<Result<Vec<_>, _>>()?;
+    let mut outlets = with_columns(&live, &[], &means)?
+        .iter()
+        .map(|output| Outlet::open(output, stop))
+        .collect::<Result<Vec<_>, _>>()?;
     let placement = Placement { cluster: None, ..placement.clone() };
     let mut report = if fixed.is_empty() { Report::default() } else { job::run(&fixed, &placement, None)? };
     let network = Network::new(&live, outputs, is_pipe, placement.local_threads())?;
