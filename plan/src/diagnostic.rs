@@ -136,10 +136,15 @@ impl Span {
         let Some(password) = hit else { return without_passwords(message) };
         let word =
             text[start..password.end].split(|it: char| !it.is_alphanumeric()).find(|it| !it.is_empty());
-        let quotes_it = |at: usize, part: &str| at % 2 == 1 && word.is_some_and(|word| part.contains(word));
-        let parts =
-            message.split('`').enumerate().map(|(at, part)| if quotes_it(at, part) { MASK } else { part });
-        without_passwords(&Vec::from_iter(parts).join("`"))
+        let mut parts = Vec::from_iter(message.split('`').map(str::to_owned));
+        for quoted in (1..parts.len()).step_by(2) {
+            if parts[quoted - 1].ends_with("found ") {
+                parts[quoted] = MASK.to_owned();
+            } else if let Some(word) = word {
+                parts[quoted] = parts[quoted].replace(word, MASK);
+            }
+        }
+        without_passwords(&parts.join("`"))
     }
 }
 

@@ -33,8 +33,9 @@ pub(crate) fn masked(text: &str, passwords: &[Range<usize>], part: Range<usize>)
 /// The bytes of each password, in the order of their starts.
 pub(crate) fn passwords_in(text: &str) -> Vec<Range<usize>> {
     let in_urls = text.match_indices("://").filter_map(|(at, _)| in_url(text, at));
+    let in_addresses = text.match_indices(QUOTES).filter_map(|(at, _)| in_address(text, at + 1));
     let named = text.match_indices(['=', ':', ' ']).filter_map(|(at, _)| after_name(text, at));
-    let mut all = Vec::from_iter(in_urls.chain(named).filter(|it| !it.is_empty()));
+    let mut all = Vec::from_iter(in_urls.chain(in_addresses).chain(named).filter(|it| !it.is_empty()));
     all.sort_by_key(|it| it.start);
     all
 }
@@ -59,7 +60,17 @@ fn in_url(text: &str, at: usize) -> Option<Range<usize>> {
     let Some(password) = url[..end].get(user.len() + 1..) else { return Some(start..start + end) };
     let after_digits = password.trim_start_matches(|it: char| it.is_ascii_digit());
     let is_port = after_digits.len() < password.len() && after_digits.starts_with(['/', '?', '\'', '"']);
-    (!is_port).then_some(start + user.len() + 1..start + end)
+    let may_be_host = user.contains('.') || user == "localhost" || password.contains(['?', '\'', '"']);
+    (!is_port || !may_be_host).then_some(start + user.len() + 1..start + end)
+}
+
+/// The password of a quoted URL that lacks its scheme, as in `'ann:x@host/path'`.
+fn in_address(text: &str, start: usize) -> Option<Range<usize>> {
+    let quoted = text[start..].split(|it: char| it.is_whitespace() || QUOTES.contains(&it)).next()?;
+    let (both, server) = quoted.rsplit_once('@')?;
+    let (user, password) = both.split_once(':')?;
+    let is_address = !user.contains('/') && !password.starts_with("//") && server.contains([':', '/']);
+    is_address.then_some(start + user.len() + 1..start + both.len())
 }
 
 /// The value in `?password=x`, `password = 'x'`, `"password":"x"` or `%default password x`, given the place of its sign.
@@ -103,6 +114,7 @@ mod tests {
             ("from 'https://ann:a/b c@host/q';", "from 'https://ann:***@host/q';"),
             ("https://ann:p@ss@host and https://t0ken@host", "https://ann:***@host and https://***@host"),
             ("'http://h/q?a=1&api_key=k&access_token=t'", "'http://h/q?a=1&api_key=***&access_token=***'"),
+            ("'ann:x@host/q' 'http://ann:12/x@host'", "'ann:***@host/q' 'http://ann:***@host'"),
             ("dbPassword = 'a b'; {\"pwd\":\"c\"}", "dbPassword = '***'; {\"pwd\":\"***\"}"),
             ("%default PASSWORD 'a'\n-p password=b c", "%default PASSWORD '***'\n-p password=*** c"),
         ] {
@@ -116,7 +128,7 @@ mod tests {
             "'http://host:80/a?mail=b@c', 'd@e'",
             "http://[::1]:80/@a and http://host/b@c",
             "AS (password: chararray); where password == 'x' or key = 'y'; $secrets = read 'a'",
-            "the password is wrong; ?monkey=1",
+            "'mailto:a@b'; the password is wrong; ?monkey=1",
         ] {
             assert_eq!(without_passwords(text), text);
         }

@@ -58,7 +58,15 @@ pub fn command_line(engine: Engine) -> ExitCode {
     let arguments = pig_command::translate(std::env::args_os().collect()).unwrap_or_else(|message| {
         clap::Error::raw(clap::error::ErrorKind::InvalidValue, message + "\n").exit()
     });
-    let command = arguments::Cli::parse_from(arguments).command;
+    let command = match arguments::Cli::try_parse_from(arguments) {
+        Ok(parsed) => parsed.command,
+        // The error quotes the faulty argument, which may hold a password.
+        Err(error) if error.use_stderr() => {
+            messages::tell(error.to_string().trim_end());
+            return ExitCode::from(2);
+        }
+        Err(help) => help.exit(),
+    };
     let outcome =
         std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| commands::execute(&engine, command)))
             .unwrap_or_else(|_| Err(Failure::run("internal error; set FRESHET_BACKTRACE=1 to see where")));

@@ -139,3 +139,65 @@ fn a_silent_endpoint_times_out() {
     let script = format!("DUMP (LOAD '{url}' USING SPARQLLoader('{SELECT}', '0.2'));");
     assert_fails(&Sandbox::with(&[]), &script, 1, &["timed out"]);
 }
+
+/// The answer to [`SELECT`], with so many rows.
+fn rows(count: usize) -> String {
+    let bindings = vec![r#"{"s": {"type": "uri", "value": "a:b"}}"#; count].join(",");
+    reply(
+        "200 OK",
+        JSON,
+        &format!(r#"{{"head": {{"vars": ["s"]}}, "results": {{"bindings": [{bindings}]}}}}"#),
+    )
+}
+
+#[test]
+fn an_answer_of_a_round_size_is_taken_only_if_nothing_follows_it() {
+    let sandbox = Sandbox::with(&[]);
+    let capped = Server::replying(vec![rows(1000), rows(1)]);
+    assert_fails(&sandbox, &capped.script(SELECT, ""), 1, &["truncated", "1000 rows"]);
+    assert!(capped.requests.try_iter().last().unwrap().0.contains("OFFSET"));
+    let whole = Server::replying(vec![rows(1000), rows(0)]);
+    assert_eq!(printed(&sandbox, &whole.script(SELECT, ""), &[]).len(), 1000);
+    let paged = Server::replying(vec![rows(1000).replacen("\r\n", "\r\nX-SPARQL-MaxRows: 1000\r\n", 1)]);
+    assert_eq!(printed(&sandbox, &paged.script(&format!("{SELECT} LIMIT 1000"), ""), &[]).len(), 1000);
+
+    let triples = String::from_iter((0..1001).map(|it| format!("<a:{it}> <a:p> <a:o> .\n")));
+    let virtuoso =
+        Server::replying(vec![reply("200 OK", "Content-Type: text/turtle\r\nServer: Virtuoso/07", &triples)]);
+    assert_fails(&sandbox, &virtuoso.script("DESCRIBE <a:o>", ""), 1, &["truncated", "1001 triples"]);
+}
+
+#[test]
+fn a_redirect_keeps_the_query_and_gives_no_other_server_the_password() {
+    let other = Server::replying(vec![rows(1)]);
+    let moved = |status, to: &str| reply(status, &format!("Location: {to}"), "");
+    let mut server = Server::replying(vec![moved("308 Moved", "new"), moved("302 Found", &other.url)]);
+    server.url = server.url.replace("//", "//ann:p%40ss@");
+    let (sandbox, long) = (Sandbox::with(&[]), format!("{SELECT}{}", " ".repeat(700)));
+    assert_eq!(printed(&sandbox, &server.script(&long, ""), &["--state", "state"]), ["(<a:b>,)"]);
+    let [second, third] = [&server, &other].map(|it| it.requests.try_iter().last().unwrap().0);
+    assert!(second.starts_with("POST /new ") && second.contains("Basic YW5uOnBAc3M="), "{second}");
+    assert!(third.contains("query=PREFIX") && !third.contains("Basic"), "{third}");
+    let saved = sandbox.files().into_iter().filter(|name| name.starts_with("state/"));
+    saved.for_each(|name| assert!(!sandbox.read(&name).contains("p%40ss"), "{name}"));
+}
+
+#[test]
+fn a_proxy_serves_only_its_own_scheme() {
+    for (variables, is_direct) in [
+        (&[("HTTPS_PROXY", "")][..], true),
+        (&[("http_proxy", ""), ("NO_PROXY", "example.org, 127.0.0.0/8")], true),
+        (&[("http_proxy", "")], false),
+    ] {
+        let (server, proxy) =
+            (Server::replying(vec![rows(1)]), Server::replying(vec![reply("403 No", JSON, "")]));
+        let sandbox = Sandbox::with(&[("job.pig", &server.script(SELECT, ""))]);
+        let variables =
+            variables.iter().map(|(name, value)| (name, if value.is_empty() { &*proxy.url } else { value }));
+        let output = sandbox.command(&["run", "job.pig"]).env_clear().envs(variables).output().unwrap();
+        assert_eq!(
+            (output.status.success(), proxy.requests.try_iter().count()),
+            (is_direct, usize::from(!is_direct))
+        );
+    }
+}

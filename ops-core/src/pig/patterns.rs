@@ -5,7 +5,7 @@ use std::ops::RangeInclusive;
 use std::rc::Rc;
 use std::sync::Arc;
 
-use fancy_regex::{Captures, Regex};
+use fancy_regex::{Captures, Regex, RegexInput};
 use freshet_plan::{Body, Fault, Function, Outcome, Value};
 
 use super::java_regex::JavaRegex;
@@ -125,13 +125,14 @@ fn extent(found: &Captures<str>) -> std::ops::Range<usize> {
 
 /// All matches. As in Java, an empty one may directly follow another.
 fn matches<'a>(regex: &Regex, text: &'a str) -> Result<Vec<Captures<'a, str>>, Fault> {
-    let (mut all, mut from) = (Vec::new(), 0);
+    let (mut all, mut from, mut last_end) = (Vec::new(), 0, 0);
     while from <= text.len() {
-        let Some(found) = regex.captures_from_pos(text, from).map_err(gave_up)? else { break };
+        let input = RegexInput::new(text).from_pos(from).continue_from_previous_match_end(from == last_end);
+        let Some(found) = regex.captures_input(input).map_err(gave_up)? else { break };
         let extent = extent(&found);
         let step =
             if extent.is_empty() { text[extent.end..].chars().next().map_or(1, char::len_utf8) } else { 0 };
-        from = extent.end + step;
+        (from, last_end) = (extent.end + step, extent.end);
         all.push(found);
     }
     Ok(all)

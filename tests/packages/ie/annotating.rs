@@ -67,7 +67,7 @@ fn results_follow_a_data_set_that_stands_for_a_file() {
         "transform $d into annotations[0]",
     ];
     let sandbox = applying(&steps, &json!(["Ada met Bo"]));
-    sandbox.write("names.jsonl", "\"Ada\"\ntrue\n");
+    sandbox.write("names.jsonl", "\"Ada\"\nnull\ntrue\n");
     let warned =
         sandbox.succeed(&["run", "script.meteor", "--state", "state", "--rejects", "bad.jsonl"]).stderr;
     assert!(warned.contains("is neither a string nor `[string, value]`: true"), "{warned}");

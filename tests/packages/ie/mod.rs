@@ -2,6 +2,7 @@
 
 mod annotating;
 mod models;
+mod names;
 mod optimiser;
 mod relations;
 mod reshaping;

@@ -233,3 +233,54 @@ fn a_model_that_cannot_be_fetched_is_a_clear_fault() {
         );
     }
 }
+
+/// The tiny model with another tokenizer, whose pieces take the labels of those in the same places of [`PIECES`].
+fn with_tokenizer(step: &str, field: &str, text: &str, mut tokenizer: Json) -> Json {
+    let sandbox = with_model(&[step, &format!("transform $d into annotations[*].{field}")], json!([text]));
+    (tokenizer["version"], tokenizer["added_tokens"]) = (json!("1.0"), json!([]));
+    sandbox.write("tiny/tokenizer.json", tokenizer.to_string());
+    result(&sandbox, &[])[0].take()
+}
+
+#[test]
+fn each_kind_of_tokenizer_cuts_words_as_in_training() {
+    let names = "annotate entities $d using model 'tiny'";
+    let numbered = |pieces: &[&str]| Json::from_iter(pieces.iter().copied().zip(0..));
+    let lowering = json!({
+        "normalizer": {"type": "BertNormalizer", "clean_text": true, "handle_chinese_chars": true, "lowercase": true},
+        "pre_tokenizer": {"type": "BertPreTokenizer"},
+        "model": {"type": "WordLevel", "unk_token": "[UNK]", "vocab": numbered(&PIECES.map(|it| it.0))},
+    });
+    assert_eq!(with_tokenizer(names, "entity", "see Oslo", lowering), json!(["Oslo"]));
+
+    let pieces = ["<unk>", ",", "▁去", "▁Ada", "-", "北京", "▁Oslo", "_"].map(|it| json!([it, -1.0]));
+    let at_spaces = json!({
+        "pre_tokenizer": {"type": "Metaspace", "replacement": "▁", "prepend_scheme": "always"},
+        "model": {"type": "Unigram", "unk_id": 0, "vocab": pieces},
+    });
+    assert_eq!(
+        with_tokenizer(names, "entity", "Oslo, Ada, 去北京", at_spaces),
+        json!(["Oslo", "Ada", "北京"])
+    );
+
+    let on_bytes = json!({
+        "pre_tokenizer": {"type": "ByteLevel", "add_prefix_space": false, "trim_offsets": true},
+        "model": {"type": "BPE", "vocab": numbered(&["Ġ", "a", "o", "Ġa", "_", "-", "Ġo"]), "merges": ["Ġ a", "Ġ o"]},
+    });
+    assert_eq!(
+        with_tokenizer("annotate pos $d using model 'tiny'", "pos", "a o", on_bytes),
+        json!(["B-PER", "B-LOC"])
+    );
+}
+
+#[test]
+fn the_token_may_come_from_the_file_of_a_login() {
+    let sandbox = applying(
+        &["extract entities $d using model 'tests/tiny'", "transform $d into entity"],
+        &json!(["Oslo"]),
+    );
+    let (hub, no_token) = (hub(model(AS_LISTED), false), ("HF_TOKEN", ""));
+    sandbox.write("home/token", "sesame\n");
+    assert!(run_with_hub(&sandbox, &hub, &[no_token, ("HF_HUB_DISABLE_IMPLICIT_TOKEN", "1")]).is_err());
+    assert_eq!(run_with_hub(&sandbox, &hub, &[no_token]), Ok(json!(["Oslo"])));
+}

@@ -137,9 +137,9 @@ impl Reader {
             let set = if self.skip("[") { self.class(depth + 1)? } else { self.member_or_range()? };
             listed.get_or_insert_with(ClassUnicode::empty).union(&set);
         }
-        let mut operands = operands.into_iter().chain([listed]).flatten();
-        let mut set = operands.next().ok_or("a class is empty")?;
-        operands.for_each(|other| set.intersect(&other));
+        // Java gives such a class a meaning that its manual does not tell.
+        let mut set = listed.ok_or("a class ends in `&&`")?;
+        operands.into_iter().flatten().for_each(|other| set.intersect(&other));
         if is_negated {
             set.negate();
         }
