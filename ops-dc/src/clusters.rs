@@ -8,7 +8,7 @@ use freshet_plan::{Expr, Fault, Grouped, Node, Span, Value, builtins};
 use crate::fusion::{self, Fusion};
 use crate::matching::records::{INPUT, RECORD, WIDTH, has_id};
 use crate::matching::{self, Graph};
-use crate::steps::{call, step};
+use crate::steps::{call, checking_step};
 use crate::verdicts::{Verdicts, carried};
 
 pub fn operators() -> Vec<Operator> {
@@ -81,7 +81,7 @@ fn remove_duplicates(context: &mut dyn Context, application: &Application) -> Ex
 }
 
 fn cluster_transitively(context: &mut dyn Context, application: &Application) -> Expansion {
-    let checked = step("as_pair", |it| match it[0] {
+    let checked = checking_step("as_pair", |it| match it[0] {
         Value::Array(ends) if ends.len() == 2 => Ok(it[0].clone()),
         other => Err(Fault::new("`cluster transitively` needs arrays of two values").with_example(other)),
     });

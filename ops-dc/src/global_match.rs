@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use freshet_plan::operator::{Application, Context, DataSet, Expansion, Operator, Property, Scope};
 use freshet_plan::{Expr, Fault, Node, Outcome, Value, builtins};
 
-use crate::steps::{call, items, step};
+use crate::steps::{call, checking_step, items, step};
 use crate::verdicts::{Verdicts, carried};
 
 pub fn operator() -> Operator {
@@ -18,7 +18,7 @@ fn expand(context: &mut dyn Context, application: &Application) -> Expansion {
     let (input, span, pair) = (&application.inputs[0], &application.span, Expr::Column(0));
     let score = context.resolve(application.settings.required("with"), &Scope::of(input))?;
     let checked =
-        step("as_link", |it| match it[0] {
+        checking_step("as_link", |it| match it[0] {
             Value::Array(link) if link.len() >= 2 => Ok(it[0].clone()),
             other => Err(Fault::new("`global match` needs arrays that start with a left and a right")
                 .with_example(other)),

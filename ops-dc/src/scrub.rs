@@ -10,7 +10,8 @@ use freshet_plan::{
     Expr, Fault, Key, Lambda, Local, Member, Outcome, ScriptFault, Span, Text, Value, builtins,
 };
 
-use crate::steps::{call, chain, is_function, items, named_entries, step, word_and_arguments};
+use crate::comparable::{numbers_as_text, spelled_number};
+use crate::steps::{call, chain, checking_step, is_function, items, named_entries, step, word_and_arguments};
 use crate::strings;
 
 /// As each is written, with the fix that is made for it.
@@ -64,7 +65,7 @@ fn expand(context: &mut dyn Context, application: &Application) -> Expansion {
                 .with_example(it[0])
                 .warning())
         });
-        is_clean = is_clean.or(call(warn.total(true), [record.clone()], span));
+        is_clean = is_clean.or(call(warn, [record.clone()], span));
     }
     let reject = Expr::Object(vec![
         Member::Named("record".into(), record),
@@ -132,9 +133,18 @@ impl Rules<'_> {
                     .expected("a constraint before `?:`")
                     .suggesting(name, CONSTRAINTS.map(|it| bare(it.0))));
             }
-            let normalised =
-                self.bind(value, |this, value| Ok(unless_null(&value, this.normalised(rule, &value)?)))?;
-            return self.outcome(later, normalised);
+            let attempt = self.bind(value, |this, value| {
+                let attempt = attempt(&value, &rule.span, |value| this.normalised(rule, value))?;
+                Ok(Expr::choose(builtins::is_null(value.clone()), Expr::Tuple(vec![value]), attempt))
+            })?;
+            let name = if name.is_empty() { rule.span.text().trim_start_matches('&') } else { name };
+            return self.bind(attempt, |this, attempt| {
+                Ok(Expr::choose(
+                    builtins::is_null(attempt.clone()),
+                    violation(name),
+                    this.outcome(later, attempt.index(0))?,
+                ))
+            });
         };
         let value = match fix {
             Some(fix) => self.bind(value, |this, value| {
@@ -150,17 +160,17 @@ impl Rules<'_> {
                             .with_help(format!("`{name}` takes {own}`default(e)` or a function")));
                     }
                 };
+                // A fix that fails leaves the value, and so the violation.
+                let repaired = builtins::tried(Expr::Tuple(vec![repaired])).bind(|attempt| {
+                    Expr::choose(builtins::is_null(attempt.clone()), value.clone(), attempt.index(0))
+                });
                 Ok(Expr::choose(holds, value, repaired))
             })?,
             None => value,
         };
         self.bind(value, |this, value| {
             let Constraint { holds, accepted, .. } = this.constraint(rule, &value)?;
-            Ok(Expr::choose(
-                holds,
-                this.outcome(later, accepted)?,
-                Expr::Tuple(vec![Expr::NULL, Expr::constant(name)]),
-            ))
+            Ok(Expr::choose(holds, this.outcome(later, accepted)?, violation(name)))
         })
     }
 
@@ -194,19 +204,20 @@ impl Rules<'_> {
             }
             ("range", [lowest, highest]) => {
                 let (lowest, highest) = (context.resolve(lowest, scope)?, context.resolve(highest, scope)?);
-                // A value that cannot be compared is a violation here, not a data fault.
                 let mut is = |operator, bound: &Expr| {
-                    context.call(operator, vec![value.clone(), bound.clone()], span).map(builtins::tried)
+                    test(value, span, |value| {
+                        context.call(operator, vec![value.clone(), bound.clone()], span)
+                    })
                 };
                 let at_most = Expr::choose(is(">", &highest)?, highest.clone(), value.clone());
                 repaired = Expr::choose(is("<", &lowest)?, lowest.clone(), at_most);
                 is(">=", &lowest)?.and(is("<=", &highest)?)
             }
             ("hasPattern", [pattern]) => {
-                let arguments = vec![value.clone(), context.resolve(pattern, scope)?];
-                let is_string =
-                    call(step("is_string", |it| Ok(it[0].as_str().is_some().into())), [value.clone()], span);
-                is_string.and(context.call("matches", arguments, &pattern.span)?)
+                let regex = context.resolve(pattern, scope)?;
+                test(value, span, |value| {
+                    context.call("matches", vec![value.clone(), regex.clone()], &pattern.span)
+                })?
             }
             ("containedIn" | "notContainedIn", [allowed]) => {
                 let allowed = context.resolve(allowed, scope)?;
@@ -215,16 +226,18 @@ impl Rules<'_> {
                     allowed.clone().index(0),
                     value.clone(),
                 );
+                let as_text = step("numbers_as_text", |it| Ok(numbers_as_text(it[0]).into_owned()));
+                let [value, allowed] = [value.clone(), allowed].map(|it| call(as_text.clone(), [it], span));
                 let is_in = if allowed.is_row_independent() {
                     let set = context.call("set_of", vec![allowed], span)?;
-                    context.call("in_set", vec![value.clone(), set], span)?
+                    context.call("in_set", vec![value, set], span)?
                 } else {
-                    context.call("in", vec![value.clone(), allowed], span)?
+                    context.call("in", vec![value, allowed], span)?
                 };
                 builtins::tried(if name == "containedIn" { is_in } else { builtins::not(is_in) })
             }
             ("illegalCharacters", [characters]) => {
-                let remove = step("without_characters", |it| match it[0].as_str() {
+                let remove = checking_step("without_characters", |it| match it[0].as_str() {
                     Some(text) => Ok(strings::without(
                         text,
                         freshet_ops_core::meteor::argument::text("illegalCharacters", it[1])?,
@@ -235,7 +248,9 @@ impl Rules<'_> {
                 repaired = call(remove, [value.clone(), context.resolve(characters, scope)?], span);
                 builtins::equal(repaired.clone(), value.clone())
             }
-            ("satisfies", [test]) => context.invoke(test, vec![value.clone()], scope)?,
+            ("satisfies", [function]) => {
+                test(value, span, |value| context.invoke(function, vec![value.clone()], scope))?
+            }
             _ => {
                 let written = CONSTRAINTS.iter().find(|it| bare(it.0) == name).map_or(name, |it| it.0);
                 return Err(rule.expected(&format!("`{written}`")));
@@ -247,6 +262,44 @@ impl Rules<'_> {
 
 fn bare(written: &str) -> &str {
     written.split('(').next().unwrap_or(written)
+}
+
+/// The outcome for a field that violates the rule of this name.
+fn violation(rule: &str) -> Expr {
+    Expr::Tuple(vec![Expr::NULL, Expr::constant(rule)])
+}
+
+/// A tuple of what the rule gives for the value, or null if that is a data fault.
+///
+/// One odd value makes a whole column text, and postcodes may have been read as numbers. So a rule that cannot take a
+/// value gets it in its other form: a number or a date as it is written, and text as the number that it spells.
+fn attempt(
+    value: &Expr,
+    span: &Span,
+    mut rule: impl FnMut(&Expr) -> Result<Expr, ScriptFault>,
+) -> Result<Expr, ScriptFault> {
+    let other_form = step("other_form", |it| {
+        Ok(match it[0] {
+            Value::Text(text) => spelled_number(text).unwrap_or_else(|| it[0].clone()),
+            value if value.is_number() || matches!(value, Value::Date(_)) => cast::to_text(value).into(),
+            value => value.clone(),
+        })
+    });
+    let first = Expr::Tuple(vec![rule(value)?]);
+    if !first.may_fault() {
+        return Ok(first);
+    }
+    let second = builtins::tried(Expr::Tuple(vec![rule(&call(other_form, [value.clone()], span))?]));
+    Ok(builtins::tried(first).bind(|first| Expr::choose(builtins::is_null(first.clone()), second, first)))
+}
+
+/// Whether the condition holds for the value, which it does not where it is a data fault.
+fn test(
+    value: &Expr,
+    span: &Span,
+    condition: impl FnMut(&Expr) -> Result<Expr, ScriptFault>,
+) -> Result<Expr, ScriptFault> {
+    Ok(attempt(value, span, condition)?.index(0))
 }
 
 fn unless_null(value: &Expr, otherwise: Expr) -> Expr {

@@ -11,6 +11,7 @@ pub fn function() -> Function {
     null_for_null("soundex", 1..=1, "soundex(s) gives the Soundex code of the Latin letters in s", |it| {
         Ok(soundex(&cast::to_text(it[0])).map_or(Value::Null, Value::from))
     })
+    .total(true)
 }
 
 /// A letter with an accent counts as the letter. A text without letters from A to Z has no code.

@@ -6,8 +6,13 @@ use freshet_plan::operator::{Form, Syntax, Word};
 pub use freshet_plan::value::items;
 use freshet_plan::{Expr, Fingerprint, Function, Outcome, ScriptFault, Span, Value};
 
-/// A step of an operator. `explain` shows its name.
+/// A step of an operator that raises no data fault, so that the optimiser may move it. `explain` shows its name.
 pub fn step(name: &str, body: impl Fn(&[&Value]) -> Outcome + Send + Sync + 'static) -> Function {
+    checking_step(name, body).total(true)
+}
+
+/// A step that can raise a data fault.
+pub fn checking_step(name: &str, body: impl Fn(&[&Value]) -> Outcome + Send + Sync + 'static) -> Function {
     Function::new(name, .., "A step of a cleansing operator", body)
         .depending_on(crate::NAME)
         .typed_by(crate::result_types::of_step)

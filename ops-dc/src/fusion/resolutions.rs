@@ -15,7 +15,7 @@ use super::weights::source;
 use super::{Fusion, Listed, Resolutions, as_value, at, check_order, on_member, value_at};
 use crate::comparable::{known_of, same, same_of, untyped};
 use crate::measures::score;
-use crate::steps::{call, chain, is_function, items, step, word_and_arguments};
+use crate::steps::{call, chain, checking_step, is_function, items, step, word_and_arguments};
 
 const VALUE: i64 = 0;
 const WEIGHT: i64 = 1;
@@ -293,7 +293,7 @@ fn agree(candidates: &Value) -> bool {
 
 /// From tuples of a rank and a candidate, the candidates of the largest or smallest rank.
 fn extreme(ranked: Expr, largest: bool, span: &Span) -> Expr {
-    let best = step(if largest { "with_largest" } else { "with_smallest" }, move |it| {
+    let best = checking_step(if largest { "with_largest" } else { "with_smallest" }, move |it| {
         let ranks = items(it[0]).iter().map(|it| it.element(0));
         check_order(ranks.clone())?;
         let best = if largest { ranks.max() } else { ranks.min() };

@@ -9,7 +9,7 @@ use super::weights::Weights;
 use super::{check_order, on_member};
 use crate::comparable::known_of;
 use crate::measures::score;
-use crate::steps::{call, items, step, word_and_arguments};
+use crate::steps::{call, checking_step, items, step, word_and_arguments};
 
 const CRITERIA: [&str; 6] = ["maxDate", "minDate", "max", "min", "mostComplete", "mostTrusted"];
 
@@ -41,7 +41,7 @@ impl Retain {
         });
         let largest_wins: Vec<bool> = self.0.iter().map(|it| it.1).collect();
         let settings = format!("{largest_wins:?}");
-        let best = step("retain", move |it| {
+        let best = checking_step("retain", move |it| {
             let order = |a: &&Value, b: &&Value| {
                 let ranks = items(a).iter().zip(items(b)).zip(&largest_wins);
                 ranks.fold(Ordering::Equal, |order, ((a, b), largest)| {

@@ -15,7 +15,7 @@ use freshet_plan::{Expr, Function, Outcome, Span, Value};
 
 use crate::comparable::{self, known, same};
 use crate::soundex::soundex;
-use crate::steps::{call, call_of, step};
+use crate::steps::{call, call_of, checking_step, step};
 
 pub const DEFAULT_NUMBER_RANGE: f64 = 1.0;
 pub const DEFAULT_DAYS: f64 = 365.0;
@@ -132,8 +132,8 @@ pub fn score(similarity: f64) -> Value {
 pub fn prepared(measure: &str, value: Expr, span: &Span) -> Expr {
     let prepare = match measure {
         _ if tokens::takes_tokens(measure) => return tokens::tokenised(value, span),
-        "dateSim" => step("as_date", |it| distances::as_date(it[0])),
-        "numberSim" => step("as_number", |it| distances::as_number(it[0])),
+        "dateSim" => checking_step("as_date", |it| distances::as_date(it[0])),
+        "numberSim" => checking_step("as_number", |it| distances::as_number(it[0])),
         "soundexSim" => step("with_letters", |it| {
             let has_code = !it[0].is_null() && comparable::text(it[0]).and_then(|it| soundex(&it)).is_some();
             Ok(if has_code { it[0].clone() } else { Value::Null })
@@ -160,6 +160,7 @@ fn measure(
     Function::new(name, 2..=2, summary, move |it| {
         if it[0].is_null() || it[1].is_null() { Ok(Value::Null) } else { compare(it[0], it[1]) }
     })
+    .total(true)
 }
 
 /// A measure that falls evenly to 0 as the difference grows to a range, which a third argument may set.

@@ -9,7 +9,7 @@ use freshet_plan::{Expr, Fault, Function, Outcome, ScriptFault, Span, Value};
 
 use super::{measure, on_code_points, on_texts, score, text};
 use crate::comparable::{self, known};
-use crate::steps::{call, items, step};
+use crate::steps::{call, checking_step, items, step};
 
 /// A measure as a function of the sizes of two sets and of their intersection.
 pub type OfSets = fn(f64, f64, f64) -> f64;
@@ -179,7 +179,7 @@ pub fn monge_elkan_call(arguments: &mut dyn Arguments, span: &Span) -> Result<Ex
         let alike = arguments.invoke(2, vec![Expr::Local(x), Expr::Local(y)])?;
         Ok::<_, ScriptFault>(each(&values[from], x, each(&values[1 - from], y, alike).or_else(Expr::NULL)))
     };
-    let finish = step(MEAN_OF_BEST, |it| {
+    let finish = checking_step(MEAN_OF_BEST, |it| {
         if it[0].is_null() || it[1].is_null() {
             Ok(Value::Null)
         } else {

@@ -12,13 +12,13 @@ use super::thresholds::Thresholds;
 use crate::matching::Pairing;
 use crate::matching::blocks::Partners;
 use crate::matching::items::ITEM_ID;
-use crate::steps::{call, items, step};
+use crate::steps::{call, checking_step, items};
 
 /// On a cell of pairs: a tuple of each code and its number of pairs, with each pair in one orientation. There is none
 /// unless all comparisons are [`Thresholds`].
 pub fn of_cell(code: &Code, pairing: Pairing, cell: Expr, span: &Span) -> Option<Expr> {
     let comparisons = Arc::clone(code.thresholds.as_ref()?);
-    let census = step("count_levels", move |it| count(&comparisons, pairing, it[0]));
+    let census = checking_step("count_levels", move |it| count(&comparisons, pairing, it[0]));
     Some(call(census.depending_on(format!("{} {pairing:?}", code.of_pair.fingerprint())), [cell], span))
 }
 

@@ -7,7 +7,7 @@ use smallvec::SmallVec;
 
 use super::thresholds::Thresholds;
 use crate::measures::{call_of_measure, tokens};
-use crate::steps::{call, call_of, int, items, step};
+use crate::steps::{call, call_of, checking_step, int, items, step};
 
 /// The index of the first condition that holds. Each measure is computed once, however many conditions test it.
 pub fn level(conditions: &[Expr]) -> Expr {
@@ -59,7 +59,7 @@ pub fn code(comparisons: &[Vec<Expr>], span: &Span) -> Code {
         })
     };
     let tests: Vec<Result<Thresholds, usize>> = comparisons.iter().map(tests_of).collect();
-    let code = step("levels", move |arguments| {
+    let code = checking_step("levels", move |arguments| {
         let (mut code, pair) = (SmallVec::<[u8; 16]>::new(), [items(arguments[0]), items(arguments[1])]);
         for tests in &tests {
             let level = match tests {

@@ -9,7 +9,7 @@ use freshet_plan::{Expr, Fault, Node, Outcome, ScriptFault, Value, builtins};
 use crate::comparable::key_of;
 use crate::matching::records::{ID, INPUT, RECORD};
 use crate::matching::{Pairing, check_needs, edges};
-use crate::steps::{call, step};
+use crate::steps::{call, checking_step};
 
 /// The pairs that have a verdict, each as a row of its two ends.
 pub struct Verdicts {
@@ -64,7 +64,7 @@ impl Verdicts {
 /// A tuple of each verdict, followed by the rows of `names` for its left and its right. Their second column is the name.
 fn judged(context: &mut dyn Context, verdicts: &Syntax, names: &Node) -> Result<Node, ScriptFault> {
     let span = &verdicts.span;
-    let checked = call(step("verdict", |it| verdict(it[0])), [Expr::Column(0)], span);
+    let checked = call(checking_step("verdict", |it| verdict(it[0])), [Expr::Column(0)], span);
     let verdicts = context.data_set(verdicts)?.node.project(vec![checked]);
     let is_named = |end: usize| {
         let name = Expr::Column(2 + end * names.width());
