@@ -169,6 +169,8 @@ fn a_confirmed_pair_survives_a_global_match() {
     let (records, third) = (json!([{"n": 2}, {"n": 3}]), "{left: 1, right: 3, same: true}");
     let grouped = "$p = group $x in $p by $x into $x[0];";
     check(&script(third, "", ""), records.clone(), json!([[1, 3]]));
+    let sorted = "$p = unique $p; $p = sort $x in $p on $x[0];";
+    check(&script(third, sorted, ""), records.clone(), json!([[1, 3]]));
     check(&script(third, grouped, "verdicts $v"), records.clone(), json!([[1, 3]]));
     check_fails(&script(third, grouped, ""), records.clone(), "add `verdicts $v`");
     check_fails(&script(&format!("{third}, {{left: 1, right: 2, same: true}}"), "", ""), records, "only one");

@@ -71,7 +71,7 @@ fn is_hidden_by(node: &Node, filter: &str) -> bool {
 
 /// What the node would give if only the pairs behind that filter had been found; none if it depends on no verdicts.
 fn followed(node: &Node, filter: &str) -> Result<Option<Node>, Lost> {
-    let inputs = node.inputs();
+    let inputs = node.inputs_without_checks();
     if let Some(hidden) = inputs.iter().find(|input| is_hidden_by(input, filter)) {
         return Ok(Some(hidden.inputs()[0].clone()));
     }

@@ -26,12 +26,15 @@ impl JavaRegex {
     pub fn new(pattern: &str, whole: bool) -> Result<JavaRegex, String> {
         let build = |rewritten: &str| {
             let pattern = if whole { format!(r"\A(?:{rewritten})\z") } else { rewritten.to_owned() };
-            RegexBuilder::new(&pattern).backtrack_limit(MOST_BACKTRACKING).build().map_err(
-                |error| match error {
+            RegexBuilder::new(&pattern)
+                .backtrack_limit(MOST_BACKTRACKING)
+                // This lets a search say that `\G` is behind it, but slows the other anchors.
+                .allow_input_assertion_overrides(rewritten.contains(r"\G"))
+                .build()
+                .map_err(|error| match error {
                     fancy_regex::Error::ParseError(_, cause) => cause.to_string(),
                     other => other.to_string(),
-                },
-            )
+                })
         };
         let (of_line, of_lines) = (rewrite::rewritten(pattern, true)?, rewrite::rewritten(pattern, false)?);
         let of_lines = (of_lines != of_line).then(|| build(&of_lines)).transpose()?;
