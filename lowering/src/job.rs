@@ -90,6 +90,8 @@ fn attempt(
 ) -> Result<Report, RunError> {
     let workers = means.threads;
     let (mut feeds, inputs) = SourceFeed::whole(&feed::sources(outputs), outputs, means)?;
+    // The other processes build their plan from the script alone, and it must be this one.
+    let as_planned = outputs.to_vec();
     let outputs = &output::with_columns(outputs, &inputs, means)?[..];
     let lookups = Lookups::plan(outputs, &mut feeds);
     let open = |output: &Output| {
@@ -112,8 +114,7 @@ fn attempt(
     };
     let lists: Vec<_> = feeds.iter().flat_map(lists_of).collect();
     let feeds = Arc::new(Vec::from_iter(feeds.into_iter().chain(lists)));
-    let pool =
-        Pool::start(placement, Blueprint { outputs: outputs.to_vec(), writers, state: None, lookups })?;
+    let pool = Pool::start(placement, Blueprint { outputs: as_planned, writers, state: None, lookups })?;
     let mut yields = pool.run_epoch(&feeds, &BTreeMap::new())?;
     drop(pool);
     let reading = Reading { outputs, inputs: &inputs };

@@ -234,16 +234,6 @@ pub trait Chunk: Send + Sync {
     /// dialect, encoding), but not of their file or place. Chunks of one source with equal names give equal rows.
     fn name(&self) -> Option<Fingerprint>;
 
-    /// The name that the first release gave it, if that was another.
-    fn former_name(&self) -> Option<Fingerprint> {
-        None
-    }
-
-    /// Whether that release got the same rows and faults from it. This costs a reading.
-    fn reads_as_formerly(&self) -> bool {
-        false
-    }
-
     /// How many of its file's bytes have been read for it, and how many will be.
     fn progress(&self) -> (u64, u64) {
         (0, 0)
