@@ -30,13 +30,7 @@ fn run(home: &Path, state: &Path, lines: &str) -> Result<String, RunError> {
     fs::write(&input, lines).unwrap();
     let source = freshet_connectors::source(input.to_str().unwrap(), ReadFormat::Lines).unwrap();
     let sink = freshet_connectors::sink(output.to_str(), WriteFormat::Lines).unwrap();
-    let outputs = vec![Output {
-        node: Node::source(source, &span).distinct(),
-        width: 1,
-        order: Vec::new(),
-        sink,
-        span,
-    }];
+    let outputs = vec![Output::new(Node::source(source, &span).distinct(), 1, Vec::new(), sink, span)];
     let placement = Placement { workers: Some(1), cluster: None, progress: Arc::new(drop), is_strict: false };
     SavedJob::new(Folder::open_or_create(state)?, "job".to_owned(), outputs, placement)
         .update(&|| Ok(None))?;
@@ -47,7 +41,8 @@ fn run(home: &Path, state: &Path, lines: &str) -> Result<String, RunError> {
 libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     let (state, (home, saved)) = (TempDir::new().unwrap(), &*SAVED);
     if input.starts_with(b"{") {
-        let head = format!("freshet-state {} {}\n", Folder::FORMAT_VERSION, Fingerprint::of(input));
+        // The length picks the version of the format, so that the migration is tried too.
+        let head = format!("freshet-state {} {}\n", 1 + input.len() % 2, Fingerprint::of(input));
         fs::write(state.path().join(MANIFEST), [head.as_bytes(), input].concat()).unwrap();
         let _ = Folder::open(state.path()).map(|folder| (folder.jobs(), folder.bytes()));
         return;

@@ -7,12 +7,16 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use freshet_plan::primitive::{Primitive, Step, run_steps};
 use freshet_plan::source::{Cut, InputFile, Place, Receiver, Reject, Source};
+use freshet_plan::stream::NO_TIME;
 use freshet_plan::{Batch, Fault, Faults, Node, Output, Raised, RunError, Span, Tally, counted};
 
 use crate::settle::Input;
 
 const HELP: &str =
     "help: write try(...) around it to get null, or run with --rejects FILE to leave such records out";
+
+/// Null is no time either, so `try` would not help.
+const TIMELESS_HELP: &str = "help: filter such rows out first, or run with --rejects FILE to leave them out";
 
 /// What an epoch has read, and the plan that it ran. By default nothing can be read again.
 #[derive(Default)]
@@ -64,7 +68,8 @@ impl Reading<'_> {
             }
             None => tally.message(),
         };
-        RunError::new(format!("{message}\n{HELP}")).at(&tally.span)
+        let help = if tally.cause.ends_with(NO_TIME) { TIMELESS_HELP } else { HELP };
+        RunError::new(format!("{message}\n{help}")).at(&tally.span)
     }
 
     /// Takes the rejections out of the tallies and lists their records. One warning for each call stays behind.

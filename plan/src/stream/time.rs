@@ -16,8 +16,7 @@ pub const MICROS_PER_SECOND: i64 = 1_000_000;
 pub const MOST_MICROS: i64 = 1 << 60;
 
 /// What is wrong with a row that cannot be placed in time.
-pub const NO_TIME: &str =
-    "the row's time is null, or neither a date nor a number in range; filter such rows out first";
+pub const NO_TIME: &str = "the row's time is null, or neither a date nor a number in range";
 
 /// Where times come from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
