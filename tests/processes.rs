@@ -159,8 +159,12 @@ fn warnings_and_the_first_error_reach_the_submitter_with_their_lines() {
     let sandbox = sandbox();
     sandbox.write("rows.jsonl", rows(3) + "{\"n\": \"x\"}\n");
     let run = || sandbox.freshet(&["run", "totals.meteor", "--processes=2"]);
-    assert_eq!(run().stderr, sandbox.succeed(&["run", "totals.meteor"]).stderr);
-    assert!(run().stderr.starts_with("warning: totals.meteor:2:"));
+    assert_eq!(run().stderr, sandbox.freshet(&["run", "totals.meteor"]).stderr);
+    assert!(run().stderr.starts_with("error: totals.meteor:2:35: rows.jsonl:4: "));
+    let rejecting =
+        |placement| sandbox.succeed(&["run", "totals.meteor", "--rejects=rejects", placement]).stderr;
+    assert_eq!(rejecting("--processes=2"), rejecting("--workers=1"));
+    assert!(rejecting("--processes=2").starts_with("warning: totals.meteor:2:"));
     sandbox.write("rows.jsonl", rows(200_000) + "{\"n\": }\n");
     let failed = run();
     assert!(
