@@ -1,6 +1,7 @@
 //! Windows, event patterns, sockets and pipes. All sockets are on loopback, and every wait has an end.
 
 mod consumers;
+mod data_faults;
 mod faults;
 mod live;
 mod pipes;
