@@ -91,6 +91,7 @@ def check_theirs() -> None:
         "COMPRESSION gzip",
         "COMPRESSION zstd, PARQUET_VERSION v2",
         "COMPRESSION lz4",
+        "COMPRESSION brotli",
     ]:
         sql(f"COPY ({query}) TO 'duckdb.parquet' ({options}, ROW_GROUP_SIZE 2048)")
         assert records("duckdb.parquet") == expected, options
@@ -98,7 +99,7 @@ def check_theirs() -> None:
     sql(f"COPY ({query}) TO 'plain.parquet'")
     polars.read_parquet("plain.parquet").write_parquet("polars.parquet", row_group_size=1500, data_page_size=512)
     assert records("polars.parquet") == expected
-    print(f"Parquet of DuckDB ({len(COLUMNS | DUCKDB_COLUMNS)} types, 4 codecs) and of Polars reads right")
+    print(f"Parquet of DuckDB ({len(COLUMNS | DUCKDB_COLUMNS)} types, 5 codecs) and of Polars reads right")
 
 
 def check_ours() -> None:

@@ -90,12 +90,11 @@ fn data_goes_to_standard_output_and_warnings_do_not() {
 }
 
 #[test]
-fn a_record_without_any_of_the_columns_is_not_written_in_silence() {
-    let sandbox =
-        with_script("$rows = [{a: 1}, [2, 3], {c: 4}];\nwrite $rows to 'out.csv' columns ['a', 'b'];");
+fn under_columns_a_record_that_is_no_object_is_a_data_fault() {
+    let sandbox = with_script("$rows = [{a: 1}, [2, 3]];\nwrite $rows to 'out.csv' columns ['a', 'b'];");
     let outcome = sandbox.freshet(&["run", "job.meteor"]);
-    assert!(outcome.code == Some(1) && outcome.stderr.contains("none of the `columns`"), "{outcome:?}");
-    assert!(!sandbox.path("out.csv").exists());
+    let is_named = outcome.stderr.contains("`columns` needs records that are objects: [2,3]");
+    assert!(outcome.code == Some(1) && is_named && !sandbox.path("out.csv").exists(), "{outcome:?}");
 }
 
 #[cfg(target_os = "linux")]
@@ -113,7 +112,7 @@ fn a_stream_that_cannot_be_written_keeps_files_from_being_replaced() {
 
 #[test]
 fn an_output_is_kept_off_the_script_and_warned_of_among_the_inputs() {
-    let sandbox = with_script("$a = [1]; write $a to 'job.meteor';");
+    let sandbox = with_script("$a = [1]; write json $a to 'job.meteor';");
     assert_eq!(sandbox.freshet(&["run", "job.meteor"]).code, Some(2));
     for (input, output, warns) in [
         ("*.csv", "./out.csv", true),

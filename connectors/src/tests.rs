@@ -3,6 +3,7 @@
 mod changing;
 mod column_types;
 mod hostile;
+mod parquet_rules;
 mod round_trip;
 mod workbooks;
 

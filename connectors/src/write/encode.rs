@@ -70,11 +70,11 @@ pub fn refusal(blame: &str, cause: &str) -> RunError {
 #[inline]
 pub fn write_json(value: &Value, out: &mut Vec<u8>) -> Result<(), String> {
     json::write_exactly(value, out).map_err(|lost| {
-        let what = if lost.is_number() { "an infinite number" } else { "bytes that are not UTF-8" };
-        format!(
-            "{} holds {what}, which only a typed column of Parquet can take; leave that field out",
-            value.excerpt()
-        )
+        let (what, fit) = match lost.is_number() {
+            true => ("an infinite number, which JSON cannot spell", "CSV or Parquet"),
+            false => ("bytes that are not UTF-8", "Parquet"),
+        };
+        format!("{} holds {what}; leave that field out, or give it a column of {fit}", value.excerpt())
     })
 }
 
