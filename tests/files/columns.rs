@@ -102,6 +102,19 @@ fn text_that_just_misses_being_dates_or_numbers_is_not_ordered() {
 }
 
 #[test]
+fn dates_in_json_are_not_ordered_as_text() {
+    let latest = |types: &str, days: [&str; 2]| {
+        let script = format!(
+            "$x = read from input {types}; $x = group $r in $x into max($r[*].d); write jsonl $x to '-';"
+        );
+        run(&script, "x.jsonl", String::from_iter(days.map(|day| format!("{{\"d\":\"{day}\"}}\n"))), &[])
+    };
+    assert_fails(&latest("", ["31.12.2023", "25.04.2024"]), 1, "`types {d: date}`");
+    assert_gives(&latest("types {d: date}", ["31.12.2023", "25.04.2024"]), &["\"2024-04-25\""], &[]);
+    assert_gives(&latest("", ["2023-12-31", "2024-04-25"]), &["\"2024-04-25\""], &[]);
+}
+
+#[test]
 fn only_a_date_has_a_year() {
     let year = |values| with(values, ',', "", "$x = transform $x into {v: v.year};");
     assert_gives(&year(&["2024-04-25"]), &["2024"], &[]);

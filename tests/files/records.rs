@@ -82,6 +82,7 @@ fn a_header_or_separator_in_doubt_names_the_words_that_settle_it() {
         assert_eq!(settled.stdout.lines().next(), Some(first), "{settled:?}");
     }
     assert_fails(&summary("shop,qty,area\n,pieces,m²\nnorth,10,1\nsouth,20,2\n", ""), 1, "if it holds units");
+    assert_fails(&summary("shop,qty,price\n,-,$\nnorth,10,1\nsouth,20,2\n", ""), 1, "if it holds units");
     assert_gives(
         &run(COPY, "x.csv", "land,2023,2024\nDE,1,2\n", &[]),
         &[r#"{"land":"DE","2023":1,"2024":2}"#],

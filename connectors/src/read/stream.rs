@@ -52,7 +52,10 @@ pub fn read_text(path: &Path) -> Result<String, String> {
     let mut text = String::new();
     match Transcoder::new(&bytes[bom..], encoding).read_to_string(&mut text) {
         Ok(_) => Ok(text),
-        Err(error) => Err(Flaw::after(text.as_bytes(), error.to_string()).in_file(path, 0).message),
+        Err(_) => {
+            let cause = format!("the text is not {}; save the file as UTF-8", encoding.name());
+            Err(Flaw::after(text.as_bytes(), cause).in_file(path, 0).message)
+        }
     }
 }
 

@@ -189,11 +189,18 @@ pub fn doubt(
     let (&next, rest) = below.split_first().filter(|_| options.skip.is_none())?;
     let holds_quantities = |&column: &usize| {
         let values = values(rest, column);
-        values.len() > 1 && values.iter().all(|cell| marks(cell).has(Marks::NUMBERS | Marks::DATES))
+        // Quotes make text of numbers, unless the row above them has quotes there too.
+        let is_text = !lines[next].quotes[column]
+            && rest.iter().any(|&row| lines[row].quotes.get(column) == Some(&true));
+        !is_text
+            && values.len() > 1
+            && values.iter().all(|cell| marks(cell).has(Marks::NUMBERS | Marks::DATES))
     };
     let (row, columns) = (&lines[next], Vec::from_iter((0..lines[next].extent()).filter(holds_quantities)));
     let is_name = |cell: &String| {
-        marks(cell) == Marks::TEXT && !cell.starts_with(|it: char| it.is_ascii_digit() || it == '+')
+        let is_unit = row.cells[0].is_empty() && marks(cell) == Marks::PLACEHOLDER;
+        (is_unit || marks(cell) == Marks::TEXT)
+            && !cell.starts_with(|it: char| it.is_ascii_digit() || it.is_whitespace() || it == '+')
     };
     let names = columns.iter().filter(|&&column| is_name(&row.cells[column])).count();
     let is_second_header = names > 0

@@ -200,7 +200,10 @@ impl Walk<'_> {
             }
             Expr::Call(function, arguments, span) if ORDERING.contains(&function.name()) => {
                 let compared = self.any_of(arguments, row);
-                self.note_order(&compared, Some(span));
+                // Beside a date, a text is read as one, or else is a fault.
+                if !arguments.iter().any(Expr::may_make_dates) {
+                    self.note_order(&compared, Some(span));
+                }
                 Shape::made_of([&*compared])
             }
             Expr::Call(function, arguments, _) if crate::builtins::is_typed(function) => {

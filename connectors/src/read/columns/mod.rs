@@ -1,6 +1,6 @@
 //! The types of columns in text, each decided from all its values in all files of a read.
 
-mod dates;
+pub mod dates;
 pub mod folders;
 pub mod kind;
 pub mod marks;

@@ -1,6 +1,7 @@
 //! Decides the names and types of a read's columns from all of its files, before any of them is read for its rows.
 
 mod agreement;
+mod json;
 mod offers;
 mod refusals;
 
@@ -66,6 +67,7 @@ impl Settling<'_> {
         let mut settled = settled.expect("only a guess can be left open");
         if self.reading.is_json() {
             self.refuse_shadowed_fields(files)?;
+            self.refuse_ordering_of_spelled_dates(files)?;
             let folders = FieldType::Open(settled.record.fields().to_vec());
             settled.record =
                 if self.inquiry.wants_types() { self.observe_json(files, &folders)? } else { FieldType::Any };

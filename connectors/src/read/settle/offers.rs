@@ -3,9 +3,9 @@
 use std::collections::VecDeque;
 use std::sync::Arc;
 
-use freshet_plan::source::{Chunk, InputFile, Receiver};
-use freshet_plan::types::{FieldType, Observed};
-use freshet_plan::{Batch, ColumnPath, Fault, RunError};
+use freshet_plan::source::InputFile;
+use freshet_plan::types::FieldType;
+use freshet_plan::{RunError, Text};
 use serde::{Deserialize, Serialize};
 
 use super::Settling;
@@ -20,7 +20,7 @@ use crate::read::grid::Grid;
 use crate::read::layout::Layout;
 use crate::read::parquet::ParquetFile;
 use crate::read::pieces::{Pieces, Rule};
-use crate::read::sweep::{self, Finding, Swept};
+use crate::read::sweep::{self, Swept};
 
 /// A guess looks at the rows of so many files.
 const GLANCED_FILES: usize = 8;
@@ -46,7 +46,7 @@ pub struct Offered {
 
 impl Offer {
     fn of(table: &Table, findings: &Findings) -> Offer {
-        let column = |(field, name): (usize, &freshet_plan::Text)| {
+        let column = |(field, name): (usize, &Text)| {
             let marks = findings.marks(table, field);
             (field < table.named || marks != Marks::NONE).then(|| Offered {
                 name: name.to_string(),
@@ -162,7 +162,7 @@ impl Settling<'_> {
         sweep::map(self.inquiry, files, |file| {
             let columns =
                 ParquetFile::open(&file.path, self.reading.clone(), None)?.columns().into_iter().enumerate();
-            let column = |(field, (name, ty)): (usize, (freshet_plan::Text, _))| Offered {
+            let column = |(field, (name, ty)): (usize, (Text, _))| Offered {
                 name: name.to_string(),
                 field,
                 marks: Marks::NONE,
@@ -170,33 +170,6 @@ impl Settling<'_> {
             };
             Ok(Offer { columns: columns.map(column).collect(), ..Offer::default() })
         })
-    }
-
-    /// The type of all records of JSON, with the fields that their folders add.
-    pub(super) fn observe_json(
-        &self,
-        files: &[InputFile],
-        folders: &FieldType,
-    ) -> Result<FieldType, RunError> {
-        let whole = Arc::new(self.reading.with_paths(vec![ColumnPath::whole(0)]));
-        let settling = Settling { reading: &whole, ..*self };
-        let look = |chunk: &FileChunk| {
-            let mut observer = Observer(Observed::default());
-            chunk.read(&mut observer).map(|()| observer.0)
-        };
-        let each = sweep::by_file(&whole, files, self.inquiry, |files| {
-            sweep::sweep(
-                &sweep::map(self.inquiry, files, |file| settling.layout(file, None))?,
-                self.inquiry,
-                look,
-            )
-        })?;
-        let mut all = Observed::default();
-        each.iter().for_each(|file| all.merge(file));
-        let add = |record: FieldType, (name, ty): &(freshet_plan::Text, FieldType)| {
-            record.with_field(name, record.field(name).or(ty))
-        };
-        Ok(folders.fields().iter().fold(all.field_type(), add))
     }
 }
 
@@ -222,21 +195,4 @@ fn footer_start(layout: &Layout) -> Result<Option<u64>, RunError> {
         }
     }
     Ok(starts.pop_front())
-}
-
-impl Finding for Observed {
-    fn merge(&mut self, later: &Observed) {
-        Observed::merge(self, later);
-    }
-}
-
-struct Observer(Observed);
-
-impl Receiver for Observer {
-    fn rows(&mut self, batch: Batch) -> Result<(), RunError> {
-        (0..batch.len()).for_each(|row| self.0.add(batch.columns[0].get(row)));
-        Ok(())
-    }
-
-    fn warn(&mut self, _: Fault) {}
 }
