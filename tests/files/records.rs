@@ -17,7 +17,7 @@ fn what_is_surely_no_record_is_left_out() {
     let ends = [
         "Total,35\n",
         "TOTAL:,35",
-        "\"Summe\",35\n",
+        "Summe,35\n",
         "Grand Total,36\n\nSource: the tills\n",
         "\nMade on 2024-05-01\nConfidential\n",
         "```\n",
@@ -27,6 +27,7 @@ fn what_is_surely_no_record_is_left_out() {
     for end in ends {
         assert_gives(&summary(&[TABLE, end].concat(), ""), &["[3,35]"], &[]);
     }
+    assert_gives(&summary("shop,qty\n\"a\",1\n\"b\",2\n\"Total\",3\n", ""), &["[2,3]"], &[]);
     assert_gives(&summary(&[TABLE, "\u{feff}Shop,Qty\neast,1\n"].concat(), ""), &["[4,36]"], &[]);
 }
 
@@ -34,6 +35,7 @@ fn what_is_surely_no_record_is_left_out() {
 fn an_ordinary_row_is_a_record_wherever_it_stands() {
     for rows in [
         "Total Wine,7\n",
+        "\"Total\",7\n",
         "Total,7\neast,0\n",
         "sum,7\neast,0\n",
         ",7\n",

@@ -8,6 +8,7 @@ use super::{Cell, Label, Table, is_remark};
 use crate::read::columns::marks::Marks;
 use crate::read::columns::numbers;
 use crate::read::layout::{Layout, Row};
+use crate::read::names::needs_quotes;
 
 /// So many full rows below a blank line may still be a footer.
 pub const MOST_FOOTER_ROWS: usize = 4;
@@ -98,6 +99,8 @@ struct Odd {
 #[derive(Default)]
 struct Body {
     has_short_rows: bool,
+    /// Whether any starts with a text in quotes that it does not need.
+    has_needless_quotes: bool,
     gaps: usize,
     marks: Vec<Marks>,
     /// The first line below the last gap, the rows from there on, and the marks above it.
@@ -138,6 +141,8 @@ impl Walk<'_> {
         }
         self.take_tail_for_records()?;
         self.count(&numbers);
+        self.body.has_needless_quotes |=
+            first.is_some_and(|it| it.is_quoted && !needs_quotes(&it.text) && Label::of(&it.text).is_none());
         let Body { gaps, marks, below_gap, .. } = &mut self.body;
         if row.follows_gap {
             (*gaps, *below_gap) = (*gaps + 1, (row.line, 0, marks.clone()));
@@ -159,7 +164,10 @@ impl Walk<'_> {
     fn shape(&self, row: &Row, first: &Cell, numbers: &Sums) -> Option<(Shape, bool)> {
         let adds_up =
             |least| [&self.all, &self.section].iter().any(|sums| sums.rows >= least && sums.come_to(numbers));
-        match self.table.label(first) {
+        // That is how a record with such a name is written, by a program that quotes nothing else.
+        let is_protected =
+            first.is_quoted && !self.body.has_needless_quotes && !self.table.dialect.may_be_all_quoted;
+        match self.table.label(first).filter(|_| !is_protected) {
             Some(Label::Certain) => return Some((Shape::Total, true)),
             // In a list of words, `total` may come last and fit by chance.
             Some(Label::Plain) if adds_up(1) => {
