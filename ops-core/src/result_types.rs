@@ -125,15 +125,10 @@ fn date(operands: &[Operand]) -> FieldType {
     let format = operands.get(1).and_then(Operand::text);
     match operands[0].ty {
         Day => Day,
-        Text | Int | Long | Null if format.is_some_and(is_of_days) => Day,
-        Any if format.is_some_and(is_of_days) => Any,
+        Text | Int | Long | Null if format.is_some_and(freshet_plan::value::date::is_of_days) => Day,
+        Any if format.is_some_and(freshet_plan::value::date::is_of_days) => Any,
         _ => Date,
     }
-}
-
-/// Whether a format of dates has no time of day.
-pub fn is_of_days(format: &str) -> bool {
-    format.split('%').skip(1).all(|part| part.starts_with(['Y', 'y', 'm', 'b', 'B', 'd']))
 }
 
 fn extracted(operands: &[Operand]) -> FieldType {

@@ -114,10 +114,11 @@ impl Kind {
         if values == Marks::NONE {
             return Ok(if marks.has(Marks::NA) { Kind::Text } else { Kind::Null });
         }
-        if values.has(Marks::ERROR) && is_only(Marks::ERROR | Marks::NUMBERS | Marks::DATES | Marks::ORDERS) {
+        if values.has(Marks::ERROR) && is_only(Marks::ERROR | Marks::NUMBERS | Marks::DATES | Marks::DETAILS)
+        {
             return Err(Doubt::Error);
         }
-        if is_only(Marks::DATES | Marks::ORDERS) && values.only(Marks::DATES).count() == 1 {
+        if is_only(Marks::DATES | Marks::DETAILS) && values.only(Marks::DATES).count() == 1 {
             return Ok(if values.has(Marks::SWAPPABLE) && order.is_none() {
                 Kind::Text
             } else {
@@ -170,7 +171,8 @@ impl Kind {
         }
     }
 
-    pub fn field_type(self) -> FieldType {
+    /// The type of a column that has this kind and these marks.
+    pub fn field_type(self, marks: Marks, declared: Option<&Declared>) -> FieldType {
         match self {
             Kind::Null => FieldType::Null,
             Kind::Text => FieldType::Text,
@@ -178,7 +180,11 @@ impl Kind {
             Kind::Number(Precision::Whole, _) => FieldType::Long,
             Kind::Number(Precision::Double, _) => FieldType::Double,
             Kind::Number(Precision::Decimal, _) => FieldType::Decimal,
-            Kind::Date(_) => FieldType::Date,
+            Kind::Date(_) => match declared {
+                None if !marks.has(Marks::TIMED) => FieldType::Day,
+                Some(Declared::Date(Some(pattern))) if date::is_of_days(pattern) => FieldType::Day,
+                _ => FieldType::Date,
+            },
         }
     }
 
@@ -196,7 +202,7 @@ impl Kind {
                     .or_else(|| Some(scalar_of_text(&numbers::plain(text, point)?)))
                     .filter(Value::is_number)
             }
-            Kind::Date(_) if marks == Marks::ISO => date::parse_iso(text),
+            Kind::Date(_) if marks.has(Marks::ISO) => date::parse_iso(text),
             Kind::Date(order) => {
                 let written =
                     Written::of(text).filter(|it| order.is_some() || it.spelling != Spelling::Swappable)?;

@@ -34,6 +34,9 @@ const PLACEHOLDERS: [&str; 15] = [
 const SPREADSHEET_ERRORS: [&str; 8] =
     ["#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!", "#SPILL!", "#CALC!"];
 
+/// The length of `2024-05-01`.
+pub const ISO_DAY: usize = 10;
+
 /// A double holds every whole number up to this one.
 const EXACT_IN_A_DOUBLE: u64 = 1 << 53;
 
@@ -87,11 +90,15 @@ impl Marks {
     pub const PLACEHOLDER: Marks = Marks(1 << 25);
     /// What a spreadsheet shows for a formula that failed.
     pub const ERROR: Marks = Marks(1 << 26);
+    /// A date with a time of day.
+    pub const TIMED: Marks = Marks(1 << 27);
 
     pub const NULLS: Marks = Marks(Marks::NULL.0 | Marks::NA.0);
     pub const OPEN: Marks = Marks(Marks::OPEN_PERIOD.0 | Marks::OPEN_COMMA.0);
     pub const NEEDS: Marks = Marks(Marks::NEEDS_PERIOD.0 | Marks::NEEDS_COMMA.0);
     pub const ORDERS: Marks = Marks(Marks::DAY_FIRST.0 | Marks::MONTH_FIRST.0);
+    /// What a date can have besides its spelling.
+    pub const DETAILS: Marks = Marks(Marks::ORDERS.0 | Marks::TIMED.0);
     pub const NUMBERS: Marks = Marks((Marks::ROUND.0 << 1) - Marks::WHOLE.0);
     pub const DATES: Marks = Marks((Marks::SWAPPABLE.0 << 1) - Marks::ISO.0);
 
@@ -129,7 +136,7 @@ impl Marks {
             return marks;
         }
         if first.is_ascii_digit() && date::parse_iso(text).is_some() {
-            return Marks::ISO;
+            return Marks::ISO | Marks::TIMED.when(text.len() > ISO_DAY);
         }
         if text.bytes().any(|byte| byte.is_ascii_digit()) {
             let almost = || numbers::is_amount(text).then_some(Marks::ALMOST);
@@ -206,7 +213,7 @@ impl Marks {
     fn of_date(text: &str) -> Option<Marks> {
         let written = Written::of(text)?;
         let [by_day, by_month] = [false, true].map(|is_month_first| written.value(is_month_first).is_some());
-        Some(match written.spelling {
+        let marks = match written.spelling {
             // Such as a time in nanoseconds. As text it loses no digit, and is ordered rightly.
             Spelling::YearFirst if !by_day && text.len() > "2024-05-01 10:00:00.123456".len() => Marks::TEXT,
             _ if !by_day && !by_month => Marks::ALMOST,
@@ -216,7 +223,8 @@ impl Marks {
             Spelling::Swappable => {
                 Marks::SWAPPABLE | Marks::DAY_FIRST.when(!by_month) | Marks::MONTH_FIRST.when(!by_day)
             }
-        })
+        };
+        Some(marks | Marks::TIMED.when(marks.has(Marks::DATES) && text.contains(':')))
     }
 
     #[inline]

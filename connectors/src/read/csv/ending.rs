@@ -265,7 +265,7 @@ impl Walk<'_> {
         let turns_to_text = |(before, after): (&Marks, &Marks)| {
             let quantities = [Marks::NUMBERS, Marks::DATES];
             let is_only = |marks: &Marks, kind| {
-                marks.without(kind | Marks::NULLS | Marks::ORDERS | Marks::QUOTED) == Marks::NONE
+                marks.without(kind | Marks::NULLS | Marks::DETAILS | Marks::QUOTED) == Marks::NONE
             };
             quantities
                 .into_iter()

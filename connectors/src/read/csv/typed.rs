@@ -12,7 +12,7 @@ use freshet_plan::{Batch, Column, Fingerprint, Key, Row, RunError, Text, Value, 
 use super::Table;
 use crate::read::Reading;
 use crate::read::columns::kind::{Kind, Precision};
-use crate::read::columns::marks::Marks;
+use crate::read::columns::marks::{ISO_DAY, Marks};
 use crate::read::columns::numbers;
 use crate::read::columns::terms::{Place, Terms};
 use crate::read::flaw::{Flaws, Stop};
@@ -28,7 +28,8 @@ enum Shortcut {
     Whole,
     /// Whole numbers, and those with a decimal point.
     Fraction,
-    Iso,
+    /// ISO dates of up to this length.
+    Iso(usize),
 }
 
 /// How one column gets its values.
@@ -76,7 +77,9 @@ impl Typed {
                 _ if table.options.is_untyped || table.options.nulls.is_some() => Shortcut::None,
                 (Kind::Number(Precision::Double, b'.'), None) if allows(Marks::OPEN) => Shortcut::Fraction,
                 (Kind::Number(..), None | Some(Declared::Int)) => Shortcut::Whole,
-                (Kind::Date(_), None | Some(Declared::Date(None))) if allows(Marks::ISO) => Shortcut::Iso,
+                (Kind::Date(_), None | Some(Declared::Date(None))) if allows(Marks::ISO) => {
+                    Shortcut::Iso(if allows(Marks::TIMED) { usize::MAX } else { ISO_DAY })
+                }
                 _ => Shortcut::None,
             };
             let format = if let Some(Declared::Date(Some(pattern))) = &declared {
@@ -214,7 +217,12 @@ impl Values<'_> {
                     return double;
                 }
             }
-            (Shortcut::Iso, _) if let Some(date) = date::parse_iso(&self.text[place.clone()]) => return date,
+            (Shortcut::Iso(longest), _)
+                if bytes.len() <= longest
+                    && let Some(date) = date::parse_iso(&self.text[place.clone()]) =>
+            {
+                return date;
+            }
             _ => {}
         }
         self.converted(&self.text[place], field).unwrap_or_else(|_| {
@@ -279,7 +287,7 @@ fn for_a_cast(text: &str, marks: Marks, value: Option<Value>, field: &Field) -> 
     match (value, field.kind) {
         (Some(Value::Null), _) => Value::Null,
         (_, Kind::Number(_, point)) => numbers::plain(text, point).map_or_else(|| text.into(), Value::from),
-        (Some(Value::Date(moment)), _) if field.declared.is_some() && marks != Marks::ISO => {
+        (Some(Value::Date(moment)), _) if field.declared.is_some() && !marks.has(Marks::ISO) => {
             date::format(moment).into()
         }
         _ => text.into(),

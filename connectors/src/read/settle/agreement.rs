@@ -106,7 +106,10 @@ impl<'a> Agreement<'a> {
             if kind == Kind::Text && declared.is_none() && options.is_some_and(|it| !it.is_untyped) {
                 self.refuse_misuse_of_text(files, column)?;
             }
-            record.push((column.name.clone(), self.field_type(files, column, kind)?));
+            record.push((
+                column.name.clone(),
+                self.field_type(files, column, kind.field_type(column.marks, declared))?,
+            ));
             typed.extend(
                 is_needed.then(|| (column, kind, tolerance.filter(|_| self.is_guess).unwrap_or_default())),
             );
@@ -126,8 +129,14 @@ impl<'a> Agreement<'a> {
         Ok(Some(Settled { record: FieldType::Record(record), is_guess: self.is_guess }))
     }
 
-    fn field_type(&self, files: &[InputFile], column: &Joint, kind: Kind) -> Result<FieldType, RunError> {
-        let (mut all, mut first) = (kind.field_type(), None);
+    /// The type that holds both the column's values from text, and those from each file that has types.
+    fn field_type(
+        &self,
+        files: &[InputFile],
+        column: &Joint,
+        of_text: FieldType,
+    ) -> Result<FieldType, RunError> {
+        let (mut all, mut first) = (of_text, None);
         for (file, ty) in files
             .iter()
             .zip(&column.places)

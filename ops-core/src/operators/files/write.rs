@@ -105,7 +105,7 @@ fn pinned(declared: &Declared) -> FieldType {
         Declared::Decimal => FieldType::Decimal,
         Declared::Text => FieldType::Text,
         Declared::Bool => FieldType::Bool,
-        Declared::Date(Some(format)) if result_types::is_of_days(format) => FieldType::Day,
+        Declared::Date(Some(format)) if freshet_plan::value::date::is_of_days(format) => FieldType::Day,
         Declared::Date(_) => FieldType::Date,
     }
 }

@@ -120,6 +120,11 @@ impl Format {
     }
 }
 
+/// Whether a format of dates has no time of day.
+pub fn is_of_days(format: &str) -> bool {
+    format.split('%').skip(1).all(|part| part.starts_with(['Y', 'y', 'm', 'b', 'B', 'd']))
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -3,7 +3,7 @@
 mod format;
 mod parse;
 
-pub use format::Format;
+pub use format::{Format, is_of_days};
 use jiff::civil::{Date, DateTime};
 use jiff::tz::{Offset, TimeZone};
 use jiff::{SignedDuration, Timestamp};
