@@ -2,8 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::ending::MOST_FOOTER_ROWS;
-use super::{Table, is_gap};
+use super::Table;
+use super::tail::Tail;
 use crate::read::columns::marks::Marks;
 use crate::read::grid::Grid;
 use crate::read::sweep::Finding;
@@ -15,8 +15,7 @@ pub struct Findings {
     /// Whether any field that is not empty lacks quotes.
     has_bare_field: bool,
     has_suspect: bool,
-    /// Whether the last rows may be something else than records, if there are any rows.
-    ends_oddly: Option<bool>,
+    pub tail: Tail,
 }
 
 impl Finding for Findings {
@@ -25,7 +24,7 @@ impl Finding for Findings {
         self.marks.iter_mut().zip(&later.marks).for_each(|(marks, more)| *marks |= *more);
         self.has_bare_field |= later.has_bare_field;
         self.has_suspect |= later.has_suspect;
-        self.ends_oddly = later.ends_oddly.or(self.ends_oddly);
+        self.tail = self.tail.then(later.tail);
     }
 }
 
@@ -33,7 +32,7 @@ impl Findings {
     /// Adds the next piece. A broken row tells nothing here: it is refused when the rows are read.
     pub fn add(&mut self, table: &Table, text: &str, grid: &mut Grid) {
         self.has_suspect |= table.split(text, grid).has_suspect;
-        self.ends_oddly = table.ends_oddly(text, grid).or(self.ends_oddly);
+        self.tail = self.tail.then(Tail::of(table, text, grid));
         self.marks.resize(table.names.len(), Marks::NONE);
         for (field, marks) in self.marks.iter_mut().enumerate() {
             // A declared column takes its decimal point from its numbers, whatever else it holds.
@@ -51,17 +50,12 @@ impl Findings {
 
     /// Whether the file must be gone through row by row, to tell its records from its other rows.
     pub fn needs_care(&self) -> bool {
-        self.has_suspect || self.ends_oddly == Some(true)
+        self.has_suspect || self.tail.is_odd()
     }
 
     /// Whether any row may be a total or a remark.
     pub fn has_suspect(&self) -> bool {
         self.has_suspect
-    }
-
-    /// Whether there are rows, and nothing is odd about the last of them.
-    pub fn ends_plainly(&self) -> bool {
-        self.ends_oddly == Some(false)
     }
 
     pub fn is_all_quoted(&self, table: &Table) -> bool {
@@ -73,22 +67,5 @@ impl Findings {
         let marks = self.marks.get(field).copied().unwrap_or_default();
         let is_text = marks.has(Marks::TEXT) || (marks.has(Marks::QUOTED) && !self.is_all_quoted(table));
         if is_text && table.declared(field).is_none() { Marks::TEXT } else { marks.without(Marks::QUOTED) }
-    }
-}
-
-impl Table {
-    /// False only if [`super::ending`] would take the last rows of the grid for records, were they the file's last.
-    pub fn ends_oddly(&self, text: &str, grid: &Grid) -> Option<bool> {
-        let &last = grid.rows.last()?;
-        let Some(rows) = grid.rows.last_chunk::<{ MOST_FOOTER_ROWS + 1 }>() else {
-            return Some(self.named > 1);
-        };
-        let mut cells = self.cells(text, grid, last);
-        let is_thin =
-            cells.next().is_some_and(|first| first.text.is_empty()) || cells.all(|cell| cell.text.is_empty());
-        let has_gap = rows
-            .array_windows()
-            .any(|&[above, below]| is_gap(text, grid.line(above).end..grid.line(below).start));
-        Some(self.named > 1 && (is_thin || has_gap || last.width() < self.named))
     }
 }

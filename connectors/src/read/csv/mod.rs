@@ -4,10 +4,10 @@ mod dialect;
 pub mod ending;
 pub mod findings;
 pub mod syntax;
+pub mod tail;
 pub mod typed;
 
 use std::borrow::Cow;
-use std::ops::Range;
 
 use freshet_plan::Text;
 use freshet_plan::format::{CsvOptions, Declared};
@@ -267,9 +267,4 @@ impl Table {
             && record.contains('\n')
             && record.lines().all(|line| separators(line) + 1 == self.names.len())
     }
-}
-
-/// Whether a line that is no record lies in this part of a text, which runs from one record to the next.
-fn is_gap(text: &str, between: Range<usize>) -> bool {
-    super::flaw::line_ends(&text.as_bytes()[between]) > 1
 }

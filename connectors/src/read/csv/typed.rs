@@ -1,20 +1,22 @@
 //! Makes records of the rows of CSV, with the types that their columns have been given.
 
 use std::cell::Cell;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::collections::{HashMap, HashSet};
+use std::sync::Mutex;
 
 use freshet_plan::format::Declared;
 use freshet_plan::records::BadRecord;
 use freshet_plan::source::{Receiver, WRONG_GUESS};
 use freshet_plan::value::date;
-use freshet_plan::{Batch, Column, Fingerprint, Key, Row, RunError, Text, Value, row};
+use freshet_plan::{Batch, Column, ColumnPath, Fingerprint, Key, Row, RunError, Text, Value, lock, row};
 
 use super::Table;
+use super::tail::Tail;
 use crate::read::Reading;
 use crate::read::columns::kind::{Kind, Precision};
 use crate::read::columns::marks::{ISO_DAY, Marks};
 use crate::read::columns::numbers;
-use crate::read::columns::terms::{Place, Terms};
+use crate::read::columns::terms::{self, Place, Terms};
 use crate::read::flaw::{Flaws, Stop};
 use crate::read::grid::{Grid, GridRow};
 use crate::read::workbook::LINE_BREAK;
@@ -53,8 +55,10 @@ pub struct Typed {
     is_guess: bool,
     /// Covers all of this that the rows depend on.
     pub fingerprint: Fingerprint,
-    /// Under a guess, whether the last piece that had rows ended oddly.
-    ends_oddly: AtomicBool,
+    /// For each column of the source, the number of the field that it comes from, if it is one field or a part of one.
+    selected: Vec<Option<usize>>,
+    /// Under a guess, how the pieces so far end.
+    tail: Mutex<Tail>,
 }
 
 /// Why a text gives no value.
@@ -66,7 +70,22 @@ enum Misfit {
 
 impl Typed {
     pub fn new(table: &Table, terms: &Terms, reading: &Reading) -> Typed {
-        let field = |column: &crate::read::columns::terms::Column| {
+        let numbers = HashMap::<_, _>::from_iter(
+            terms.columns.iter().enumerate().map(|(number, it)| (it.name.as_str(), number)),
+        );
+        let number_of = |path: &ColumnPath| {
+            if let [Key::Field(name), ..] = &path.keys[..] {
+                numbers.get(name.as_str()).copied()
+            } else {
+                None
+            }
+        };
+        let selected = Vec::from_iter(reading.paths.iter().map(number_of));
+        let (is_whole, chosen) = (
+            reading.paths.iter().any(|path| path.keys.is_empty()),
+            HashSet::<_>::from_iter(selected.iter().flatten().copied()),
+        );
+        let field = |(number, column): (usize, &terms::Column)| {
             let name = Text::from(column.name.as_str());
             let declared = table.options.declared(&name).cloned();
             let tolerance = Some(column.tolerance).filter(|_| terms.is_guess);
@@ -95,7 +114,7 @@ impl Typed {
                 Place::Fixed(_) => Err(column.fixed().unwrap_or_default()),
             };
             Field {
-                is_selected: reading.reads(&name),
+                is_selected: is_whole || chosen.contains(&number),
                 name,
                 place,
                 kind: column.kind,
@@ -107,17 +126,18 @@ impl Typed {
         };
         let recipe = serde_json::to_vec(&(&terms.columns, terms.is_all_quoted)).expect("terms are JSON");
         Typed {
-            fields: terms.columns.iter().map(field).collect(),
+            fields: terms.columns.iter().enumerate().map(field).collect(),
             is_all_quoted: terms.is_all_quoted,
             is_guess: terms.is_guess,
             fingerprint: Fingerprint::of(recipe),
-            ends_oddly: AtomicBool::new(false),
+            selected,
+            tail: Mutex::default(),
         }
     }
 
     /// For a file that was read from its start to its end by one thread, and whose end could not be seen before.
     pub fn check_ending(&self) -> Result<(), RunError> {
-        if self.ends_oddly.load(Ordering::Relaxed) { Err(RunError::new(WRONG_GUESS)) } else { Ok(()) }
+        if lock(&self.tail).is_odd() { Err(RunError::new(WRONG_GUESS)) } else { Ok(()) }
     }
 
     pub fn read(
@@ -131,7 +151,8 @@ impl Typed {
     ) -> Result<(), Stop> {
         let mut others = table.split(text, grid);
         if self.is_guess {
-            table.ends_oddly(text, grid).inspect(|is_odd| self.ends_oddly.store(*is_odd, Ordering::Relaxed));
+            let (piece, mut tail) = (Tail::of(table, text, grid), lock(&self.tail));
+            *tail = tail.then(piece);
         }
         let values = Values { typed: self, table, text, has_failed: Cell::new(false) };
         let mut batches = values.batches(grid, reading);
@@ -176,7 +197,7 @@ impl Values<'_> {
         let record = |&row: &GridRow| {
             Value::Object(fields.iter().map(|it| (it.name.clone(), self.value(grid, row, it))).collect())
         };
-        let column = |keys: &[Key], rows: &[GridRow]| match keys {
+        let column = |at: usize, rows: &[GridRow]| match &reading.paths[at].keys[..] {
             [] => rows.iter().map(record).collect(),
             [Key::Field(name), within @ ..]
                 if let Some(field) = fields.iter().find(|it| it.name == *name) =>
@@ -188,7 +209,7 @@ impl Values<'_> {
             [Key::Presence, ..] => Column::constant(Value::Bool(true)),
             _ => Column::constant(Value::Missing),
         };
-        grid.batches(reading.paths.len(), |at, rows| column(&reading.paths[at].keys, rows)).collect()
+        grid.batches(reading.paths.len(), column).collect()
     }
 
     #[inline(always)]

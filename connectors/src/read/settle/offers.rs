@@ -104,7 +104,7 @@ impl Settling<'_> {
                     return Ok(None);
                 };
                 last.add(table, &text, &mut Grid::default());
-                if !last.ends_plainly() {
+                if last.tail.is_odd() || !(last.tail.is_enough() || from == layout.start) {
                     return Ok(None);
                 }
             }

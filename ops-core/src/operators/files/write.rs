@@ -12,7 +12,6 @@ use freshet_plan::{
 
 use super::read::cast;
 use super::{Format, csv_options, declared_types, format_of, format_of_name};
-use crate::result_types;
 
 pub(super) fn write(
     context: &mut dyn Context,
