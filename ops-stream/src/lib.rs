@@ -6,7 +6,6 @@ mod events;
 mod operators;
 mod pattern_text;
 mod sockets;
-pub mod zmtp;
 
 use freshet_plan::Package;
 use freshet_plan::stream::{Bound, Operations};

@@ -10,7 +10,7 @@ use tokio::sync::{mpsc, oneshot};
 use tokio::time::timeout;
 
 use super::{PATIENCE, failure, runtime};
-use crate::zmtp::{Hub, SocketType};
+use zmtp::{Hub, SocketType};
 
 /// Sends each line as a message. A thread of its own serves the subscribers between writes too.
 pub struct Publisher {

@@ -14,7 +14,7 @@ use tokio::time::sleep;
 
 use super::lines::Reader;
 use super::{failure, runtime};
-use crate::zmtp::Link;
+use zmtp::Link;
 
 /// The socket is left unread while so many bytes wait for the run.
 const MOST_AHEAD: usize = 16 << 20;

@@ -10,12 +10,12 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use answers::Kernel;
-use freshet_ops_stream::zmtp::{Frames, Hub, SocketType};
 pub use install::install;
 use serde::Deserialize;
 use serde_json::{Value, json};
 use tokio::sync::mpsc;
 use wire::{Request, Wire};
+use zmtp::{Frames, Hub, SocketType};
 
 use super::Failure;
 use super::session::{Canceller, Session};

@@ -3,10 +3,10 @@
 use std::hash::{BuildHasher, RandomState};
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use freshet_ops_stream::zmtp::Frames;
 use hmac::{Hmac, KeyInit, Mac};
 use serde_json::{Value, json};
 use sha2::Sha256;
+use zmtp::Frames;
 
 pub const PROTOCOL_VERSION: &str = "5.3";
 const DELIMITER: &[u8] = b"<IDS|MSG>";
