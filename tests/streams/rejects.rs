@@ -82,13 +82,22 @@ fn a_malformed_line_is_rejected() {
 }
 
 #[test]
-fn a_row_of_a_file_needs_a_time_too() {
-    let sandbox = Sandbox::with(&[("in", "1,a\n,timeless\n")]);
-    let script = format!("{} u = a; {COUNT}", READ.replace("SOCKET_READ '-'", "LOAD 'in'"));
-    let failed = sandbox.freshet(&["run", "-e", &script]);
-    assert!(failed.code == Some(1) && failed.stderr.contains("in:2: the row's time is null"), "{failed:?}");
-    assert_eq!(sandbox.succeed(&["run", "-e", &script, "--rejects=rejects"]).stdout, "(0,1)\n");
-    assert_eq!(listed(&sandbox), ["2 ,timeless"]);
+fn a_row_of_a_file_needs_a_time_too_unless_pig_makes_it_null() {
+    let meteor = "using stream; $a = read from 'in.jsonl'; $w = window $a range 10 on ts;
+                  $n = group $r in $w into count($r); write jsonl $n to '-';";
+    let sandbox =
+        Sandbox::with(&[("in", "1,a\n,timeless\n"), ("in.jsonl", "{\"ts\":1}\n{}\n"), ("s.meteor", meteor)]);
+    let failed = sandbox.freshet(&["run", "s.meteor"]);
+    assert!(
+        failed.code == Some(1) && failed.stderr.contains("in.jsonl:2: the row's time is null"),
+        "{failed:?}"
+    );
+    assert_eq!(sandbox.succeed(&["run", "s.meteor", "--rejects=rejects"]).stdout, "1\n");
+    assert_eq!(listed(&sandbox), ["2 {}"]);
+
+    let pig = format!("{} u = a; {COUNT}", READ.replace("SOCKET_READ '-'", "LOAD 'in'"));
+    let warned = sandbox.succeed(&["run", "-e", &pig]);
+    assert!(warned.stdout == "(0,1)\n" && warned.stderr.contains("whose time is null"), "{warned:?}");
 }
 
 #[test]

@@ -70,18 +70,23 @@ impl Sequence {
     }
 
     /// A row without a time is a data fault. On a socket it goes on to the gate, which knows its line and rejects it.
+    /// In a file that Pig loads, null is what a failed cast gives, so such a row is left out with a warning.
     pub fn by_event_time(input: &Node, on: EventTime) -> Sequence {
         let EventTime { value, notation, to_date, lateness, span } = on;
         let (width, cast) = (input.width(), to_date.fingerprint());
         let meets_gate = input.pace() != Pace::Fixed && input.window().is_none();
+        let is_lenient = !span.is_strict;
         let time = Function::new("event_time", 1..=1, "A time in microseconds", move |it| {
             match event_time(it[0], notation, &to_date) {
                 Some(micros) => Ok(Value::Int(micros)),
                 None if meets_gate => Ok(Value::Null),
+                None if is_lenient && it[0].is_null() => {
+                    Err(Fault::new("a row whose time is null is in no window or match").warning())
+                }
                 None => Err(Fault::new(NO_TIME).with_example(it[0])),
             }
         });
-        let time = time.depending_on(format!("{notation:?}{cast}{meets_gate}"));
+        let time = time.depending_on(format!("{notation:?}{cast}{meets_gate}{is_lenient}"));
         let is_date = match notation {
             Notation::Either => {
                 let test = Function::new("is_date", 1..=1, "Whether a time is no number", |it| {
@@ -94,6 +99,7 @@ impl Sequence {
         };
         let place = [Expr::Call(time, Expr::columns([width]), span.strict(!meets_gate)), Expr::NULL];
         let rows = Sequence::laid_out(&input.extend(vec![value]), place, width, is_date);
+        let rows = if meets_gate { rows } else { rows.filter(builtins::not_null(Expr::Column(0))) };
         Sequence { rows, clock: Clock::Event { lateness }, notation }
     }
 
