@@ -114,7 +114,7 @@ fn measures_and_combinators() {
            identity(1, 1.0), dateSim('2000-01-01', '2000-01-02T12:00', 3), numberSim(1, 5), average(1, c),
            averageKnown(1, c), weighted(3, 0.1, 1, c), minimum(1, c), maximum(0.2, c)]",
         json!([{"a": "ab😀", "b": "abc"}]),
-        json!([[0.666666666667, 1.0, 1, null, 1, 0.5, 0.0, 0.5, 1.0, 0.075, 0.0, 0.2]]),
+        json!([[0.666666666667, null, 1, null, 1, 0.5, 0.0, 0.5, 1.0, 0.075, 0.0, 0.2]]),
     );
 }
 

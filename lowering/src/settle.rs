@@ -83,7 +83,9 @@ impl Input {
 pub fn refuse_absent_columns(inputs: &[Input]) -> Result<(), RunError> {
     let expected = Vec::from_iter(inputs.iter().filter_map(|input| {
         let Primitive::Source(source, _) = input.node.primitive() else { return None };
-        Some((source.expected()?, input.files.first()?.path.display().to_string(), &input.settled.record))
+        let path = input.files.first()?.path.display().to_string();
+        let path = if path == "-" { "standard input".to_owned() } else { path };
+        Some((source.expected()?, path, &input.settled.record))
     }));
     let known = expected.iter().map(|(expected, path, record)| (expected.source, (path.clone(), *record)));
     refuse_absent(expected.iter().flat_map(|it| &it.0.reads), &known.collect())

@@ -199,9 +199,8 @@ impl Values<'_> {
         };
         let column = |at: usize, rows: &[GridRow]| match &reading.paths[at].keys[..] {
             [] => rows.iter().map(record).collect(),
-            [Key::Field(name), within @ ..]
-                if let Some(field) = fields.iter().find(|it| it.name == *name) =>
-            {
+            [_, within @ ..] if let Some(number) = self.typed.selected[at] => {
+                let field = &fields[number];
                 let values = rows.iter().map(|&row| self.value(grid, row, field));
                 let part = |value: Value| within.iter().fold(value, |it, key| key.of(&it).clone());
                 if within.is_empty() { values.collect() } else { values.map(part).collect() }
