@@ -55,7 +55,7 @@ impl<T: 'static> Resource<T> {
     /// One that `build` makes of the one value of `node`, once in each process for each value that it takes.
     pub fn changing(node: &Node, span: &Span, build: impl Fn(&Value) -> T + Send + Sync + 'static) -> Self {
         let stamped = step("ie:stamped", |it| {
-            Ok(Value::tuple([Fingerprint::default().then_value(it[0]).to_string().into(), it[0].clone()]))
+            Ok(Value::tuple([Fingerprint::default().then_packed(it[0]).to_string().into(), it[0].clone()]))
         });
         let side = call(stamped, [Expr::Scalar(node.clone())], span);
         let content = Content::Changing(Box::new(build), Mutex::default());

@@ -4,7 +4,8 @@ use std::sync::LazyLock;
 
 use crate::diagnostic::Span;
 use crate::expr::Expr;
-use crate::function::{Equality, Function, Outcome};
+use crate::fault::Outcome;
+use crate::function::{Equality, Function};
 use crate::row::{self, Row};
 use crate::types::{FieldType, Gives};
 use crate::value::Value;

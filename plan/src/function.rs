@@ -8,14 +8,12 @@ use smallvec::SmallVec;
 
 use crate::batch::Column;
 use crate::build::Clashes;
-use crate::fault::Fault;
+use crate::fault::{Fault, Outcome};
 use crate::fingerprint::Fingerprint;
 use crate::footprint::Footprint;
 use crate::operator::effects::Access;
 use crate::types::Gives;
 use crate::value::{Value, Values};
-
-pub type Outcome = Result<Value, Fault>;
 
 /// The code of a function. Closures of the right shape have it.
 pub trait Body: Send + Sync {

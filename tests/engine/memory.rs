@@ -31,7 +31,7 @@ impl Table {
 }
 
 fn fingerprint_of(records: &[Value]) -> Fingerprint {
-    records.iter().fold(Fingerprint::default(), Fingerprint::then_value)
+    records.iter().fold(Fingerprint::default(), Fingerprint::then_packed)
 }
 
 impl Source for Table {

@@ -53,7 +53,7 @@ pub fn of_each_input(application: &Application, ids: Ids) -> Vec<Node> {
 }
 
 fn hash_of(record: &Value) -> Fingerprint {
-    Fingerprint::default().then_value(record)
+    Fingerprint::default().then_packed(record)
 }
 
 fn bytes_of(hash: Fingerprint, len: usize) -> Value {

@@ -2,21 +2,8 @@
 
 use std::fmt;
 
-use super::{ArrayOp, ColumnPath, Expr, Key, Local, Member, Summary};
+use super::{ArrayOp, ColumnPath, Expr, Key, Local, Member};
 use crate::value::Value;
-
-impl Summary {
-    pub fn name(self) -> &'static str {
-        match self {
-            Summary::Count => "count",
-            Summary::Sum => "sum",
-            Summary::OpenSum => "open_sum",
-            Summary::WideSum => "wide_sum",
-            Summary::Min => "min",
-            Summary::Max => "max",
-        }
-    }
-}
 
 impl ArrayOp {
     pub(super) fn name(&self) -> &'static str {

@@ -12,6 +12,8 @@ mod walk;
 
 use std::sync::atomic::{AtomicU64, Ordering};
 
+pub(crate) use freshet_data::{Key, Summary};
+
 use crate::diagnostic::{ScriptFault, Span};
 use crate::function::Function;
 use crate::primitive::Node;
@@ -64,44 +66,6 @@ pub enum ArrayOp {
     Fold { start: Expr, so_far: Local, step: Lambda },
     /// Null and missing count as the empty array; any other value that is no array is a fault.
     Summarise(Summary, Span),
-}
-
-/// One value for the elements of an array that are not null.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Summary {
-    Count,
-    /// The exact sum, rounded once if any element is a double; the int 0 for no elements. An element that is no
-    /// number, an int overflow and a result that is not finite are faults.
-    Sum,
-    /// As `Sum`, but numbers raise no fault, which leaves the verdict to a later call. NaN and the infinities are
-    /// results, and where ints overflow it gives what [`crate::sum::overflow_in`] recognises.
-    OpenSum,
-    /// As `Sum`, but a decimal where ints overflow.
-    WideSum,
-    /// Null for no elements.
-    Min,
-    Max,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub enum Key {
-    Field(Text),
-    /// Into an array or tuple, from the end if negative.
-    Index(i64),
-    /// True unless the value is null. As a part of the value, it lets records be counted without being built.
-    Presence,
-}
-
-impl Key {
-    #[inline]
-    pub fn of<'a>(&self, value: &'a Value) -> &'a Value {
-        match self {
-            Key::Field(name) => value.field(name),
-            Key::Index(index) => value.element(*index),
-            Key::Presence if value.is_null() => &Value::Missing,
-            Key::Presence => &Value::Bool(true),
-        }
-    }
 }
 
 /// A column, or a part of one.

@@ -230,7 +230,7 @@ impl Expr {
     fn fingerprint_within(&self, bound: &mut Vec<Local>) -> Fingerprint {
         let of = Fingerprint::of;
         let mut print = match self {
-            Expr::Const(value) => of("const").then_value(value),
+            Expr::Const(value) => of("const").then_packed(value),
             Expr::Column(column) => of("column").then_number(*column as u64),
             Expr::Local(local) => match bound.iter().rev().position(|it| it == local) {
                 Some(depth) => of("bound").then_number(depth as u64),

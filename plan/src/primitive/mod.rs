@@ -130,7 +130,7 @@ impl Node {
             }
             Primitive::Rows { width, rows } => {
                 let start = Fingerprint::of("rows").then_number(*width as u64).then_number(rows.len() as u64);
-                (*width, rows.iter().flatten().fold(start, Fingerprint::then_value))
+                (*width, rows.iter().flatten().fold(start, Fingerprint::then_packed))
             }
             Primitive::Map(steps) => (
                 steps.iter().fold(all_columns, |width, step| step.width_after(width)),

@@ -44,7 +44,7 @@ impl Input {
         let last = pages.len() - 1;
         places.iter_mut().for_each(|places| places.entry(identity(&record)).or_default().push(last));
         let (records, fingerprint) = &mut pages[last];
-        *fingerprint = fingerprint.then_value(&record);
+        *fingerprint = fingerprint.then_packed(&record);
         Arc::make_mut(records).push(record);
     }
 
@@ -66,7 +66,7 @@ impl Input {
         let (records, fingerprint) = &mut pages[page];
         let place = records.iter().rposition(|it| it == record && identity(it) == wanted)?;
         Arc::make_mut(records).remove(place);
-        *fingerprint = records.iter().fold(Fingerprint::default(), Fingerprint::then_value);
+        *fingerprint = records.iter().fold(Fingerprint::default(), Fingerprint::then_packed);
         Some(())
     }
 

@@ -47,7 +47,7 @@ impl Completed {
 
 impl Chunk for Completed {
     fn name(&self) -> Option<Fingerprint> {
-        Some(self.chunk.name()?.then_value(&Value::object(self.fields.iter().cloned())))
+        Some(self.chunk.name()?.then_packed(&Value::object(self.fields.iter().cloned())))
     }
 
     fn progress(&self) -> (u64, u64) {

@@ -17,12 +17,6 @@ thread_local! {
 }
 
 impl Value {
-    /// The total order, refined so that only identical values are equal. Of equal values, the one with the
-    /// smallest JSON text comes first, except that a double with digits of its own follows the others.
-    pub fn cmp_spelled(&self, other: &Value) -> Ordering {
-        self.cmp(other).then_with(|| crate::row::spelling_of(self).cmp(&crate::row::spelling_of(other)))
-    }
-
     fn rank(&self) -> u8 {
         match self {
             Value::Missing | Value::Null => 0,

@@ -9,6 +9,9 @@ use std::collections::BTreeMap;
 use crate::diagnostic::Span;
 use crate::value::Value;
 
+/// What a function gives for one row.
+pub type Outcome = Result<Value, Fault>;
+
 /// One value that an expression or a reader could not handle. The result there is null, unless the
 /// fault brings another.
 #[derive(Clone, Debug)]
@@ -117,7 +120,7 @@ impl Fault {
         std::mem::take(&mut self.0.result)
     }
 
-    /// Makes it fail the run, whatever tries to catch it. Only a function declared [`crate::Function::may_fail`] may do this.
+    /// Makes it fail the run, whatever tries to catch it. Only a function declared `may_fail` may do this.
     pub fn fatal(self) -> Self {
         self.weighing(Weight::Fatal)
     }

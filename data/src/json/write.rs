@@ -1,5 +1,7 @@
 //! Compact JSON that escapes only `"`, `\` and control characters.
 
+use std::fmt;
+
 use crate::value::{Digits, Text, Value, date};
 
 /// Appends the value, with fields in their own order.
@@ -102,4 +104,19 @@ fn write_fields<'a>(fields: impl Iterator<Item = &'a (Text, Value)>, manner: &mu
         write_value(value, manner, out);
     }
     out.push(b'}');
+}
+
+/// Compact JSON.
+impl fmt::Display for Value {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut text = Vec::new();
+        write(self, &mut text);
+        f.write_str(&String::from_utf8_lossy(&text))
+    }
+}
+
+impl fmt::Debug for Value {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if self.is_missing() { f.write_str("missing") } else { fmt::Display::fmt(self, f) }
+    }
 }

@@ -2,7 +2,7 @@
 
 use super::parse::{Parser, after_colon, after_member, name_start, open};
 use super::token::{self, Error, next_token};
-use crate::expr::Key;
+use crate::key::Key;
 use crate::value::{Text, Value};
 
 /// Paths into a value, each of which fills one column.

@@ -7,7 +7,6 @@ mod order;
 mod shared;
 mod values;
 
-use std::fmt;
 use std::sync::Arc;
 
 pub use bigdecimal::BigDecimal;
@@ -15,9 +14,9 @@ pub use date::Moment;
 pub use digits::Digits;
 use jiff::tz::TimeZone;
 pub use shared::{Filling, Shared};
-pub(crate) use values::Values;
+pub use values::Values;
 
-pub use crate::row::{Row, Text};
+pub use crate::bytes::{Row, Text};
 
 /// How deep arrays and objects may nest in data, and expressions in a script.
 pub const MAX_NESTING: usize = 256;
@@ -138,7 +137,8 @@ impl Value {
         if let Value::Array(items) = self { Some(items) } else { None }
     }
 
-    pub(crate) fn contains_date(&self) -> bool {
+    /// Whether it is a date or holds one at any depth.
+    pub fn contains_date(&self) -> bool {
         match self {
             Value::Array(items) | Value::Tuple(items) => items.iter().any(Value::contains_date),
             Value::Object(fields) => fields.iter().any(|(_, value)| value.contains_date()),
@@ -224,21 +224,6 @@ impl Value {
             Value::Bytes(bytes) => bytes.is_inline(),
             _ => false,
         }
-    }
-}
-
-/// Compact JSON.
-impl fmt::Display for Value {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let mut text = Vec::new();
-        crate::json::write(self, &mut text);
-        f.write_str(&String::from_utf8_lossy(&text))
-    }
-}
-
-impl fmt::Debug for Value {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        if self.is_missing() { f.write_str("missing") } else { fmt::Display::fmt(self, f) }
     }
 }
 

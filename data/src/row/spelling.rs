@@ -3,6 +3,8 @@
 //! The hints are written in the order of the value's JSON text, with codes chosen so that the smaller text has the
 //! smaller spelling.
 
+use std::cmp::Ordering;
+
 use jiff::tz::{Offset, TimeZone};
 use smallvec::SmallVec;
 
@@ -61,7 +63,15 @@ fn pack_unplain(value: &Value, out: &mut Vec<u8>) -> bool {
     spelled
 }
 
-pub(crate) fn spelling_of(value: &Value) -> Vec<u8> {
+impl Value {
+    /// The total order, refined so that only identical values are equal. Of equal values, the one with the
+    /// smallest JSON text comes first, except that a double with digits of its own follows the others.
+    pub fn cmp_spelled(&self, other: &Value) -> Ordering {
+        self.cmp(other).then_with(|| spelling_of(self).cmp(&spelling_of(other)))
+    }
+}
+
+fn spelling_of(value: &Value) -> Vec<u8> {
     let mut spelling = Vec::new();
     pack_marked(value, &mut spelling);
     spelling

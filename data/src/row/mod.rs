@@ -4,19 +4,17 @@
 //! needed, a marker and its *spelling*, which tells equal values apart. Keys use the canonical bytes alone. A row
 //! is its columns end to end. Saved state holds these bytes, so changing them changes its format.
 
-mod bytes;
 mod canonical;
 mod numbers;
 mod spelling;
 mod words;
 
-pub use bytes::{Row, Text};
 pub use canonical::{SHORT, pack_key, pack_short};
 pub use numbers::unpack_int;
 pub use spelling::is_plain;
-pub(crate) use spelling::spelling_of;
-pub use words::{padded_word, short_decimal, short_digits, short_double};
+pub use words::{short_decimal, short_digits, short_double};
 
+pub use crate::bytes::{Row, Text, padded_word};
 use crate::value::Value;
 
 /// Starts a spelling. No value starts with this byte, in either direction.

@@ -18,8 +18,6 @@ use std::hash::{Hash, Hasher};
 use std::ops::{Deref, Range};
 use std::sync::atomic::{self, AtomicUsize};
 
-use super::padded_word;
-
 const INLINE: usize = 15;
 
 #[repr(C, align(8))]
@@ -92,7 +90,7 @@ impl Row {
 
     /// If the content is inline: sixteen bytes that start with it, and its length. All but the last of the rest are zero.
     #[inline(always)]
-    pub(super) fn as_block(&self) -> Option<(&[u8; 16], usize)> {
+    pub(crate) fn as_block(&self) -> Option<(&[u8; 16], usize)> {
         // SAFETY: a row is sixteen initialised bytes.
         let block = unsafe { &*(&raw const *self).cast::<[u8; 16]>() };
         (block[INLINE] & 1 == 0).then_some((block, usize::from(block[INLINE] >> 1)))
@@ -252,9 +250,11 @@ impl PartialOrd for Row {
     }
 }
 
+/// The hasher sees the whole content, so a fingerprint of it is as strong as any other.
 impl Hash for Row {
+    #[inline]
     fn hash<H: Hasher>(&self, state: &mut H) {
-        state.write_u64(self.stable_hash());
+        self[..].hash(state);
     }
 }
 
@@ -341,6 +341,31 @@ impl fmt::Debug for Text {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         fmt::Debug::fmt(self.as_str(), f)
     }
+}
+
+/// For each count, that many low bytes set.
+pub(crate) const MASKS: [u128; 17] = {
+    let (mut masks, mut len) = ([0; 17], 1);
+    while len <= 16 {
+        masks[len] = masks[len - 1] << 8 | 0xff;
+        len += 1;
+    }
+    masks
+};
+
+/// The first `len` of the bytes, but at most sixteen, padded with zeros.
+#[inline(always)]
+pub fn padded_word(bytes: &[u8], len: usize) -> u128 {
+    let len = len.min(16);
+    match bytes.first_chunk() {
+        Some(word) => u128::from_le_bytes(*word) & MASKS[len],
+        None => word_at_end(&bytes[..len]),
+    }
+}
+
+#[inline]
+fn word_at_end(bytes: &[u8]) -> u128 {
+    Row::inline(bytes).and_then(|row| row.as_word()).map_or(0, |(word, _)| word)
 }
 
 #[cfg(test)]

@@ -2,14 +2,14 @@
 
 use std::collections::HashMap;
 
-use crate::expr::Key;
+use crate::key::Key;
 use crate::value::Text;
 
 /// The names and types of a record's fields, in their order.
 pub type Fields = Vec<(Text, FieldType)>;
 
 /// What a value can be. Every type also allows null and missing.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum FieldType {
     /// There is no value but null.
     Null,
@@ -191,7 +191,7 @@ impl FieldType {
     }
 
     /// The types directly within it.
-    pub(super) fn parts(&self) -> impl Iterator<Item = &FieldType> {
+    pub fn parts(&self) -> impl Iterator<Item = &FieldType> {
         let unnamed = match self {
             List(inner) | Map(inner) => std::slice::from_ref(&**inner),
             Tuple(items) => items,

@@ -3,35 +3,10 @@
 
 use wide::u8x16;
 
-use super::Row;
+use crate::bytes::{MASKS, Row};
 use crate::value::{Digits, Value};
 
 const ONES: u128 = u128::from_ne_bytes([1; 16]);
-
-/// For each count, that many low bytes set.
-const MASKS: [u128; 17] = {
-    let (mut masks, mut len) = ([0; 17], 1);
-    while len <= 16 {
-        masks[len] = masks[len - 1] << 8 | 0xff;
-        len += 1;
-    }
-    masks
-};
-
-/// The first `len` of the bytes, but at most sixteen, padded with zeros.
-#[inline(always)]
-pub fn padded_word(bytes: &[u8], len: usize) -> u128 {
-    let len = len.min(16);
-    match bytes.first_chunk() {
-        Some(word) => u128::from_le_bytes(*word) & MASKS[len],
-        None => word_at_end(&bytes[..len]),
-    }
-}
-
-#[inline]
-fn word_at_end(bytes: &[u8]) -> u128 {
-    Row::inline(bytes).and_then(|row| row.as_word()).map_or(0, |(word, _)| word)
-}
 
 /// The place of the first byte below `bound`, which is at most 128; 16 if there is none.
 #[inline(always)]

@@ -62,7 +62,7 @@ impl Value {
 
 /// The values of a column.
 #[derive(Clone, Debug)]
-pub(crate) struct Values {
+pub struct Values {
     all: Vec<Value>,
     /// Whether it is known that none owns anything, as is usual.
     are_plain: bool,

@@ -1,7 +1,8 @@
 //! The canonical bytes of a value: a tag in the order of the types, then content that marks its own end.
 
-use super::words::{first_below_in, padded_word};
-use super::{Row, Text, numbers, take_byte};
+use super::words::first_below_in;
+use super::{numbers, take_byte};
+use crate::bytes::{Row, Text, padded_word};
 use crate::value::{Moment, Value};
 
 /// Ends an array, tuple or object. It is below every tag, so a prefix sorts first.

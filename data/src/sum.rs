@@ -9,9 +9,7 @@ use bigdecimal::num_bigint::{BigInt, Sign};
 use bigdecimal::{ToPrimitive, Zero};
 use smallvec::SmallVec;
 
-use crate::expr::Summary;
-use crate::fault::Fault;
-use crate::function::Outcome;
+use crate::fault::{Fault, Outcome};
 use crate::value::number::nearest_double;
 use crate::value::{BigDecimal, Value};
 
@@ -20,6 +18,36 @@ const DIGIT_MASK: u128 = (1 << DIGIT_BITS) - 1;
 
 /// The most values that one sum can hold before a digit might overflow.
 pub const MAX_SUMMANDS: i64 = 1 << (63 - DIGIT_BITS);
+
+/// One value for the elements of an array that are not null.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Summary {
+    Count,
+    /// The exact sum, rounded once if any element is a double; the int 0 for no elements. An element that is no
+    /// number, an int overflow and a result that is not finite are faults.
+    Sum,
+    /// As `Sum`, but numbers raise no fault, which leaves the verdict to a later call. NaN and the infinities are
+    /// results, and where ints overflow it gives what [`overflow_in`] recognises.
+    OpenSum,
+    /// As `Sum`, but a decimal where ints overflow.
+    WideSum,
+    /// Null for no elements.
+    Min,
+    Max,
+}
+
+impl Summary {
+    pub fn name(self) -> &'static str {
+        match self {
+            Summary::Count => "count",
+            Summary::Sum => "sum",
+            Summary::OpenSum => "open_sum",
+            Summary::WideSum => "wide_sum",
+            Summary::Min => "min",
+            Summary::Max => "max",
+        }
+    }
+}
 
 /// What an amount counts. The numbers are part of the format of saved state.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
