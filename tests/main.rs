@@ -10,6 +10,7 @@ mod engine;
 mod faults;
 mod files;
 mod inspection;
+mod layout;
 mod library;
 mod manual;
 mod many_rows;
