@@ -5,7 +5,7 @@ use std::sync::{Arc, LazyLock};
 
 use freshet_lang::Session;
 use freshet_plan::format::{ReadFormat, WriteFormat};
-use freshet_plan::rules::{self, Preparation};
+use freshet_optimizer::Preparation;
 use freshet_plan::sink::{Draft, Encoder, Sink};
 use freshet_plan::source::{Chunk, Cut, InputFile, Source};
 use freshet_plan::user_code::Dialect;
@@ -34,7 +34,7 @@ fn plan(dialect: Dialect, script: &Arc<Script>) -> Result<(), ScriptFault> {
     session.add(dialect, script)?;
     let mut outputs = session.take_plan().outputs;
     stream::expand(&mut outputs)?;
-    rules::prepare(&mut outputs, Preparation { optimize: true, incremental: false });
+    freshet_optimizer::prepare(&mut outputs, Preparation { optimize: true, incremental: false });
     Ok(())
 }
 

@@ -139,7 +139,7 @@ impl Annotator {
         }
         let annotator = self.clone();
         let adding_only = Arc::new(move |added: &[Kind]| annotator.adding_only(name, added));
-        function.accessing(Access::Annotates(self.effects(), adding_only))
+        function.accessing(Access::Annotates(self.effects(), adding_only)).bringing(crate::unread::RULE)
     }
 }
 

@@ -24,12 +24,15 @@ mod replace;
 mod resource;
 mod result_types;
 mod sentences;
+mod supply;
 mod text;
 mod tokens;
+mod unread;
 mod using;
 mod words;
 
 use freshet_plan::Package;
+pub use supply::unsupplied;
 
 const NAME: &str = "ie";
 

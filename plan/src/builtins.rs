@@ -27,7 +27,7 @@ fn result_type(name: &str) -> Option<Gives> {
 }
 
 /// Calls a function that raises no faults.
-pub(crate) fn call(function: &Function, arguments: Vec<Expr>) -> Expr {
+pub fn call(function: &Function, arguments: Vec<Expr>) -> Expr {
     static NOWHERE: LazyLock<Span> = LazyLock::new(Span::nowhere);
     Expr::Call(function.clone(), arguments, NOWHERE.clone())
 }
@@ -73,12 +73,12 @@ pub fn within_try(expr: &Expr) -> Option<&Expr> {
 
 /// A condition that raises no data fault, and holds wherever the given one holds or raises one. So it can drop rows
 /// earlier than the given one may be asked.
-pub(crate) fn may_hold(condition: Expr) -> Expr {
+pub fn may_hold(condition: Expr) -> Expr {
     if condition.may_fault() { call(&MAY_HOLD, vec![condition]) } else { condition }
 }
 
 /// What [`may_hold`] was given, if it made this.
-pub(crate) fn within_may_hold(expr: &Expr) -> Option<&Expr> {
+pub fn within_may_hold(expr: &Expr) -> Option<&Expr> {
     argument_of(&MAY_HOLD, expr)
 }
 
@@ -140,13 +140,13 @@ pub(crate) fn is_typed(function: &Function) -> bool {
 }
 
 /// The value that the condition tests, if it comes from [`is_null`].
-pub(crate) fn tested_for_null(condition: &Expr) -> Option<&Expr> {
+pub fn tested_for_null(condition: &Expr) -> Option<&Expr> {
     let Expr::Call(function, arguments, _) = condition else { return None };
     arguments.first().filter(|_| function.fingerprint() == IS_NULL.fingerprint())
 }
 
 /// Whether the condition comes from [`exists`].
-pub(crate) fn tests_existence(condition: &Expr) -> bool {
+pub fn tests_existence(condition: &Expr) -> bool {
     matches!(condition, Expr::Call(function, ..) if function.fingerprint() == EXISTS.fingerprint())
 }
 

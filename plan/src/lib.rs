@@ -1,25 +1,25 @@
-//! Expressions, operators, primitives and rewrite rules.
+//! What a plan is made of: expressions, primitives, and the traits of operators, functions, sources and sinks.
 //!
 //! A package depends on this crate alone, so it passes on the items of `freshet-data` too.
 //! This crate is internal to freshet and makes no promise of stability.
 
-mod build;
+pub mod build;
 pub mod builtins;
+mod column_path;
 pub mod command;
 pub mod display;
-mod expr;
 pub mod fields;
 pub mod footprint;
 pub mod format;
 pub mod formulas;
-mod function;
 mod host;
+mod node;
 pub mod operator;
+mod order;
+mod output;
 mod package;
 mod plan;
-pub mod primitive;
 pub mod records;
-pub mod rules;
 pub mod sink;
 pub mod source;
 pub mod stream;
@@ -29,17 +29,21 @@ pub mod types;
 pub mod user_code;
 mod variable;
 
-pub use build::{Clashes, Grouped};
-pub use expr::{ArrayOp, ColumnPath, Expr, Lambda, Local, Member};
+pub use build::Grouped;
+pub use column_path::ColumnPath;
+pub use expr::{ArrayOp, Expr, Lambda, Local, Member};
 pub use freshet_data::{
     BATCH_ROWS, Batch, BatchBuilder, Column, Fault, Faults, Fingerprint, Key, Outcome, Raised, Row, RunError,
     Script, ScriptFault, Span, Spelled, Summary, Tally, Text, Value, bits, counted, json, limits, lock,
     nearest, pig_text, private, row, sum, value, without_passwords,
 };
 use freshet_data::{batch, diagnostic, fault, fingerprint};
-pub use function::{Body, Cost, Equality, Function};
+pub use function::{Body, Clashes, Cost, Equality, Function, RewriteRule};
 pub use host::Host;
+pub use node::primitive;
+use node::{expr, function};
+pub use output::Output;
 pub use package::{Package, Registry};
-pub use plan::{OperatorUse, Output, Plan, Stage};
+pub use plan::{OperatorUse, Plan, Stage};
 pub use primitive::{Node, SortKey};
 pub use variable::Variable;

@@ -7,8 +7,8 @@ use std::sync::Arc;
 use crate::command::Command;
 use crate::diagnostic::Span;
 use crate::fields::FieldRead;
-use crate::primitive::{Node, Primitive, SortKey};
-use crate::sink::Sink;
+use crate::output::Output;
+use crate::primitive::{Node, Primitive};
 use crate::source::Source;
 use crate::variable::Variable;
 
@@ -32,26 +32,6 @@ pub struct Plan {
 pub struct Stage {
     pub outputs: Vec<Output>,
     pub commands: Vec<Command>,
-}
-
-#[derive(Clone)]
-pub struct Output {
-    pub node: Node,
-    /// How many of the first columns are written. Any others only serve the order.
-    pub width: usize,
-    /// Ties go by the written columns. With no order, rows keep file order if they have it and are else sorted.
-    pub order: Vec<SortKey>,
-    pub sink: Arc<dyn Sink>,
-    pub span: Span,
-    /// The node before any rule rewrote it, if the sink takes its columns from that node's type.
-    pub as_written: Option<Node>,
-}
-
-impl Output {
-    /// An output of a plan that no rule has rewritten yet.
-    pub fn new(node: Node, width: usize, order: Vec<SortKey>, sink: Arc<dyn Sink>, span: Span) -> Self {
-        Output { node, width, order, sink, span, as_written: None }
-    }
 }
 
 impl Plan {

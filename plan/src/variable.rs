@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::sync::Arc;
 
 use crate::diagnostic::Span;
-use crate::plan::Output;
+use crate::output::Output;
 use crate::primitive::{Node, Primitive, SortKey};
 use crate::sink::Sink;
 use crate::user_code::Dialect;

@@ -2,8 +2,7 @@
 
 use std::path::Path;
 
-use freshet_plan::operator::effects;
-use freshet_plan::rules::{self, Preparation};
+use freshet_optimizer::Preparation;
 use freshet_plan::{Output, Plan, ScriptFault, fields, stream};
 
 use super::front_ends::written_plan;
@@ -21,7 +20,7 @@ pub fn plan_of(job: &Job, host: &LocalHost, incremental: bool) -> Result<Plan, E
         read.span.iter().try_for_each(|span| warn(job, format!("{span}: {}", read.absence([]))))?;
     }
     // The input may bring the annotations, so this stops no strict run.
-    for (span, message) in effects::unsupplied(plan.all_outputs().map(|output| &output.node)) {
+    for (span, message) in freshet_ops_ie::unsupplied(plan.all_outputs().map(|output| &output.node)) {
         job.listener.warn(format!("{span}: {message}"));
     }
     for (outputs, _) in plan.stages() {
@@ -65,10 +64,10 @@ pub fn compile(job: &Job, host: &LocalHost, incremental: bool) -> Result<Plan, E
             output.as_written = Some(output.node.clone());
         }
         if settings.rejects.is_some() {
-            rules::reject_faulty_rows(outputs);
+            freshet_optimizer::reject_faulty_rows(outputs);
         }
         stream::expand(outputs)?;
-        rules::prepare(outputs, Preparation { optimize: settings.optimize, incremental });
+        freshet_optimizer::prepare(outputs, Preparation { optimize: settings.optimize, incremental });
     }
     Ok(plan)
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use freshet_lowering::{Folder, Placement, Report, SavedJob};
 use freshet_plan::primitive::explain;
-use freshet_plan::{Output, RunError, rules};
+use freshet_plan::{Output, RunError};
 
 use super::memory::{Page, Table};
 use super::random::Random;
@@ -38,7 +38,7 @@ fn random_output(random: &mut Random, seed: u64, tables: &[Table], page: &Page) 
     let root = random.plan(&Vec::from_iter(tables.iter().map(Table::node)), steps).pop().unwrap();
     let mut outputs = [page.output(root.clone(), random.order(root.width()))];
     if seed % 2 == 1 {
-        rules::reject_faulty_rows(&mut outputs);
+        freshet_optimizer::reject_faulty_rows(&mut outputs);
     }
     outputs[0].clone()
 }

@@ -7,15 +7,15 @@ mod reference;
 mod reruns;
 
 use freshet_lowering::Placement;
+use freshet_optimizer::Preparation;
 use freshet_plan::primitive::explain;
-use freshet_plan::rules::{self, Preparation};
 use freshet_plan::{ArrayOp, Expr, Grouped, Node, Output, RunError, SortKey, Span, Summary, Value};
 use memory::{Page, Table};
 use random::{Random, call};
 
 fn prepared(output: &Output, optimize: bool, incremental: bool) -> [Output; 1] {
     let mut outputs = [output.clone()];
-    rules::prepare(&mut outputs, Preparation { optimize, incremental });
+    freshet_optimizer::prepare(&mut outputs, Preparation { optimize, incremental });
     outputs
 }
 

@@ -6,8 +6,8 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 
 use freshet_lowering::{Folder, Placement, Report, SavedJob};
+use freshet_optimizer::Preparation;
 use freshet_plan::primitive::explain;
-use freshet_plan::rules::{self, Preparation};
 use freshet_plan::{Expr, Function, Node, Output, Span, Value};
 
 use super::memory::{Page, Table};
@@ -73,7 +73,10 @@ fn every_step_of_a_random_history_equals_a_fresh_run() {
                     .map(|(page, root)| page.output(root.clone(), random.order(root.width())))
                     .collect();
                 running = written.clone();
-                rules::prepare(&mut running, Preparation { optimize: seed % 3 > 0, incremental: true });
+                freshet_optimizer::prepare(
+                    &mut running,
+                    Preparation { optimize: seed % 3 > 0, incremental: true },
+                );
             }
             if event < 3 {
                 drop(job.take());

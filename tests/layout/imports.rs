@@ -69,6 +69,7 @@ impl<'a> Crate<'a> {
                     module.bound.extend(bound);
                     length + 1
                 }
+                ["mod", _, ";", ..] => 3,
                 rest @ ["mod", name, "{", ..] => {
                     let length = item_length(rest);
                     self.read(file, &child(place, name), &rest[3..length - 1]);

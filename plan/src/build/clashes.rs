@@ -6,20 +6,10 @@
 use crate::builtins::{self, call};
 use crate::diagnostic::Span;
 use crate::expr::Expr;
-use crate::function::Function;
+use crate::function::{Clashes, Function};
 use crate::primitive::{Aggregate, Measure, Node, Primitive, Reduce, SortKey, Step};
 use crate::stream::Pace;
 use crate::value::Value;
-
-/// Which values clash, and what to say if they do.
-#[derive(Clone)]
-pub struct Clashes {
-    /// Gives a value's class, or null if it clashes with nothing. The classes 2n and 2n + 1 clash, and one of the two
-    /// holds only strings.
-    pub class: Function,
-    /// Raises a fatal fault, given a string of two classes that clash.
-    pub refusal: Function,
-}
 
 impl Clashes {
     /// A check for [`Node::checked_by`] that no value of the left rows clashes with one of the right. A side's value

@@ -1,7 +1,7 @@
 //! Joins on any condition. Its equalities become keys, so only a condition without one costs a cross product.
 
 use super::Grouped;
-use super::join_sides::{Sides, owners};
+use super::join_sides::{Equation, Sides, equality_in, owners};
 use crate::builtins;
 use crate::diagnostic::Span;
 use crate::expr::{Expr, Summary};
@@ -12,7 +12,7 @@ use crate::value::Value;
 
 /// The keys that a condition on two inputs' columns gives each of them.
 #[derive(Default)]
-pub(crate) struct JoinKeys {
+pub struct JoinKeys {
     pub left: Vec<Expr>,
     pub right: Vec<Expr>,
     /// For [`Node::checked_by`]: they raise the faults that the equalities would raise for pairs that never meet.
@@ -64,16 +64,6 @@ impl JoinKeys {
             .map(|(keys, it)| JoinKeys::in_front(keys, it, it.columns()));
         Node::new(Primitive::Join { keys }, inputs.into())
     }
-}
-
-/// An equality, its two sides, and its place. Within `try` it has no place, since it raises no fault.
-type Equation<'a> = (&'a Equality, [&'a Expr; 2], Option<&'a Span>);
-
-pub(super) fn equality_in(conjunct: &Expr) -> Option<Equation<'_>> {
-    let tried = builtins::within_try(conjunct);
-    let Expr::Call(function, arguments, span) = tried.unwrap_or(conjunct) else { return None };
-    let (equality, [a, b]) = (function.traits().equality.as_ref()?, &arguments[..]) else { return None };
-    Some((equality, [a, b], tried.is_none().then_some(span)))
 }
 
 /// The equation, if the conjunct equates something of the left columns with something of the others, in that order.
@@ -245,7 +235,7 @@ fn place_of(places: &[usize], column: usize) -> Expr {
 
 /// A join without keys would run on one worker. This lays it over a grid: each row of one input goes to a line of
 /// cells, each of the other to a column, so each pair meets in exactly one cell.
-pub(crate) fn join_on_grid(left: &Node, right: &Node, lines: u64, columns: u64) -> Node {
+pub fn join_on_grid(left: &Node, right: &Node, lines: u64, columns: u64) -> Node {
     let spread = |input: &Node, own: (u64, u64), other: (u64, u64)| {
         let cells =
             Function::new("grid_cells", .., "The cells of a cross join that a row goes to", move |row| {

@@ -5,10 +5,21 @@
 
 use std::collections::BTreeSet;
 
-use super::join::equality_in;
 use crate::builtins;
+use crate::diagnostic::Span;
 use crate::expr::Expr;
+use crate::function::Equality;
 use crate::primitive::Node;
+
+/// An equality, its two sides, and its place. Within `try` it has no place, since it raises no fault.
+pub(super) type Equation<'a> = (&'a Equality, [&'a Expr; 2], Option<&'a Span>);
+
+pub(super) fn equality_in(conjunct: &Expr) -> Option<Equation<'_>> {
+    let tried = builtins::within_try(conjunct);
+    let Expr::Call(function, arguments, span) = tried.unwrap_or(conjunct) else { return None };
+    let (equality, [a, b]) = (function.traits().equality.as_ref()?, &arguments[..]) else { return None };
+    Some((equality, [a, b], tried.is_none().then_some(span)))
+}
 
 pub(super) struct Sides {
     /// With further columns for their keys.

@@ -8,9 +8,8 @@ mod scalars;
 
 use std::sync::Arc;
 
-pub use clashes::Clashes;
-pub(crate) use join::{JoinKeys, join_on_grid};
-pub(crate) use scalars::has_one_row;
+pub use join::{JoinKeys, join_on_grid};
+pub use scalars::has_one_row;
 
 use crate::diagnostic::Span;
 use crate::expr::Expr;
@@ -35,7 +34,7 @@ impl Node {
         Node::new(Primitive::Rows { width, rows: Arc::new(rows) }, Vec::new())
     }
 
-    pub(crate) fn map(&self, steps: Vec<Step>) -> Node {
+    pub fn map(&self, steps: Vec<Step>) -> Node {
         if steps.is_empty() { self.clone() } else { Node::new(Primitive::Map(steps), vec![self.clone()]) }
     }
 

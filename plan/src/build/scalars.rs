@@ -67,7 +67,7 @@ fn side_computing(expr: &Expr) -> Option<Node> {
 }
 
 /// Whether the node has exactly one row, whatever the inputs are.
-pub(crate) fn has_one_row(node: &Node) -> bool {
+pub fn has_one_row(node: &Node) -> bool {
     match node.primitive() {
         Primitive::Reduce(reduce) => reduce.always,
         Primitive::Rows { rows, .. } => rows.len() == 1,

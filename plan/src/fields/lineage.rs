@@ -8,7 +8,7 @@ use super::{FieldRead, Origin};
 use crate::diagnostic::{ScriptFault, Span};
 use crate::expr::{ArrayOp, Expr, Key, Lambda, Local, Member, Summary};
 use crate::fingerprint::Fingerprint;
-use crate::plan::Output;
+use crate::output::Output;
 use crate::primitive::{Measure, Node, Primitive, Step};
 use crate::stream::Sequence;
 use crate::value::{Text, Value};

@@ -1,7 +1,8 @@
 //! One use of an operator: its inputs, and its properties as written.
 
-use super::{DataSet, Syntax, Word};
+use super::{DataSet, Meaning, Scope, Syntax, Word};
 use crate::diagnostic::Span;
+use crate::expr::Expr;
 
 #[derive(Clone)]
 pub struct Application {
@@ -21,6 +22,18 @@ pub struct Input {
     /// The variables that denote its current record: its alias, its own name, and that name's singular.
     pub names: Vec<String>,
     pub by: Option<Syntax>,
+}
+
+impl Scope {
+    /// The usual scope of one input: its names and bare fields read column 0.
+    pub fn of(input: &Input) -> Self {
+        Scope::default().input(input, Expr::Column(0)).fields(Expr::Column(0))
+    }
+
+    /// Gives a meaning to those of an input's names that have none yet.
+    pub fn input(self, input: &Input, meaning: impl Into<Meaning>) -> Self {
+        self.names(&input.names, meaning)
+    }
 }
 
 /// The properties that are given, each by its declared name.

@@ -6,7 +6,7 @@ use crate::diagnostic::{ScriptFault, Span};
 use crate::expr::Expr;
 use crate::function::Function;
 use crate::host::Host;
-use crate::plan::Output;
+use crate::output::Output;
 use crate::value::Value;
 
 pub trait Context {

@@ -6,7 +6,6 @@
 mod application;
 mod context;
 mod data_set;
-pub mod effects;
 mod scope;
 pub mod syntax;
 
@@ -16,13 +15,13 @@ use std::sync::Arc;
 pub use application::{Application, Clause, Input, Setting, Settings, Term};
 pub use context::{Arguments, Context, SecondOrder};
 pub use data_set::DataSet;
-pub use effects::Effects;
 pub use scope::{Meaning, Scope};
 pub use syntax::{Form, Syntax, Word};
 
 use crate::diagnostic::{ScriptFault, Span};
 use crate::expr::Expr;
 use crate::function::Function;
+pub use crate::function::effects::{self, Effects};
 
 /// An operator's outputs, in order.
 pub type Expansion = Result<Vec<DataSet>, ScriptFault>;

@@ -1,6 +1,5 @@
 //! What the names in an operator's expressions stand for.
 
-use super::Input;
 use crate::expr::{Expr, Key};
 
 /// The variables and bare fields that an operator offers. The front end adds parameters, constants and data sets.
@@ -31,21 +30,16 @@ impl From<Expr> for Meaning {
 }
 
 impl Scope {
-    /// The usual scope of one input: its names and bare fields read column 0.
-    pub fn of(input: &Input) -> Self {
-        Scope::default().input(input, Expr::Column(0)).fields(Expr::Column(0))
-    }
-
     /// Binds `$name`, hiding any other of that name.
     pub fn bind(mut self, name: &str, meaning: impl Into<Meaning>) -> Self {
         self.variables.insert(0, (name.to_owned(), meaning.into()));
         self
     }
 
-    /// Gives a meaning to those of an input's names that have none yet.
-    pub fn input(mut self, input: &Input, meaning: impl Into<Meaning>) -> Self {
+    /// Gives a meaning to those of the names that have none yet.
+    pub(super) fn names(mut self, names: &[String], meaning: impl Into<Meaning>) -> Self {
         let meaning = meaning.into();
-        self.variables.extend(input.names.iter().map(|name| (name.clone(), meaning.clone())));
+        self.variables.extend(names.iter().map(|name| (name.clone(), meaning.clone())));
         self
     }
 

@@ -4,14 +4,14 @@
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
-use super::window::{int, is_number, is_place};
+use super::bounds::{int, is_number, is_place};
 use super::{Bound, Gate, Pace, Sequence, Window};
 use crate::builtins;
 use crate::diagnostic::{ScriptFault, Span};
 use crate::expr::Expr;
 use crate::fingerprint::Fingerprint;
 use crate::function::Function;
-use crate::plan::Output;
+use crate::output::Output;
 use crate::primitive::{Aggregate, Measure, Node, Primitive, Reduce, SortKey, Step};
 use crate::value::Value;
 

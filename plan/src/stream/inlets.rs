@@ -2,9 +2,23 @@
 
 use std::collections::BTreeSet;
 
-use super::Pace;
+use super::{Gate, Pace};
+use crate::diagnostic::{ScriptFault, Span};
 use crate::fingerprint::Fingerprint;
 use crate::primitive::{Inputs, Node, Primitive};
+
+impl Gate {
+    /// The gate on a sequence. The parts of a union that follow different sockets become inputs of their own, so that
+    /// neither makes the other late.
+    pub fn over(self, rows: &Node, span: &Span) -> Result<Node, ScriptFault> {
+        if !can_pass_a_gate(rows) {
+            let fault =
+                ScriptFault::new(span, "the input comes from a socket, and its rows can be taken back");
+            return Err(fault.with_help("put the window before the grouping, ordering or outer join"));
+        }
+        Ok(Node::new(Primitive::Gate(self), inlets_of(rows)))
+    }
+}
 
 impl Node {
     /// Whether it is made only of primitives that take no row back while sockets are read.
@@ -15,7 +29,7 @@ impl Node {
 
 /// Whether no row is ever taken back. Unlike [`Node::only_grows`] it knows an outer join with a file, as long as the
 /// plan is not optimised.
-pub(super) fn can_pass_a_gate(rows: &Node) -> bool {
+fn can_pass_a_gate(rows: &Node) -> bool {
     fn inputs(node: &Node) -> &[Node] {
         match difference(node) {
             Some((whole, part)) if follows_row_by_row(part, whole) => &node.inputs()[..1],
@@ -26,7 +40,7 @@ pub(super) fn can_pass_a_gate(rows: &Node) -> bool {
 }
 
 /// The parts of a union, of which those that follow the same sockets and patterns stay together.
-pub(super) fn of(rows: &Node) -> Vec<Node> {
+fn inlets_of(rows: &Node) -> Vec<Node> {
     let mut inlets = Vec::<(BTreeSet<Fingerprint>, Vec<Node>)>::new();
     for part in summands(rows) {
         let origins = streams_under(&part, inputs_up_to_gates).filter(|it| inputs_up_to_gates(it).is_empty());

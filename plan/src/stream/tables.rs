@@ -3,12 +3,12 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use super::{Pace, window};
+use super::{Pace, bounds};
 use crate::batch::Batch;
 use crate::diagnostic::RunError;
 use crate::expr::Expr;
 use crate::fingerprint::Fingerprint;
-use crate::plan::Output;
+use crate::output::Output;
 use crate::primitive::SortKey;
 use crate::sink::{Delivery, Draft, Encoder, Reception, Sink};
 use crate::value::Value;
@@ -18,7 +18,7 @@ use crate::value::Value;
 pub fn table_per_window(output: Output) -> Output {
     let Output { node, width, order, sink, span, .. } = &output;
     let (number, delivery) = match node.window() {
-        Some(_) => (window::number(), Delivery::AsTheyCome),
+        Some(_) => (bounds::number(), Delivery::AsTheyCome),
         None if node.pace() == Pace::Fixed => return output,
         None => (Expr::constant(0), Delivery::Afresh),
     };
@@ -77,7 +77,7 @@ impl Encoder for Framing {
         let fields = batch.columns[1..].iter().map(|column| column.gather(&[row]));
         let mut text = Vec::new();
         self.0.encode(&Batch::new(fields.collect(), 1), 0, &mut text)?;
-        out.extend(window::int(batch.columns[0].get(row)).to_le_bytes());
+        out.extend(bounds::int(batch.columns[0].get(row)).to_le_bytes());
         out.extend((text.len() as u64).to_le_bytes());
         out.extend(text);
         Ok(())

@@ -1,26 +1,15 @@
-//! Which windows a row is in, and what an expression can ask of its window.
+//! A window divides time, or the positions of rows, into stretches. This says which of them a row is in.
 
 use std::fmt;
 use std::ops::RangeInclusive;
-use std::sync::{Arc, LazyLock};
 
-use super::{Clock, MICROS_PER_SECOND, Notation, Sequence};
-use crate::builtins;
-use crate::diagnostic::{ScriptFault, Span};
-use crate::expr::Expr;
-use crate::fault::Fault;
+use super::{Clock, MICROS_PER_SECOND, Notation};
+use crate::diagnostic::Span;
 use crate::fingerprint::Fingerprint;
-use crate::function::Function;
-use crate::primitive::{Node, Primitive};
 use crate::types::FieldType;
-use crate::value::Moment;
-use crate::value::Value;
-
-/// Each row is computed once for each of its windows.
-const MOST_WINDOWS_PER_ROW: i64 = 100_000;
 
 /// Window `k` holds the times, or positions, from `k * slide` up to but excluding `k * slide + size`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Extent {
     pub counts_rows: bool,
     pub size: i64,
@@ -63,25 +52,6 @@ pub struct Window {
 }
 
 impl Window {
-    /// The input of the sequence, windowed. Size and slide are positive.
-    pub fn over(sequence: Sequence, extent: Extent, span: &Span) -> Result<Node, ScriptFault> {
-        if extent.size / extent.slide > MOST_WINDOWS_PER_ROW {
-            let message = format!("each row would be in more than {MOST_WINDOWS_PER_ROW} windows");
-            return Err(ScriptFault::new(span, message).with_help("slide further"));
-        }
-        let Sequence { rows, clock, notation } = sequence;
-        let window = Window { extent, clock, notation, span: span.clone() };
-        Ok(Node::new(Primitive::Window(Arc::new(window)), vec![rows]))
-    }
-
-    /// Refuses an input that is windowed already.
-    pub fn check_input(input: &Node, span: &Span) -> Result<(), ScriptFault> {
-        input.window().map_or(Ok(()), |earlier| {
-            let message = format!("the input of `{}` is windowed already, at {}", span.text(), earlier.span);
-            Err(ScriptFault::new(span, message).with_help("put both windows on the unwindowed input"))
-        })
-    }
-
     pub(crate) fn fingerprint(&self) -> Fingerprint {
         Fingerprint::of(format!("window{:?}", (self.extent, self.clock, self.notation)))
     }
@@ -108,24 +78,6 @@ impl Window {
             _ => FieldType::Double,
         }
     }
-
-    /// The bound, given the window's number and whether its times are dates.
-    pub(super) fn bound(&self, bound: Bound, number: Expr, has_dates: Expr) -> Expr {
-        let (extent, notation) = (self.extent, self.notation);
-        let function = Function::new("window_bound", 2..=2, "Where a window starts or ends", move |it| {
-            let at = extent.bound(int(it[0]), bound);
-            Ok(match notation {
-                _ if extent.counts_rows => Value::Int(at),
-                Notation::Count(unit) => Value::Int(at.div_euclid(unit)),
-                _ if notation == Notation::Date || it[1].holds() => Value::Date(Moment::from_micros(at)),
-                _ if at % MICROS_PER_SECOND == 0 => Value::Int(at / MICROS_PER_SECOND),
-                _ => Value::double(at as f64 / MICROS_PER_SECOND as f64),
-            })
-        });
-        let function = function.depending_on(format!("{:?}", (extent, notation, bound)));
-        let makes_dates = self.has_dates() || self.may_have_dates();
-        builtins::call(&if makes_dates { function.makes_dates() } else { function }, vec![number, has_dates])
-    }
 }
 
 impl fmt::Display for Window {
@@ -135,60 +87,8 @@ impl fmt::Display for Window {
     }
 }
 
-pub(super) fn int(value: &Value) -> i64 {
-    if let Value::Int(int) = value { *int } else { 0 }
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Bound {
     Start,
     End,
-}
-
-/// Stands for what only the expansion of windows can give. As it may fail, nothing folds or moves it before that.
-fn placeholder(name: &str) -> Function {
-    let fails = |_: &[&Value]| Err(Fault::new("the bounds of a window cannot be used here").fatal());
-    Function::new(name, 0..=0, "Where the row's window starts or ends", fails).may_fail().makes_dates()
-}
-
-static START: LazyLock<Function> = LazyLock::new(|| placeholder("windowStart"));
-static END: LazyLock<Function> = LazyLock::new(|| placeholder("windowEnd"));
-static PLACE: LazyLock<Function> = LazyLock::new(|| placeholder("place in the window"));
-static NUMBER: LazyLock<Function> = LazyLock::new(|| placeholder("number of the window"));
-
-fn calls(expr: &Expr, placeholder: &Function) -> bool {
-    matches!(expr, Expr::Call(function, ..) if function.fingerprint() == placeholder.fingerprint())
-}
-
-impl Bound {
-    pub fn expr(self, span: &Span) -> Expr {
-        Expr::Call(if self == Bound::Start { START.clone() } else { END.clone() }, Vec::new(), span.clone())
-    }
-
-    /// The bound that the expression is.
-    pub fn of(expr: &Expr) -> Option<Bound> {
-        if calls(expr, &START) { Some(Bound::Start) } else { calls(expr, &END).then_some(Bound::End) }
-    }
-
-    pub fn outside_windows(span: &Span) -> ScriptFault {
-        ScriptFault::new(span, format!("`{}` is used outside a window", span.text()))
-            .with_help("it belongs in an operator whose input is windowed")
-    }
-}
-
-/// The row of the window's [`Sequence`] that this row stems from, as a tuple.
-pub(super) fn place() -> Expr {
-    builtins::call(&PLACE, Vec::new())
-}
-
-pub(super) fn is_place(expr: &Expr) -> bool {
-    calls(expr, &PLACE)
-}
-
-pub(super) fn number() -> Expr {
-    builtins::call(&NUMBER, Vec::new())
-}
-
-pub(super) fn is_number(expr: &Expr) -> bool {
-    calls(expr, &NUMBER)
 }

@@ -2,10 +2,9 @@
 //!
 //! Types never change how a plan runs. They give an output its columns, also when no row reaches it.
 
-mod expressions;
-mod gives;
 mod inference;
 
 pub use freshet_data::types::{FieldType, Fields, Observed};
-pub use gives::{Gives, Operand};
 pub use inference::{InputTypes, type_of_records};
+
+pub use crate::function::{Gives, Operand};

@@ -12,7 +12,7 @@ mod trace;
 pub use explain::Format;
 pub(super) use fields::field_names;
 use freshet_lowering::{Folder, Placement, SavedJob};
-use freshet_plan::rules::{self, Preparation};
+use freshet_optimizer::Preparation;
 use freshet_plan::source::{Chunk, Cut, InputFile, Receiver, Source};
 use freshet_plan::{Batch, Fault, Output, RunError, stream};
 pub(super) use illustrate::illustration;
@@ -25,7 +25,7 @@ use super::{Error, Job};
 /// The outputs, made to leave out records with a data fault if the job asks for that.
 fn as_the_job_runs(job: &Job, mut outputs: Vec<Output>) -> Vec<Output> {
     if job.settings.rejects.is_some() {
-        rules::reject_faulty_rows(&mut outputs);
+        freshet_optimizer::reject_faulty_rows(&mut outputs);
     }
     outputs
 }
@@ -41,7 +41,7 @@ pub(super) fn prepared(
         );
     }
     stream::expand(&mut outputs).map_err(|fault| RunError::new(fault.message).at(&fault.span))?;
-    rules::prepare(&mut outputs, Preparation { optimize, incremental });
+    freshet_optimizer::prepare(&mut outputs, Preparation { optimize, incremental });
     Ok(outputs)
 }
 

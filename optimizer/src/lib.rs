@@ -1,0 +1,134 @@
+//! These rules rewrite a primitive plan so that it costs less. None changes an output, or whether the run fails.
+//!
+//! Equal sub-plans need no rule: a node is known by its fingerprint, so each is rewritten, and later run, once.
+//! This crate is internal to freshet and makes no promise of stability.
+
+mod bags;
+mod failing;
+mod filters;
+mod fuse;
+mod narrow;
+mod objects;
+mod rejects;
+mod scans;
+
+use std::collections::{BTreeMap, HashMap, HashSet};
+
+use freshet_plan::build::join_on_grid;
+use freshet_plan::primitive::{Inputs, Node, Primitive};
+use freshet_plan::{Fingerprint, Output};
+pub use rejects::reject_faulty_rows;
+
+/// How a plan is to be made ready.
+#[derive(Clone, Copy, Debug)]
+pub struct Preparation {
+    pub optimize: bool,
+    /// Whether the inputs can change after they were first read, as with saved state.
+    pub incremental: bool,
+}
+
+/// Makes the plan ready to run.
+pub fn prepare(outputs: &mut [Output], preparation: Preparation) {
+    let mut roots: Vec<Node> = outputs.iter().map(|output| output.node.clone()).collect();
+    if preparation.optimize {
+        roots = objects::read_plain_fields(&roots);
+        // What lies above a barrier is optimised by itself, so that it comes out the same in every script.
+        roots = rewrite(&roots, Node::inputs, |node, _| match node.primitive() {
+            Primitive::Barrier => node.with_inputs(optimize(node.inputs().to_vec())),
+            _ => node,
+        });
+        roots = optimize(roots);
+    }
+    roots = rewrite(&roots, Node::inputs, |node, _| match (node.primitive(), node.inputs()) {
+        (Primitive::Join { keys: 0 }, [left, right]) => join_on_grid(left, right, 4, 4),
+        // When the side changes, every row must be found again, which is what a join's index is for.
+        (Primitive::Broadcast, [rows, side]) if preparation.incremental => join_on_grid(rows, side, 16, 1),
+        _ => node,
+    });
+    outputs.iter_mut().zip(roots).for_each(|(output, root)| output.node = root);
+}
+
+fn optimize(mut roots: Vec<Node>) -> Vec<Node> {
+    // Narrowing takes records apart, which lets the second round see through them.
+    for _ in 0..2 {
+        roots = push_filters_and_fuse(roots);
+        roots = rewrite(&roots, Node::inputs_within_barriers, |node, _| {
+            bags::aggregate_without_bags(&node).unwrap_or(node)
+        });
+        roots = narrow::narrow_all(&failing::compute_parts_first(&roots));
+    }
+    scans::push_constants(apply_rules_of_packages(failing::push_filters_and_copies(roots)))
+}
+
+/// Applies each rule that a function in the plan brings along.
+fn apply_rules_of_packages(roots: Vec<Node>) -> Vec<Node> {
+    let mut rules = BTreeMap::new();
+    for node in Node::all_reached(&roots, Node::inputs_within_barriers) {
+        node.for_each_call(|function, _| {
+            rules.extend(function.traits().rule.map(|it| (it.name, it.rewrite)))
+        });
+    }
+    rules.into_values().fold(roots, |roots, rewrite| rewrite(roots))
+}
+
+fn push_filters_and_fuse(mut roots: Vec<Node>) -> Vec<Node> {
+    /// A round moves a filter past one primitive.
+    const MOST_ROUNDS: usize = 32;
+    // Most Maps are as they will stay long before the last one is.
+    let mut settled = HashSet::new();
+    for _ in 0..MOST_ROUNDS {
+        let next = rewrite(&roots, Node::inputs_within_barriers, |node, only_reader| {
+            let Primitive::Map(steps) = node.primitive() else { return node };
+            if settled.contains(&(node.fingerprint(), only_reader)) {
+                return node;
+            }
+            let input = &node.inputs()[0];
+            let new = match input.primitive() {
+                _ if !only_reader => input.map(fuse::tidy(steps.clone(), input.width())),
+                Primitive::Map(earlier) => {
+                    let start = &input.inputs()[0];
+                    start.map(fuse::tidy([earlier.clone(), steps.clone()].concat(), start.width()))
+                }
+                _ => filters::push_into(input, fuse::tidy(steps.clone(), input.width())),
+            };
+            settled.extend(
+                (new.fingerprint() == node.fingerprint()).then_some((node.fingerprint(), only_reader)),
+            );
+            new
+        });
+        if next.iter().map(Node::fingerprint).eq(roots.iter().map(Node::fingerprint)) {
+            break;
+        }
+        roots = next;
+    }
+    roots
+}
+
+/// Applies `rule` to each distinct node, after its inputs. The rule learns whether nothing else reads the node's
+/// first input.
+fn rewrite(roots: &[Node], inputs: Inputs, mut rule: impl FnMut(Node, bool) -> Node) -> Vec<Node> {
+    let nodes = Node::all_reached(roots, inputs);
+    let mut readers = HashMap::<Fingerprint, usize>::new();
+    nodes
+        .iter()
+        .flat_map(inputs)
+        .chain(roots)
+        .for_each(|read| *readers.entry(read.fingerprint()).or_default() += 1);
+
+    let (mut rewritten, mut new_readers) =
+        (HashMap::<Fingerprint, Node>::new(), HashMap::<Fingerprint, usize>::new());
+    for node in &nodes {
+        let new_inputs: Vec<_> =
+            inputs(node).iter().map(|input| rewritten[&input.fingerprint()].clone()).collect();
+        let new = match new_inputs.first() {
+            None => node.clone(),
+            Some(first) => {
+                let only_reader = new_readers[&first.fingerprint()] == 1;
+                rule(node.with_inputs(new_inputs), only_reader)
+            }
+        };
+        *new_readers.entry(new.fingerprint()).or_default() += readers[&node.fingerprint()];
+        rewritten.insert(node.fingerprint(), new);
+    }
+    roots.iter().map(|root| rewritten[&root.fingerprint()].clone()).collect()
+}

@@ -1,0 +1,199 @@
+//! A node is a primitive with its inputs, and so stands for the whole plan that leads to it.
+//!
+//! Its parts are defined here too, because they can refer to nodes in turn: a primitive holds expressions, which may read
+//! another node's one row and which call functions, whose result may have the type of a node's records.
+
+pub mod expr;
+pub mod function;
+pub mod primitive;
+mod timing;
+
+use std::collections::HashSet;
+use std::fmt;
+use std::sync::Arc;
+
+use expr::Expr;
+use function::Function;
+use primitive::{Primitive, Step};
+pub use timing::Pace;
+use timing::Timing;
+
+use crate::diagnostic::Span;
+use crate::fingerprint::Fingerprint;
+use crate::stream::{LEADING_COLUMNS, Window};
+use crate::value::Value;
+
+/// A primitive with its inputs. Cloning it is cheap, and nodes with equal fingerprints hold the same rows.
+#[derive(Clone)]
+pub struct Node(Arc<Inner>);
+
+struct Inner {
+    primitive: Primitive,
+    inputs: Vec<Node>,
+    width: usize,
+    fingerprint: Fingerprint,
+    append_only: bool,
+    in_file_order: bool,
+    may_hold_dates: bool,
+    timing: Timing,
+}
+
+impl Node {
+    pub fn new(mut primitive: Primitive, inputs: Vec<Node>) -> Node {
+        let mut sites = 0..;
+        primitive.for_each_site(&mut |span| span.site = sites.next().unwrap_or_default());
+        let all_columns = inputs.iter().map(Node::width).sum::<usize>();
+        let (width, fingerprint) = match &primitive {
+            Primitive::Source(source, _) => {
+                (source.width(), Fingerprint::of("source").then(source.fingerprint()))
+            }
+            Primitive::Rows { width, rows } => {
+                let start = Fingerprint::of("rows").then_number(*width as u64).then_number(rows.len() as u64);
+                (*width, rows.iter().flatten().fold(start, Fingerprint::then_packed))
+            }
+            Primitive::Map(steps) => (
+                steps.iter().fold(all_columns, |width, step| step.width_after(width)),
+                steps.iter().map(Step::fingerprint).fold(Fingerprint::of("map"), Fingerprint::then),
+            ),
+            Primitive::Concat => (inputs[0].width(), Fingerprint::of("concat")),
+            Primitive::Negate => (all_columns, Fingerprint::of("negate")),
+            Primitive::Join { keys } => {
+                (all_columns - 2 * keys, Fingerprint::of("join").then_number(*keys as u64))
+            }
+            Primitive::Reduce(reduce) => (reduce.keys + reduce.aggregates.len(), reduce.fingerprint()),
+            Primitive::Broadcast => (all_columns, Fingerprint::of("broadcast")),
+            Primitive::Components => (2, Fingerprint::of("components")),
+            Primitive::Position => (all_columns + 2, Fingerprint::of("position")),
+            Primitive::Chunks => (2, Fingerprint::of("chunks")),
+            Primitive::Barrier => (all_columns, Fingerprint::of("barrier")),
+            Primitive::Window(window) => (all_columns - LEADING_COLUMNS - 1, window.fingerprint()),
+            Primitive::Gate(gate) => (gate.width(inputs[0].width()), gate.fingerprint()),
+        };
+        let fingerprint = inputs.iter().map(Node::fingerprint).fold(fingerprint, Fingerprint::then);
+        let timing = Timing::of(&primitive, &inputs);
+        let append_only = match primitive {
+            Primitive::Negate => false,
+            Primitive::Reduce(_) | Primitive::Components => timing.pace != Pace::Stream,
+            _ => inputs.iter().all(Node::is_append_only),
+        };
+        let in_file_order = match primitive {
+            Primitive::Source(..) | Primitive::Rows { .. } => true,
+            Primitive::Map(_) | Primitive::Barrier => inputs[0].is_in_file_order(),
+            _ => false,
+        };
+        let may_hold_dates = inputs.iter().any(Node::may_hold_dates)
+            || match &primitive {
+                Primitive::Source(source, _) => source.may_hold_dates(),
+                Primitive::Rows { rows, .. } => rows.iter().flatten().any(Value::contains_date),
+                Primitive::Map(steps) => steps.iter().flat_map(Step::exprs).any(Expr::may_make_dates),
+                _ => false,
+            };
+        Node(Arc::new(Inner {
+            primitive,
+            inputs,
+            width,
+            fingerprint,
+            append_only,
+            in_file_order,
+            may_hold_dates,
+            timing,
+        }))
+    }
+
+    pub fn primitive(&self) -> &Primitive {
+        &self.0.primitive
+    }
+
+    pub fn inputs(&self) -> &[Node] {
+        &self.0.inputs
+    }
+
+    /// The inputs that a rewrite rule may look at, which are none for a barrier.
+    pub fn inputs_within_barriers(&self) -> &[Node] {
+        if matches!(self.primitive(), Primitive::Barrier) { &[] } else { self.inputs() }
+    }
+
+    pub fn with_inputs(&self, inputs: Vec<Node>) -> Node {
+        let unchanged = inputs.iter().map(Node::fingerprint).eq(self.inputs().iter().map(Node::fingerprint));
+        if unchanged { self.clone() } else { Node::new(self.primitive().clone(), inputs) }
+    }
+
+    pub fn width(&self) -> usize {
+        self.0.width
+    }
+
+    pub fn fingerprint(&self) -> Fingerprint {
+        self.0.fingerprint
+    }
+
+    /// Whether no row is ever taken back when the inputs are read once, from nothing.
+    pub fn is_append_only(&self) -> bool {
+        self.0.append_only
+    }
+
+    /// Whether the rows come from one source through Maps alone, and so have its order.
+    pub fn is_in_file_order(&self) -> bool {
+        self.0.in_file_order
+    }
+
+    /// The source whose order a node in file order has.
+    pub fn source_in_order(&self) -> &Node {
+        self.inputs().first().map_or(self, Node::source_in_order)
+    }
+
+    pub fn may_hold_dates(&self) -> bool {
+        self.0.may_hold_dates
+    }
+
+    pub fn pace(&self) -> Pace {
+        self.0.timing.pace
+    }
+
+    /// The first of the windows that it lies below, until they are expanded.
+    pub fn window(&self) -> Option<&Arc<Window>> {
+        self.0.timing.window.as_ref()
+    }
+
+    pub(crate) fn has_sequence(&self) -> bool {
+        self.0.timing.has_sequence
+    }
+
+    /// Visits each call of a function in its own steps.
+    pub fn for_each_call(&self, mut visit: impl FnMut(&Function, &Span)) {
+        let Primitive::Map(steps) = self.primitive() else { return };
+        for expr in steps.iter().flat_map(Step::exprs) {
+            expr.walk(&mut |part| {
+                if let Expr::Call(function, _, span) = part {
+                    visit(function, span);
+                }
+            });
+        }
+    }
+
+    /// The distinct nodes that the roots are made of, each after its inputs.
+    pub fn all_under<'a>(roots: impl IntoIterator<Item = &'a Node>) -> Vec<Node> {
+        Node::all_reached(roots, Node::inputs)
+    }
+
+    /// As [`Node::all_under`], but going only where `inputs` leads.
+    pub fn all_reached<'a>(roots: impl IntoIterator<Item = &'a Node>, inputs: Inputs) -> Vec<Node> {
+        fn visit(node: &Node, inputs: Inputs, seen: &mut HashSet<Fingerprint>, sorted: &mut Vec<Node>) {
+            if seen.insert(node.fingerprint()) {
+                inputs(node).iter().for_each(|input| visit(input, inputs, seen, sorted));
+                sorted.push(node.clone());
+            }
+        }
+        let (mut seen, mut sorted) = (HashSet::new(), Vec::new());
+        roots.into_iter().for_each(|root| visit(root, inputs, &mut seen, &mut sorted));
+        sorted
+    }
+}
+
+/// Picks those inputs of a node that a walk through the plan follows.
+pub type Inputs = fn(&Node) -> &[Node];
+
+impl fmt::Debug for Node {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} of {:?}", self.primitive(), self.inputs())
+    }
+}
