@@ -9,6 +9,7 @@ mod display;
 mod engine;
 mod faults;
 mod files;
+mod fingerprints;
 mod inspection;
 mod layout;
 mod library;

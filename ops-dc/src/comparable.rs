@@ -131,5 +131,5 @@ pub fn sort_key_of(value: Expr, several_inputs: bool, span: &Span) -> Expr {
             other => other.clone(),
         })
     });
-    call(key.depending_on([u8::from(several_inputs)]), [value], span)
+    call(key.depending_on(several_inputs), [value], span)
 }

@@ -48,7 +48,7 @@ fn expand(context: &mut dyn Context, application: &Application) -> Expansion {
     let mut rules = Rules { context, scope: Scope::of(input), paths: Vec::new(), outcomes: Vec::new() };
     rules.add(application.settings.required("with rules"), &[])?;
     let Rules { paths, outcomes, .. } = rules;
-    let settings = format!("{paths:?}");
+    let settings = paths.clone();
     let fields = paths.clone();
     let judge = step("scrubbed", move |it| Ok(scrubbed(it[0], &paths, &it[1..])))
         .depending_on(settings)

@@ -21,7 +21,7 @@ pub fn checking_step(name: &str, body: impl Fn(&[&Value]) -> Outcome + Send + Sy
 /// The name and arguments, if this calls a function of the package that captured nothing.
 pub fn call_of<'a>(package: &str, expr: &'a Expr) -> Option<(&'a str, &'a [Expr])> {
     let Expr::Call(function, arguments, _) = expr else { return None };
-    let plain = Fingerprint::of(function.name()).then_bytes(package);
+    let plain = Fingerprint::of(function.name()).then_value(package);
     (function.fingerprint() == plain).then_some((function.name(), &arguments[..]))
 }
 

@@ -4,7 +4,7 @@ use freshet_plan::operator::effects::{ANNOTATIONS, Access, Effects, Kind};
 use freshet_plan::operator::{
     Application, Context, DataSet, Expansion, Operator, Property, PropertyKind, Scope,
 };
-use freshet_plan::{Expr, Member, ScriptFault, Value};
+use freshet_plan::{Expr, Fingerprint, Member, ScriptFault, Value};
 
 use crate::annotation::{self, field, is_of_kind};
 use crate::annotator::{Annotator, effects, with_present};
@@ -136,7 +136,7 @@ fn extract_present(
     kind: &'static Kind,
     types: Vec<Value>,
 ) -> Expansion {
-    let settings = format!("{} {types:?}", kind.name);
+    let settings = types.iter().fold(Fingerprint::of(kind.name), Fingerprint::then_packed);
     let present = step("ie:present", move |it| {
         let is_wanted = |it: &&Value| {
             is_of_kind(it, kind.name) && (types.is_empty() || types.contains(field(it, "type")))

@@ -120,7 +120,7 @@ impl Annotator {
                     body(&IndexedText::of(it[0]), present, it.get(2).unwrap_or(&&Value::Null))
                 })
             });
-        let function = function.total(true).depending_on(self.fingerprint.0.to_le_bytes());
+        let function = function.total(true).depending_on(self.fingerprint);
         if finds && self.is_costly { function.costly() } else { function }
     }
 

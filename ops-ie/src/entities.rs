@@ -121,7 +121,9 @@ fn by_model(context: &mut dyn Context, name: &Syntax, using: &Using, threshold: 
         let fault = ScriptFault::new(&unknown.span, format!("the model has no type `{}`", unknown.text));
         return Err(fault.with_help(format!("it has {}", Vec::from_iter(known).join(", "))));
     }
-    let fingerprint = Fingerprint::of(format!("model {types:?} {threshold}"));
+    let fingerprint = types
+        .iter()
+        .fold(Fingerprint::of("model").then_number(threshold.to_bits()), Fingerprint::then_packed);
     let annotator = Annotator::new(&ENTITY, SENTENCES, fingerprint, move |document, verdicts| {
         let (text, mut candidates) = (document.text, Vec::new());
         for (sentence, entities) in document.sentences.iter().zip(items(verdicts)) {

@@ -17,7 +17,7 @@ use crate::{sentences, tokens};
 const OFFSET: &str = "offset";
 const ELEMENT: Expr = Expr::Column(1);
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Hash)]
 enum Piece {
     Sentence,
     Token,
@@ -95,11 +95,7 @@ fn split(context: &mut dyn Context, application: &Application, piece: Piece) -> 
     };
     let cut =
         step("ie:pieces", move |it| Ok(pieces(&IndexedText::of(it[0]), items(it[1]), it[2], piece, size)));
-    let cut = call(
-        cut.depending_on(format!("{piece:?} {size}")),
-        [path.expr(), annotations, DOCUMENT.field(OFFSET)],
-        span,
-    );
+    let cut = call(cut.depending_on((piece, size)), [path.expr(), annotations, DOCUMENT.field(OFFSET)], span);
     let rows = documents(&application.inputs[0], span).extend(vec![cut]).unnest(1, false);
     let result = Expr::Object(vec![
         Member::Spread(path.putting(DOCUMENT, ELEMENT.index(0), span)),

@@ -109,7 +109,7 @@ impl Path {
 
     /// Makes a function that reads or writes at the path depend on it.
     pub fn declare(&self, function: Function) -> Function {
-        function.depending_on(format!("{:?}", self.0))
+        function.depending_on(&self.0)
     }
 
     /// A call of [`Path::put`].

@@ -2,7 +2,7 @@
 
 use freshet_plan::operator::effects::{ANNOTATIONS, Access, Effects, Kind};
 use freshet_plan::operator::{Application, Context, DataSet, Expansion, Operator, Property, Scope};
-use freshet_plan::{ArrayOp, Expr, Lambda, Local, ScriptFault, Value};
+use freshet_plan::{ArrayOp, Expr, Fingerprint, Lambda, Local, ScriptFault, Value};
 
 use crate::annotate::properties;
 use crate::annotation::{field, is_of_kind};
@@ -90,8 +90,8 @@ fn passing_terms(
             return Err(fault.with_help("add `with ...` or `using dictionary 'file'`"));
         }
     };
-    let settings =
-        format!("{} {is_stop_list} {types:?} {:?}", kind.name, list.as_ref().map(|it| it.fingerprint));
+    let settings = Fingerprint::of_value(&(kind.name, is_stop_list, list.as_ref().map(|it| it.fingerprint)));
+    let settings = types.iter().fold(settings, Fingerprint::then_packed);
     let side = list.as_ref().and_then(|list| list.side.clone()).unwrap_or(Expr::NULL);
     let passing = step("ie:passing_terms", move |it| {
         let list = list.as_ref().map(|list| list.get(it[1]));

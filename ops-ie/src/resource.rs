@@ -19,7 +19,7 @@ pub struct Entry {
 }
 
 /// What the entries are, and so how lines are read and which are valid.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Hash)]
 pub enum Lines {
     /// The whole line is the key.
     Regexes,
@@ -195,6 +195,6 @@ fn valid_records<E>(
         Ok(_) => Ok(true.into()),
         Err(why) => Err(Fault::new(format!("a record of the resource {why}")).with_example(it[0])),
     });
-    let is_entry = is_entry.total(false).depending_on(format!("{lines:?}"));
+    let is_entry = is_entry.total(false).depending_on(lines);
     Node::group_all(vec![(records.filter(call(is_entry, [Expr::Column(0)], span)), Expr::Column(0))])
 }

@@ -128,8 +128,7 @@ const TYPED: &str = "(typed)";
 pub fn typed(value: Expr, gives: impl Into<Gives>) -> Expr {
     let (mut function, gives) = (builtin(TYPED, "The value itself", |it| Ok(it[0].clone())), gives.into());
     if let Gives::RecordOf(nodes) = &gives {
-        function =
-            nodes.iter().fold(function, |it, node| it.depending_on(node.fingerprint().0.to_le_bytes()));
+        function = nodes.iter().fold(function, |it, node| it.depending_on(node.fingerprint()));
     }
     call(&function.giving(gives), vec![value])
 }

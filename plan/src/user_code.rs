@@ -4,7 +4,7 @@ use crate::diagnostic::Span;
 use crate::function::Function;
 
 /// Whose values a function gives: Pig has tuples, bytes and NaN, and Meteor has none of them.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Dialect {
     Meteor,
     Pig,
@@ -46,7 +46,7 @@ pub enum Program {
     },
 }
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Hash)]
 pub struct ShellCommand {
     pub line: String,
     pub input: Channel,
@@ -56,7 +56,7 @@ pub struct ShellCommand {
 }
 
 /// How rows reach or leave a command.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Hash)]
 pub struct Channel {
     /// Standard input or output, if there is none.
     pub file: Option<String>,

@@ -108,9 +108,7 @@ fn content_of(files: &BTreeSet<PathBuf>) -> Fingerprint {
         Ok(file) if file.is_file() && file.size() <= SMALL_BYTES => {
             so_far.then_bytes(std::fs::read(path).unwrap_or_default())
         }
-        Ok(file) => {
-            so_far.then_bytes(format!("{:?}", (file.ino(), file.size(), file.ctime(), file.ctime_nsec())))
-        }
+        Ok(file) => so_far.then_value(&(file.ino(), file.size(), file.ctime(), file.ctime_nsec())),
         Err(_) => so_far.then_number(0),
     })
 }

@@ -23,7 +23,7 @@ use std::time::{Duration, SystemTime};
 use freshet_plan::footprint::Footprint;
 use freshet_plan::user_code::{Dialect, Returns, UserFunction};
 use freshet_plan::value::items;
-use freshet_plan::{Body, Column, Fault, Function, Outcome, Span, Value, lock};
+use freshet_plan::{Body, Column, Fault, Fingerprint, Function, Outcome, Span, Value, lock};
 use tempfile::TempDir;
 
 use crate::files::Files;
@@ -88,7 +88,7 @@ impl Pool {
     pub fn load(
         self: &Arc<Self>,
         request: Value,
-        code: &str,
+        code: Fingerprint,
         at: &Span,
         notes: &dyn Notes,
     ) -> Result<Loaded, Refusal> {
@@ -99,8 +99,7 @@ impl Pool {
         lock(&self.idle).push(helper);
         let paths = items(answer.element(2)).iter().map(|it| text(it).into()).collect();
         let files = Files::read(paths, &|path| notes.note_file(path))?;
-        let fingerprint =
-            files.content.then_bytes(code).then_bytes(self.runtime.program).then_number(self.dialect as u64);
+        let fingerprint = files.content.then_value(&(code, self.runtime.program, self.dialect));
         let (described, earlier) = (items(answer.element(1)), number(answer.element(3)).unwrap_or(0));
         let function = |position: usize| {
             let it = described.get(position).unwrap_or(&Value::Null);
@@ -109,7 +108,7 @@ impl Pool {
             let (pool, at) = (Arc::clone(self), at.clone());
             let function = Function::new(name, arity, "see the function's definition", |_| Ok(Value::Null))
                 .with_body(Arc::new(Call { pool, position: earlier + position, name: name.to_owned(), at }))
-                .depending_on(fingerprint.then_number(position as u64).to_string())
+                .depending_on((fingerprint, position))
                 .user_code(Arc::clone(&self.footprint));
             if self.dialect == Dialect::Meteor { function.makes_dates() } else { function }
         };

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Weak};
 
 use freshet_plan::user_code::{Dialect, UserFunction};
-use freshet_plan::{ScriptFault, Span, Value};
+use freshet_plan::{Fingerprint, ScriptFault, Span, Value};
 
 use crate::Notes;
 use crate::files::Files;
@@ -56,15 +56,16 @@ pub fn functions(
     let pool = known.filter(|it| it.files.are_unchanged()).and_then(|it| it.pool.upgrade());
     let pool = pool.filter(|pool| !pool.footprint.findings().are_outdated());
     let pool = pool.unwrap_or_else(|| Pool::new(JAVA, dialect));
-    let Loaded { functions, files } = pool.load(request, method, at, notes).map_err(|refusal| {
-        let (message, help) = refusal.message.split_once("\nhelp: ").unwrap_or((&refusal.message, ""));
-        let fault = ScriptFault::new(at, message);
-        match (&absent[..], help) {
-            ([], "") => fault,
-            (_, "") => fault.with_help(format!("there is no `{}`", absent.join("`, `"))),
-            _ => fault.with_help(help),
-        }
-    })?;
+    let Loaded { functions, files } =
+        pool.load(request, Fingerprint::of(method), at, notes).map_err(|refusal| {
+            let (message, help) = refusal.message.split_once("\nhelp: ").unwrap_or((&refusal.message, ""));
+            let fault = ScriptFault::new(at, message);
+            match (&absent[..], help) {
+                ([], "") => fault,
+                (_, "") => fault.with_help(format!("there is no `{}`", absent.join("`, `"))),
+                _ => fault.with_help(help),
+            }
+        })?;
     SHARED.with_borrow_mut(|all| all.push(Shared { key, files, pool: Arc::downgrade(&pool) }));
     Ok(functions)
 }

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use freshet_plan::user_code::{Dialect, UserFunction};
-use freshet_plan::{ScriptFault, Span, Value};
+use freshet_plan::{Fingerprint, ScriptFault, Span, Value};
 
 use crate::Notes;
 use crate::helper::{Pool, Refusal, Runtime};
@@ -35,8 +35,9 @@ pub fn functions(
     let is_embedded = code.start() > 0;
     let request = Value::tuple([code.text().into(), code.file().into(), is_embedded.into()]);
     // The same text in another folder finds other files beside it.
-    let identity = format!("{:?}", (code.text(), Path::new(code.file()).parent()));
-    let loaded = Pool::new(PYTHON, dialect).load(request, &identity, at, notes);
+    let identity =
+        Fingerprint::of_value(&(code.text(), Path::new(code.file()).parent().and_then(Path::to_str)));
+    let loaded = Pool::new(PYTHON, dialect).load(request, identity, at, notes);
     loaded.map(|it| it.functions).map_err(|Refusal { message, line }| {
         let place = line.and_then(|line| line_of(code, line));
         let fault = ScriptFault::new(place.as_ref().unwrap_or(at), &message);

@@ -11,7 +11,7 @@ use std::time::SystemTime;
 
 use freshet_plan::footprint::Footprint;
 use freshet_plan::value::number::to_double;
-use freshet_plan::{Function, Row, Span, Text, Value, pig_text};
+use freshet_plan::{Fingerprint, Function, Row, Span, Text, Value, pig_text};
 
 use crate::fail;
 use crate::process::Process;
@@ -20,14 +20,14 @@ use crate::sightings::sighting;
 const HELPER: &str = include_str!("../helpers/helper.R");
 
 pub fn function(code: String, fields: Vec<(String, String)>, at: &Span) -> Function {
-    let (described, at) = (format!("{:?}", (&code, &fields)), at.clone());
+    let (fingerprint, at) = (Fingerprint::of_value(&(&code, &fields)), at.clone());
     let footprint = Arc::<Footprint>::default();
     let noted = Arc::clone(&footprint);
     let function = Function::new("RSCRIPT", 1..=1, "The rows that R code gives", move |arguments| {
         let input = table(&fields, arguments[0].as_array().unwrap_or_default());
         Ok(run(&code, &input, &noted).unwrap_or_else(|message| fail(message, &at)))
     });
-    function.depending_on(described).user_code(footprint)
+    function.depending_on(fingerprint).user_code(footprint)
 }
 
 fn run(code: &str, input: &[u8], footprint: &Footprint) -> Result<Value, String> {

@@ -30,7 +30,7 @@ pub fn function(command: ShellCommand, at: &Span, notes: &dyn Notes) -> Result<F
     let paths = declared.chain(files_named(&command.line)).map(Path::to_owned).collect();
     let files =
         Files::read(paths, &|path| notes.note_file(path)).map_err(|message| ScriptFault::new(at, message))?;
-    let fingerprint = files.content.then_bytes(format!("{command:?}"));
+    let fingerprint = files.content.then_value(&command);
     let (at, footprint) = (at.clone(), Arc::<Footprint>::default());
     let noted = Arc::clone(&footprint);
     let function = Function::new("STREAM", 1..=1, "The tuples that a command writes", move |arguments| {
@@ -43,7 +43,7 @@ pub fn function(command: ShellCommand, at: &Span, notes: &dyn Notes) -> Result<F
             }
         }
     });
-    Ok(function.depending_on(fingerprint.to_string()).user_code(footprint))
+    Ok(function.depending_on(fingerprint).user_code(footprint))
 }
 
 /// A command that is more than plain filters can read any file, so what it gave is never used again.

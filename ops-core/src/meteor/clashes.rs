@@ -76,8 +76,7 @@ impl Meeting {
         });
         let refusal =
             Function::new("refuse_clash", 1..=1, "Fails the run", move |it| Err(self.fault(it[0]).fatal()));
-        let [class, refusal] =
-            [class, refusal.may_fail()].map(|it| it.total(true).depending_on([self as u8]));
+        let [class, refusal] = [class, refusal.may_fail()].map(|it| it.total(true).depending_on(self as u8));
         Clashes { class, refusal }
     }
 }

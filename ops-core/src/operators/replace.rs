@@ -64,7 +64,7 @@ fn replace(context: &mut dyn Context, application: &Application, each_element: b
         Expr::Let(Box::new(old), Box::new(Lambda { local, body }))
     };
 
-    let (place, keys) = (format!("{path:?}"), path.clone());
+    let (place, keys) = (path.clone(), path.clone());
     let changed = Gives::by(move |it| it[0].ty.with_part(&keys, it[1].ty.clone()));
     let put = Function::new("put", 2..=2, "The record with another value at a path", move |it| {
         Ok(put(it[0], &path, it[1]).or_null())

@@ -138,8 +138,8 @@ impl<'a> Fusion<'a> {
     /// The records for a node of clusters.
     pub fn apply(&self, context: &mut dyn Context, clusters: &Node) -> Result<Node, ScriptFault> {
         let (cluster, objects_only) = (Expr::Column(0), !self.keeps_members_whole());
-        let members = checking_step("members", move |it| members(it[0], objects_only))
-            .depending_on([u8::from(objects_only)]);
+        let members =
+            checking_step("members", move |it| members(it[0], objects_only)).depending_on(objects_only);
         let clusters = clusters
             .project(vec![call(members, [cluster.clone()], self.span)])
             .filter(builtins::not_null(cluster));

@@ -71,8 +71,7 @@ impl Fusion<'_> {
             all.sort_by(|a, b| a.element(VALUE).cmp_spelled(b.element(VALUE)));
             Ok(Value::array(all))
         });
-        let mut candidates =
-            call(gather.depending_on(format!("{:?}", self.weights)), [Expr::Column(0), path], self.span);
+        let mut candidates = call(gather.depending_on(&self.weights), [Expr::Column(0), path], self.span);
         let Some(resolutions) = resolutions else {
             return Ok(smallest(most_frequent(candidates, self.span)));
         };

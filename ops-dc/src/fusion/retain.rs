@@ -40,7 +40,7 @@ impl Retain {
             Expr::Tuple(self.0.iter().map(|it| on_member(&it.0, &member)).chain([member.clone()]).collect())
         });
         let largest_wins: Vec<bool> = self.0.iter().map(|it| it.1).collect();
-        let settings = format!("{largest_wins:?}");
+        let settings = largest_wins.clone();
         let best = checking_step("retain", move |it| {
             let order = |a: &&Value, b: &&Value| {
                 let ranks = items(a).iter().zip(items(b)).zip(&largest_wins);
@@ -75,7 +75,7 @@ fn rank(
         }
         ("mostComplete", []) => completeness(span),
         ("mostTrusted", []) => {
-            let (settings, weights) = (format!("{weights:?}"), weights.clone());
+            let (settings, weights) = (weights.clone(), weights.clone());
             let trust = step("trust", move |it| Ok(score(weights.of(it[0], &[]))));
             call(trust.depending_on(settings), [Expr::Column(0)], span)
         }

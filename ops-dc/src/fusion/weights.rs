@@ -1,5 +1,7 @@
 //! `with weights`: how far each source is trusted, in general and for single fields.
 
+use std::hash::{Hash, Hasher};
+
 use freshet_ops_core::meteor::cast;
 use freshet_plan::operator::{Context, Form, Syntax};
 use freshet_plan::value::number;
@@ -9,10 +11,17 @@ use super::SOURCE;
 use crate::steps::named_entries;
 
 /// A factor, and the further factors of what lies within: of sources at the top, and of fields below.
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct Weights {
     factor: f64,
     parts: Vec<(String, Weights)>,
+}
+
+impl Hash for Weights {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        let Weights { factor, parts } = self;
+        (factor.to_bits(), parts).hash(state);
+    }
 }
 
 impl Weights {

@@ -18,7 +18,7 @@ pub const SMALL: usize = 512;
 const MOST_PARTS: usize = 64;
 
 /// Which two items make a pair.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Hash)]
 pub enum Pairing {
     /// Any two of one input, in one orientation. An item that is there twice also pairs with itself.
     Unordered,
@@ -28,7 +28,7 @@ pub enum Pairing {
     Across,
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Hash)]
 pub struct Rule {
     pub pairing: Pairing,
     /// Whether items with one id count as one.
@@ -65,19 +65,13 @@ impl Blocks<'_> {
         Node::concat(vec![small, large])
     }
 
-    /// The usual size is left out, as in the names of state that is already saved.
-    fn settings(&self) -> String {
-        let Blocks { rule, max_pairs, small, .. } = self;
-        format!("{rule:?} {max_pairs}") + &if *small == SMALL { String::new() } else { format!(" {small}") }
-    }
-
     fn is_small(&self, bags: Vec<Expr>) -> Expr {
         let Blocks { rule, max_pairs, small, .. } = *self;
         let test = step("is_small_block", move |bags| {
             Ok((bags.iter().all(|bag| items(bag).len() <= small) && pair_count(rule, bags) <= max_pairs)
                 .into())
         });
-        call(test.depending_on(self.settings()), bags, self.span)
+        call(test.depending_on((rule, max_pairs, small)), bags, self.span)
     }
 
     fn cells(&self, key: Expr, bags: Vec<Expr>) -> Expr {
@@ -90,17 +84,15 @@ impl Blocks<'_> {
                 Ok(cells(bags, small))
             }
         });
-        call(cut.may_fail().depending_on(self.settings()), [vec![key], bags].concat(), self.span)
+        call(cut.may_fail().depending_on((rule, max_pairs, small)), [vec![key], bags].concat(), self.span)
     }
 
     /// For each left item with partners, a tuple of it, all right items, and a bit for each that is a partner.
     /// Without a second bag, or with null for it, the pairs are those within the first.
     fn screened(&self, bags: Vec<Expr>, budgets: &[Budget]) -> Expr {
         let (rule, budgets) = (self.rule, budgets.to_vec());
-        let (name, settings) = (
-            if budgets.is_empty() { "all_pairs" } else { "screened_pairs" },
-            format!("{rule:?} {budgets:?}"),
-        );
+        let (name, settings) =
+            (if budgets.is_empty() { "all_pairs" } else { "screened_pairs" }, (rule, budgets.clone()));
         let pairs = step(name, move |bags| {
             Ok(screened(bags[0], bags.get(1).copied().filter(|it| !it.is_null()), rule, &budgets))
         });

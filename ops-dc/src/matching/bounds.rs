@@ -2,6 +2,8 @@
 //!
 //! All that is derived here holds for every pair that meets the condition, so it can rule out pairs and lose none.
 
+use std::hash::{Hash, Hasher};
+
 use freshet_plan::value::date::DAY;
 use freshet_plan::value::number;
 use freshet_plan::{Expr, Key, Package};
@@ -41,6 +43,31 @@ pub struct Term {
 pub struct Budget {
     pub terms: Vec<Term>,
     pub allowance: f64,
+}
+
+impl Hash for Loss {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        std::mem::discriminant(self).hash(state);
+        match self {
+            Loss::Exact | Loss::Levenshtein | Loss::Edits => {}
+            Loss::Sets(measure) => measure.hash(state),
+            Loss::Distance(range) => range.to_bits().hash(state),
+        }
+    }
+}
+
+impl Hash for Term {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        let Term { weight, loss, places } = self;
+        (weight.to_bits(), loss, places).hash(state);
+    }
+}
+
+impl Hash for Budget {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        let Budget { terms, allowance } = self;
+        (terms, allowance.to_bits()).hash(state);
+    }
 }
 
 pub fn budgets(condition: &Expr) -> Vec<Budget> {

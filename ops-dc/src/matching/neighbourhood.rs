@@ -26,12 +26,12 @@ pub fn pairs(candidates: &Candidates, key: &Key, window: usize) -> Node {
         let stretches = step("stretches", move |it| {
             Ok(Value::array((0..count).map(|next| Value::Int(int(it[0]) / window + next))))
         });
-        let stretches = call(stretches.depending_on(format!("{count} of {window}")), [Expr::Column(1)], span);
+        let stretches = call(stretches.depending_on((count, window)), [Expr::Column(1)], span);
         placed.extend(vec![stretches]).unnest(2, false)
     };
     let is_near =
         step("sorted_neighbourhood", move |it| Ok((1..window).contains(&(int(it[1]) - int(it[0]))).into()));
-    let is_near = call(is_near.depending_on(window.to_string()), Expr::columns([1, 4]), span);
+    let is_near = call(is_near.depending_on(window), Expr::columns([1, 4]), span);
     let same_stretch = builtins::equal(Expr::Column(2), Expr::Column(5));
     let near = Node::join(&[in_stretches(2), in_stretches(1)], same_stretch.and(is_near));
 

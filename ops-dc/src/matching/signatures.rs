@@ -1,5 +1,7 @@
 //! Blocking keys that lose no pair. Each value has a few signatures, and two values that are close enough share one.
 
+use std::hash::{Hash, Hasher};
+
 use freshet_ops_core::meteor::cast;
 use freshet_plan::{Expr, Row, Span, Value, row};
 
@@ -17,6 +19,13 @@ pub struct Bound {
     pub loss: Loss,
     pub places: [i64; 2],
     most: f64,
+}
+
+impl Hash for Bound {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        let Bound { loss, places, most } = self;
+        (loss, places, most.to_bits()).hash(state);
+    }
 }
 
 /// The bounds to block by: all equalities, the tightest on texts or tokens, and the tightest on a distance.
@@ -74,7 +83,7 @@ impl Bound {
 pub fn of_item(bounds: &[Bound], item: Expr, side: usize, span: &Span) -> Expr {
     let name = bounds.iter().map(Bound::filter).collect::<Vec<_>>().join("_and_");
     let values: Vec<_> = bounds.iter().map(|it| item.clone().index(it.places[side])).collect();
-    let (settings, bounds) = (format!("{bounds:?}"), bounds.to_vec());
+    let (settings, bounds) = (bounds, bounds.to_vec());
     let signatures = step(&name, move |values| {
         let combined = bounds.iter().zip(values).fold(vec![0], |so_far, (bound, value)| {
             bound

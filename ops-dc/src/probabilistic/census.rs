@@ -19,7 +19,7 @@ use crate::steps::{call, checking_step, items};
 pub fn of_cell(code: &Code, pairing: Pairing, cell: Expr, span: &Span) -> Option<Expr> {
     let comparisons = Arc::clone(code.thresholds.as_ref()?);
     let census = checking_step("count_levels", move |it| count(&comparisons, pairing, it[0]));
-    Some(call(census.depending_on(format!("{} {pairing:?}", code.of_pair.fingerprint())), [cell], span))
+    Some(call(census.depending_on((code.of_pair.fingerprint(), pairing)), [cell], span))
 }
 
 /// One comparison, made ready for the right items of a cell.

@@ -85,7 +85,7 @@ impl Evidence {
                 return pairs.extend(vec![Expr::constant(i64::from(pass))]).project(columns.clone());
             };
             let is_first = step("is_first_pass", move |it| Ok((int(it[0]).trailing_zeros() == pass).into()));
-            let is_first = call(is_first.depending_on(pass.to_be_bytes()), [Expr::Column(2)], span);
+            let is_first = call(is_first.depending_on(pass), [Expr::Column(2)], span);
             pairs.extend(vec![shared.clone()]).filter(is_first).project(columns.clone())
         };
         (Node::concat((0..).zip(of_each_pass).map(of_pass).collect()), condition)
@@ -101,7 +101,7 @@ fn shared_passes(passes: &Passes, of_items: &mut Items, span: &Span) -> Option<E
         key.iter().map(|part| [0, 1].map(|side| of_items.add(&part[side], side))).collect()
     };
     let places: Vec<Vec<[usize; 2]>> = passes.keys().map(places_of).collect();
-    let settings = format!("{places:?}");
+    let settings = places.clone();
     let shared = step("shared_passes", move |pair| {
         let (left, right) = (items(pair[0]), items(pair[1]));
         let agree = |[a, b]: &[usize; 2]| match (&left[*a], &right[*b]) {

@@ -72,7 +72,7 @@ pub fn code(comparisons: &[Vec<Expr>], span: &Span) -> Code {
     });
     let settings = Expr::Tuple(comparisons.iter().cloned().map(Expr::Tuple).collect()).fingerprint();
     Code {
-        of_pair: call(code.depending_on(settings.0.to_be_bytes()), arguments, span),
+        of_pair: call(code.depending_on(settings), arguments, span),
         thresholds: comparisons.iter().map(|conditions| Thresholds::of(conditions)).collect(),
     }
 }

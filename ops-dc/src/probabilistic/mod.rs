@@ -166,7 +166,7 @@ impl<'a> Comparisons<'a> {
         let weights = step("weights", move |it| {
             Ok(Model::from_value(it[0], &shape).map_or(Value::Null, |model| model.weights()))
         });
-        let weights = call(weights.depending_on(format!("{:?}", self.shape)), [value], span);
+        let weights = call(weights.depending_on(&self.shape), [value], span);
         let weights = weights.constant_value().map_or(weights, Expr::Const);
         Ok(Scale { weights, adjusted: self.adjusted.iter().map(|it| it.0).collect(), span: span.clone() })
     }
@@ -195,11 +195,7 @@ impl Scale {
                 adjusted.iter().copied().zip(items(it[2])),
             )))
         });
-        call(
-            weight.depending_on(format!("{:?}", self.adjusted)),
-            [self.weights.clone(), code, shares],
-            &self.span,
-        )
+        call(weight.depending_on(&self.adjusted), [self.weights.clone(), code, shares], &self.span)
     }
 }
 

@@ -69,7 +69,7 @@ pub fn model(
         counted(Node::group(vec![found]), Expr::columns([2, 3]), span)
     };
 
-    let (settings, shape) = (format!("{shape:?} {biased:?}"), shape.clone());
+    let (settings, shape) = ((shape, biased.clone()), shape.clone());
     let learn = step("learn_model", move |it| {
         let [any, candidates] = [it[0], it[1]].map(patterns);
         let all_pairs = pair_count(&sizes_in(it[2].element(0)));

@@ -120,7 +120,7 @@ impl Model {
 
     fn function(self: Arc<Self>, name: &str, read: ReadVerdicts) -> Function {
         let declared = step(name, |_| unreachable!("it is given another body"));
-        let declared = declared.depending_on(self.fingerprint.0.to_le_bytes()).always_remembered();
+        let declared = declared.depending_on(self.fingerprint).always_remembered();
         declared.with_body(Arc::new(Batched { model: self, read }))
     }
 

@@ -3,11 +3,12 @@
 mod pattern;
 mod svm;
 
+use std::hash::{Hash, Hasher};
 use std::ops::Range;
 
 use freshet_plan::operator::effects::Kind;
 use freshet_plan::operator::{Application, Context};
-use freshet_plan::{Fingerprint, ScriptFault, Value};
+use freshet_plan::{Fingerprint, ScriptFault, Spelled, Value};
 use pattern::Pattern;
 
 use crate::annotation::{self, Annotation, field};
@@ -28,7 +29,6 @@ pub struct Pair<'a> {
 }
 
 /// Which pairs are candidates, and what their relation is called.
-#[derive(Debug)]
 struct Candidates {
     name: Value,
     /// Of `from` and `to`.
@@ -36,6 +36,14 @@ struct Candidates {
     whole_document: bool,
     /// Whether `from` may be the later of two mentions of one type.
     both_directions: bool,
+}
+
+impl Hash for Candidates {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        let Candidates { name, types, whole_document, both_directions } = self;
+        let types = types.as_ref().map(|types| types.each_ref().map(Spelled));
+        (Spelled(name), types, whole_document, both_directions).hash(state);
+    }
 }
 
 pub fn annotator(context: &mut dyn Context, application: &Application) -> Result<Annotator, ScriptFault> {
@@ -51,7 +59,7 @@ pub fn annotator(context: &mut dyn Context, application: &Application) -> Result
     let using = Using::check(application, &known)?;
     let (word, argument) = using.instantiation().unwrap_or(("co-occ", None));
     let candidates = Candidates::of(&using, word == "co-occ")?;
-    let settings = Fingerprint::of(format!("{word} {candidates:?}"));
+    let settings = Fingerprint::of_value(&(word, &candidates));
     if word == "svm" {
         let (threshold, model) =
             (using::threshold(context, application)?, svm::model(context, application, argument)?);

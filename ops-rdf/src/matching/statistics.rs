@@ -55,7 +55,7 @@ pub struct Statistics {
 
 impl Statistics {
     pub fn of(host: &dyn Host, triples: &Node, patterns: &[Pattern]) -> Self {
-        let question = triples.fingerprint().then_bytes(format!("counts 1 {patterns:?}"));
+        let question = triples.fingerprint().then_value(&("counts", patterns));
         let count = || {
             let Some(sample) = sample(triples) else { return String::new() };
             let counts = patterns.iter().flat_map(|pattern| counted(pattern, &sample));

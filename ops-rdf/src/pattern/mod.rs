@@ -32,14 +32,14 @@ pub fn prefixes(declared: &Value) -> Prefixes {
     PREDECLARED.into_iter().chain(declared).map(|(name, iri)| (name.to_owned(), iri.to_owned())).collect()
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Slot {
     Term(String),
     /// A blank node is a variable too, whose name starts with `_:`.
     Variable(String),
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Pattern(pub [Slot; 3]);
 
 impl Pattern {

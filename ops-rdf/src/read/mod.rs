@@ -91,7 +91,7 @@ impl RecordFormat for Triples {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Hash)]
 enum Syntax {
     Triples,
     Quads,
@@ -120,7 +120,7 @@ impl RecordParser for Parser {
     }
 
     fn context(&self) -> Fingerprint {
-        Fingerprint::of(format!("{:?}{}", self.syntax, self.suffix.0))
+        Fingerprint::of_value(&(self.syntax, &self.suffix.0))
     }
 
     fn parts(&self, text: &str) -> Vec<Part> {

@@ -40,7 +40,7 @@ pub fn match_events(events: Events) -> Result<Node, ScriptFault> {
     let find = Function::new("match_events", 1..=1, "The matches in a sequence", move |it| {
         matches_in(&program, it[0].as_array().unwrap_or_default())
     });
-    let find = find.depending_on(fingerprint.to_string());
+    let find = find.depending_on(fingerprint);
     let may_fail = conditions.tests.iter().flatten().any(Expr::may_fail);
     let find = if may_fail { find.may_fail() } else { find };
     let matches = Node::group(vec![Grouped { node: rows, keys, item }])

@@ -94,7 +94,7 @@ impl Program {
         let mut planner = Planner { conditions, indexes: Vec::new() };
         let text = format!("pattern {pattern}");
         let tests = conditions.tests.iter().map(|tests| Expr::Tuple(tests.clone()).fingerprint());
-        let settings = (&text, mode, within, sequence.clock, sequence.width());
+        let settings = (pattern, mode, within, sequence.clock, sequence.width());
         Ok(Program {
             mode: *mode,
             within: *within,
@@ -107,7 +107,7 @@ impl Program {
             no_row: Column::constant(conditions.no_row()),
             clock: sequence.clock,
             span: span.clone(),
-            fingerprint: tests.fold(Fingerprint::of(format!("{settings:?}")), Fingerprint::then),
+            fingerprint: tests.fold(Fingerprint::of_value(&settings), Fingerprint::then),
             text,
         })
     }

@@ -244,7 +244,7 @@ pub fn join_on_grid(left: &Node, right: &Node, lines: u64, columns: u64) -> Node
                 let first = Row::stable_hash_of(&bytes) % own.0 * own.1;
                 Ok(Value::array((0..other.0).map(|step| Value::Int((first + step * other.1) as i64))))
             });
-        let cells = builtins::call(&cells.depending_on(format!("{own:?}{other:?}")), input.columns());
+        let cells = builtins::call(&cells.depending_on((own, other)), input.columns());
         input.map(vec![
             Step::Project([vec![cells], input.columns()].concat()),
             Step::Unnest { column: 0, numbered: false },

@@ -76,7 +76,7 @@ fn packing(order: &[SortKey]) -> Function {
     let keys = order.to_vec();
     let columns =
         Gives::by(move |it| FieldType::Tuple(keys.iter().map(|key| it[key.column].ty.clone()).collect()));
-    pack.depending_on(format!("{order:?}")).giving(columns)
+    pack.depending_on(order).giving(columns)
 }
 
 fn unpacking(order: &[SortKey]) -> Function {
@@ -86,7 +86,7 @@ fn unpacking(order: &[SortKey]) -> Function {
         let mut rest = &packed[..];
         Value::tuple(keys.iter().map(|key| row::unpack_directed(&mut rest, key.descending)))
     });
-    unpack.depending_on(format!("{order:?}")).giving(Gives::first())
+    unpack.depending_on(order).giving(Gives::first())
 }
 
 fn is_border() -> Function {

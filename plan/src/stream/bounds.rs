@@ -24,7 +24,7 @@ impl Window {
                 _ => Value::double(at as f64 / MICROS_PER_SECOND as f64),
             })
         });
-        let function = function.depending_on(format!("{:?}", (extent, notation, bound)));
+        let function = function.depending_on((extent, notation, bound));
         let makes_dates = self.has_dates() || self.may_have_dates();
         builtins::call(&if makes_dates { function.makes_dates() } else { function }, vec![number, has_dates])
     }

@@ -202,7 +202,7 @@ impl Expansion {
                 false => Value::array(extent.windows_of(int(it[0])).map(Value::Int)),
             })
         });
-        let numbers = builtins::call(&numbers.depending_on(format!("{extent:?}")), Expr::columns([at]));
+        let numbers = builtins::call(&numbers.depending_on(extent), Expr::columns([at]));
         let rows = rows.project([vec![numbers], sequence.columns()].concat());
         Ok(if tumbles { rows } else { rows.unnest(0, false) })
     }

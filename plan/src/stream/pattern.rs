@@ -1,6 +1,7 @@
 //! Event patterns, as both languages write them.
 
 use std::fmt;
+use std::hash::{Hash, Hasher};
 
 use super::Sequence;
 use crate::diagnostic::{ScriptFault, Span};
@@ -77,6 +78,17 @@ fn misplaced_negation(span: &Span) -> ScriptFault {
     ScriptFault::new(span, "`NEG` must stand directly in a `SEQ` that has another kind of part")
 }
 
+/// Where its names stand in the script does not count.
+impl Hash for Pattern {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        std::mem::discriminant(self).hash(state);
+        match self {
+            Pattern::Event(name) | Pattern::Neg(name) => name.text.hash(state),
+            Pattern::Seq(parts) | Pattern::And(parts) | Pattern::Or(parts) => parts.hash(state),
+        }
+    }
+}
+
 impl fmt::Display for Pattern {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let (word, parts) = match self {
@@ -91,7 +103,7 @@ impl fmt::Display for Pattern {
 }
 
 /// Which candidates are matches.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub enum Mode {
     /// For each row, the smallest that starts with it.
     #[default]

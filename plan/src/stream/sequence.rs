@@ -62,7 +62,7 @@ impl Sequence {
                 None => Err(Fault::new(NO_TIME).with_example(it[0])),
             }
         });
-        let time = time.depending_on(format!("{notation:?}{cast}{meets_gate}{is_lenient}"));
+        let time = time.depending_on((notation, cast, meets_gate, is_lenient));
         let is_date = match notation {
             Notation::Either => {
                 let test = Function::new("is_date", 1..=1, "Whether a time is no number", |it| {

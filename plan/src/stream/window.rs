@@ -53,7 +53,8 @@ pub struct Window {
 
 impl Window {
     pub(crate) fn fingerprint(&self) -> Fingerprint {
-        Fingerprint::of(format!("window{:?}", (self.extent, self.clock, self.notation)))
+        let Window { extent, clock, notation, span: _ } = self;
+        Fingerprint::of("window").then_value(&(extent, clock, notation))
     }
 
     /// Whether the bounds are always dates.

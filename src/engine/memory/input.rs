@@ -102,7 +102,7 @@ impl<'a> Deserialize<'a> for Input {
     }
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Hash)]
 enum Shape {
     Record,
     Line,
@@ -157,7 +157,7 @@ impl Source for Reading {
     }
 
     fn fingerprint(&self) -> Fingerprint {
-        Fingerprint::of(format!("{:?}", (&self.location, self.shape)))
+        Fingerprint::of_value(&(&self.location, self.shape))
     }
 
     fn width(&self) -> usize {

@@ -123,7 +123,7 @@ impl Sink for ChangeSink {
     }
 
     fn fingerprint(&self) -> Fingerprint {
-        Fingerprint::of(self.describe()).then_number(self.number as u64)
+        Fingerprint::of("changes in memory").then_number(self.number as u64)
     }
 
     fn path(&self) -> Option<&Path> {

@@ -65,7 +65,7 @@ impl Function {
         let is_tuple = self.pig_type.trim_start_matches("tuple").trim_start().starts_with('(');
         let as_tuple = |result: &Value| as_pig(&Value::array([result.clone()])).element(0).clone();
         let convert: fn(&Value) -> Value = if is_tuple { as_tuple } else { as_pig };
-        let function = self.built(package, convert).depending_on(format!("for Pig, as {}", self.pig_type));
+        let function = self.built(package, convert).depending_on(("for Pig", &self.pig_type));
         UserFunction { function, parameters: Vec::new(), result: Returns::Schema(self.pig_type.to_owned()) }
     }
 

@@ -165,6 +165,6 @@ impl Operator {
         })?;
         let function = freshet_plan::Function::new(self.name, 1..=1, self.summary, move |it| body(it[0]));
         Ok(if self.is_costly { function.costly() } else { function }
-            .depending_on(format!("operator {properties}")))
+            .depending_on(("operator", freshet_plan::Spelled(&properties))))
     }
 }

@@ -71,7 +71,7 @@ pub fn functions(texts: &[Span]) -> Result<Vec<UserFunction>> {
                 })
             });
         UserFunction {
-            function: function.depending_on(code.to_string()),
+            function: function.depending_on(code),
             parameters: definition.parameters.iter().map(|(_, ty)| ty.in_pig()).collect(),
             result: Returns::Schema(results[position].in_pig()),
         }

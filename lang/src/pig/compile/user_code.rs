@@ -63,7 +63,7 @@ impl Compiler<'_> {
             }
         };
         // Each use remembers its own result, which it alone takes back.
-        let run = self.host.program(program, span)?.depending_on(node.fingerprint().to_string());
+        let run = self.host.program(program, span)?.depending_on(node.fingerprint());
         let rows = node.project(vec![Expr::call(&run, vec![tuples], span)?]).unnest(0, true).barrier();
         let rows = Relation { node: rows, schema: None, order: vec![SortKey::ascending(1)] };
         schema.map_or(Ok(rows.clone()), |schema| self.with_schema(&rows, schema, span))

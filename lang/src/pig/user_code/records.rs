@@ -1,11 +1,11 @@
 //! Pig's tuples as Meteor's records, and back.
 
-use freshet_plan::{Expr, Fault, Function, Member, Outcome, Span, Text, Value};
+use freshet_plan::{Expr, Fault, Fingerprint, Function, Member, Outcome, Span, Text, Value};
 
 use crate::pig::types::{Field, Type};
 
 /// What the conversions need of a type.
-#[derive(Debug)]
+#[derive(Hash)]
 enum Shape {
     /// Known only at run time.
     Open,
@@ -60,12 +60,12 @@ pub fn record(fields: &[Field], span: &Span) -> Expr {
             return Member::Named(key, value);
         }
         let shape = Shape::of(&field.ty);
-        let (described, is_number) = (format!("{shape:?}"), field.ty.is_number());
+        let (settings, is_number) = (Fingerprint::of_value(&shape), field.ty.is_number());
         let convert = Function::new("(to Meteor)", 1..=1, "A Pig value as Meteor's", move |it| {
             to_meteor(it[0], &shape)
         });
         let convert = if is_number { convert } else { convert.makes_dates() };
-        Member::Named(key, Expr::Call(convert.depending_on(described), vec![value], span.clone()))
+        Member::Named(key, Expr::Call(convert.depending_on(settings), vec![value], span.clone()))
     };
     Expr::Object(keys(fields).zip(fields).enumerate().map(member).collect())
 }
@@ -107,10 +107,10 @@ fn to_meteor(value: &Value, shape: &Shape) -> Outcome {
 /// The tuple that the record in column 0 fills. Its simple values are still to be cast.
 pub fn tuple(fields: &[Field], span: &Span) -> Expr {
     let shape = Shape::tuple(fields);
-    let described = format!("{shape:?}");
+    let settings = Fingerprint::of_value(&shape);
     let convert =
         Function::new("(from Meteor)", 1..=1, "A record as a tuple", move |it| Ok(fill(it[0], &shape)));
-    Expr::Call(convert.depending_on(described), vec![Expr::Column(0)], span.clone())
+    Expr::Call(convert.depending_on(settings), vec![Expr::Column(0)], span.clone())
 }
 
 /// A tuple, whatever the value is.

@@ -6,7 +6,7 @@ use super::{ArrayOp, ColumnPath, Expr, Key, Local, Member};
 use crate::value::Value;
 
 impl ArrayOp {
-    pub(super) fn name(&self) -> &'static str {
+    fn name(&self) -> &'static str {
         match self {
             ArrayOp::Each(_) => "each",
             ArrayOp::Keep(_) => "keep",

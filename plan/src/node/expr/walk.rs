@@ -258,7 +258,11 @@ impl Expr {
                     keys.iter().fold(of("sort"), |print, key| print.then_number(key.1.into()))
                 }
                 ArrayOp::Take(count) => of("take").then_number(*count as u64),
-                other => of(other.name()),
+                ArrayOp::Each(_) => of("each"),
+                ArrayOp::Keep(_) => of("keep"),
+                ArrayOp::Distinct => of("distinct"),
+                ArrayOp::Fold { .. } => of("fold"),
+                ArrayOp::Summarise(summary, _) => of("summarise").then_value(summary),
             },
         };
         if self.is_strict_site() {

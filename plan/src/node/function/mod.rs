@@ -4,6 +4,7 @@ pub mod effects;
 mod gives;
 
 use std::fmt;
+use std::hash::Hash;
 use std::ops::{Bound, RangeBounds, RangeInclusive};
 use std::sync::Arc;
 
@@ -189,9 +190,10 @@ impl Function {
     }
 
     /// Functions of one name are taken to be the same, so whatever else the body depends on (its package, a
-    /// resource file's content, options that it captured) must be declared here.
-    pub fn depending_on(self, content: impl AsRef<[u8]>) -> Self {
-        self.with(|it| it.fingerprint = it.fingerprint.then_bytes(content))
+    /// resource file's content, options that it captured) must be declared here. Give the things themselves, as
+    /// [`Fingerprint::of_value`] takes them, and not a text that describes them.
+    pub fn depending_on(self, content: impl Hash) -> Self {
+        self.with(|it| it.fingerprint = it.fingerprint.then_value(&content))
     }
 
     pub fn costly(self) -> Self {

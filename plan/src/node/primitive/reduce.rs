@@ -59,9 +59,15 @@ impl Measure {
 
 impl Aggregate {
     pub fn fingerprint(&self) -> Fingerprint {
-        // The text shows everything but the span.
-        let print = Fingerprint::of(self.measure.to_string()).then_number(self.input as u64);
-        if self.measure.may_fault() { print.then_bytes("strict") } else { print }
+        let of = Fingerprint::of;
+        let measure = match &self.measure {
+            Measure::Count(column) => of("count").then_value(column),
+            Measure::Sum { column, kind, span } => of("sum").then_value(&(column, kind, span.is_strict)),
+            Measure::Best(key) => of("best").then_value(key),
+            Measure::Top { order, limit } => of("top").then_value(&(order, limit)),
+            Measure::Bag(column) => of("bag").then_value(column),
+        };
+        measure.then_number(self.input as u64)
     }
 }
 
