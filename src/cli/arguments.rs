@@ -4,9 +4,8 @@ use std::path::PathBuf;
 use std::time::SystemTime;
 
 use clap::{Args, Parser, Subcommand, ValueEnum};
-use jiff::tz::Offset;
-use jiff::{Timestamp, civil};
 
+use super::flag_values::{instant, parameter};
 use super::session::{Lang, Options};
 
 /// Runs Meteor and Pig Latin scripts on differential dataflow.
@@ -262,18 +261,6 @@ fn size(text: &str) -> Result<usize, String> {
         .ok_or_else(|| "write it as 4096, 64KiB or 256MiB, up to 1GiB".to_owned())
 }
 
-pub fn parameter(text: &str) -> Result<(String, String), String> {
-    let (name, value) = text.split_once('=').ok_or("write it as NAME=VALUE")?;
-    let is_name = name.starts_with(|first: char| !first.is_ascii_digit())
-        && name.chars().all(|it| it.is_ascii_alphanumeric() || it == '_');
-    if !is_name {
-        return Err(format!(
-            "`{name}` is no name: use letters, digits and `_`, and do not start with a digit"
-        ));
-    }
-    Ok((name.to_owned(), value.to_owned()))
-}
-
 fn rate(text: &str) -> Result<f64, String> {
     text.parse().ok().filter(|rate| *rate > 0.0).ok_or("write it as a number above 0".to_owned())
 }
@@ -282,13 +269,4 @@ fn address(text: &str) -> Result<String, String> {
     let is_address =
         text.rsplit_once(':').is_some_and(|(host, port)| !host.is_empty() && port.parse::<u16>().is_ok());
     if is_address { Ok(text.to_owned()) } else { Err("write it as HOST:PORT".to_owned()) }
-}
-
-/// A time without an offset is in UTC, as in scripts.
-pub fn instant(text: &str) -> Result<SystemTime, String> {
-    let in_utc = |_| text.parse::<civil::DateTime>().and_then(|time| Offset::UTC.to_timestamp(time));
-    text.parse::<Timestamp>()
-        .or_else(in_utc)
-        .and_then(SystemTime::try_from)
-        .map_err(|_| "write it as 2012-06-01 or 2012-06-01T08:30:00Z".to_owned())
 }

@@ -2,6 +2,7 @@
 
 mod arguments;
 mod commands;
+mod flag_values;
 mod kernel;
 mod messages;
 mod pig_command;

@@ -8,8 +8,8 @@ use freshet_lang::Session;
 use freshet_plan::user_code::Dialect;
 use freshet_plan::{Host, Node, Plan, Script, nearest};
 
-use super::cell::Kept;
 use super::host::LocalHost;
+use super::kept::Kept;
 use super::script::Written;
 use super::{Error, Job, Language};
 

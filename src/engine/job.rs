@@ -9,14 +9,11 @@ use freshet_lowering::cluster::Members;
 use freshet_plan::limits;
 use serde::{Deserialize, Serialize};
 
-use super::compile::plan_of;
-use super::error::sheltered;
 use super::event::Listener;
-use super::host::LocalHost;
 use super::memory::{Collector, Input};
 use super::script::Written;
-use super::table::Viewer;
-use super::{Engine, Error, Event, Script, Stop, processes, run};
+use super::table::{Table, Viewer};
+use super::{Engine, Event, Script, Stop};
 
 /// Scripts that run as one dataflow, and how they run. Each setting has the meaning of the flag of that name.
 #[derive(Clone)]
@@ -181,20 +178,6 @@ impl Job {
         self
     }
 
-    /// Runs the workers on hosts, given as `HOST:PORT`, where this same program is in [`Engine::serve`].
-    pub fn cluster(
-        &mut self,
-        hosts: impl IntoIterator<Item = impl Into<String>>,
-        secret: &[u8],
-    ) -> Result<&mut Self, Error> {
-        let hosts = Vec::from_iter(hosts.into_iter().map(Into::into));
-        if hosts.is_empty() {
-            return Err(Error::usage("a cluster needs at least one host"));
-        }
-        self.members = Some(Members::Hosts(hosts, processes::secret(secret)?));
-        Ok(self)
-    }
-
     /// How long a process may be silent before the run fails. By default 10 seconds; at least one.
     pub fn timeout(&mut self, time: Duration) -> &mut Self {
         self.timeout = time.max(Duration::from_secs(1));
@@ -225,24 +208,16 @@ impl Job {
         self
     }
 
+    /// Gives what DISPLAY and ILLUSTRATE show to the viewer, in place of printing it.
+    pub fn on_table(&mut self, viewer: impl Fn(Table) + Send + Sync + 'static) -> &mut Self {
+        self.viewer = Some(Arc::new(viewer));
+        self.settings.has_viewer = true;
+        self
+    }
+
     /// Tells the listener of warnings and progress, which are otherwise dropped.
     pub fn on_event(&mut self, listener: impl Fn(Event) + Send + Sync + 'static) -> &mut Self {
         self.listener = Listener(Arc::new(listener));
         self
-    }
-
-    /// Looks for faults in the scripts, without reading their data or running their commands.
-    pub fn check(&self) -> Result<(), Error> {
-        sheltered(|| plan_of(self, &LocalHost::looking_at(self), false).map(drop))
-    }
-
-    /// Runs the scripts and replaces their outputs.
-    pub fn run(&self) -> Result<(), Error> {
-        sheltered(|| run::run(self, None))
-    }
-
-    /// Runs the scripts, and updates the outputs whenever an input or a script changes, until it is stopped.
-    pub fn watch(&self, stop: &Stop) -> Result<(), Error> {
-        sheltered(|| run::run(self, Some(stop)))
     }
 }

@@ -1,15 +1,18 @@
 //! The library. What is not public here stays within this module, so that the command line has no more than any
 //! other program.
 
+mod actions;
 mod cell;
 mod changes;
 mod compile;
+mod convert;
 mod error;
 mod event;
 mod front_ends;
 mod host;
 mod inspect;
 mod job;
+mod kept;
 mod memory;
 mod opened;
 mod package;

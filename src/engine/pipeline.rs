@@ -5,7 +5,7 @@ use std::fmt::Write;
 use freshet_plan::Value;
 use serde::Serialize;
 
-use super::memory::to_value;
+use super::convert::to_value;
 use super::{Error, Language, Script};
 
 /// A plan that is built step by step, from the operators of any package. It comes to a Meteor script in which

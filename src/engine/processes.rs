@@ -27,6 +27,22 @@ pub fn placement(job: &Job, host: &LocalHost, incremental: bool, stage: usize) -
     Placement { workers: job.workers, cluster, progress: Arc::new(progress), is_strict: job.is_strict }
 }
 
+impl Job {
+    /// Runs the workers on hosts, given as `HOST:PORT`, where this same program is in [`Engine::serve`].
+    pub fn cluster(
+        &mut self,
+        hosts: impl IntoIterator<Item = impl Into<String>>,
+        secret: &[u8],
+    ) -> Result<&mut Self, Error> {
+        let hosts = Vec::from_iter(hosts.into_iter().map(Into::into));
+        if hosts.is_empty() {
+            return Err(Error::usage("a cluster needs at least one host"));
+        }
+        self.members = Some(Members::Hosts(hosts, self::secret(secret)?));
+        Ok(self)
+    }
+}
+
 impl Engine {
     /// If this process was started to run some of a job's workers, does so and exits. A program that uses
     /// [`Job::processes`] or [`Engine::serve`] calls this first in `main`, on an engine with all its packages.

@@ -1,12 +1,11 @@
 //! Casts. Each function here takes a value that is not null; the registered casts pass null on.
 
 use bigdecimal::{RoundingMode, ToPrimitive};
-use freshet_plan::value::date::is_ambiguous;
+use freshet_plan::value::date::{is_ambiguous, parse};
 use freshet_plan::value::{BigDecimal, Moment, number};
 use freshet_plan::{Fault, Function, Outcome, Text, Value};
 
 use super::argument::null_for_null;
-use super::date;
 
 /// The most digits of a computed decimal, and the furthest its point may lie from its last digit.
 pub(super) const MAX_DECIMAL_DIGITS: u64 = 4096;
@@ -119,6 +118,16 @@ fn implausible_millis(number: i64) -> Option<Fault> {
     )))
 }
 
+/// The date that the value is, or that it spells if it is a string.
+#[inline]
+pub fn date_in(value: &Value) -> Option<Moment> {
+    match value {
+        Value::Date(moment) => Some(*moment),
+        Value::Text(text) => parse(text),
+        _ => None,
+    }
+}
+
 /// A number counts milliseconds since the epoch.
 pub fn to_date(value: &Value) -> Result<Moment, Fault> {
     let moment = if value.is_number() {
@@ -126,7 +135,7 @@ pub fn to_date(value: &Value) -> Result<Moment, Fault> {
         implausible_millis(millis).map_or(Ok(()), |fault| Err(fault.with_example(value)))?;
         Moment::from_millis(millis).in_range()
     } else {
-        date::of(value)
+        date_in(value)
     };
     moment.ok_or_else(|| match value {
         Value::Text(text) if is_ambiguous(text) => Fault::new(

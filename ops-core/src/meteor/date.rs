@@ -1,7 +1,7 @@
 //! The calendar: fields of dates, lengths of spans, and moving a date within the years 0 to 9999.
 
 use freshet_plan::value::Moment;
-use freshet_plan::value::date::{DAY, MILLISECOND, SECOND, parse};
+use freshet_plan::value::date::{DAY, MILLISECOND, SECOND};
 use freshet_plan::{Fault, Function, Value};
 use jiff::civil::DateTime;
 
@@ -34,17 +34,7 @@ fn mover(name: &'static str, summary: &'static str, moved: Move) -> Function {
     .makes_dates()
 }
 
-/// The date that the value is, or that it spells if it is a string.
-#[inline]
-pub fn of(value: &Value) -> Option<Moment> {
-    match value {
-        Value::Date(moment) => Some(*moment),
-        Value::Text(text) => parse(text),
-        _ => None,
-    }
-}
-
-/// As [`of`], for an argument of `function`.
+/// As [`cast::date_in`], for an argument of `function`.
 pub fn argument(function: &str, value: &Value) -> Result<Moment, Fault> {
     match value {
         Value::Date(_) | Value::Text(_) => cast::to_date(value),

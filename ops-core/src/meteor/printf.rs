@@ -10,7 +10,7 @@ use super::pattern::Pattern;
 /// The largest width or precision.
 const MAX_WIDTH: usize = 10_000;
 
-enum Part {
+enum Segment {
     Literal(String),
     Field(Field),
 }
@@ -38,35 +38,35 @@ pub(super) fn functions() -> Vec<Function> {
     vec![template.function("format", 1.., summary, |parts, it| fill(parts, &it[1..]))]
 }
 
-fn compile(template: &str, arguments: usize) -> Result<Vec<Part>, String> {
+fn compile(template: &str, arguments: usize) -> Result<Vec<Segment>, String> {
     let mut parts = Vec::new();
     let mut rest = template;
     while let Some((literal, after)) = rest.split_once('%') {
-        parts.push(Part::Literal(literal.into()));
+        parts.push(Segment::Literal(literal.into()));
         if let Some(after) = after.strip_prefix('%') {
-            parts.push(Part::Literal("%".into()));
+            parts.push(Segment::Literal("%".into()));
             rest = after;
         } else {
             rest = after;
-            parts.push(Part::Field(Field::read(&mut rest)?));
+            parts.push(Segment::Field(Field::read(&mut rest)?));
         }
     }
-    parts.push(Part::Literal(rest.into()));
+    parts.push(Segment::Literal(rest.into()));
     let (fields, values) =
-        (parts.iter().filter(|part| matches!(part, Part::Field(_))).count(), arguments - 1);
+        (parts.iter().filter(|part| matches!(part, Segment::Field(_))).count(), arguments - 1);
     if fields != values {
         return Err(format!("the number of values must be {fields}, not {values}"));
     }
     Ok(parts)
 }
 
-fn fill(parts: &[Part], values: &[&Value]) -> Outcome {
+fn fill(parts: &[Segment], values: &[&Value]) -> Outcome {
     let mut values = values.iter().copied();
     let mut text = String::new();
     for part in parts {
         match part {
-            Part::Literal(literal) => text += literal,
-            Part::Field(field) => text += &field.write(values.next().unwrap_or(&Value::Null))?,
+            Segment::Literal(literal) => text += literal,
+            Segment::Field(field) => text += &field.write(values.next().unwrap_or(&Value::Null))?,
         }
     }
     Ok(text.into())

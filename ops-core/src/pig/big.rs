@@ -5,7 +5,7 @@ use bigdecimal::{BigDecimal, Pow, RoundingMode, Signed, ToPrimitive, Zero};
 use freshet_plan::value::number::to_decimal;
 use freshet_plan::{Fault, Function, Outcome, Value};
 
-use super::casts::{spelling, unconverted};
+use super::uncast::{spelling, unconverted};
 use super::{printed, strict};
 
 /// `1E+999999999 + 1` would fill the memory.

@@ -3,7 +3,8 @@
 use freshet_plan::value::number::to_double;
 use freshet_plan::{Fault, Function, Outcome, Text, Value, row};
 
-use super::{big, complex, dates, printed};
+use super::uncast::{spelling, unconverted};
+use super::{big, dates, printed};
 
 pub fn functions() -> Vec<Function> {
     vec![
@@ -27,9 +28,6 @@ pub fn functions() -> Vec<Function> {
             } else {
                 it[0].clone()
             })
-        }),
-        Function::new("(complex)", 2..=2, "Casts to the tuple, bag or map type of a pattern", |it| {
-            complex::convert(it[0], it[1])
         }),
         Function::new("(long sum)", 1..=1, "An open sum of longs, unless it overflows", |it| fitting(it[0]))
             .passing_first()
@@ -64,25 +62,6 @@ pub fn convert(value: &Value, type_name: &str) -> Outcome {
         "chararray" => Ok(to_chararray(value)),
         _ => Ok(value.clone()),
     }
-}
-
-/// The bytes of a bytearray or chararray.
-#[inline]
-pub fn spelling(value: &Value) -> Option<&[u8]> {
-    match value {
-        Value::Bytes(bytes) => Some(bytes),
-        Value::Text(text) => Some(text.as_bytes()),
-        _ => None,
-    }
-}
-
-/// The result of a cast that has none: null, with a warning unless there was nothing to cast.
-#[cold]
-pub fn unconverted(value: &Value, target: &str) -> Outcome {
-    if value.is_null() || spelling(value).is_some_and(<[u8]>::is_empty) {
-        return Ok(Value::Null);
-    }
-    Err(Fault::new(format!("a value cannot be cast to {target}")).with_example(value))
 }
 
 /// The usual case of a cast of a field, small enough to be compiled into the loop over a batch.

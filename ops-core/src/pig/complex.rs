@@ -3,10 +3,16 @@
 //! A type is given as a pattern: a value of its shape, with the name of a type for each simple value. The empty
 //! tuple stands for a tuple of unknown fields.
 
-use freshet_plan::{Outcome, Row, Text, Value};
+use freshet_plan::{Function, Outcome, Row, Text, Value};
 
-use super::casts::{self, unconverted};
-use super::items;
+use super::uncast::unconverted;
+use super::{casts, items};
+
+pub fn functions() -> Vec<Function> {
+    vec![Function::new("(complex)", 2..=2, "Casts to the tuple, bag or map type of a pattern", |it| {
+        convert(it[0], it[1])
+    })]
+}
 
 /// A part that does not convert is null.
 pub fn convert(value: &Value, pattern: &Value) -> Outcome {

@@ -9,9 +9,9 @@ use jiff::civil::DateTime;
 use jiff::tz::TimeZone;
 use jiff::{SignedDuration, Span};
 
-use super::casts::{spelling, unconverted};
 use super::date_patterns::Pattern;
 use super::date_text::{self, Period};
+use super::uncast::{spelling, unconverted};
 use super::{int, printed, strict, text};
 
 pub fn functions() -> Vec<Function> {

@@ -20,6 +20,7 @@ mod records;
 mod rows;
 mod sprintf;
 mod strings;
+mod uncast;
 mod windows;
 
 use std::ops::RangeBounds;
@@ -34,6 +35,7 @@ pub fn pig_package() -> Package {
         big::functions(),
         bloom::functions(),
         casts::functions(),
+        complex::functions(),
         dates::functions(),
         formats::functions(),
         math::functions(),

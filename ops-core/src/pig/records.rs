@@ -5,7 +5,7 @@
 
 use freshet_plan::{Fault, Function, Outcome, Row, Value};
 
-use super::{casts, complex, items, printed};
+use super::{complex, items, printed, uncast};
 
 pub fn functions() -> Vec<Function> {
     let function = Function::new("(from record)", 3..=3, "A field of a record as a type of Pig", |it| {
@@ -91,7 +91,7 @@ fn simple(value: &Value, pattern: &Value) -> Outcome {
         (Value::Bytes(_), _) => complex::convert(value, pattern),
         (_, Some("bytearray")) => Ok(Value::Bytes(Row::new(printed(value).as_bytes()))),
         // A cast would wrap around.
-        (Value::Int(long), Some("int")) if i32::try_from(*long).is_err() => casts::unconverted(value, "int"),
+        (Value::Int(long), Some("int")) if i32::try_from(*long).is_err() => uncast::unconverted(value, "int"),
         _ => complex::convert(value, pattern),
     }
 }

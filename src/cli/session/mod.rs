@@ -20,7 +20,7 @@ use statements::is_complete;
 use tempfile::TempDir;
 
 use super::Failure;
-use super::arguments::{instant, parameter};
+use super::flag_values::{instant, parameter};
 use crate::{Engine, Language};
 
 const HELP: &str = "\

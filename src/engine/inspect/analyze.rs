@@ -12,7 +12,7 @@ use freshet_plan::{Expr, Node, Output, Plan, Variable};
 use serde::Serialize;
 
 use super::{prepared, scratch_job, threads_of};
-use crate::engine::cell::substituted;
+use crate::engine::kept::substituted;
 use crate::engine::memory::{ChangeSink, changes_of};
 use crate::engine::{Error, Job};
 

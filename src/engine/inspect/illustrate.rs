@@ -13,7 +13,7 @@ use freshet_plan::sink::Sink;
 use freshet_plan::{Fingerprint, Node, Output, RunError, Variable, lock};
 
 use super::{first_rows, prepared};
-use crate::engine::cell::substituted;
+use crate::engine::kept::substituted;
 use crate::engine::memory::{Row, RowSink};
 use crate::engine::table::{Table, Viewer, print};
 

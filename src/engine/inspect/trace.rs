@@ -14,10 +14,10 @@ use freshet_plan::{Batch, ColumnPath, Expr, Fingerprint, Node, Output, RunError,
 
 use super::locate::records_at;
 use super::{Batches, count_rows, prepared, scratch_job};
-use crate::engine::cell::substituted;
 use crate::engine::error::sheltered;
 use crate::engine::front_ends::written_plan;
 use crate::engine::host::LocalHost;
+use crate::engine::kept::substituted;
 use crate::engine::memory::{ChangeSink, Row, changes_of};
 use crate::engine::table::{cell, shortened};
 use crate::engine::{Error, Job};

@@ -136,7 +136,7 @@ impl Shape {
 fn as_loaded(value: &Value) -> Value {
     match value {
         Value::Null => Value::Null,
-        Value::Array(_) | Value::Object(_) => crate::engine::package::as_pig(value),
+        Value::Array(_) | Value::Object(_) => crate::engine::convert::as_pig(value),
         simple => {
             let mut text = Vec::new();
             pig_text::write(simple, &mut text);

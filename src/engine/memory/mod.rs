@@ -1,56 +1,22 @@
 //! Records that come from a program's memory, and results that go there.
 
+mod collector;
 mod input;
 mod live;
 mod sink;
 
 use std::sync::{Arc, Mutex};
 
-use freshet_plan::sink::Sink;
-use freshet_plan::{Value, json, lock};
+pub(super) use collector::Collector;
+use freshet_plan::{Value, lock};
 pub(super) use input::Input;
 pub use live::{Change, Live};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 pub(super) use sink::{ChangeSink, Row, RowSink, changes_of};
 
+use super::convert::{from_value, to_value};
 use super::{Error, Job};
-
-/// By way of JSON text, which keeps the order of a struct's fields.
-pub(super) fn to_value(value: &impl Serialize) -> Result<Value, String> {
-    let text = serde_json::to_string(value).map_err(|error| error.to_string())?;
-    json::parse(&text).map_err(|_| "it is nested too deeply, or holds a number that is too large".to_owned())
-}
-
-pub(super) fn from_value<T: DeserializeOwned>(value: &Value) -> Result<T, String> {
-    let mut text = Vec::new();
-    json::write(value, &mut text);
-    serde_json::from_slice(&text).map_err(|error| {
-        // The place is one in a text that nobody sees.
-        let message = error.to_string();
-        message.rsplit_once(" at line ").map_or(message.clone(), |(cause, _)| cause.to_owned())
-    })
-}
-
-/// Where the records of the variables that a program asks for go.
-#[derive(Clone)]
-pub(super) enum Collector {
-    /// For each variable.
-    Records(Arc<Mutex<Vec<Vec<Row>>>>),
-    Changes,
-}
-
-impl Collector {
-    pub fn sink(&self, place: usize, name: &str) -> Arc<dyn Sink> {
-        match self.clone() {
-            Collector::Changes => ChangeSink::new(place, |mut row| row.pop().unwrap_or_default()),
-            Collector::Records(all) => RowSink::new(format!("the records of `{name}`"), move |rows| {
-                lock(&all)[place] = rows;
-                Ok(())
-            }),
-        }
-    }
-}
 
 impl Job {
     /// Gives scripts these records, in this order, at the location `memory:NAME`. Pig's LOAD takes the fields of each

@@ -7,8 +7,7 @@ use freshet_plan::{Fault, Outcome, Value};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::as_pig;
-use crate::engine::memory::{from_value, to_value};
+use crate::engine::convert::{as_pig, from_value, to_value};
 
 type Body = Arc<dyn Fn(&[&Value]) -> Outcome + Send + Sync>;
 

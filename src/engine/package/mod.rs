@@ -3,7 +3,6 @@
 mod function;
 mod operator;
 
-use freshet_plan::Value;
 use freshet_plan::user_code::UserFunction;
 pub use function::Function;
 pub use operator::Operator;
@@ -90,25 +89,5 @@ impl Engine {
         package.check().map_err(refuse)?;
         self.packages.push(package);
         Ok(self)
-    }
-}
-
-/// An array becomes a bag, of which each element fills one tuple. An object becomes a map.
-pub(super) fn as_pig(value: &Value) -> Value {
-    let tuple = |element: &Value| match element {
-        Value::Array(fields) => Value::tuple(fields.iter().map(as_pig)),
-        Value::Object(fields) => Value::tuple(fields.iter().map(|(_, value)| as_pig(value))),
-        single => Value::tuple([single.clone()]),
-    };
-    match value {
-        Value::Array(elements) => {
-            let mut tuples = Vec::from_iter(elements.iter().map(tuple));
-            tuples.sort_by(|a, b| a.cmp(b).then_with(|| a.cmp_spelled(b)));
-            Value::array(tuples)
-        }
-        Value::Object(fields) => {
-            Value::object(fields.iter().map(|(name, value)| (name.clone(), as_pig(value))))
-        }
-        simple => simple.clone(),
     }
 }

@@ -11,7 +11,7 @@ use freshet_plan::{Expr, Fault, Grouped, Member, Node, Outcome, ScriptFault, Val
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use crate::engine::memory::{from_value, to_value};
+use crate::engine::convert::{from_value, to_value};
 
 type Body = Box<dyn Fn(&Value) -> Outcome + Send + Sync>;
 

@@ -4,25 +4,12 @@ use freshet_plan::Value;
 use freshet_plan::display::Chart;
 
 use super::axes::Axis;
+use super::series::{Data, Series};
 use super::svg::{COLOURS, Canvas, HEIGHT, LETTER, WIDTH};
 use super::{Table, pie, shortened};
 
 const MOST_BARS: usize = 200;
 const MOST_POINTS: usize = 20_000;
-
-pub(super) struct Series {
-    pub name: String,
-    /// None for a null, and for a number that cannot be drawn.
-    pub values: Vec<Option<f64>>,
-}
-
-pub(super) struct Data {
-    pub title: String,
-    /// The name of the first column, and its text in each row.
-    pub heading: String,
-    pub labels: Vec<String>,
-    pub series: Vec<Series>,
-}
 
 fn number(cell: &str) -> Option<f64> {
     cell.parse().ok().filter(|it: &f64| it.abs() < 1e300)

@@ -4,6 +4,7 @@ mod axes;
 mod chart;
 mod html;
 mod pie;
+mod series;
 mod svg;
 mod text;
 
@@ -17,7 +18,6 @@ use freshet_plan::sink::Sink;
 use freshet_plan::{RunError, Value, pig_text};
 pub(super) use text::shortened;
 
-use super::Job;
 use super::memory::{Row, RowSink};
 
 pub(super) type Viewer = Arc<dyn Fn(Table) + Send + Sync>;
@@ -33,15 +33,6 @@ pub struct Table {
     rows: Vec<Row>,
     /// More than there are rows, if some were cut off.
     total: usize,
-}
-
-impl Job {
-    /// Gives what DISPLAY and ILLUSTRATE show to the viewer, in place of printing it.
-    pub fn on_table(&mut self, viewer: impl Fn(Table) + Send + Sync + 'static) -> &mut Self {
-        self.viewer = Some(Arc::new(viewer));
-        self.settings.has_viewer = true;
-        self
-    }
 }
 
 impl Table {

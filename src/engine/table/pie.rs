@@ -2,7 +2,7 @@
 
 use std::f64::consts::TAU;
 
-use super::chart::Data;
+use super::series::Data;
 use super::shortened;
 use super::svg::{COLOURS, Canvas};
 

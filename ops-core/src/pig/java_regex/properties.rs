@@ -2,7 +2,6 @@
 
 use regex_syntax::hir::{Class, ClassUnicode, ClassUnicodeRange, HirKind};
 
-use super::classes::range;
 use super::reader::Flags;
 
 /// Each class of POSIX, with its members in ASCII and in Unicode.
@@ -172,4 +171,30 @@ fn block(name: &str) -> Result<ClassUnicode, String> {
     found
         .map(|(_, first, last)| range(first, last, Flags::default()))
         .ok_or_else(|| format!(r"the block `{name}` is not known; write its range, as in `[\u0530-\u058f]`"))
+}
+
+/// The characters with these codes, and their other case if the flags ask for it.
+pub fn range(first: u32, last: u32, flags: Flags) -> ClassUnicode {
+    let part = |low: u32, high: u32, moved_to: u32| {
+        let (start, end) = (first.max(low), last.min(high));
+        let moved = |code: u32| char::from_u32(code - low + moved_to);
+        (start <= end).then(|| Some(ClassUnicodeRange::new(moved(start)?, moved(end)?))).flatten()
+    };
+    let mut set =
+        ClassUnicode::new([part(0, 0xd7ff, 0), part(0xe000, 0x10_ffff, 0xe000)].into_iter().flatten());
+    if flags.ignores_case && flags.unicode_case {
+        set.case_fold_simple();
+        // Java counts the dotted and dotless letters of Turkish as cases of `i`.
+        let letters = ClassUnicode::new(['I', 'i', 'İ', 'ı'].map(|it| ClassUnicodeRange::new(it, it)));
+        let mut shared = letters.clone();
+        shared.intersect(&set);
+        if !shared.ranges().is_empty() {
+            set.union(&letters);
+        }
+    } else if flags.ignores_case {
+        let [upper, lower] = ['A', 'a'].map(u32::from);
+        let other_case = [part(upper, upper + 25, lower), part(lower, lower + 25, upper)];
+        other_case.into_iter().flatten().for_each(|letters| set.push(letters));
+    }
+    set
 }
