@@ -6,8 +6,8 @@ use freshet_plan::types::Gives;
 use freshet_plan::{Expr, Fault, Grouped, Node, Span, Value, builtins};
 
 use crate::fusion::{self, Fusion};
+use crate::graph::{self, Graph};
 use crate::matching::records::{INPUT, RECORD, WIDTH, has_id};
-use crate::matching::{self, Graph};
 use crate::steps::{call, checking_step};
 use crate::verdicts::{Verdicts, carried};
 
@@ -15,14 +15,14 @@ pub fn operators() -> Vec<Operator> {
     vec![
         Operator::new("cluster records", "The clusters of matching records", cluster_records)
             .inputs(1..)
-            .with(matching::properties())
+            .with(graph::properties())
             .with([Property::expression("into")]),
         Operator::new(
             "remove duplicates",
             "One record for each cluster of matching records",
             remove_duplicates,
         )
-        .with(matching::properties())
+        .with(graph::properties())
         .with(fusion::properties()),
         Operator::new(
             "cluster transitively",

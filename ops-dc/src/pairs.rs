@@ -4,13 +4,13 @@ use freshet_plan::operator::{Application, Context, DataSet, Expansion, Operator,
 use freshet_plan::types::Gives;
 use freshet_plan::{Expr, Grouped, Node, Span, Value, builtins};
 
+use crate::graph::{self, Graph};
 use crate::matching::records::{ID, Ids, RECORD, unpacked};
-use crate::matching::{self, Graph};
 use crate::steps::{call, int, items, step};
 
 pub fn operators() -> Vec<Operator> {
     let declare = |name, summary| {
-        Operator::new(name, summary, expand).with(matching::properties()).with([Property::expression("into")])
+        Operator::new(name, summary, expand).with(graph::properties()).with([Property::expression("into")])
     };
     vec![
         declare("detect duplicates", "The pairs of records that match"),

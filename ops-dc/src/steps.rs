@@ -2,7 +2,7 @@
 
 pub use freshet_plan::operator::call;
 use freshet_plan::operator::syntax::Entry;
-use freshet_plan::operator::{Form, Syntax, Word};
+use freshet_plan::operator::{Application, Form, Syntax, Word};
 pub use freshet_plan::value::items;
 use freshet_plan::{Expr, Fingerprint, Function, Outcome, ScriptFault, Span, Value};
 
@@ -15,7 +15,7 @@ pub fn step(name: &str, body: impl Fn(&[&Value]) -> Outcome + Send + Sync + 'sta
 pub fn checking_step(name: &str, body: impl Fn(&[&Value]) -> Outcome + Send + Sync + 'static) -> Function {
     Function::new(name, .., "A step of a cleansing operator", body)
         .depending_on(crate::NAME)
-        .typed_by(crate::result_types::of_step)
+        .typed_by(crate::step_types::of_step)
 }
 
 /// The name and arguments, if this calls a function of the package that captured nothing.
@@ -60,6 +60,17 @@ pub fn named_entries<'a>(
         named.push((name, value));
     }
     Ok(named)
+}
+
+/// Refuses a property that would have no effect without another.
+pub fn check_needs(application: &Application, property: &str, needed: &str) -> Result<(), ScriptFault> {
+    match application.settings.span(property) {
+        Some(span) if application.settings.span(needed).is_none() => {
+            let fault = ScriptFault::new(span, format!("`{property}` needs `{needed}`"));
+            Err(fault.with_help(format!("add `{needed} ...`, or leave `{property}` out")))
+        }
+        _ => Ok(()),
+    }
 }
 
 pub fn listed_twice(name: &str, span: &Span) -> ScriptFault {

@@ -11,7 +11,7 @@ use crate::annotator::{Annotator, effects, with_present};
 use crate::kinds::{ENTITY, LEMMA, POS, RELATION, SENTENCE, SENTENCES, STEM, TOKEN, TOKENS};
 use crate::records::{DOCUMENT, Path, TEXT, call, documents, step, with_annotations};
 use crate::using::refuse_properties;
-use crate::{entities, relations, sentences, tokens, words};
+use crate::{cutting, entities, relations, words};
 
 type Choose = fn(&mut dyn Context, &Application) -> Result<Annotator, ScriptFault>;
 
@@ -46,14 +46,14 @@ pub fn operators() -> Vec<Operator> {
             "annotate sentences",
             "Marks the sentences of each document",
             effects(&[], &[SENTENCE]),
-            sentences::annotator,
+            cutting::sentences,
             &[],
         ),
         annotate(
             "annotate tokens",
             "Marks the words and punctuation",
             effects(SENTENCES, &[TOKEN]),
-            tokens::annotator,
+            cutting::tokens,
             &[],
         ),
         annotate(

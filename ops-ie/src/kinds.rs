@@ -26,3 +26,6 @@ pub fn replaced_by(kind: &'static Kind) -> &'static [Kind] {
         _ => &[],
     }
 }
+
+/// The field of a document whose characters the annotations of all kinds refer to.
+pub const TEXT: &str = "text";

@@ -6,6 +6,7 @@ mod annotate;
 mod annotation;
 mod annotator;
 mod blinding;
+mod cutting;
 mod dictionary;
 mod document;
 mod edits;

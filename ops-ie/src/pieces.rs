@@ -8,11 +8,11 @@ use freshet_plan::{Expr, Member, Value};
 use crate::annotate::{filtered, properties};
 use crate::annotation::{self, Offsets, offsets, shifted};
 use crate::annotator::{effects, supplying};
+use crate::cutting;
 use crate::document::Document;
 use crate::kinds::{SENTENCES, TOKENS};
 use crate::records::{DOCUMENT, Path, TEXT, call, documents, items, step, with_annotations};
 use crate::text::IndexedText;
-use crate::{sentences, tokens};
 
 const OFFSET: &str = "offset";
 const ELEMENT: Expr = Expr::Column(1);
@@ -89,9 +89,9 @@ fn split(context: &mut dyn Context, application: &Application, piece: Piece) -> 
     let annotations = match piece {
         _ if settings.terms("using").is_empty() => supplying(piece.needs(), path.expr(), span),
         Piece::Sentence => {
-            sentences::annotator(context, application)?.annotating("annotate sentences", path.expr(), span)
+            cutting::sentences(context, application)?.annotating("annotate sentences", path.expr(), span)
         }
-        _ => tokens::annotator(context, application)?.annotating("annotate tokens", path.expr(), span),
+        _ => cutting::tokens(context, application)?.annotating("annotate tokens", path.expr(), span),
     };
     let cut =
         step("ie:pieces", move |it| Ok(pieces(&IndexedText::of(it[0]), items(it[1]), it[2], piece, size)));

@@ -10,9 +10,9 @@ use freshet_plan::types::Gives;
 pub use freshet_plan::value::items;
 use freshet_plan::{Expr, Function, Key, Member, Node, Outcome, ScriptFault, Span, Value};
 
+pub use crate::kinds::TEXT;
 use crate::result_types;
 
-pub const TEXT: &str = "text";
 /// The column that holds the document.
 pub const DOCUMENT: Expr = Expr::Column(0);
 

@@ -5,7 +5,7 @@ use freshet_plan::operator::effects::Kind;
 use freshet_plan::types::FieldType::{self, *};
 use freshet_plan::types::{Gives, Operand};
 
-use crate::records::TEXT;
+use crate::kinds::TEXT;
 
 /// The table for functions and steps that capture nothing that bears on their type.
 pub fn of(name: &str) -> Option<Gives> {

@@ -2,15 +2,8 @@
 
 use std::ops::Range;
 
-use freshet_plan::operator::{Application, Context};
-use freshet_plan::{Fingerprint, ScriptFault};
-
-use crate::annotation::Annotation;
-use crate::annotator::Annotator;
 use crate::english;
-use crate::kinds::SENTENCE;
 use crate::text::trimmed;
-use crate::using::{Role, Using};
 
 const TERMINATORS: [char; 3] = ['.', '!', '?'];
 const CLOSERS: [char; 6] = ['"', '\'', '”', '’', ')', ']'];
@@ -22,20 +15,6 @@ pub enum Splitter {
     Rules,
     Lines,
     Trained,
-}
-
-pub fn annotator(_: &mut dyn Context, application: &Application) -> Result<Annotator, ScriptFault> {
-    let known = ["rules", "morphAdorner", "lines", "trained"].map(|word| (word, Role::Instantiation));
-    let (splitter, fingerprint) = match Using::check(application, &known)?.instantiation() {
-        Some(("trained", _)) => (Splitter::Trained, english::fingerprint()),
-        Some(("lines", _)) => (Splitter::Lines, Fingerprint::of([Splitter::Lines as u8])),
-        _ => (Splitter::Rules, Fingerprint::of([Splitter::Rules as u8])),
-    };
-    let annotator = Annotator::new(&SENTENCE, &[], fingerprint, move |document, _| {
-        let sentences = splitter.split(document.text.content);
-        sentences.iter().map(|bytes| Annotation::sentence(document.text, bytes)).collect()
-    });
-    Ok(if matches!(splitter, Splitter::Trained) { annotator.costly() } else { annotator })
 }
 
 impl Splitter {

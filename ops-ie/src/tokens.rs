@@ -2,50 +2,20 @@
 
 use std::ops::Range;
 
-use freshet_plan::operator::{Application, Context};
-use freshet_plan::{Fingerprint, ScriptFault, Text};
-
-use crate::annotation::Annotation;
-use crate::annotator::Annotator;
 use crate::english::treebank;
-use crate::kinds::{SENTENCES, TOKEN};
 use crate::text::{is_digit, is_word_character};
-use crate::using::{Role, Using};
 
 #[derive(Clone, Copy)]
-enum Tokeniser {
+pub enum Tokeniser {
     Rules,
     Whitespace,
     Treebank,
 }
 
-pub fn annotator(_: &mut dyn Context, application: &Application) -> Result<Annotator, ScriptFault> {
-    let known = ["rules", "morphAdorner", "whitespace", "treebank"].map(|word| (word, Role::Instantiation));
-    let tokeniser = match Using::check(application, &known)?.instantiation() {
-        Some(("whitespace", _)) => Tokeniser::Whitespace,
-        Some(("treebank", _)) => Tokeniser::Treebank,
-        _ => Tokeniser::Rules,
-    };
-    Ok(Annotator::new(&TOKEN, SENTENCES, Fingerprint::of([tokeniser as u8]), move |document, _| {
-        let text = document.text;
-        let mut tokens = Vec::with_capacity(text.content.len() / 4);
-        for sentence in &document.sentences {
-            tokeniser.for_each(text.content, sentence.clone(), |bytes| tokens.push(bytes));
-        }
-        // In a loop of their own they are written in place, which is a tenth faster than pushing each.
-        let annotation = |bytes: &Range<usize>| {
-            Annotation::of_token(
-                &TOKEN,
-                text.offsets(bytes),
-                Text::of_part(text.content, bytes.clone()).into(),
-            )
-        };
-        tokens.iter().map(annotation).collect()
-    }))
-}
-
 impl Tokeniser {
-    fn for_each(self, text: &str, sentence: Range<usize>, mut visit: impl FnMut(Range<usize>)) {
+    /// Visits the bytes of each token of the sentence.
+    #[inline]
+    pub fn for_each(self, text: &str, sentence: Range<usize>, mut visit: impl FnMut(Range<usize>)) {
         let mut start = sentence.start;
         match self {
             Tokeniser::Rules => {

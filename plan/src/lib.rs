@@ -20,6 +20,7 @@ mod output;
 mod package;
 mod plan;
 pub mod records;
+mod reject;
 pub mod sink;
 pub mod source;
 pub mod stream;

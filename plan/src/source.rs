@@ -11,6 +11,7 @@ use crate::expr::ColumnPath;
 use crate::fault::Fault;
 use crate::fields::{Expected, Survey};
 use crate::fingerprint::Fingerprint;
+pub use crate::reject::Reject;
 use crate::stream::Feed;
 pub use crate::types::FieldType;
 use crate::value::Text;
@@ -187,15 +188,6 @@ pub enum Place {
     Line(usize, String),
     /// Its number, from 1, in a file that has no lines.
     Record(usize),
-}
-
-/// A row that could not be read, and was left out.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Reject {
-    pub file: String,
-    pub line: usize,
-    pub reason: String,
-    pub text: String,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -11,15 +11,16 @@ use freshet_plan::operator::{
     Application, Context, DataSet, Expansion, Form, Input, Operator, Scope, Syntax, Word,
 };
 use freshet_plan::stream::check_pairing;
+use freshet_plan::user_code::Dialect;
 use freshet_plan::{
-    Expr, Function, Host, Node, OperatorUse, Output, Plan, Registry, ScriptFault, Span, Value, json,
+    Expr, Function, Host, Node, OperatorUse, Output, Plan, Registry, ScriptFault, Span, Value, Variable, json,
 };
 
 use super::names::{Callee, DataSets, Definition, Names, Uses, unknown_variable};
 use super::parse::{Statement, WrittenInput, WrittenOperator};
-use super::resolve::{Resolver, check_count, find_function};
+use super::resolve::{Resolver, find_function};
 use super::visible::Visible;
-use super::{Checked, MAX_STATEMENTS, counted, normalised, session, too_deep, too_long};
+use super::{Checked, MAX_STATEMENTS, check_count, counted, normalised, too_deep, too_long};
 
 pub struct Compiler<'a> {
     pub(super) host: &'a dyn Host,
@@ -132,7 +133,7 @@ impl<'a> Compiler<'a> {
 
     fn assign(&mut self, targets: &[Word], results: Vec<DataSet>, source: &Span) -> Checked<()> {
         check_outputs(targets, results.len(), source)?;
-        self.plan.variables.extend(targets.iter().zip(&results).map(session::variable));
+        self.plan.variables.extend(targets.iter().zip(&results).map(variable));
         self.data_sets.extend(targets.iter().map(|target| target.text.clone()).zip(results));
         Ok(())
     }
@@ -364,4 +365,10 @@ impl Context for Compiler<'_> {
         self.plan.outputs.push(output);
         Ok(())
     }
+}
+
+fn variable((target, data): (&Word, &DataSet)) -> Variable {
+    let (name, span, DataSet { node, order, .. }) =
+        (format!("${}", target.text), target.span.clone(), data.clone());
+    Variable { name, span, dialect: Dialect::Meteor, node, order, columns: None }
 }

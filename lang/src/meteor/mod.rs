@@ -15,6 +15,7 @@ use std::ops::RangeInclusive;
 use std::path::{Component, Path, PathBuf};
 
 use freshet_plan::limits::max_nesting;
+use freshet_plan::operator::Word;
 use freshet_plan::{ScriptFault, Span};
 
 pub(crate) use block::Block;
@@ -46,6 +47,14 @@ fn counted(range: &RangeInclusive<usize>, noun: &str) -> String {
         (least, usize::MAX) => format!("{least} or more {noun}s"),
         (least, most) => format!("{least} to {most} {noun}s"),
     }
+}
+
+fn check_count(function: &Word, wanted: &RangeInclusive<usize>, given: usize) -> Checked<()> {
+    if wanted.contains(&given) {
+        return Ok(());
+    }
+    let message = format!("`{}` takes {}, but is given {given}", function.text, counted(wanted, "argument"));
+    Err(ScriptFault::new(&function.span, message))
 }
 
 /// One spelling for the paths that lead to a place without following links.

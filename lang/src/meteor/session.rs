@@ -2,20 +2,13 @@
 
 use std::sync::Arc;
 
-use freshet_plan::operator::{DataSet, Word};
+use freshet_plan::operator::DataSet;
 use freshet_plan::sink::Sink;
-use freshet_plan::user_code::Dialect;
-use freshet_plan::{Output, Plan, Script, Span, Variable};
+use freshet_plan::{Output, Plan, Script, Span};
 
 use super::compiler::Compiler;
 use super::names::Uses;
 use super::{Checked, parse};
-
-pub(super) fn variable((target, data): (&Word, &DataSet)) -> Variable {
-    let (name, span, DataSet { node, order, .. }) =
-        (format!("${}", target.text), target.span.clone(), data.clone());
-    Variable { name, span, dialect: Dialect::Meteor, node, order, columns: None }
-}
 
 impl Compiler<'_> {
     pub fn add(&mut self, script: &Arc<Script>) -> Checked<()> {

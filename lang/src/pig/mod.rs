@@ -4,13 +4,12 @@
 //! types and picks the functions for them, and `compile` turns statements into a plan.
 
 mod compile;
+mod delimiter;
 mod lexemes;
 mod parameters;
 mod parse;
-mod rdf;
 mod relation;
 mod source;
-mod stream;
 mod syntax;
 mod types;
 mod typing;

@@ -8,9 +8,8 @@ use freshet_plan::{Host, ScriptFault};
 
 use super::Result;
 use super::lexemes::{
-    Class, Lexeme, command_length, lexemes, line_length, quoted_length, tokens, word_length,
+    Class, Lexeme, command_length, lexemes, line_length, quoted_length, tokens, verbatim_parts, word_length,
 };
-use super::rdf::verbatim_parts;
 use super::source::Source;
 
 const QUOTES: [char; 3] = ['\'', '"', '`'];

@@ -1,7 +1,7 @@
 //! Casts. Each function here takes a value that is not null; the registered casts pass null on.
 
 use bigdecimal::{RoundingMode, ToPrimitive};
-use freshet_plan::value::date::{is_ambiguous, parse};
+use freshet_plan::value::date::{self, is_ambiguous};
 use freshet_plan::value::{BigDecimal, Moment, number};
 use freshet_plan::{Fault, Function, Outcome, Text, Value};
 
@@ -82,7 +82,7 @@ pub fn to_text(value: &Value) -> Text {
     match value {
         Value::Text(text) => text.clone(),
         Value::Int(int) => itoa::Buffer::new().format(*int).into(),
-        Value::Date(moment) => freshet_plan::value::date::format(*moment).into(),
+        Value::Date(moment) => date::format(*moment).into(),
         _ => value.to_string().into(),
     }
 }
@@ -118,16 +118,6 @@ fn implausible_millis(number: i64) -> Option<Fault> {
     )))
 }
 
-/// The date that the value is, or that it spells if it is a string.
-#[inline]
-pub fn date_in(value: &Value) -> Option<Moment> {
-    match value {
-        Value::Date(moment) => Some(*moment),
-        Value::Text(text) => parse(text),
-        _ => None,
-    }
-}
-
 /// A number counts milliseconds since the epoch.
 pub fn to_date(value: &Value) -> Result<Moment, Fault> {
     let moment = if value.is_number() {
@@ -135,7 +125,7 @@ pub fn to_date(value: &Value) -> Result<Moment, Fault> {
         implausible_millis(millis).map_or(Ok(()), |fault| Err(fault.with_example(value)))?;
         Moment::from_millis(millis).in_range()
     } else {
-        date_in(value)
+        date::of(value)
     };
     moment.ok_or_else(|| match value {
         Value::Text(text) if is_ambiguous(text) => Fault::new(

@@ -1,6 +1,7 @@
 //! The calendar: fields of dates, lengths of spans, and moving a date within the years 0 to 9999.
 
 use freshet_plan::value::Moment;
+pub use freshet_plan::value::date::of;
 use freshet_plan::value::date::{DAY, MILLISECOND, SECOND};
 use freshet_plan::{Fault, Function, Value};
 use jiff::civil::DateTime;
@@ -34,7 +35,7 @@ fn mover(name: &'static str, summary: &'static str, moved: Move) -> Function {
     .makes_dates()
 }
 
-/// As [`cast::date_in`], for an argument of `function`.
+/// As [`of`], for an argument of `function`.
 pub fn argument(function: &str, value: &Value) -> Result<Moment, Fault> {
     match value {
         Value::Date(_) | Value::Text(_) => cast::to_date(value),

@@ -5,6 +5,7 @@ use std::cmp::Ordering;
 
 use freshet_ops_core::meteor::argument::double;
 use freshet_plan::operator::Arguments;
+use freshet_plan::types::FieldType;
 use freshet_plan::{Expr, Fault, Function, Outcome, ScriptFault, Span, Value};
 
 use super::{measure, on_code_points, on_texts, score, text};
@@ -185,6 +186,7 @@ pub fn monge_elkan_call(arguments: &mut dyn Arguments, span: &Span) -> Result<Ex
         } else {
             mean_of_best(items(it[0]), items(it[1]))
         }
-    });
+    })
+    .giving(FieldType::Double);
     Ok(call(finish, [scores(0)?, scores(1)?], span))
 }

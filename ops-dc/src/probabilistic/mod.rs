@@ -19,11 +19,10 @@ use freshet_plan::{
 
 use crate::comparable::key_of;
 use crate::matching::candidates::{Candidates, Passes};
-use crate::matching::check_needs;
 use crate::matching::items::{Items, side_of};
 use crate::matching::pair_scope::PairScope;
 use crate::measures::{self, call_of_measure};
-use crate::steps::{self, call, call_of, int, items, named_entries, step};
+use crate::steps::{self, call, call_of, check_needs, int, items, named_entries, step};
 use evidence::Evidence;
 use model::{Model, Shape};
 

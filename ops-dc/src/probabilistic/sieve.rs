@@ -5,7 +5,6 @@
 use freshet_plan::{Row, Value, row};
 use wide::i16x16;
 
-use super::thresholds::ascii;
 use crate::comparable::untyped;
 
 pub const LANES: usize = 16;
@@ -170,6 +169,18 @@ fn hash(value: &Value) -> Option<i16> {
     let mut key = Vec::with_capacity(64);
     row::pack_key(&untyped(value), &mut key);
     (!value.is_null()).then(|| Row::stable_hash_of(&key) as i16)
+}
+
+/// The bytes of a text that is ASCII and not empty.
+#[inline(always)]
+pub fn ascii(value: &Value) -> Option<&[u8]> {
+    const HIGH_BITS: u128 = u128::from_ne_bytes([0x80; 16]);
+    let Value::Text(text) = value else { return None };
+    let is_ascii = text
+        .as_row()
+        .as_word()
+        .map_or_else(|| text.is_ascii(), |(word, len)| len > 0 && word & HIGH_BITS == 0);
+    is_ascii.then(|| text.as_bytes())
 }
 
 #[cfg(test)]

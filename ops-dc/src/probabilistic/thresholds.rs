@@ -5,7 +5,7 @@ use std::ops::RangeInclusive;
 use freshet_plan::value::number;
 use freshet_plan::{Expr, Fault, Fingerprint, Function, Key, Package, Value};
 
-use super::sieve::Need;
+use super::sieve::{Need, ascii};
 use crate::comparable::{SAME, same};
 use crate::measures::{OfAscii, call_of_measure, of_ascii};
 use crate::steps::call_of;
@@ -157,18 +157,6 @@ impl Measure {
         };
         Ok(number::to_double(&score?).unwrap_or(f64::NAN))
     }
-}
-
-/// The bytes of a text that is ASCII and not empty.
-#[inline(always)]
-pub fn ascii(value: &Value) -> Option<&[u8]> {
-    const HIGH_BITS: u128 = u128::from_ne_bytes([0x80; 16]);
-    let Value::Text(text) = value else { return None };
-    let is_ascii = text
-        .as_row()
-        .as_word()
-        .map_or_else(|| text.is_ascii(), |(word, len)| len > 0 && word & HIGH_BITS == 0);
-    is_ascii.then(|| text.as_bytes())
 }
 
 impl Operand {

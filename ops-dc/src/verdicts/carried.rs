@@ -9,8 +9,7 @@ use freshet_plan::primitive::{Primitive, Step};
 use freshet_plan::{Expr, Node, ScriptFault, Span};
 
 use super::{Verdicts, judged};
-use crate::matching::check_needs;
-use crate::steps::{call, call_of, step};
+use crate::steps::{call, call_of, check_needs, step};
 
 /// The names of the two filters.
 const SAME: &str = "judged_same";

@@ -8,8 +8,8 @@ use freshet_plan::{Expr, Fault, Node, Outcome, ScriptFault, Value, builtins};
 
 use crate::comparable::key_of;
 use crate::matching::records::{ID, INPUT, RECORD};
-use crate::matching::{Pairing, check_needs, edges};
-use crate::steps::{call, checking_step};
+use crate::matching::{Pairing, edges};
+use crate::steps::{call, check_needs, checking_step};
 
 /// The pairs that have a verdict, each as a row of its two ends.
 pub struct Verdicts {

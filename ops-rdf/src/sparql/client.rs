@@ -11,7 +11,6 @@ use percent_encoding::percent_decode_str;
 use ureq::http::{Response, Uri};
 use ureq::{Body, RequestBuilder};
 
-use super::completeness::truncated;
 use super::results::valid_iri;
 
 /// Percent-encoding can triple this, and some servers take no longer URL than 2,048 bytes.
@@ -244,4 +243,12 @@ pub fn words_of(body: &[u8]) -> String {
 /// An endpoint that fails while it streams an answer says why at the end.
 pub fn last_words_of(body: &[u8]) -> String {
     words_of(&body[body.len().saturating_sub(SHOWN / 2)..])
+}
+
+/// The message for an answer that is only a part, with what shows it.
+pub fn truncated(sign: &str) -> String {
+    format!(
+        "gave a truncated answer ({sign}); narrow the query, or page it with ORDER BY, OFFSET and a LIMIT below the \
+         endpoint's"
+    )
 }

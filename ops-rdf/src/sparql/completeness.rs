@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::answer::Rows;
-use super::client::Reply;
+use super::client::{Reply, truncated};
 use super::query::{Query, Shape};
 
 /// Refuses an answer that is only a part. `ask` gives the rows of another query of the same shape.
@@ -34,14 +34,6 @@ pub fn check(
         return Ok(());
     };
     Err(truncated(&sign))
-}
-
-/// The message for an answer that is only a part, with what shows it.
-pub fn truncated(sign: &str) -> String {
-    format!(
-        "gave a truncated answer ({sign}); narrow the query, or page it with ORDER BY, OFFSET and a LIMIT below the \
-         endpoint's"
-    )
 }
 
 /// Whether someone may have chosen the number as a limit: thousands with two leading digits, or a large power of two.

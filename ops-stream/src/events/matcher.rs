@@ -4,8 +4,8 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap, VecDeque};
 use std::sync::Arc;
 
-use freshet_plan::stream::{Matcher, Mode, Sequence};
-use freshet_plan::{Batch, Column, Faults, Row, Value};
+use freshet_plan::stream::{Clock, Matcher, Matching, Mode, Sequence};
+use freshet_plan::{Batch, Column, Faults, Fingerprint, Row, Span, Value};
 
 use super::program::{Lookup, Program};
 use super::search::{Candidate, Event, Lists, Search, all_hold, key_of};
@@ -170,6 +170,28 @@ impl Run {
             });
         }
         self.sweep_at = FEWEST_TO_SWEEP.max(2 * self.listed);
+    }
+}
+
+impl Matching for Program {
+    fn fingerprint(&self) -> Fingerprint {
+        self.fingerprint
+    }
+
+    fn width(&self) -> usize {
+        self.reported.len() * self.fields
+    }
+
+    fn clock(&self) -> Clock {
+        self.clock
+    }
+
+    fn span(&self) -> &Span {
+        &self.span
+    }
+
+    fn start(self: Arc<Self>) -> Box<dyn Matcher> {
+        Box::new(Run::new(self))
     }
 }
 

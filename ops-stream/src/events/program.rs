@@ -4,13 +4,11 @@
 //! follow from first to last, so that candidates are met in the order in which they compare.
 
 use std::fmt;
-use std::sync::Arc;
 
-use freshet_plan::stream::{Clock, Events, Matcher, Matching, Mode};
+use freshet_plan::stream::{Clock, Events, Mode};
 use freshet_plan::{Column, Expr, Fingerprint, ScriptFault, Span};
 
 use super::conditions::{Conditions, of_name, reads};
-use super::matcher::Run;
 use super::orders::{MOST_ORDERS, Negation, Order, orders};
 
 pub struct Program {
@@ -25,10 +23,10 @@ pub struct Program {
     pub fields: usize,
     pub first_verdict: usize,
     pub no_row: Column,
-    clock: Clock,
-    span: Span,
+    pub clock: Clock,
+    pub span: Span,
     text: String,
-    fingerprint: Fingerprint,
+    pub fingerprint: Fingerprint,
 }
 
 /// The rows that fit a name, by these keys.
@@ -187,27 +185,5 @@ impl Planner<'_> {
 impl fmt::Display for Program {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&self.text)
-    }
-}
-
-impl Matching for Program {
-    fn fingerprint(&self) -> Fingerprint {
-        self.fingerprint
-    }
-
-    fn width(&self) -> usize {
-        self.reported.len() * self.fields
-    }
-
-    fn clock(&self) -> Clock {
-        self.clock
-    }
-
-    fn span(&self) -> &Span {
-        &self.span
-    }
-
-    fn start(self: Arc<Self>) -> Box<dyn Matcher> {
-        Box::new(Run::new(self))
     }
 }

@@ -3,7 +3,7 @@
 use crate::batch::Batch;
 use crate::diagnostic::RunError;
 use crate::fault::Fault;
-use crate::source::Reject;
+use crate::reject::Reject;
 
 /// Takes what a socket brings. An error means that the run is over, and is passed on.
 pub trait Inbox {

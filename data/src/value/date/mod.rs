@@ -180,6 +180,16 @@ pub fn offset_text(offset: Offset) -> String {
     format!("{sign}{:02}:{:02}{seconds}", size / 3600, size / 60 % 60)
 }
 
+/// The date that the value is, or that it spells if it is a string.
+#[inline]
+pub fn of(value: &Value) -> Option<Moment> {
+    match value {
+        Value::Date(moment) => Some(*moment),
+        Value::Text(text) => parse(text),
+        _ => None,
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;

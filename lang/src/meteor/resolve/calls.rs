@@ -1,7 +1,5 @@
 //! Calls: finding the function that a name means, and inlining those that the script defines.
 
-use std::ops::RangeInclusive;
-
 use freshet_plan::operator::syntax::FunctionName;
 use freshet_plan::operator::{Arguments, Form, Syntax, Word};
 use freshet_plan::{Expr, Package, ScriptFault, Span};
@@ -11,7 +9,7 @@ use super::foreign::BINDERS;
 use super::{Resolver, bound};
 use crate::meteor::names::{Callee, Definition, Names};
 use crate::meteor::visible::{choose, needs_using};
-use crate::meteor::{Checked, counted};
+use crate::meteor::{Checked, check_count};
 
 /// The functions of a package that a script can name.
 pub fn offered(package: &Package) -> impl Iterator<Item = &str> {
@@ -44,18 +42,6 @@ pub(in crate::meteor) fn find_function<'a>(name: &FunctionName, names: &Names<'a
     Err(fault
         .with_help("a function must be defined before it is used, and cannot call itself")
         .suggesting(text, known))
-}
-
-pub(in crate::meteor) fn check_count(
-    function: &Word,
-    wanted: &RangeInclusive<usize>,
-    given: usize,
-) -> Checked<()> {
-    if wanted.contains(&given) {
-        return Ok(());
-    }
-    let message = format!("`{}` takes {}, but is given {given}", function.text, counted(wanted, "argument"));
-    Err(ScriptFault::new(&function.span, message))
 }
 
 impl<'a> Resolver<'_, 'a> {

@@ -18,9 +18,9 @@ use freshet_plan::{
 };
 
 use super::names::{Callee, DataSets, Definition, Names, Uses, unknown_variable};
-use super::{Checked, too_deep};
+use super::{Checked, check_count, too_deep};
+pub(super) use calls::find_function;
 pub use calls::offered;
-pub(super) use calls::{check_count, find_function};
 
 /// How many parts inlining may add to one expression. Each function that calls another twice doubles them.
 const MAX_INLINED_PARTS: usize = 20_000;

@@ -29,8 +29,6 @@ use freshet_plan::operator::DataSet;
 use freshet_plan::stream::check_pairing;
 use freshet_plan::{Expr, Host, OperatorUse, Package, Plan, Registry, ScriptFault, Span, builtins};
 
-pub use storage_functions::delimiter;
-
 use super::parameters::Parameters;
 use super::relation::Relation;
 use super::source::Source;

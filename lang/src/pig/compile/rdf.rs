@@ -8,9 +8,8 @@ use freshet_plan::{Expr, ScriptFault, Span, Value};
 
 use super::Compiler;
 use crate::pig::Result;
-use crate::pig::rdf::{RdfOperation, RdfStatement};
 use crate::pig::relation::Relation;
-use crate::pig::syntax::{Column, Word};
+use crate::pig::syntax::{Column, RdfOperation, RdfStatement, Word};
 use crate::pig::types::{Field, Schema, Type};
 use crate::pig::typing::{Fields, Typed};
 

@@ -3,16 +3,23 @@
 use freshet_plan::fields::{FieldRead, Lineage};
 use freshet_plan::format::{CsvOptions, Declared, ReadFormat, WriteFormat, ending_of};
 use freshet_plan::source::FieldType;
-use freshet_plan::{Expr, RunError, ScriptFault, Span, Text};
+use freshet_plan::{Expr, RunError, ScriptFault, Span, Text, Value};
 
 use super::Compiler;
 use super::loader_options::LoaderOptions;
-use super::store::names;
 use crate::pig::Result;
 use crate::pig::relation::Relation;
 use crate::pig::syntax::Word;
 use crate::pig::types::{Field, Schema, Type};
 use crate::pig::typing::{Fields, Typed, pattern};
+
+/// For each field, a pair of its name and of the names within it.
+pub(super) fn names(schema: Option<&Schema>) -> Value {
+    let pair = |field: &Field| {
+        Value::tuple([field.name.as_deref().map_or(Value::Null, Value::from), names(field.ty.schema())])
+    };
+    Value::tuple(schema.iter().flat_map(|fields| fields.iter()).map(pair))
+}
 
 /// What is no letter or digit becomes `_`, and a name starts with a letter.
 fn identifier(name: &str) -> String {

@@ -7,9 +7,8 @@ use freshet_plan::format::ReadFormat;
 
 use super::Compiler;
 use crate::pig::Result;
-use crate::pig::syntax::{Parsed, Statement, Use};
+use crate::pig::syntax::{Parsed, Statement, Use, UserStatement};
 use crate::pig::typing::{Fields, Scope};
-use crate::pig::user_code::UserStatement;
 
 const MOST_FAULTS: usize = 100;
 

@@ -4,6 +4,7 @@ use freshet_plan::ScriptFault;
 use freshet_plan::counted;
 
 use super::Compiler;
+use crate::pig::delimiter::delimiter;
 use crate::pig::syntax::{Using, Word};
 use crate::pig::types::Schema;
 use crate::pig::typing::short_name;
@@ -76,25 +77,6 @@ pub(super) struct Split {
     pub ending: &'static str,
     pub delimiter: u8,
     pub removes_keys: bool,
-}
-
-/// The byte that an argument stands for. It has escapes of its own.
-pub fn delimiter(argument: &Word) -> Result<u8> {
-    let text = argument.text.as_str();
-    let byte = match text.as_bytes() {
-        [byte] => Some(*byte),
-        br"\t" => Some(b'\t'),
-        [b'\\', b'x', ..] => u8::from_str_radix(&text[2..], 16).ok(),
-        [b'\\', b'u', ..] => text[2..].parse().ok(),
-        _ => None,
-    };
-    byte.filter(|byte| byte.is_ascii() && !b"\n\r".contains(byte)).ok_or_else(|| {
-        ScriptFault::new(
-            &argument.span,
-            format!("the delimiter {} is not one ASCII character within a line", argument.span.text()),
-        )
-        .with_help("load whole lines with TextLoader, and cut them with STRSPLIT")
-    })
 }
 
 /// The one of the choices that the argument spells in any case; without an argument, the first.

@@ -24,14 +24,6 @@ fn header(fields: &[Field], delimiter: u8) -> String {
     names.join(&char::from(delimiter).to_string())
 }
 
-/// For each field, a pair of its name and of the names within it.
-pub(super) fn names(schema: Option<&Schema>) -> Value {
-    let pair = |field: &Field| {
-        Value::tuple([field.name.as_deref().map_or(Value::Null, Value::from), names(field.ty.schema())])
-    };
-    Value::tuple(schema.iter().flat_map(|fields| fields.iter()).map(pair))
-}
-
 /// A column for each of `written`. Without an order, rows are still sorted by their fields and not by their text.
 fn with_lines(relation: &Relation, written: Vec<Expr>) -> Relation {
     let schema = written.iter().map(|_| Field::unnamed(Type::Bytearray)).collect();
@@ -64,7 +56,7 @@ impl Compiler<'_> {
             Storage::Tuples => with_lines(relation, vec![relation.tuple()]),
             Storage::JsonStorer => {
                 schema = Some(needs_schema()?);
-                let arguments = vec![relation.tuple(), Expr::Const(names(schema.as_ref()))];
+                let arguments = vec![relation.tuple(), Expr::Const(records::names(schema.as_ref()))];
                 with_lines(relation, vec![library.call("(to json)", arguments, span)?])
             }
             Storage::Csv(Csv { delimiter, multiline, line_end, writes_header, formulas, .. }) => {

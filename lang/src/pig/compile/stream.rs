@@ -13,8 +13,7 @@ use super::Compiler;
 use super::storage_functions::Storage;
 use crate::pig::Result;
 use crate::pig::relation::Relation;
-use crate::pig::stream::{Matching, Socket, StreamOperation, Timing};
-use crate::pig::syntax::{Column, Item, Kind, Word};
+use crate::pig::syntax::{Column, Item, Kind, Matching, Socket, StreamOperation, Timing, Word};
 use crate::pig::types::{Field, Schema, Type};
 use crate::pig::typing::{Fields, Scope, Typed};
 

@@ -8,10 +8,10 @@ use super::Compiler;
 use crate::meteor;
 use crate::pig::Result;
 use crate::pig::relation::Relation;
-use crate::pig::syntax::Word;
+use crate::pig::syntax::{Through, UserStatement, Word};
 use crate::pig::types::{Field, Schema, Type};
 use crate::pig::typing::{Fields, Typed};
-use crate::pig::user_code::{Through, UserStatement, records};
+use crate::pig::user_code::records;
 
 impl Compiler<'_> {
     pub(super) fn user_statement(&mut self, statement: &UserStatement) -> Result<()> {

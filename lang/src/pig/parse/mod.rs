@@ -2,10 +2,8 @@
 
 mod errors;
 mod expression;
-mod rdf;
 mod schema;
 mod statement;
-mod stream;
 mod user_code;
 
 use std::sync::Arc;

@@ -11,9 +11,8 @@ use super::schema::schema;
 use super::{Grammar, Rule, Tree, check_nesting};
 use crate::pig::lexemes::{Class, lexemes};
 use crate::pig::source::Source;
-use crate::pig::syntax::Word;
+use crate::pig::syntax::{Through, UserStatement, Word};
 use crate::pig::types::Schema;
-use crate::pig::user_code::{Through, UserStatement};
 use crate::pig::{Result, unsupported};
 
 /// The text with blanks inside `<% %>`, `METEOR { }` and graph patterns, whose rules are not Pig's.
@@ -115,7 +114,7 @@ fn channel(definition: &Tree, rule: Rule) -> Result<Channel> {
     }
     match &using.each(Rule::string, Tree::string)?[..] {
         [] => {}
-        [only] => channel.delimiter = crate::pig::compile::delimiter(only)?,
+        [only] => channel.delimiter = crate::pig::delimiter::delimiter(only)?,
         _ => return Err(name.fault(format!("`{}` is given too many arguments", name.text()))),
     }
     Ok(channel)

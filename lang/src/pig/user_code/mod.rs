@@ -1,18 +1,15 @@
 //! What a script brings in of other languages: embedded code, registered files, and commands.
 
-mod extent;
 pub mod records;
 
 use std::cell::RefCell;
 use std::collections::HashMap;
 use std::path::Path;
 
-pub use extent::{code_length, without_input, without_last};
 use freshet_plan::user_code::{Code, Dialect, ShellCommand, UserFunction};
 use freshet_plan::{Host, Script, ScriptFault, Span};
 
 use super::syntax::Word;
-use super::types::Schema;
 use super::{Result, unsupported};
 
 const PYTHON_ENGINES: [&str; 5] = [
@@ -22,30 +19,6 @@ const PYTHON_ENGINES: [&str; 5] = [
     "org.apache.pig.scripting.jython.JythonScriptEngine",
     "org.apache.pig.scripting.streaming.python.PythonScriptEngine",
 ];
-
-pub enum UserStatement {
-    /// What stands between `<%` and `%>`.
-    Embedded(Span),
-    Register {
-        path: Word,
-        language: Option<Word>,
-        namespace: Option<Word>,
-    },
-    DefineCommand(Word, ShellCommand),
-    Meteor {
-        outputs: Vec<Word>,
-        keyword: Span,
-        body: Span,
-        schemas: Vec<Schema>,
-    },
-}
-
-/// What STREAM or RSCRIPT sends a relation through.
-pub enum Through {
-    Command(ShellCommand, Span),
-    Defined(Word),
-    R(Word),
-}
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Language {

@@ -1,11 +1,10 @@
 //! Reads the statements and operations of the RDF extension.
 
-use super::expression::column;
-use super::statement::input;
-use super::{Rule, Tree};
+use super::input;
 use crate::pig::Result;
-use crate::pig::rdf::{RdfOperation, RdfStatement};
-use crate::pig::syntax::{Heading, Input, Operation, Statement, Word};
+use crate::pig::parse::expression::column;
+use crate::pig::parse::{Rule, Tree};
+use crate::pig::syntax::{Heading, Input, Operation, RdfOperation, RdfStatement, Statement, Word};
 
 pub(super) fn prefix(tree: &Tree) -> Statement {
     let name = tree.the(Rule::prefix_name).text().trim_end_matches(':').to_owned();

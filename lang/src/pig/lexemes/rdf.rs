@@ -1,41 +1,9 @@
-//! The syntax of the RDF extension, and where its patterns and IRIs start and end in a script.
+//! Finds where the patterns and IRIs of the RDF extension start and end in a script.
 
 use std::ops::Range;
 
-use super::lexemes::{line_length, quoted_length};
-use super::source::Source;
-use super::syntax::{Column, Input, Statement, Word};
-use super::user_code::{without_input, without_last};
-
-pub enum RdfStatement {
-    Prefix {
-        name: String,
-        iri: String,
-    },
-    /// `a = RDFLOAD('path')` calls a macro, if the script has one of that name.
-    CallOrLoad {
-        name: String,
-        call: Box<Statement>,
-        load: Box<Statement>,
-    },
-}
-
-pub enum RdfOperation {
-    /// With the place that it is grouped on.
-    Load(Word, Option<Column>),
-    Tuplify(Input, Column),
-    /// With the text between the braces.
-    Match(Input, Source),
-}
-
-impl RdfOperation {
-    pub fn inputs(&self) -> Vec<&Input> {
-        match self {
-            RdfOperation::Load(..) => Vec::new(),
-            RdfOperation::Tuplify(input, _) | RdfOperation::Match(input, _) => vec![input],
-        }
-    }
-}
+use super::code::{without_input, without_last};
+use super::{line_length, quoted_length};
 
 /// The length of the braces of `BGP_FILTER` or the IRI of `PREFIX` that starts at the offset, if one does. Braces
 /// that are never closed take all the rest.

@@ -1,9 +1,13 @@
 //! A rough cut of a script into words, strings and comments, for the work that comes before or after parsing.
 
+mod code;
+mod rdf;
+
 use std::ops::Range;
 
-use super::rdf::rdf_length;
-use super::user_code::code_length;
+use code::code_length;
+use rdf::rdf_length;
+pub use rdf::verbatim_parts;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Class {

@@ -2,11 +2,11 @@
 
 use freshet_plan::{Expr, Node, Value, builtins};
 
-use super::Pairing;
-use super::candidates::Candidates;
-use super::items::ITEM_INPUT;
-use super::keys::Key;
-use super::records::{COPY, INPUT, RECORD};
+use super::Candidates;
+use crate::matching::Pairing;
+use crate::matching::items::ITEM_INPUT;
+use crate::matching::keys::Key;
+use crate::matching::records::{COPY, INPUT, RECORD};
 use crate::steps::{call, int, step};
 
 pub fn pairs(candidates: &Candidates, key: &Key, window: usize) -> Node {

@@ -3,13 +3,12 @@
 use freshet_plan::operator::Word;
 use freshet_plan::stream::{Extent, MICROS_PER_SECOND, MOST_MICROS, Mode, Pattern, Transport};
 
-use super::expression::{column, expression};
-use super::schema::schema;
-use super::statement::{input, using};
-use super::{Rule, Tree};
+use super::{input, using};
 use crate::pig::Result;
-use crate::pig::stream::{Matching, Socket, StreamOperation, Timing};
-use crate::pig::syntax::Operation;
+use crate::pig::parse::expression::{column, expression};
+use crate::pig::parse::schema::schema;
+use crate::pig::parse::{Rule, Tree};
+use crate::pig::syntax::{Matching, Operation, Socket, StreamOperation, Timing};
 
 pub(super) fn socket(tree: &Tree) -> Result<Socket> {
     Ok(Socket {

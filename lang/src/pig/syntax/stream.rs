@@ -4,8 +4,8 @@ use freshet_plan::Span;
 use freshet_plan::operator;
 use freshet_plan::stream::{Extent, Mode, Pattern, Transport};
 
-use super::syntax::{Column, Expression, Input, Operation, Using, Word};
-use super::types::Schema;
+use super::{Column, Expression, Input, Operation, Using, Word};
+use crate::pig::types::Schema;
 
 pub enum StreamOperation {
     Read(Socket, Option<Schema>),

@@ -1,15 +1,19 @@
 //! The syntax tree of a script.
 
+mod rdf;
+mod stream;
+mod user_code;
+
 use std::rc::Rc;
 
 use freshet_plan::limits::max_nesting;
 use freshet_plan::{ScriptFault, Span, Value};
+pub use rdf::{RdfOperation, RdfStatement};
+pub use stream::{Matching, Socket, StreamOperation, Timing};
+pub use user_code::{Through, UserStatement};
 
-use super::rdf::{RdfOperation, RdfStatement};
 use super::source::Source;
-use super::stream::{Socket, StreamOperation};
 use super::types::{Schema, Type};
-use super::user_code::{Through, UserStatement};
 use super::{Result, too_deep};
 
 /// IN, CASE and nested aliases repeat an expression, so a short text can stand for a huge one.

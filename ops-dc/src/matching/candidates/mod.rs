@@ -1,5 +1,7 @@
 //! Candidate selection: the passes that a script lists, or else those that its condition allows.
 
+mod neighbourhood;
+
 use freshet_plan::operator::{Application, Context};
 use freshet_plan::{Expr, Node, ScriptFault, Span, builtins};
 
@@ -8,8 +10,9 @@ use super::bounds::{self, Budget, Loss};
 use super::items::Items;
 use super::keys::{self, Key};
 use super::records::Ids;
-use super::{check_needs, neighbourhood, signatures};
+use super::signatures;
 use crate::comparable::{key_of, sort_key_of};
+use crate::steps::check_needs;
 
 const SMALLEST_WINDOW: usize = 2;
 
@@ -90,7 +93,7 @@ impl Candidates<'_> {
     }
 
     /// The item of a record of this input.
-    pub(super) fn item(&self, input: usize) -> Expr {
+    fn item(&self, input: usize) -> Expr {
         self.items.item([0, 1].map(|side| self.can_stand(input, side)))
     }
 

@@ -1,6 +1,6 @@
-//! Where code in another language starts and ends in a script.
+//! Finds where code in another language starts and ends in a script.
 
-use crate::pig::lexemes::{line_length, quoted_length};
+use super::{line_length, quoted_length};
 
 /// The length of the `<% %>`, the braces after `METEOR` or the R string that starts at the offset, if one does.
 /// Code that is never closed takes all the rest.

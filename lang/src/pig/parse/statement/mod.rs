@@ -1,10 +1,13 @@
 //! Reads statements and relational operations.
 
+mod rdf;
+mod stream;
+
 use std::rc::Rc;
 
 use super::expression::{expression, item};
 use super::schema::schema;
-use super::{Rule, Tree, rdf, stream, user_code};
+use super::{Rule, Tree, user_code};
 use crate::pig::syntax::{
     Branch, CommandLine, Dimensions, Generated, Heading, Input, Keyed, Macro, Nested, Operation, OrderKey,
     Statement, Use, Using, Word,
