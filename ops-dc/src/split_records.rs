@@ -56,7 +56,7 @@ fn expand(context: &mut dyn Context, application: &Application) -> Expansion {
 }
 
 #[derive(Clone, PartialEq)]
-enum Part {
+enum Lookup {
     Id,
     Object,
     Field(String),
@@ -67,7 +67,7 @@ struct Entities<'a> {
     clauses: &'a [Clause],
     scope: Scope,
     /// The parts of entities that are being resolved, each waiting for the next.
-    open: Vec<(usize, Part)>,
+    open: Vec<(usize, Lookup)>,
     followed: usize,
 }
 
@@ -78,8 +78,8 @@ impl Entities<'_> {
 
     /// Null where the id is.
     fn fragment(&mut self, entity: usize, span: &Span) -> Result<Expr, ScriptFault> {
-        let object = self.part(entity, Part::Object, span)?;
-        Ok(self.part(entity, Part::Id, span)?.bind(|id| {
+        let object = self.part(entity, Lookup::Object, span)?;
+        Ok(self.part(entity, Lookup::Id, span)?.bind(|id| {
             let named = Member::Named(ID.into(), id.clone());
             Expr::choose(
                 builtins::is_null(id),
@@ -98,16 +98,16 @@ impl Entities<'_> {
         span: &Span,
     ) -> Result<Expr, ScriptFault> {
         if name == ID {
-            return Ok(self.part(entity, Part::Id, span)?.or_else(Expr::NULL));
+            return Ok(self.part(entity, Lookup::Id, span)?.or_else(Expr::NULL));
         }
-        let value = self.part(entity, Part::Field(name.to_owned()), span)?;
+        let value = self.part(entity, Lookup::Field(name.to_owned()), span)?;
         if from == entity {
             return Ok(value);
         }
-        Ok(Expr::choose(builtins::is_null(self.part(entity, Part::Id, span)?), Expr::NULL, value))
+        Ok(Expr::choose(builtins::is_null(self.part(entity, Lookup::Id, span)?), Expr::NULL, value))
     }
 
-    fn part(&mut self, entity: usize, part: Part, span: &Span) -> Result<Expr, ScriptFault> {
+    fn part(&mut self, entity: usize, part: Lookup, span: &Span) -> Result<Expr, ScriptFault> {
         self.followed += 1;
         if self.open.contains(&(entity, part.clone())) {
             let fault = ScriptFault::new(span, format!("the definition of `{}` is circular", span.text()));
@@ -121,9 +121,9 @@ impl Entities<'_> {
         let object = settings.required("with");
         self.open.push((entity, part.clone()));
         let value = match (&part, settings.get("identified by"), &object.form) {
-            (Part::Id, Some(id), _) => self.resolve(entity, id),
-            (Part::Id, None, _) => self.context.call("hash", vec![Expr::Column(0)], span),
-            (Part::Object, _, Form::Object(entries)) => {
+            (Lookup::Id, Some(id), _) => self.resolve(entity, id),
+            (Lookup::Id, None, _) => self.context.call("hash", vec![Expr::Column(0)], span),
+            (Lookup::Object, _, Form::Object(entries)) => {
                 match entries.iter().find(|it| matches!(it, Entry::Named(name, _) if name.text == ID)) {
                     Some(Entry::Named(name, _)) => {
                         Err(ScriptFault::new(&name.span, "the field `id` is set by `identified by`")
@@ -132,7 +132,7 @@ impl Entities<'_> {
                     _ => self.resolve(entity, object),
                 }
             }
-            (Part::Field(name), _, Form::Object(entries)) => {
+            (Lookup::Field(name), _, Form::Object(entries)) => {
                 let may_set =
                     |entry: &&Entry| !matches!(entry, Entry::Named(other, _) if other.text != *name);
                 let entries: Vec<_> = entries.iter().filter(may_set).cloned().collect();

@@ -3,29 +3,29 @@
 use freshet_plan::{Fault, Function, Outcome, Value};
 
 use crate::read::parse_line;
-use crate::term::{self, Parts};
+use crate::term::{self, TermParts};
 
 /// Gives none for a term with a bad escape.
-type Part = fn(Parts) -> Option<Value>;
+type Accessor = fn(TermParts) -> Option<Value>;
 
-const ON_TERMS: [(&str, Part); 4] = [
+const ON_TERMS: [(&str, Accessor); 4] = [
     ("An IRI without brackets, a literal's lexical form or a blank node's label", |parts| {
-        let (Parts::Iri(text) | Parts::Blank(text) | Parts::Literal { value: text, .. }) = parts;
+        let (TermParts::Iri(text) | TermParts::Blank(text) | TermParts::Literal { value: text, .. }) = parts;
         Some(Value::from(&*term::unescaped(text).ok()?))
     }),
     ("`iri`, `blank` or `literal`", |parts| {
         Some(Value::from(match parts {
-            Parts::Iri(_) => "iri",
-            Parts::Blank(_) => "blank",
-            Parts::Literal { .. } => "literal",
+            TermParts::Iri(_) => "iri",
+            TermParts::Blank(_) => "blank",
+            TermParts::Literal { .. } => "literal",
         }))
     }),
     ("A literal's language tag, else null", |parts| match parts {
-        Parts::Literal { language: Some(tag), .. } => Some(tag.to_ascii_lowercase().into()),
+        TermParts::Literal { language: Some(tag), .. } => Some(tag.to_ascii_lowercase().into()),
         _ => Some(Value::Null),
     }),
     ("The IRI of a literal's datatype, else null", |parts| match parts {
-        Parts::Literal { datatype, .. } => Some(datatype.into()),
+        TermParts::Literal { datatype, .. } => Some(datatype.into()),
         _ => Some(Value::Null),
     }),
 ];
@@ -35,7 +35,7 @@ pub fn on_terms(names: [&'static str; 4]) -> impl Iterator<Item = Function> {
     names.into_iter().zip(ON_TERMS).map(|(name, (summary, part))| {
         Function::new(name, 1..=1, summary, move |arguments| match arguments[0] {
             null if null.is_null() => Ok(Value::Null),
-            term => (term.as_str().and_then(Parts::of).and_then(part)).ok_or_else(|| {
+            term => (term.as_str().and_then(TermParts::of).and_then(part)).ok_or_else(|| {
                 Fault::new(format!("`{name}` is given what is no RDF term")).with_example(term)
             }),
         })
@@ -61,7 +61,7 @@ fn line(terms: &[&Value]) -> Outcome {
     let refused = |cause: &'static str, example: &Value| Fault::new(cause).with_example(example).fatal();
     let mut texts = [""; 3];
     for (text, term) in texts.iter_mut().zip(terms) {
-        *text = term.as_str().filter(|text| Parts::of(text).is_some()).ok_or_else(|| {
+        *text = term.as_str().filter(|text| TermParts::of(text).is_some()).ok_or_else(|| {
             refused("cannot write as RDF a value that is no <iri>, _:label or \"literal\"", term)
         })?;
     }

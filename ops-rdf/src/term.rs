@@ -105,23 +105,23 @@ pub fn quoted_length(text: &[u8], quote: &[u8]) -> Option<usize> {
 }
 
 /// The parts of a term, with their escapes.
-pub enum Parts<'a> {
+pub enum TermParts<'a> {
     Iri(&'a str),
     Blank(&'a str),
     Literal { value: &'a str, language: Option<&'a str>, datatype: &'a str },
 }
 
-impl<'a> Parts<'a> {
+impl<'a> TermParts<'a> {
     /// None unless the text has the form of one term.
     pub fn of(text: &'a str) -> Option<Self> {
         let within_brackets =
             |text: &'a str| text.strip_prefix('<')?.strip_suffix('>').filter(|iri| !iri.contains('>'));
         if let Some(label) = text.strip_prefix("_:") {
             let is_part = |it: char| !it.is_ascii() || it.is_ascii_alphanumeric() || "_-.".contains(it);
-            return (!label.is_empty() && label.chars().all(is_part)).then_some(Parts::Blank(label));
+            return (!label.is_empty() && label.chars().all(is_part)).then_some(TermParts::Blank(label));
         }
         if !text.starts_with('"') {
-            return within_brackets(text).map(Parts::Iri);
+            return within_brackets(text).map(TermParts::Iri);
         }
         let (quoted, suffix) = text.split_at(quoted_length(text.as_bytes(), b"\"")?);
         let is_tag =
@@ -131,6 +131,6 @@ impl<'a> Parts<'a> {
             _ if suffix.is_empty() => (None, xsd::STRING.as_str()),
             _ => (None, within_brackets(suffix.strip_prefix("^^")?)?),
         };
-        Some(Parts::Literal { value: &quoted[1..quoted.len() - 1], language, datatype })
+        Some(TermParts::Literal { value: &quoted[1..quoted.len() - 1], language, datatype })
     }
 }

@@ -6,17 +6,17 @@ use freshet_plan::stream::Pattern;
 use freshet_plan::{ScriptFault, Span};
 
 pub fn parse(text: &str, span: &Span) -> Result<Pattern, ScriptFault> {
-    let mut reader = Reader { rest: text.trim(), span };
+    let mut reader = PatternReader { rest: text.trim(), span };
     let pattern = reader.pattern(0)?;
     if reader.rest.is_empty() { Ok(pattern) } else { Err(reader.expected("its end")) }
 }
 
-struct Reader<'a> {
+struct PatternReader<'a> {
     rest: &'a str,
     span: &'a Span,
 }
 
-impl Reader<'_> {
+impl PatternReader<'_> {
     fn takes(&mut self, sign: char) -> bool {
         self.rest.strip_prefix(sign).inspect(|rest| self.rest = rest.trim_start()).is_some()
     }

@@ -10,18 +10,18 @@ use super::fuse::inlined;
 
 /// Sorted paths of which none covers another: the columns of a narrowed node.
 #[derive(Clone, Default)]
-struct Parts(Vec<ColumnPath>);
+struct Paths(Vec<ColumnPath>);
 
-impl Parts {
-    fn new(paths: impl IntoIterator<Item = ColumnPath>) -> Parts {
+impl Paths {
+    fn new(paths: impl IntoIterator<Item = ColumnPath>) -> Paths {
         let mut paths = Vec::from_iter(paths);
         paths.sort();
         paths.dedup_by(|later, earlier| earlier.covers(later));
-        Parts(paths)
+        Paths(paths)
     }
 
-    fn whole(columns: impl IntoIterator<Item = usize>) -> Parts {
-        Parts::new(columns.into_iter().map(ColumnPath::whole))
+    fn whole(columns: impl IntoIterator<Item = usize>) -> Paths {
+        Paths::new(columns.into_iter().map(ColumnPath::whole))
     }
 
     fn place_of(&self, path: &ColumnPath) -> usize {
@@ -38,7 +38,7 @@ impl Parts {
     }
 
     /// From a node with these parts to one with the `wanted` ones, which they cover.
-    fn step_to(&self, wanted: &Parts) -> Step {
+    fn step_to(&self, wanted: &Paths) -> Step {
         Step::Project(wanted.0.iter().map(|path| self.rebound(path.to_expr())).collect())
     }
 
@@ -53,12 +53,12 @@ impl Parts {
 pub(super) fn narrow_all(roots: &[Node]) -> Vec<Node> {
     let nodes = Node::all_reached(roots, Node::inputs_within_barriers);
     let mut asked = HashMap::<Fingerprint, Vec<ColumnPath>>::new();
-    roots.iter().for_each(|root| _ = asked.insert(root.fingerprint(), Parts::whole(0..root.width()).0));
+    roots.iter().for_each(|root| _ = asked.insert(root.fingerprint(), Paths::whole(0..root.width()).0));
 
     // A dry run from the outputs up finds what all readers of a node ask of it.
     let mut wanted = Vec::new();
     for node in nodes.iter().rev() {
-        let parts = Parts::new(asked.remove(&node.fingerprint()).unwrap_or_default());
+        let parts = Paths::new(asked.remove(&node.fingerprint()).unwrap_or_default());
         narrow(node, &parts, &mut |input, needed| {
             asked.entry(input.fingerprint()).or_default().extend(needed.0.clone());
             Node::rows(needed.0.len(), Vec::new())
@@ -66,7 +66,7 @@ pub(super) fn narrow_all(roots: &[Node]) -> Vec<Node> {
         wanted.push(parts);
     }
 
-    let mut narrowed = HashMap::<Fingerprint, (Node, Parts)>::new();
+    let mut narrowed = HashMap::<Fingerprint, (Node, Paths)>::new();
     for (node, parts) in nodes.iter().zip(wanted.into_iter().rev()) {
         let new = narrow(node, &parts, &mut |input, needed| {
             let (input, offered) = &narrowed[&input.fingerprint()];
@@ -78,8 +78,8 @@ pub(super) fn narrow_all(roots: &[Node]) -> Vec<Node> {
 }
 
 /// The node with exactly the `wanted` parts as columns. `input` gives the same for one of its inputs.
-fn narrow(node: &Node, wanted: &Parts, input: &mut dyn FnMut(&Node, &Parts) -> Node) -> Node {
-    let (inputs, all) = (node.inputs(), Parts::whole(0..node.width()));
+fn narrow(node: &Node, wanted: &Paths, input: &mut dyn FnMut(&Node, &Paths) -> Node) -> Node {
+    let (inputs, all) = (node.inputs(), Paths::whole(0..node.width()));
     match node.primitive() {
         Primitive::Source(..) if wanted.0 == all.0 => node.clone(),
         Primitive::Source(source, span) => match source.select(&wanted.0) {
@@ -91,15 +91,15 @@ fn narrow(node: &Node, wanted: &Parts, input: &mut dyn FnMut(&Node, &Parts) -> N
             node.with_inputs(vec![input(&inputs[0], &all)]).map(vec![all.step_to(wanted)])
         }
         Primitive::Window(_) | Primitive::Gate(_) => {
-            let inputs = inputs.iter().map(|it| input(it, &Parts::whole(0..it.width())));
+            let inputs = inputs.iter().map(|it| input(it, &Paths::whole(0..it.width())));
             node.with_inputs(inputs.collect()).map(vec![all.step_to(wanted)])
         }
         Primitive::Chunks => {
-            node.with_inputs(vec![input(&inputs[0], &Parts::default())]).map(vec![all.step_to(wanted)])
+            node.with_inputs(vec![input(&inputs[0], &Paths::default())]).map(vec![all.step_to(wanted)])
         }
         Primitive::Position => {
-            let needed = Parts::new(wanted.moved(0..inputs[0].width(), 0));
-            let given = Parts::new([&needed.0, &all.0[inputs[0].width()..]].concat());
+            let needed = Paths::new(wanted.moved(0..inputs[0].width(), 0));
+            let given = Paths::new([&needed.0, &all.0[inputs[0].width()..]].concat());
             node.with_inputs(vec![input(&inputs[0], &needed)]).map(vec![given.step_to(wanted)])
         }
         Primitive::Concat | Primitive::Negate => {
@@ -109,7 +109,7 @@ fn narrow(node: &Node, wanted: &Parts, input: &mut dyn FnMut(&Node, &Parts) -> N
             let keys = if let Primitive::Join { keys } = node.primitive() { *keys } else { 0 };
             let border = inputs[0].width() - keys;
             let sides = inputs.iter().zip([0..border, border..node.width()]).map(|(side, columns)| {
-                input(side, &Parts::new((0..keys).map(ColumnPath::whole).chain(wanted.moved(columns, keys))))
+                input(side, &Paths::new((0..keys).map(ColumnPath::whole).chain(wanted.moved(columns, keys))))
             });
             node.with_inputs(sides.collect())
         }
@@ -131,26 +131,26 @@ fn narrow(node: &Node, wanted: &Parts, input: &mut dyn FnMut(&Node, &Parts) -> N
 }
 
 /// The parts that the step needs of its `width` columns, the step on those, and the parts that it gives.
-fn narrow_step(step: &Step, width: usize, wanted: &Parts) -> (Parts, Step, Parts) {
+fn narrow_step(step: &Step, width: usize, wanted: &Paths) -> (Paths, Step, Paths) {
     match step {
         Step::Filter(condition) => {
-            let parts = Parts::new([wanted.0.clone(), condition.paths()].concat());
+            let parts = Paths::new([wanted.0.clone(), condition.paths()].concat());
             (parts.clone(), Step::Filter(parts.rebound(condition.clone())), parts)
         }
         Step::Unnest { column, .. } => {
-            let needed = Parts::new(wanted.moved(0..width, 0).chain([ColumnPath::whole(*column)]));
+            let needed = Paths::new(wanted.moved(0..width, 0).chain([ColumnPath::whole(*column)]));
             let numbered = wanted.0.last().is_some_and(|last| last.column == width);
             let given =
-                Parts::new(needed.0.iter().cloned().chain(numbered.then(|| ColumnPath::whole(width))));
+                Paths::new(needed.0.iter().cloned().chain(numbered.then(|| ColumnPath::whole(width))));
             let column = needed.place_of(&ColumnPath::whole(*column));
             (needed, Step::Unnest { column, numbered }, given)
         }
         Step::Project(exprs) => {
             let failing = (0..exprs.len()).filter(|&column| exprs[column].may_fail()).map(ColumnPath::whole);
             let columns = wanted.0.chunk_by(|a, b| a.column == b.column);
-            let given = Parts::new(columns.flat_map(|paths| computable_apart(paths, exprs)).chain(failing));
+            let given = Paths::new(columns.flat_map(|paths| computable_apart(paths, exprs)).chain(failing));
             let exprs: Vec<_> = given.0.iter().map(|path| inlined(path.to_expr(), exprs)).collect();
-            let needed = Parts::new(exprs.iter().flat_map(Expr::paths));
+            let needed = Paths::new(exprs.iter().flat_map(Expr::paths));
             (
                 needed.clone(),
                 Step::Project(exprs.into_iter().map(|expr| needed.rebound(expr)).collect()),
@@ -168,7 +168,7 @@ fn computable_apart(paths: &[ColumnPath], projection: &[Expr]) -> Vec<ColumnPath
             column: path.column,
             keys: path.keys.iter().take(depth).cloned().collect(),
         };
-        Parts::new(paths.iter().map(cut)).0
+        Paths::new(paths.iter().map(cut)).0
     };
     let repeats_nothing = |paths: &Vec<ColumnPath>| {
         let mut seen = HashSet::new();
@@ -193,18 +193,18 @@ fn collect_work(expr: &Expr, work: &mut HashSet<Fingerprint>) {
 fn narrow_reduce(
     reduce: &Reduce,
     inputs: &[Node],
-    wanted: &Parts,
-    input: &mut dyn FnMut(&Node, &Parts) -> Node,
+    wanted: &Paths,
+    input: &mut dyn FnMut(&Node, &Paths) -> Node,
 ) -> Node {
     let failing = (reduce.keys..).zip(&reduce.aggregates).filter(|(_, it)| it.measure.may_fault());
     let columns = wanted.0.iter().map(|path| path.column).chain(failing.map(|(column, _)| column));
-    let given = Parts::whole((0..reduce.keys).chain(columns));
+    let given = Paths::whole((0..reduce.keys).chain(columns));
     let kept = given.0[reduce.keys..].iter().map(|path| reduce.aggregates[path.column - reduce.keys].clone());
     let mut aggregates: Vec<Aggregate> = kept.collect();
     let inputs = inputs.iter().enumerate().map(|(number, rows)| {
         let own = aggregates.iter().filter(|aggregate| aggregate.input == number);
         let needed =
-            Parts::whole((0..reduce.keys).chain(own.flat_map(|aggregate| aggregate.measure.columns())));
+            Paths::whole((0..reduce.keys).chain(own.flat_map(|aggregate| aggregate.measure.columns())));
         for aggregate in aggregates.iter_mut().filter(|aggregate| aggregate.input == number) {
             aggregate
                 .measure

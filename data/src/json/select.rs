@@ -7,56 +7,56 @@ use crate::value::{Text, Value};
 
 /// Paths into a value, each of which fills one column.
 #[derive(Clone, Debug)]
-pub struct Selection(Part);
+pub struct Selection(Wanted);
 
 #[derive(Clone, Debug)]
-enum Part {
+enum Wanted {
     /// The value is this column.
     Whole(usize),
     /// The value is built, and each column is found in it by its keys.
     Built(Vec<(usize, Vec<Key>)>),
     /// Only these fields matter.
-    Fields(Vec<(Text, Part)>),
+    Fields(Vec<(Text, Wanted)>),
     /// This column tells whether the value is not null; the rest is as the other part says.
-    Presence(usize, Box<Part>),
+    Presence(usize, Box<Wanted>),
 }
 
 impl Selection {
     pub fn new<'a>(paths: impl IntoIterator<Item = &'a [Key]>) -> Self {
-        Selection(Part::new(paths.into_iter().enumerate().collect()))
+        Selection(Wanted::new(paths.into_iter().enumerate().collect()))
     }
 }
 
-impl Part {
+impl Wanted {
     fn new(mut paths: Vec<(usize, &[Key])>) -> Self {
         if let Some(place) = paths.iter().position(|(_, keys)| *keys == [Key::Presence]) {
-            return Part::Presence(paths.remove(place).0, Box::new(Part::new(paths)));
+            return Wanted::Presence(paths.remove(place).0, Box::new(Wanted::new(paths)));
         }
         if let [(column, [])] = paths[..] {
-            return Part::Whole(column);
+            return Wanted::Whole(column);
         }
         let mut fields: Vec<(Text, Vec<_>)> = Vec::new();
         for &(column, keys) in &paths {
             let [Key::Field(name), rest @ ..] = keys else {
-                return Part::Built(paths.iter().map(|(column, keys)| (*column, keys.to_vec())).collect());
+                return Wanted::Built(paths.iter().map(|(column, keys)| (*column, keys.to_vec())).collect());
             };
             match fields.iter_mut().find(|(known, _)| known == name) {
                 Some((_, below)) => below.push((column, rest)),
                 None => fields.push((name.clone(), vec![(column, rest)])),
             }
         }
-        Part::Fields(fields.into_iter().map(|(name, below)| (name, Part::new(below))).collect())
+        Wanted::Fields(fields.into_iter().map(|(name, below)| (name, Wanted::new(below))).collect())
     }
 
     fn clear(&self, row: &mut [Value]) {
         match self {
-            Part::Whole(column) => row[*column] = Value::Missing,
-            Part::Built(paths) => paths.iter().for_each(|(column, _)| row[*column] = Value::Missing),
-            Part::Presence(column, rest) => {
+            Wanted::Whole(column) => row[*column] = Value::Missing,
+            Wanted::Built(paths) => paths.iter().for_each(|(column, _)| row[*column] = Value::Missing),
+            Wanted::Presence(column, rest) => {
                 row[*column] = Value::Missing;
                 rest.clear(row);
             }
-            Part::Fields(fields) => fields.iter().for_each(|(_, part)| part.clear(row)),
+            Wanted::Fields(fields) => fields.iter().for_each(|(_, part)| part.clear(row)),
         }
     }
 }
@@ -84,24 +84,24 @@ impl Parser {
         text: &str,
         at: usize,
         depth: usize,
-        part: &Part,
+        part: &Wanted,
         row: &mut [Value],
     ) -> Result<usize, Error> {
         match part {
-            Part::Whole(column) => {
+            Wanted::Whole(column) => {
                 let end;
                 (row[*column], end) = self.value(text, at, depth)?;
                 Ok(end)
             }
-            Part::Built(paths) => {
+            Wanted::Built(paths) => {
                 let (value, end) = self.value(text, at, depth)?;
                 for (column, keys) in paths {
                     row[*column] = keys.iter().fold(&value, |value, key| key.of(value)).clone();
                 }
                 Ok(end)
             }
-            Part::Fields(fields) => self.some_fields(text, at, depth, fields, row),
-            Part::Presence(column, rest) => {
+            Wanted::Fields(fields) => self.some_fields(text, at, depth, fields, row),
+            Wanted::Presence(column, rest) => {
                 let is_null = matches!(next_token(text.as_bytes(), at).1, b'n' | b'N');
                 row[*column] = if is_null { Value::Missing } else { Value::Bool(true) };
                 self.inner_part(text, at, depth, rest, row)
@@ -115,7 +115,7 @@ impl Parser {
         text: &str,
         at: usize,
         depth: usize,
-        part: &Part,
+        part: &Wanted,
         row: &mut [Value],
     ) -> Result<usize, Error> {
         self.part(text, at, depth, part, row)
@@ -126,7 +126,7 @@ impl Parser {
         text: &str,
         at: usize,
         depth: usize,
-        wanted: &[(Text, Part)],
+        wanted: &[(Text, Wanted)],
         row: &mut [Value],
     ) -> Result<usize, Error> {
         let (at, b'{') = next_token(text.as_bytes(), at) else { return self.skip(text, at, depth) };
@@ -138,7 +138,7 @@ impl Parser {
                 None => self.skip(text, at, depth + 1)?,
                 Some((_, part)) => {
                     // A repeated key must leave nothing of its earlier value.
-                    if matches!(part, Part::Fields(_) | Part::Presence(..)) {
+                    if matches!(part, Wanted::Fields(_) | Wanted::Presence(..)) {
                         part.clear(row);
                     }
                     self.part(text, at, depth + 1, part, row)?

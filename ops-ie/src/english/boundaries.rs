@@ -7,7 +7,7 @@ use super::treebank::is_abbreviation;
 use super::word::{Usage, folded, prefix, shape, suffix};
 
 #[derive(Clone, Copy, Default)]
-struct Word {
+struct BoundaryWord {
     lower: u64,
     /// Without the punctuation around it.
     core: u64,
@@ -23,13 +23,13 @@ struct Word {
     capitalised: u64,
 }
 
-impl Word {
-    fn new(word: &str, lexicon: &Table) -> Word {
+impl BoundaryWord {
+    fn new(word: &str, lexicon: &Table) -> BoundaryWord {
         let (lower, is_mark) = (folded(word), |it: char| !it.is_alphanumeric());
         let (core, ending) = (lower.trim_matches(is_mark), &lower[lower.trim_end_matches(is_mark).len()..]);
         let usage = Usage::of(core.split('\'').next().unwrap_or(core), lexicon);
         let abbreviated = ending == "." && is_abbreviation(word.trim_matches(is_mark));
-        Word {
+        BoundaryWord {
             lower: hash(&lower),
             core: hash(core),
             shape: shape(word, 1),
@@ -63,9 +63,10 @@ fn words(paragraph: &str) -> Vec<Range<usize>> {
 /// The bytes after which a sentence ends within the paragraph. `is_end` judges one by its features.
 pub fn ends(paragraph: &str, lexicon: &Table, mut is_end: impl FnMut(usize, &[Key]) -> bool) -> Vec<usize> {
     let spans = words(paragraph);
-    let words: Vec<_> = spans.iter().map(|span| Word::new(&paragraph[span.clone()], lexicon)).collect();
+    let words: Vec<_> =
+        spans.iter().map(|span| BoundaryWord::new(&paragraph[span.clone()], lexicon)).collect();
     let bucket = |count: usize| u64::from(if count < 4 { count as u32 } else { 2 + count.ilog2() });
-    let (mut ends, mut start, none) = (Vec::new(), 0, Word::default());
+    let (mut ends, mut start, none) = (Vec::new(), 0, BoundaryWord::default());
     for at in 1..words.len() {
         let near = |step: isize| at.checked_add_signed(step).and_then(|it| words.get(it)).unwrap_or(&none);
         let (left2, left, right, right2, right3) = (near(-2), near(-1), near(0), near(1), near(2));

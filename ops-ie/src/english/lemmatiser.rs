@@ -18,13 +18,13 @@ pub fn irregular_forms() -> impl Iterator<Item = [&'static str; 3]> {
 /// What a text stands for in the table. Forms and endings lead to an edit: a number of bytes to cut off, and then
 /// the bytes to append.
 #[derive(Clone, Copy)]
-pub enum Entry {
+pub enum LemmaEntry {
     Form,
     Ending,
     Lemma,
 }
 
-impl Entry {
+impl LemmaEntry {
     pub fn key(self, text: &str, tag: usize) -> Key {
         key(self as usize, &[hash(text), tag as u64])
     }
@@ -43,16 +43,18 @@ impl<'a> Lemmatiser<'a> {
 
     pub fn lemma(&self, word: &str, tag: usize) -> String {
         let form = folded(word);
-        let edited = |entry: Entry, text: &str| {
+        let edited = |entry: LemmaEntry, text: &str| {
             let (cut, appended) = self.table.get(entry.key(text, tag))?.split_first()?;
             let kept = form.get(..form.len().checked_sub((*cut).into())?)?;
             Some(kept.to_owned() + std::str::from_utf8(appended).ok()?).filter(|it| !it.is_empty())
         };
-        let is_known = |lemma: &String| self.table.get(Entry::Lemma.key(lemma, tag)).is_some();
-        edited(Entry::Form, &form)
+        let is_known = |lemma: &String| self.table.get(LemmaEntry::Lemma.key(lemma, tag)).is_some();
+        edited(LemmaEntry::Form, &form)
             .or_else(|| self.irregular.get(&(TAGS[tag], &form)).map(|lemma| (*lemma).to_owned()))
             .or_else(|| uninflected(&form, TAGS[tag]).find(is_known))
-            .or_else(|| (1..=LONGEST_ENDING).rev().find_map(|it| edited(Entry::Ending, suffix(&form, it))))
+            .or_else(|| {
+                (1..=LONGEST_ENDING).rev().find_map(|it| edited(LemmaEntry::Ending, suffix(&form, it)))
+            })
             .unwrap_or(form)
     }
 }

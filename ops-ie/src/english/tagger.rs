@@ -10,7 +10,7 @@ pub const TAGS: [&str; 17] = [
 ];
 
 #[derive(Clone, Copy, Default)]
-struct Word {
+struct WordToTag {
     exact: u64,
     lower: u64,
     shape: u64,
@@ -24,14 +24,14 @@ struct Word {
     tags_of_base: u64,
 }
 
-impl Word {
-    fn new(word: &str, lexicon: &Table) -> Word {
+impl WordToTag {
+    fn new(word: &str, lexicon: &Table) -> WordToTag {
         let lower = folded(word);
         let usage = Usage::of(&lower, lexicon);
         let stripped =
             ["s", "es", "d", "ed", "ing", "ly", "er", "'s"].map(|ending| lower.strip_suffix(ending));
         let bases = [lower.rsplit_once('-').map(|it| it.1)].into_iter().chain(stripped).flatten();
-        Word {
+        WordToTag {
             exact: hash(word),
             lower: hash(&lower),
             shape: shape(word, 1),
@@ -52,7 +52,7 @@ impl Word {
 
 /// The tag of each word of a sentence, as an index into [`TAGS`]. `choose` picks one by a word's features.
 pub fn tag(sentence: &[&str], lexicon: &Table, mut choose: impl FnMut(&[Key]) -> usize) -> Vec<usize> {
-    let words: Vec<_> = sentence.iter().map(|word| Word::new(word, lexicon)).collect();
+    let words: Vec<_> = sentence.iter().map(|word| WordToTag::new(word, lexicon)).collect();
     // A capital says little in a headline, and its absence little where the writer uses none.
     let starting =
         |test: fn(char) -> bool| sentence.iter().filter(|word| word.starts_with(test)).count() as u64;
@@ -61,7 +61,7 @@ pub fn tag(sentence: &[&str], lexicon: &Table, mut choose: impl FnMut(&[Key]) ->
 
     let verbs = TAGS.iter().enumerate().filter(|(_, tag)| ["VERB", "AUX"].contains(tag));
     let verbs: u64 = verbs.map(|(index, _)| 2 << index).sum();
-    let (mut tags, mut features, none) = (Vec::<usize>::new(), Vec::new(), Word::default());
+    let (mut tags, mut features, none) = (Vec::<usize>::new(), Vec::new(), WordToTag::default());
     let (mut last_verb, mut last_verb_tag) = (0, 0);
     for (at, word) in words.iter().enumerate() {
         let near = |step: isize| at.checked_add_signed(step).and_then(|it| words.get(it)).unwrap_or(&none);

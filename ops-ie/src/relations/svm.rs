@@ -21,21 +21,21 @@ const VERSION: i64 = 1;
 const BIAS: &str = "bias";
 
 #[derive(Default)]
-pub struct Model(HashMap<String, f64>);
+pub struct Svm(HashMap<String, f64>);
 
 /// The model that is read from `file` or trained, and saved if that is asked for.
 pub fn model(
     context: &mut dyn Context,
     application: &Application,
     file: Option<&Syntax>,
-) -> Result<Resource<Model>, ScriptFault> {
+) -> Result<Resource<Svm>, ScriptFault> {
     let (settings, span) = (&application.settings, &application.span);
     let (node, model) = match (file, settings.get("train on")) {
         (Some(file), None) => {
             let path = context.text(file)?;
             let text = resource::read(context, &path, &file.span)?;
             let value = json::parse(&text).unwrap_or_default();
-            let model = Model::from_value(&value).map_err(|why| {
+            let model = Svm::from_value(&value).map_err(|why| {
                 ScriptFault::new(&file.span, format!("`{path}` {why}"))
                     .with_help("make one with `save model`")
             })?;
@@ -45,7 +45,7 @@ pub fn model(
             let all = Node::group_all(vec![(context.data_set(examples)?.records(), Expr::Column(0))]);
             let train = step("ie:train_svm", |it| train(items(it[0]))).may_fail();
             let node = all.project(vec![call(train, [Expr::Column(0)], &examples.span)]);
-            let model = Resource::changing(&node, span, |value| Model::from_value(value).unwrap_or_default());
+            let model = Resource::changing(&node, span, |value| Svm::from_value(value).unwrap_or_default());
             (node, model)
         }
         _ => {
@@ -62,8 +62,8 @@ pub fn model(
     Ok(model)
 }
 
-impl Model {
-    fn from_value(value: &Value) -> Result<Model, String> {
+impl Svm {
+    fn from_value(value: &Value) -> Result<Svm, String> {
         let not_a_model = || "is no model of relations".to_owned();
         if field(value, "format").as_str() != Some(FORMAT) {
             return Err(not_a_model());
@@ -73,7 +73,7 @@ impl Model {
         let Value::Object(weights) = field(value, "weights") else { return Err(not_a_model()) };
         let weights =
             weights.iter().map(|(name, weight)| Some((name.to_string(), number::to_double(weight)?)));
-        weights.collect::<Option<_>>().map(Model).ok_or_else(not_a_model)
+        weights.collect::<Option<_>>().map(Svm).ok_or_else(not_a_model)
     }
 
     /// `tokens` are those of the pair's sentence.

@@ -21,7 +21,7 @@ pub fn parse(text: &str, prefixes: Prefixes, locate: &dyn Fn(Range<usize>) -> Sp
     let mut tokens = tokens(text, true);
     tokens.reverse();
     let found = GraphPattern { patterns: Vec::new(), variables: Vec::new() };
-    let mut parser = Parser { tokens, prefixes, base: None, locate, found, anonymous: 0 };
+    let mut parser = PatternParser { tokens, prefixes, base: None, locate, found, anonymous: 0 };
     parser.prologue()?;
     while parser.peek().kind != Kind::End {
         parser.triples()?;
@@ -39,7 +39,7 @@ pub fn parse(text: &str, prefixes: Prefixes, locate: &dyn Fn(Range<usize>) -> Sp
     Ok(found)
 }
 
-struct Parser<'a> {
+struct PatternParser<'a> {
     /// The next is last.
     tokens: Vec<Token<'a>>,
     prefixes: Prefixes,
@@ -53,7 +53,7 @@ fn known(iri: NamedNodeRef) -> Slot {
     Slot::Term(iri.to_string())
 }
 
-impl<'a> Parser<'a> {
+impl<'a> PatternParser<'a> {
     fn peek(&self) -> Token<'a> {
         self.tokens[self.tokens.len() - 1]
     }

@@ -66,11 +66,11 @@ struct Answered {
     /// Like no stamp in saved state, so the query is sent again and its rows are compared with the saved ones.
     stamp: Fingerprint,
     /// Later stages read the same answer.
-    parts: OnceLock<Vec<Part>>,
+    parts: OnceLock<Vec<AnswerChunk>>,
 }
 
 impl Answered {
-    fn fetch(&self) -> Result<Vec<Part>, String> {
+    fn fetch(&self) -> Result<Vec<AnswerChunk>, String> {
         let Query { text, shape, .. } = &self.query;
         let suffix = match self.keeps_labels {
             true => LabelSuffix::default(),
@@ -85,7 +85,7 @@ impl Answered {
         let part = |rows: &[Vec<_>]| {
             let mut packed = Vec::new();
             rows.iter().flatten().for_each(|value| row::pack(value, &mut packed));
-            Part { width: self.width, packed: packed.into() }
+            AnswerChunk { width: self.width, packed: packed.into() }
         };
         Ok(rows.chunks(BATCH_ROWS).map(part).collect())
     }
@@ -137,7 +137,7 @@ impl Source for Answered {
     ) -> Result<Vec<Box<dyn Chunk>>, RunError> {
         let part = |address: &[u64]| {
             let bytes = address[1..].iter().flat_map(|word| word.to_le_bytes());
-            Part { width: self.width, packed: bytes.take(address[0] as usize).collect() }
+            AnswerChunk { width: self.width, packed: bytes.take(address[0] as usize).collect() }
         };
         Ok(wanted.iter().map(|(_, address)| Box::new(part(address)) as _).collect())
     }
@@ -145,12 +145,12 @@ impl Source for Answered {
 
 /// Some rows of the answer.
 #[derive(Clone)]
-struct Part {
+struct AnswerChunk {
     width: usize,
     packed: Arc<[u8]>,
 }
 
-impl Chunk for Part {
+impl Chunk for AnswerChunk {
     fn name(&self) -> Option<Fingerprint> {
         Some(Fingerprint::of(&self.packed))
     }

@@ -37,7 +37,7 @@ pub fn expand(outputs: &mut [Output]) -> Checked<()> {
             misplaced.map_or(Ok(()), |span| Err(Bound::outside_windows(span)))?;
         }
     }
-    let mut expansions = [false, true].map(|is_live| Expansion { is_live, done: HashMap::new() });
+    let mut expansions = [false, true].map(|is_live| Expander { is_live, done: HashMap::new() });
     for output in outputs.iter_mut().filter(|output| output.node.window().is_some()) {
         let (expansion, width) =
             (&mut expansions[usize::from(output.node.pace() != Pace::Fixed)], output.node.width());
@@ -104,13 +104,13 @@ fn join(keys: usize, left: Node, right: Node) -> Node {
     Node::new(Primitive::Join { keys }, vec![left, right])
 }
 
-struct Expansion {
+struct Expander {
     /// Whether windows wait for sockets. Those of a file then do too, as they are paired with them.
     is_live: bool,
     done: HashMap<(Fingerprint, Vec<Fingerprint>, bool), Node>,
 }
 
-impl Expansion {
+impl Expander {
     /// The window's number, if `placed` the row's place in the sequence, and then the columns of a windowed node.
     /// It is computed for the windows under it, and for the `others` as if they were empty there.
     fn rows(&mut self, node: &Node, others: &Windows, placed: bool) -> Checked<Node> {

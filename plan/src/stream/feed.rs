@@ -18,21 +18,22 @@ pub trait Feed: Send + Sync {
 
 /// A request to end, which any thread can make. Clones share it.
 #[derive(Clone, Default)]
-pub struct Stop(Arc<(Mutex<Request>, Condvar)>);
+pub struct Stop(Arc<(Mutex<StopRequest>, Condvar)>);
 
 #[derive(Default)]
-struct Request {
+struct StopRequest {
     is_made: bool,
     hooks: Vec<Box<dyn FnOnce() + Send>>,
 }
 
 impl Stop {
-    fn request(&self) -> MutexGuard<'_, Request> {
+    fn request(&self) -> MutexGuard<'_, StopRequest> {
         self.0.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     pub fn trigger(&self) {
-        let earlier = std::mem::replace(&mut *self.request(), Request { is_made: true, hooks: Vec::new() });
+        let earlier =
+            std::mem::replace(&mut *self.request(), StopRequest { is_made: true, hooks: Vec::new() });
         self.0.1.notify_all();
         earlier.hooks.into_iter().for_each(|hook| hook());
     }

@@ -6,10 +6,10 @@ use crate::Value;
 
 /// A format whose directives are all known.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Format(Vec<Part>);
+pub struct Format(Vec<Directive>);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum Part {
+enum Directive {
     Literal(char),
     Year,
     YearOfCentury,
@@ -34,23 +34,23 @@ impl Format {
         while let Some(character) = characters.next() {
             parts.push(match character {
                 '%' => match characters.next() {
-                    Some('Y') => Part::Year,
-                    Some('y') => Part::YearOfCentury,
-                    Some('m') => Part::Month,
-                    Some('b') => Part::ShortMonthName,
-                    Some('B') => Part::MonthName,
-                    Some('d') => Part::Day,
-                    Some('H') => Part::Hour,
-                    Some('I') => Part::HourOfHalfDay,
-                    Some('p') => Part::HalfDay,
-                    Some('M') => Part::Minute,
-                    Some('S') => Part::Second,
-                    Some('f') => Part::Fraction,
-                    Some('z') => Part::Offset,
-                    Some('%') => Part::Literal('%'),
+                    Some('Y') => Directive::Year,
+                    Some('y') => Directive::YearOfCentury,
+                    Some('m') => Directive::Month,
+                    Some('b') => Directive::ShortMonthName,
+                    Some('B') => Directive::MonthName,
+                    Some('d') => Directive::Day,
+                    Some('H') => Directive::Hour,
+                    Some('I') => Directive::HourOfHalfDay,
+                    Some('p') => Directive::HalfDay,
+                    Some('M') => Directive::Minute,
+                    Some('S') => Directive::Second,
+                    Some('f') => Directive::Fraction,
+                    Some('z') => Directive::Offset,
+                    Some('%') => Directive::Literal('%'),
                     _ => return Err("only %Y %y %m %b %B %d %H %I %p %M %S %f %z and %% are known".into()),
                 },
-                _ => Part::Literal(character),
+                _ => Directive::Literal(character),
             });
         }
         Ok(Format(parts))
@@ -65,22 +65,24 @@ impl Format {
         let mut is_afternoon = None;
         for part in &self.0 {
             match part {
-                Part::Literal(character) => rest.skip(character.encode_utf8(&mut [0; 4]))?,
-                Part::Year => year = rest.number(4, 4)?,
-                Part::YearOfCentury => year = 1969 + (rest.number(2, 2)? + 31) % 100,
-                Part::Month => month = rest.number(1, 2)?,
-                Part::ShortMonthName | Part::MonthName => month = rest.month_name()?,
-                Part::Day => day = rest.number(1, 2)?,
-                Part::Hour => hour = rest.number(1, 2)?,
-                Part::HourOfHalfDay => hour = rest.number(1, 2).filter(|hour| (1..=12).contains(hour))?,
-                Part::HalfDay => {
+                Directive::Literal(character) => rest.skip(character.encode_utf8(&mut [0; 4]))?,
+                Directive::Year => year = rest.number(4, 4)?,
+                Directive::YearOfCentury => year = 1969 + (rest.number(2, 2)? + 31) % 100,
+                Directive::Month => month = rest.number(1, 2)?,
+                Directive::ShortMonthName | Directive::MonthName => month = rest.month_name()?,
+                Directive::Day => day = rest.number(1, 2)?,
+                Directive::Hour => hour = rest.number(1, 2)?,
+                Directive::HourOfHalfDay => {
+                    hour = rest.number(1, 2).filter(|hour| (1..=12).contains(hour))?
+                }
+                Directive::HalfDay => {
                     is_afternoon =
                         Some(rest.word("AM").map(|()| false).or_else(|| rest.word("PM").map(|()| true))?);
                 }
-                Part::Minute => minute = rest.number(1, 2)?,
-                Part::Second => second = rest.number(1, 2)?,
-                Part::Fraction => fraction = rest.fraction()?,
-                Part::Offset => offset = rest.offset()?,
+                Directive::Minute => minute = rest.number(1, 2)?,
+                Directive::Second => second = rest.number(1, 2)?,
+                Directive::Fraction => fraction = rest.fraction()?,
+                Directive::Offset => offset = rest.offset()?,
             }
         }
         match is_afternoon {
@@ -100,20 +102,20 @@ impl Format {
         let mut text = String::new();
         for part in &self.0 {
             match part {
-                Part::Literal(character) => text.push(*character),
-                Part::Year => text += &format!("{:04}", time.year()),
-                Part::YearOfCentury => text += &format!("{:02}", time.year().rem_euclid(100)),
-                Part::Month => text += &format!("{:02}", time.month()),
-                Part::ShortMonthName => text += &month_name[..3],
-                Part::MonthName => text += month_name,
-                Part::Day => text += &format!("{:02}", time.day()),
-                Part::Hour => text += &format!("{:02}", time.hour()),
-                Part::HourOfHalfDay => text += &format!("{:02}", (time.hour() + 11) % 12 + 1),
-                Part::HalfDay => text += if time.hour() < 12 { "AM" } else { "PM" },
-                Part::Minute => text += &format!("{:02}", time.minute()),
-                Part::Second => text += &format!("{:02}", time.second()),
-                Part::Fraction => text += &format!("{:06}", moment.micros().rem_euclid(SECOND)),
-                Part::Offset => text += "+0000",
+                Directive::Literal(character) => text.push(*character),
+                Directive::Year => text += &format!("{:04}", time.year()),
+                Directive::YearOfCentury => text += &format!("{:02}", time.year().rem_euclid(100)),
+                Directive::Month => text += &format!("{:02}", time.month()),
+                Directive::ShortMonthName => text += &month_name[..3],
+                Directive::MonthName => text += month_name,
+                Directive::Day => text += &format!("{:02}", time.day()),
+                Directive::Hour => text += &format!("{:02}", time.hour()),
+                Directive::HourOfHalfDay => text += &format!("{:02}", (time.hour() + 11) % 12 + 1),
+                Directive::HalfDay => text += if time.hour() < 12 { "AM" } else { "PM" },
+                Directive::Minute => text += &format!("{:02}", time.minute()),
+                Directive::Second => text += &format!("{:02}", time.second()),
+                Directive::Fraction => text += &format!("{:06}", moment.micros().rem_euclid(SECOND)),
+                Directive::Offset => text += "+0000",
             }
         }
         text

@@ -21,7 +21,7 @@ struct Bindings<'a> {
 }
 
 #[derive(Clone, Copy)]
-struct Scope<'a> {
+struct RowScope<'a> {
     columns: &'a [Column],
     row: usize,
     copies: i64,
@@ -31,7 +31,8 @@ struct Scope<'a> {
 impl Expr {
     /// The value for one row of a batch.
     pub fn eval_row(&self, batch: &Batch, row: usize, faults: &mut Faults) -> Value {
-        Scope { columns: &batch.columns, row, copies: batch.copies[row], bindings: None }.value(self, faults)
+        RowScope { columns: &batch.columns, row, copies: batch.copies[row], bindings: None }
+            .value(self, faults)
     }
 
     /// The value, if it is the same everywhere and raises no fault.
@@ -48,7 +49,7 @@ impl Expr {
     }
 }
 
-impl<'a> Scope<'a> {
+impl<'a> RowScope<'a> {
     fn value(self, expr: &'a Expr, faults: &mut Faults) -> Value {
         self.eval(expr, faults).into_owned()
     }
@@ -106,7 +107,8 @@ impl<'a> Scope<'a> {
     }
 
     fn with(self, local: Local, value: &Value, body: &Expr, faults: &mut Faults) -> Value {
-        Scope { bindings: Some(&Bindings { local, value, outer: self.bindings }), ..self }.value(body, faults)
+        RowScope { bindings: Some(&Bindings { local, value, outer: self.bindings }), ..self }
+            .value(body, faults)
     }
 
     fn apply(self, lambda: &Lambda, argument: &Value, faults: &mut Faults) -> Value {
@@ -146,7 +148,7 @@ impl<'a> Scope<'a> {
             (ArrayOp::Fold { start, so_far, step }, Some(items)) => {
                 items.iter().fold(self.value(start, faults), |result, item| {
                     let bindings = Bindings { local: *so_far, value: &result, outer: self.bindings };
-                    Scope { bindings: Some(&bindings), ..self }.apply(step, item, faults)
+                    RowScope { bindings: Some(&bindings), ..self }.apply(step, item, faults)
                 })
             }
         }

@@ -20,16 +20,16 @@ const MOST_PARTS: usize = 100_000;
 const MOST_ROUNDS: usize = 3;
 
 /// The place of an expression: in a Map, after so many of its steps.
-pub(super) struct Scope<'s, 'a> {
+pub(super) struct TypeScope<'s, 'a> {
     inference: &'s mut Inference<'a>,
     node: &'s Node,
     steps: usize,
     locals: Vec<(Local, Rc<FieldType>)>,
 }
 
-impl<'s, 'a> Scope<'s, 'a> {
+impl<'s, 'a> TypeScope<'s, 'a> {
     pub fn new(inference: &'s mut Inference<'a>, node: &'s Node, steps: usize) -> Self {
-        Scope { inference, node, steps, locals: Vec::new() }
+        TypeScope { inference, node, steps, locals: Vec::new() }
     }
 
     pub fn of(&mut self, expr: &Expr) -> Typed {

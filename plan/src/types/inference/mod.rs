@@ -7,7 +7,7 @@ mod expressions;
 use std::collections::HashMap;
 use std::rc::Rc;
 
-use expressions::Scope;
+use expressions::TypeScope;
 
 use super::FieldType;
 use crate::diagnostic::RunError;
@@ -62,7 +62,7 @@ impl Inference<'_> {
 
     fn of_step(&mut self, node: &Node, step: &Step, earlier: usize, column: usize) -> Typed {
         match step {
-            Step::Project(exprs) => Scope::new(self, node, earlier).of(&exprs[column]),
+            Step::Project(exprs) => TypeScope::new(self, node, earlier).of(&exprs[column]),
             Step::Unnest { column: array, .. } if column == *array => {
                 Ok(self.column_after(node, earlier, column)?.element().into())
             }
