@@ -16,7 +16,7 @@ use crate::using::{Role, Using};
 pub fn sentences(_: &mut dyn Context, application: &Application) -> Result<Annotator, ScriptFault> {
     let known = ["rules", "morphAdorner", "lines", "trained"].map(|word| (word, Role::Instantiation));
     let (splitter, fingerprint) = match Using::check(application, &known)?.instantiation() {
-        Some(("trained", _)) => (Splitter::Trained, english::fingerprint()),
+        Some(("trained", _)) => (Splitter::Trained, english::open(&application.span)?),
         Some(("lines", _)) => (Splitter::Lines, Fingerprint::of([Splitter::Lines as u8])),
         _ => (Splitter::Rules, Fingerprint::of([Splitter::Rules as u8])),
     };

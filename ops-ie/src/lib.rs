@@ -15,8 +15,11 @@ mod entities;
 mod functions;
 mod kinds;
 mod merge;
+#[cfg(feature = "transformers")]
 mod model;
 mod name_parts;
+#[cfg(not(feature = "transformers"))]
+mod no_model;
 mod pieces;
 mod porter;
 mod records;
@@ -33,6 +36,8 @@ mod using;
 mod words;
 
 use freshet_plan::Package;
+#[cfg(not(feature = "transformers"))]
+use no_model as model;
 pub use supply::unsupplied;
 
 const NAME: &str = "ie";

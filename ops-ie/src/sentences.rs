@@ -95,6 +95,7 @@ mod tests {
     }
 
     #[test]
+    #[cfg(feature = "english")]
     fn the_trained_splitter_sees_past_case_and_abbreviations() {
         for (text, expected) in [
             ("we left early. it was raining.", "we left early.|it was raining."),

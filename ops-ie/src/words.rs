@@ -2,7 +2,7 @@
 
 use freshet_plan::operator::effects::Kind;
 use freshet_plan::operator::{Application, Context, Syntax};
-use freshet_plan::{Fingerprint, ScriptFault, Value};
+use freshet_plan::{Fingerprint, ScriptFault, Span, Value};
 use rust_stemmers::{Algorithm, Stemmer};
 
 use crate::annotation::Annotation;
@@ -57,7 +57,7 @@ pub fn pos(context: &mut dyn Context, application: &Application) -> Chosen {
             };
             Ok(annotator.with_model(view, model::open(context, name)?.labels()))
         }
-        _ => Ok(by_sentence(&POS, english::tags)),
+        _ => by_sentence(&POS, english::tags, &application.span),
     }
 }
 
@@ -69,7 +69,7 @@ pub fn lemmas(context: &mut dyn Context, application: &Application) -> Chosen {
     ];
     match Using::check(application, &known)?.instantiation() {
         Some(("dictionary", Some(name))) => by_dictionary(context, name, &LEMMA, |word| word.into()),
-        _ => Ok(by_sentence(&LEMMA, english::lemmas)),
+        _ => by_sentence(&LEMMA, english::lemmas, &application.span),
     }
 }
 
@@ -107,13 +107,17 @@ fn by_word(
     })
 }
 
-fn by_sentence<T: Into<Value> + 'static>(kind: &'static Kind, values: fn(&[&str]) -> Vec<T>) -> Annotator {
-    let annotator = Annotator::new(kind, TOKENS, english::fingerprint(), move |document, _| {
+fn by_sentence<T: Into<Value> + 'static>(
+    kind: &'static Kind,
+    values: fn(&[&str]) -> Vec<T>,
+    span: &Span,
+) -> Chosen {
+    let annotator = Annotator::new(kind, TOKENS, english::open(span)?, move |document, _| {
         let sentences =
             document.tokens_by_sentence().map(|tokens| Vec::from_iter(tokens.iter().map(|it| it.word)));
         one_per_token(kind, document, sentences.flat_map(|words| values(&words)).map(Into::into))
     });
-    annotator.costly()
+    Ok(annotator.costly())
 }
 
 fn by_dictionary(

@@ -8,6 +8,7 @@ pub mod builtins;
 mod column_path;
 pub mod command;
 pub mod display;
+pub mod features;
 pub mod fields;
 pub mod footprint;
 pub mod format;

@@ -9,11 +9,14 @@ mod word;
 
 use std::sync::LazyLock;
 
-use freshet_plan::Fingerprint;
+use freshet_plan::{Fingerprint, ScriptFault, Span, features};
 use lemmatiser::Lemmatiser;
 use table::Table;
 use tagger::TAGS;
 
+#[cfg(not(feature = "english"))]
+static WEIGHTS: [&[u8]; 4] = [&[]; 4];
+#[cfg(feature = "english")]
 static WEIGHTS: [&[u8]; 4] = [
     include_bytes!("../../weights/lexicon.bin"),
     include_bytes!("../../weights/tags.bin"),
@@ -25,9 +28,14 @@ static TAG_WEIGHTS: LazyLock<Table> = LazyLock::new(|| Table::new(WEIGHTS[1]));
 static LEMMATISER: LazyLock<Lemmatiser> = LazyLock::new(|| Lemmatiser::new(Table::new(WEIGHTS[2])));
 static BOUNDARY_WEIGHTS: LazyLock<Table> = LazyLock::new(|| Table::new(WEIGHTS[3]));
 
-/// Changes with the weights, so that no saved result outlives them.
-pub fn fingerprint() -> Fingerprint {
-    WEIGHTS.iter().fold(Fingerprint::of("english"), Fingerprint::then_bytes)
+/// Every step that uses a model asks for this first. It refuses the script if the weights were left out of the build.
+///
+/// The fingerprint changes with the weights, so that no saved result outlives them.
+pub fn open(span: &Span) -> Result<Fingerprint, ScriptFault> {
+    if !cfg!(feature = "english") {
+        return Err(features::left_out("english", "the built-in models of English", span));
+    }
+    Ok(WEIGHTS.iter().fold(Fingerprint::of("english"), Fingerprint::then_bytes))
 }
 
 /// The bytes within a paragraph at which a sentence ends.
@@ -48,6 +56,7 @@ pub fn lemmas(sentence: &[&str]) -> Vec<String> {
 }
 
 #[cfg(test)]
+#[cfg(feature = "english")]
 mod tests {
     use super::*;
 
