@@ -11,7 +11,7 @@ use smallvec::SmallVec;
 
 use crate::fault::{Fault, Outcome};
 use crate::value::number::nearest_double;
-use crate::value::{BigDecimal, Value};
+use crate::value::{BigDecimal, Value, compare_directed};
 
 const DIGIT_BITS: i64 = 28;
 const DIGIT_MASK: u128 = (1 << DIGIT_BITS) - 1;
@@ -37,6 +37,31 @@ pub enum Summary {
 }
 
 impl Summary {
+    /// The summary of an array.
+    pub fn of(self, array: &Value) -> Outcome {
+        let items = match array {
+            Value::Array(items) => &items[..],
+            Value::Null | Value::Missing => &[],
+            other => return Err(Fault::new(format!("`{}` needs an array", self.name())).with_example(other)),
+        };
+        let present = items.iter().filter(|item| !item.is_null());
+        match self {
+            Summary::Count => Ok(Value::Int(present.count() as i64)),
+            Summary::Sum | Summary::OpenSum | Summary::WideSum => {
+                if let Some(other) = present.clone().find(|item| !item.is_number()) {
+                    return Err(Fault::new("a sum over values that are not numbers").with_example(other));
+                }
+                let mut sum = ExactSum::default();
+                present.for_each(|item| sum.add(item, 1));
+                sum.total(self)
+            }
+            Summary::Min | Summary::Max => {
+                let first = |a: &&Value, b: &&Value| compare_directed(a, b, self == Summary::Max);
+                Ok(present.min_by(first).cloned().unwrap_or(Value::Null))
+            }
+        }
+    }
+
     pub fn name(self) -> &'static str {
         match self {
             Summary::Count => "count",

@@ -5,6 +5,7 @@ use freshet_plan::types::Gives;
 use freshet_plan::{Expr, Grouped, Node, Span, Value, builtins};
 
 use crate::graph::{self, Graph};
+use crate::matching;
 use crate::matching::records::{ID, Ids, RECORD, unpacked};
 use crate::steps::{call, int, items, step};
 

@@ -1,9 +1,6 @@
-//! Outputs, sorted arrays and the best rows of a key all order their rows by the same rules, which are these.
+//! Outputs and the best rows of a key are both ordered by a list of sort keys.
 
-use std::cmp::Ordering;
 use std::collections::HashSet;
-
-use crate::value::Value;
 
 /// A column to order by.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -27,9 +24,4 @@ impl SortKey {
             .filter(|key| seen.insert(key.column))
             .collect()
     }
-}
-
-/// How every primitive orders a column: by value in the given direction, then by spelling.
-pub fn compare_directed(a: &Value, b: &Value, descending: bool) -> Ordering {
-    if descending { b.cmp(a) } else { a.cmp(b) }.then_with(|| a.cmp_spelled(b))
 }

@@ -38,7 +38,7 @@ impl Job {
         if hosts.is_empty() {
             return Err(Error::usage("a cluster needs at least one host"));
         }
-        self.members = Some(Members::Hosts(hosts, self::secret(secret)?));
+        self.members = Some(cluster::Members::Hosts(hosts, self::secret(secret)?));
         Ok(self)
     }
 }

@@ -103,6 +103,16 @@ impl FieldType {
         }
     }
 
+    /// The type of a sum of such values.
+    pub fn of_sum(&self) -> FieldType {
+        match self {
+            FieldType::Null | FieldType::Int | FieldType::Long => FieldType::Long,
+            FieldType::Float | FieldType::Double => FieldType::Double,
+            FieldType::Decimal | FieldType::Scaled(_) => self.clone(),
+            _ => FieldType::Any,
+        }
+    }
+
     /// Whether all its values are numbers.
     pub fn is_number(&self) -> bool {
         matches!(self, Int | Long | Float | Double | Decimal | Scaled(_))

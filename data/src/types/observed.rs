@@ -289,6 +289,28 @@ impl From<Names> for BTreeMap<String, Field> {
     }
 }
 
+impl FieldType {
+    /// The type of a value that a script spells out.
+    pub fn of(value: &Value) -> FieldType {
+        match value {
+            Value::Array(items) | Value::Tuple(items) => {
+                FieldType::Tuple(items.iter().map(FieldType::of).collect())
+            }
+            Value::Object(fields) => FieldType::Record(
+                fields.iter().map(|(name, value)| (name.clone(), FieldType::of(value))).collect(),
+            ),
+            Value::Decimal(decimal) => {
+                FieldType::Scaled(decimal.fractional_digit_count().try_into().unwrap_or_default())
+            }
+            plain => {
+                let mut observed = Observed::default();
+                observed.add(plain);
+                observed.field_type()
+            }
+        }
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;

@@ -13,6 +13,7 @@ pub use bigdecimal::BigDecimal;
 pub use date::Moment;
 pub use digits::Digits;
 use jiff::tz::TimeZone;
+pub use order::compare_directed;
 pub use shared::{Filling, Shared};
 pub use values::Values;
 

@@ -71,6 +71,11 @@ impl Value {
     }
 }
 
+/// How every primitive orders a column: by value in the given direction, then by spelling.
+pub fn compare_directed(a: &Value, b: &Value, descending: bool) -> Ordering {
+    if descending { b.cmp(a) } else { a.cmp(b) }.then_with(|| a.cmp_spelled(b))
+}
+
 fn sort(fields: &[(Text, Value)]) -> SmallVec<[u32; FEW]> {
     let mut places = SmallVec::from_iter(0..fields.len() as u32);
     places.sort_unstable_by_key(|place| &fields[*place as usize].0);

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use crate::corpus::Sentence;
-use crate::lemmatiser::{Entry, LONGEST_ENDING, irregular_forms, uninflected};
+use crate::lemmatiser::{LONGEST_ENDING, LemmaEntry, irregular_forms, uninflected};
 use crate::table::Key;
 use crate::tagger::TAGS;
 use crate::word::{Usage, folded, suffix};
@@ -46,13 +46,13 @@ pub fn lemmas(sentences: &[Sentence]) -> impl Iterator<Item = (Key, Vec<u8>)> {
     for word in sentences.iter().flat_map(|sentence| &sentence.words).filter(|word| word.lemma != "_") {
         let (form, lemma) = (folded(&word.form), folded(&word.lemma));
         let Some(edit) = edit(&form, &lemma) else { continue };
-        vote(Entry::Form.key(&form, word.tag), &edit, 2);
-        vote(Entry::Lemma.key(&lemma, word.tag), &[], 2);
+        vote(LemmaEntry::Form.key(&form, word.tag), &edit, 2);
+        vote(LemmaEntry::Lemma.key(&lemma, word.tag), &[], 2);
         let is_regular = uninflected(&form, TAGS[word.tag]).any(|it| it == lemma);
         if is_regular && seen.insert((form.clone(), word.tag)) {
             let endings = (1..=LONGEST_ENDING).map(|length| suffix(&form, length));
             for ending in endings.filter(|it| it.len() >= edit[0].into() && it.len() < form.len()) {
-                vote(Entry::Ending.key(ending, word.tag), &edit, 1);
+                vote(LemmaEntry::Ending.key(ending, word.tag), &edit, 1);
             }
         }
     }

@@ -4,6 +4,7 @@
 //! follow from first to last, so that candidates are met in the order in which they compare.
 
 use std::fmt;
+use std::sync::Arc;
 
 use freshet_plan::stream::{Clock, Events, Mode};
 use freshet_plan::{Column, Expr, Fingerprint, ScriptFault, Span};

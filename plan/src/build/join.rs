@@ -5,7 +5,7 @@ use super::join_sides::{Equation, Sides, equality_in, owners};
 use crate::builtins;
 use crate::diagnostic::Span;
 use crate::expr::{Expr, Summary};
-use crate::function::{Equality, Function};
+use crate::function::Function;
 use crate::primitive::{Node, Primitive, Step};
 use crate::row::{self, Row};
 use crate::value::Value;

@@ -5,8 +5,8 @@
 use freshet_plan::format::{CsvOptions, ReadFormat};
 use freshet_plan::{ScriptFault, Text};
 
-use super::storage_functions::delimiter;
 use crate::pig::Result;
+use crate::pig::delimiter::delimiter;
 use crate::pig::syntax::{Using, Word};
 use crate::pig::typing::short_name;
 

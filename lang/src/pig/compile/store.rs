@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use freshet_plan::format::{Parts, WriteFormat};
 use freshet_plan::sink::Sink;
-use freshet_plan::{Expr, Node, Output, ScriptFault, Span, Value, primitive};
+use freshet_plan::{Expr, Node, Output, ScriptFault, Span, primitive};
 
 use super::storage_functions::{Csv, Split, Storage};
 use super::{Compiler, records, schema_files};

@@ -1,6 +1,6 @@
 //! All that matches one character: literals, escapes and classes in brackets. Each becomes a set of characters.
 
-use regex_syntax::hir::{ClassUnicode, ClassUnicodeRange};
+use regex_syntax::hir::ClassUnicode;
 
 use super::properties::{self, range};
 use super::reader::{Flags, Reader};

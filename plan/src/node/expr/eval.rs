@@ -1,16 +1,14 @@
 //! Evaluation for one row. This defines what expressions mean.
 
 use std::borrow::Cow;
-use std::cmp::Ordering;
 
 use smallvec::SmallVec;
 
-use super::{ArrayOp, Expr, Lambda, Local, Member, Summary};
+use super::{ArrayOp, Expr, Lambda, Local, Member};
 use crate::batch::{Batch, Column};
 use crate::diagnostic::Span;
-use crate::fault::{Fault, Faults, Outcome};
+use crate::fault::{Faults, Outcome};
 use crate::primitive::compare_directed;
-use crate::sum::ExactSum;
 use crate::value::Value;
 
 /// The locals in scope, innermost first.
@@ -174,31 +172,4 @@ pub(super) fn object<'a>(members: &'a [Member], mut value: impl FnMut(&'a Expr) 
         }
     }
     Value::object(fields)
-}
-
-impl Summary {
-    pub fn of(self, array: &Value) -> Outcome {
-        let items = match array {
-            Value::Array(items) => &items[..],
-            Value::Null | Value::Missing => &[],
-            other => return Err(Fault::new(format!("`{}` needs an array", self.name())).with_example(other)),
-        };
-        let present = items.iter().filter(|item| !item.is_null());
-        match self {
-            Summary::Count => Ok(Value::Int(present.count() as i64)),
-            Summary::Sum | Summary::OpenSum | Summary::WideSum => {
-                if let Some(other) = present.clone().find(|item| !item.is_number()) {
-                    return Err(Fault::new("a sum over values that are not numbers").with_example(other));
-                }
-                let mut sum = ExactSum::default();
-                present.for_each(|item| sum.add(item, 1));
-                sum.total(self)
-            }
-            Summary::Min | Summary::Max => {
-                let first =
-                    |a: &&Value, b: &&Value| -> Ordering { compare_directed(a, b, self == Summary::Max) };
-                Ok(present.min_by(first).cloned().unwrap_or(Value::Null))
-            }
-        }
-    }
 }

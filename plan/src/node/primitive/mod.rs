@@ -13,10 +13,11 @@ pub use step::{Step, run_steps};
 
 pub use super::{Inputs, Node};
 use crate::diagnostic::Span;
-pub use crate::order::{SortKey, compare_directed};
+pub use crate::order::SortKey;
 use crate::source::Source;
 use crate::stream::{Gate, Window};
 use crate::value::Value;
+pub use crate::value::compare_directed;
 
 /// What a node makes of its inputs.
 #[derive(Clone)]

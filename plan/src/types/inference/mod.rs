@@ -15,7 +15,6 @@ use crate::expr::Key;
 use crate::fingerprint::Fingerprint;
 use crate::primitive::{Measure, Node, Primitive, Step};
 use crate::stream::Sequence;
-use crate::value::Value;
 
 /// Gives the type of the rows of a source node: that of its one column, or else a tuple of its columns.
 pub type InputTypes<'a> = &'a mut dyn FnMut(&Node) -> Result<FieldType, RunError>;
@@ -134,36 +133,4 @@ impl Inference<'_> {
 fn width_after(node: &Node, steps: usize) -> usize {
     let Primitive::Map(all) = node.primitive() else { return node.width() };
     all[..steps].iter().fold(node.inputs()[0].width(), |width, step| step.width_after(width))
-}
-
-impl FieldType {
-    /// The type of a value that a script spells out.
-    pub fn of(value: &Value) -> FieldType {
-        match value {
-            Value::Array(items) | Value::Tuple(items) => {
-                FieldType::Tuple(items.iter().map(FieldType::of).collect())
-            }
-            Value::Object(fields) => FieldType::Record(
-                fields.iter().map(|(name, value)| (name.clone(), FieldType::of(value))).collect(),
-            ),
-            Value::Decimal(decimal) => {
-                FieldType::Scaled(decimal.fractional_digit_count().try_into().unwrap_or_default())
-            }
-            plain => {
-                let mut observed = super::Observed::default();
-                observed.add(plain);
-                observed.field_type()
-            }
-        }
-    }
-
-    /// The type of a sum of such values.
-    pub fn of_sum(&self) -> FieldType {
-        match self {
-            FieldType::Null | FieldType::Int | FieldType::Long => FieldType::Long,
-            FieldType::Float | FieldType::Double => FieldType::Double,
-            FieldType::Decimal | FieldType::Scaled(_) => self.clone(),
-            _ => FieldType::Any,
-        }
-    }
 }
