@@ -41,7 +41,15 @@ fn fingerprints_are_pinned() {
         windowed(10, Clock::Event { lateness: 5 }, Notation::Either),
         calling(Key::Presence, &Span::nowhere()),
     ];
-    assert_eq!(nodes.map(|node| node.fingerprint().to_string()), ["PIN0", "PIN1", "PIN2", "PIN3"]);
+    assert_eq!(
+        nodes.map(|node| node.fingerprint().to_string()),
+        [
+            "32035b866143b4a01990188874441fbf",
+            "c362e9ec4d509c3bb83034bbe2dd31a8",
+            "a93422ade9ac9d12d4ce59fbf585ca30",
+            "4af267bacfff65ed5953e74d91d1d5a7"
+        ]
+    );
 }
 
 #[test]
