@@ -1,4 +1,4 @@
-//! Rows by column, as they pass between the steps of one worker.
+//! A batch holds rows column by column. In this form they pass between the steps of one worker.
 
 use std::sync::Arc;
 

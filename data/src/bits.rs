@@ -1,4 +1,4 @@
-//! Sets of places, as the bits of a word.
+//! The bits of a word can stand for a set of up to 64 places. These functions go through such a set.
 
 /// The places of the bits that are set, from the lowest.
 #[inline(always)]

@@ -1,4 +1,4 @@
-//! The two 16-byte string types: [`Row`] for bytes and [`Text`] for UTF-8.
+//! There are two string types of 16 bytes: [`Row`] holds any bytes, and [`Text`] holds UTF-8.
 //!
 //! # Safety argument
 //!

@@ -1,4 +1,4 @@
-//! Places in scripts, and the errors that point at them.
+//! A span is a place in a script. The errors here point at one, and show its line.
 
 use std::fmt;
 use std::ops::Range;

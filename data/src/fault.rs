@@ -1,4 +1,4 @@
-//! What goes wrong with single values during a run.
+//! A fault is what goes wrong with a single value during a run. Faults are counted, and judged when all rows are in.
 //!
 //! The fault of a call at a strict [`Span`] is a *data fault*: it fails the run, unless a catching call around it
 //! gives null or rejects the row. Anywhere else a fault is a warning, unless it is declared fatal.

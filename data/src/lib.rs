@@ -1,4 +1,4 @@
-//! The data that flows through a plan: values, their types and text forms, batches, packed rows and exact sums.
+//! This crate defines what flows through a plan: values, their types and text forms, batches, packed rows and exact sums.
 //!
 //! It also holds the few things that every other crate needs, such as errors, fingerprints and private files.
 //! This crate is internal to freshet and makes no promise of stability.

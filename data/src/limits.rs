@@ -1,4 +1,4 @@
-//! The limits on what is read, each of which keeps a bad input from taking all memory or stack.
+//! These limits on what is read keep a bad input from taking all memory or stack.
 
 use std::sync::atomic::{AtomicUsize, Ordering};
 

@@ -1,4 +1,4 @@
-//! Locks that outlast a panic.
+//! Takes a lock even if a thread has panicked while holding it.
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 

@@ -1,4 +1,4 @@
-//! Values as Pig prints them: nothing is quoted or escaped, null is nothing, and numbers look as in Java.
+//! Prints values as Pig does: nothing is quoted or escaped, null is nothing, and numbers look as in Java.
 
 use jiff::tz::TimeZone;
 

@@ -1,4 +1,4 @@
-//! Folders and files that freshet makes for itself. They hold the user's data, so nobody else may read them.
+//! Makes the folders and files that freshet keeps for itself. They hold the user's data, so nobody else may read them.
 
 use std::fs::{DirBuilder, File, OpenOptions, Permissions};
 use std::io;

@@ -1,4 +1,4 @@
-//! Sums without rounding, so that neither order nor retractions change a total.
+//! Sums are kept without rounding, so that neither the order of the rows nor retractions change a total.
 //!
 //! A sum is a set of integer *terms*: counters, and the digits of a fixed-point number in base 2^28. No carry passes
 //! between digits before the end, so adding sums is adding their terms, and taking a value back cancels it exactly.

@@ -1,4 +1,4 @@
-//! What this crate's property tests share.
+//! This crate's property tests share these settings and generators of values.
 
 use jiff::tz::{self, TimeZone};
 use proptest::prelude::*;

@@ -4,8 +4,8 @@ use std::path::Path;
 use std::sync::{Arc, LazyLock};
 
 use freshet_lang::Session;
-use freshet_plan::format::{ReadFormat, WriteFormat};
 use freshet_optimizer::Preparation;
+use freshet_plan::format::{ReadFormat, WriteFormat};
 use freshet_plan::sink::{Draft, Encoder, Sink};
 use freshet_plan::source::{Chunk, Cut, InputFile, Source};
 use freshet_plan::user_code::Dialect;

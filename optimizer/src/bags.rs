@@ -1,5 +1,5 @@
-//! Aggregates without bags. Where a Map after a grouping only summarises a bag or takes its first elements, the
-//! work on the elements moves before the Reduce, which then keeps a count, a sum or the best few instead.
+//! Computes aggregates without building bags. Where a Map after a grouping only summarises a bag or takes its first
+//! elements, the work on the elements moves before the Reduce, which then keeps a count, a sum or the best few instead.
 
 use freshet_plan::primitive::{Aggregate, Measure, Node, Primitive, Reduce, SortKey, Step};
 use freshet_plan::{ArrayOp, Expr, Key, Lambda, Summary, builtins};

@@ -1,4 +1,4 @@
-//! Tidies the steps of one Map: filters as early as they can go, and no more projections than needed.
+//! Tidies the steps of one Map, so that filters run as early as they can and no projection is superfluous.
 //!
 //! Nothing is ever computed twice, and no step moves past one that may fail the run.
 

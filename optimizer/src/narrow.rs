@@ -1,5 +1,5 @@
-//! Projection push-down. Each node is cut down to the columns, and the fields within them, that something reads.
-//! Every such field becomes a column, so that a record's other fields and all its names stay behind in the source.
+//! Cuts each node down to the columns, and the fields within them, that something reads. Every such field becomes a column,
+//! so that a record's other fields and all its names stay behind in the source.
 
 use std::collections::{HashMap, HashSet};
 

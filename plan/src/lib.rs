@@ -1,4 +1,5 @@
-//! What a plan is made of: expressions, primitives, and the traits of operators, functions, sources and sinks.
+//! This crate defines what a plan is made of: expressions, primitives, and the traits of operators, functions, sources and
+//! sinks.
 //!
 //! A package depends on this crate alone, so it passes on the items of `freshet-data` too.
 //! This crate is internal to freshet and makes no promise of stability.

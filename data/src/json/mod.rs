@@ -1,4 +1,4 @@
-//! JSON text of values.
+//! Reads values from JSON text, and writes them as such.
 
 mod parse;
 mod select;

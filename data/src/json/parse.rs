@@ -1,4 +1,4 @@
-//! Strict JSON, built into values or merely checked.
+//! Parses strict JSON. It either builds the values or only checks the text.
 
 use super::token::{self, Cause, Error, next_token};
 use crate::limits::max_nesting;

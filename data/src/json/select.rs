@@ -1,4 +1,4 @@
-//! Chosen parts of a JSON value. The rest is checked but not built.
+//! Builds only chosen parts of a JSON value. The rest of the text is checked and skipped.
 
 use super::parse::{Parser, after_colon, after_member, name_start, open};
 use super::token::{self, Error, next_token};

@@ -1,4 +1,4 @@
-//! JSON's strings, numbers and words: where each ends, and what it means.
+//! Finds where each of JSON's strings, numbers and words ends, and what it means.
 
 use std::fmt;
 

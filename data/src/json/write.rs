@@ -1,4 +1,4 @@
-//! Compact JSON that escapes only `"`, `\` and control characters.
+//! Writes values as compact JSON, in which only `"`, `\` and control characters are escaped.
 
 use std::fmt;
 

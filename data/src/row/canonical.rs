@@ -1,4 +1,4 @@
-//! The canonical bytes of a value: a tag in the order of the types, then content that marks its own end.
+//! Packs the canonical bytes of a value. They are a tag in the order of the types, and then content that marks its own end.
 
 use super::words::first_below_in;
 use super::{numbers, take_byte};

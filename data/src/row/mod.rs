@@ -1,4 +1,4 @@
-//! Packed rows: values as bytes that compare as the values do.
+//! A packed row holds values as bytes that compare as the values do.
 //!
 //! A value packs into its *canonical* bytes, which are the same for equal values (`1` and `1.0`), and then, if
 //! needed, a marker and its *spelling*, which tells equal values apart. Keys use the canonical bytes alone. A row

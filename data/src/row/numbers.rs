@@ -1,4 +1,4 @@
-//! Canonical bytes of numbers, short for small ints and in one order for all kinds.
+//! Packs the canonical bytes of numbers, which are short for small ints and have one order for all kinds of number.
 //!
 //! A number in the range of an int is a variable-length code of twice its floor, plus one if it has a fraction.
 //! A fraction adds the largest double not above the number, and then its digits only if it is not that double.

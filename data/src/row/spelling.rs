@@ -1,4 +1,5 @@
-//! What canonical bytes leave out: each number's kind and digits, each date's zone, each object's field order, and null against missing.
+//! A spelling holds what canonical bytes leave out: each number's kind and digits, each date's zone, each object's order of
+//! fields, and whether a value is null or missing.
 //!
 //! The hints are written in the order of the value's JSON text, with codes chosen so that the smaller text has the
 //! smaller spelling.

@@ -1,5 +1,5 @@
-//! Short byte strings as little-endian numbers. Working on these takes no branch on the length, which varies from one
-//! value to the next and so is rarely predicted.
+//! Works on short byte strings as little-endian numbers. That takes no branch on the length, which varies from one value to
+//! the next and so is rarely predicted.
 
 use wide::u8x16;
 

@@ -1,4 +1,4 @@
-//! The type of a field, and how two types combine.
+//! A field type says what the values of a field can be. Two types combine into the narrowest that holds both.
 
 use std::collections::HashMap;
 

@@ -1,4 +1,4 @@
-//! The types of columns and fields, as an input declares them or as its values show them.
+//! Columns and fields have types, which an input either declares or shows by its values.
 
 mod field_type;
 mod observed;

@@ -1,4 +1,4 @@
-//! The type that a collection of values shows, whatever their order and however they are split up.
+//! Finds the type that a collection of values shows, whatever their order and however they are split up.
 
 use std::collections::{BTreeMap, BTreeSet};
 

@@ -1,4 +1,4 @@
-//! How the text that a double was read from spelled it, so that a copy of `250.10` is written as `250.10`.
+//! A double remembers how its text spelled it, so that a copy of `250.10` is written as `250.10`.
 
 use std::io::Write;
 

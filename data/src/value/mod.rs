@@ -1,4 +1,4 @@
-//! Values as expressions see them. Between workers and in indexes they travel packed, see [`crate::row`].
+//! Expressions work on these values. Between workers and in indexes, values travel packed; see [`crate::row`].
 
 pub mod date;
 mod digits;

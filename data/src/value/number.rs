@@ -1,4 +1,4 @@
-//! Conversions and comparisons between the kinds of number.
+//! Converts and compares the kinds of number.
 //!
 //! A double stands for the decimal of its shortest round-trip digits, so `0.1` equals the decimal `0.1`. A whole
 //! double in the range of an int stands for exactly that int.

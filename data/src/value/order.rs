@@ -1,4 +1,4 @@
-//! The total order of values.
+//! Any two values can be compared. Sorts, keys and equality all go by this one order.
 
 use std::cell::Cell;
 use std::cmp::Ordering;

@@ -1,4 +1,4 @@
-//! The items of an array or an object, shared between its copies.
+//! The copies of an array or an object share its items.
 //!
 //! Unlike `Arc<[T]>`, it is filled in place from any iterator, has no weak count, and is freed without an atomic write if
 //! it has one owner and without a look at its items if they own nothing. Most arrays and objects are like that.

@@ -1,4 +1,4 @@
-//! Vectors of values, filled and freed without looking at each value more than once.
+//! Fills and frees vectors of values without looking at each value more than once.
 //!
 //! A value is made word by word, but the compiler moves it with one wide load, and the processor cannot serve that from
 //! the narrower stores just before it. So values are moved word by word here.

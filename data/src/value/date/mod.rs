@@ -1,4 +1,4 @@
-//! Dates: the moment that one stands for, its text, and how it looks in a time zone.
+//! A date stands for a moment. This module writes it as text, and shows it in a time zone.
 
 mod format;
 mod parse;

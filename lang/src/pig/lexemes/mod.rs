@@ -1,4 +1,4 @@
-//! A rough cut of a script into words, strings and comments, for the work that comes before or after parsing.
+//! Cuts a script roughly into words, strings and comments, for the work that comes before or after parsing.
 
 mod code;
 mod rdf;

@@ -1,4 +1,4 @@
-//! The syntax tree of a script.
+//! The parser turns a script into this syntax tree, and the compiler turns the tree into a plan.
 
 mod rdf;
 mod stream;

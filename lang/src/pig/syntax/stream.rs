@@ -1,4 +1,4 @@
-//! The syntax tree of sockets, windows and event patterns. Durations are in microseconds.
+//! This is the syntax tree of sockets, windows and event patterns. Durations are in microseconds.
 
 use freshet_plan::Span;
 use freshet_plan::operator;

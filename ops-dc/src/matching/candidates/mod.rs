@@ -1,4 +1,4 @@
-//! Candidate selection: the passes that a script lists, or else those that its condition allows.
+//! Selects the pairs to compare, by the passes that a script lists, or else by those that its condition allows.
 
 mod neighbourhood;
 

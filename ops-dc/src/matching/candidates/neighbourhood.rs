@@ -1,4 +1,4 @@
-//! Sorted neighbourhood: the pairs of items that are near each other in the order of a key.
+//! A sorted neighbourhood pairs the items that are near each other in the order of a key.
 
 use freshet_plan::{Expr, Node, Value, builtins};
 

@@ -1,4 +1,4 @@
-//! Evaluation for all rows of a batch at once: one pass over the rows for each part of the expression.
+//! Evaluates an expression for all rows of a batch at once, with one pass over the rows for each of its parts.
 
 use super::Expr;
 use crate::batch::{Batch, Column};

@@ -1,4 +1,4 @@
-//! Expressions as `explain` shows them: `#2` is a column, `x0` a local.
+//! Prints expressions as `explain` shows them: `#2` is a column, and `x0` is a local.
 
 use std::fmt;
 

@@ -1,4 +1,4 @@
-//! Evaluation for one row. This defines what expressions mean.
+//! Evaluates an expression for one row. This defines what expressions mean.
 
 use std::borrow::Cow;
 

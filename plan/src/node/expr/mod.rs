@@ -1,4 +1,4 @@
-//! Expressions with every name resolved.
+//! An expression computes a value from a row. The front end has already resolved all its names.
 //!
 //! Only what the optimiser must see through is a variant: paths, constructors, laziness, and the operations on
 //! arrays that can stand for a group. All that differs between the languages is a [`Function`].

@@ -1,4 +1,4 @@
-//! Rewrites that keep an expression's value: folding constants, and reading fields off their constructors.
+//! Simplifies an expression without changing its value. It folds constants, and reads fields off their constructors.
 
 use super::{ArrayOp, Expr, Key, Lambda, Member};
 use crate::builtins;

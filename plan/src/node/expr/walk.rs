@@ -1,4 +1,4 @@
-//! Looking through expressions and rewriting their parts.
+//! Walks through expressions, to ask questions about their parts or to replace them.
 
 use super::{ArrayOp, ColumnPath, Expr, Local, Member};
 use crate::diagnostic::Span;

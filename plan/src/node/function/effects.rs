@@ -1,4 +1,4 @@
-//! What operators and their functions declare about the fields and annotations that they touch.
+//! Operators and their functions declare which fields and annotations they touch, so that rules can move or skip them.
 
 use std::sync::Arc;
 

@@ -1,4 +1,4 @@
-//! How a function declares the type of its result.
+//! A function declares the type of its result, from which outputs get their columns.
 
 use std::sync::Arc;
 

@@ -1,4 +1,4 @@
-//! The closed set of primitives that every operator expands into. Each is a collection: a bag of rows.
+//! Every operator expands into this closed set of primitives. Each gives a collection, which is a bag of rows.
 
 mod display;
 mod explain;

@@ -1,4 +1,4 @@
-//! The keyed primitive: counts and sums, the best few, or the whole bag of each key.
+//! Reduce is the primitive that groups. For each key it keeps counts and sums, the best few rows, or the whole bag.
 
 use super::SortKey;
 use crate::diagnostic::Span;

@@ -1,4 +1,4 @@
-//! The steps of a Map, and how they run on a batch.
+//! A Map is a list of steps, which run in turn on each batch.
 
 use crate::batch::{BATCH_ROWS, Batch, Column};
 use crate::expr::Expr;

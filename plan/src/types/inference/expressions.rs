@@ -1,4 +1,4 @@
-//! The type of an expression, given the types of the columns that it reads.
+//! Finds the type of an expression, given the types of the columns that it reads.
 
 use std::collections::HashMap;
 use std::rc::Rc;
