@@ -54,7 +54,7 @@ pub fn command_line(engine: Engine) -> ExitCode {
     if std::env::var_os("FRESHET_BACKTRACE").is_none() {
         std::panic::set_hook(Box::new(|_| {}));
     }
-    freshet_connectors::survive_size_limit();
+    Engine::survive_size_limit();
     engine.take_part_if_asked();
     let arguments = pig_command::translate(std::env::args_os().collect()).unwrap_or_else(|message| {
         clap::Error::raw(clap::error::ErrorKind::InvalidValue, message + "\n").exit()

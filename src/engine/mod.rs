@@ -65,6 +65,12 @@ impl Engine {
         freshet_lang::pig::is_idle_setting(name, value)
     }
 
+    /// Makes a write past the limit on file sizes (`ulimit -f`) fail the run, where it would kill the process. It holds
+    /// for this thread and those that it starts later, so call it first in `main`.
+    pub fn survive_size_limit() {
+        freshet_connectors::survive_size_limit();
+    }
+
     fn registry(&self) -> Registry {
         let mut registry = Registry::default();
         registry.add(freshet_ops_rdf::with_pig_functions(freshet_ops_core::pig_package()));
