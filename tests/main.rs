@@ -8,6 +8,7 @@ mod discretion;
 mod display;
 mod engine;
 mod faults;
+mod features;
 mod files;
 mod fingerprints;
 mod inspection;

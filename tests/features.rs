@@ -1,0 +1,34 @@
+//! A script that needs a Cargo feature is refused by its name exactly if the build lacks it. `.ci/run` runs this in
+//! such a build too.
+
+use crate::sandbox::Sandbox;
+
+#[test]
+fn a_feature_is_named_if_it_is_needed_and_left_out() {
+    let (english, transformers) = (cfg!(feature = "english"), cfg!(feature = "transformers"));
+    for (step, feature, is_there) in [
+        ("annotate pos $d", "english", english),
+        ("annotate lemma $d", "english", english),
+        ("annotate sentences $d using trained", "english", english),
+        ("annotate pos $d using model './absent'", "transformers", transformers),
+        ("annotate entities $d using model './absent'", "transformers", transformers),
+    ] {
+        let script =
+            format!("using ie; $d = [{{text: 'It rains.'}}];\n$d = {step};\nwrite $d to 'out.json';");
+        let said = Sandbox::with(&[("s.meteor", &script)]).freshet(&["run", "s.meteor"]).stderr;
+        let expected = match (is_there, feature) {
+            (false, _) => format!("built without the feature `{feature}`"),
+            (true, "transformers") => "there is no such folder".to_owned(),
+            (true, _) => String::new(),
+        };
+        assert!(said.contains(&expected) && said.is_empty() == expected.is_empty(), "{step}: {said}");
+    }
+}
+
+#[test]
+fn rules_for_text_need_no_feature() {
+    let script = "using ie; $d = [{text: 'It rains.'}]; $d = annotate stems $d; write $d to 'out.json';";
+    let sandbox = Sandbox::with(&[("s.meteor", script)]);
+    sandbox.succeed(&["run", "s.meteor"]);
+    assert!(sandbox.read("out.json").contains("\"rain\""));
+}
