@@ -1,5 +1,8 @@
 //! End-to-end tests. They share one binary, since each further one costs a link.
 
+// It looks at processes through `/proc`.
+#[cfg(target_os = "linux")]
+mod budget;
 mod cases;
 mod cleansing;
 mod command_line;

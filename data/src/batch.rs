@@ -27,6 +27,10 @@ impl Column {
         Column { index_mask: 0, ..vec![value].into() }
     }
 
+    pub fn is_constant(&self) -> bool {
+        self.index_mask == 0
+    }
+
     #[inline]
     pub fn get(&self, row: usize) -> &Value {
         &self.values.all()[row & self.index_mask]

@@ -9,6 +9,7 @@ mod bytes;
 pub mod diagnostic;
 pub mod fault;
 pub mod fingerprint;
+pub mod footprint;
 pub mod json;
 mod key;
 pub mod limits;

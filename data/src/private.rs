@@ -12,7 +12,21 @@ const FILE_MODE: u32 = 0o600;
 
 /// A new folder among the system's temporary files, which is removed when the result is dropped.
 pub fn temporary_folder(prefix: &str) -> io::Result<TempDir> {
-    tempfile::Builder::new().prefix(prefix).permissions(Permissions::from_mode(FOLDER_MODE)).tempdir()
+    temporary_folder_in(&std::env::temp_dir(), prefix)
+}
+
+/// The same within another folder.
+pub fn temporary_folder_in(parent: &Path, prefix: &str) -> io::Result<TempDir> {
+    tempfile::Builder::new()
+        .prefix(prefix)
+        .permissions(Permissions::from_mode(FOLDER_MODE))
+        .tempdir_in(parent)
+}
+
+/// A new file in the folder that has no name there. It is gone once it is closed, even by a kill.
+pub fn nameless_file(folder: &Path) -> io::Result<File> {
+    let file = tempfile::tempfile_in(folder)?;
+    file.set_permissions(Permissions::from_mode(FILE_MODE)).map(|()| file)
 }
 
 /// Makes the folder unless it is there. Those above it may be meant for others too, so they are made as usual.

@@ -3,9 +3,10 @@
 
 use std::fs;
 use std::path::Path;
-use std::sync::{Arc, LazyLock};
+use std::sync::LazyLock;
 
-use freshet_lowering::{Folder, Placement, SavedJob};
+use freshet_lowering::{Job, Placement};
+use freshet_storage::state::Folder;
 use freshet_plan::format::{ReadFormat, WriteFormat};
 use freshet_plan::{Fingerprint, Node, Output, RunError, Span};
 use tempfile::TempDir;
@@ -31,8 +32,8 @@ fn run(home: &Path, state: &Path, lines: &str) -> Result<String, RunError> {
     let source = freshet_connectors::source(input.to_str().unwrap(), ReadFormat::Lines).unwrap();
     let sink = freshet_connectors::sink(output.to_str(), WriteFormat::Lines).unwrap();
     let outputs = vec![Output::new(Node::source(source, &span).distinct(), 1, Vec::new(), sink, span)];
-    let placement = Placement { workers: Some(1), cluster: None, progress: Arc::new(drop), is_strict: false };
-    SavedJob::new(Folder::open_or_create(state)?, "job".to_owned(), outputs, placement)
+    let placement = Placement::threads(1);
+    Job::saved(Folder::open_or_create(state, &placement.budget)?, "job".to_owned(), outputs, placement)
         .update(&|| Ok(None))?;
     Ok(fs::read_to_string(output).unwrap())
 }

@@ -1,4 +1,4 @@
-//! What an epoch reads: tasks that the workers take one after another.
+//! An epoch reads feeds, whose tasks the workers take one after another, and it gives a harvest.
 
 use std::path::Path;
 use std::sync::Arc;
@@ -7,15 +7,44 @@ use std::time::Duration;
 
 use freshet_plan::primitive::Primitive;
 use freshet_plan::source::{Chunk, InputFile, Receiver, Source};
-use freshet_plan::{BatchBuilder, Fingerprint, Node, Output, RunError, Value, row};
+use freshet_plan::stream::Pace;
+use freshet_plan::{BatchBuilder, Fingerprint, Node, Output, RunError, Tally, Value, row};
 
-use crate::graph::View;
+use crate::logbook::Logbook;
 use crate::output::OrderedWriter;
 use crate::parcel::Origin;
 use crate::settle::{self, Input, Means};
-use crate::state::Logbook;
-use crate::store::{Extent, Store};
-use crate::{parallel, varint};
+use freshet_storage::state::Extent;
+use freshet_storage::{DataFolder, Layer, RunFile, varint};
+use serde::{Deserialize, Serialize};
+
+/// What the first epoch of a collection holds. The later ones hold changes either way.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum View {
+    /// The change since the saved state.
+    Change,
+    Whole,
+}
+
+/// What some workers have made in one epoch.
+#[derive(Default)]
+pub struct Harvest {
+    /// For each output that is not streamed, layers that add up to its change.
+    pub changes: Vec<Vec<Layer>>,
+    /// By node.
+    pub faults: Vec<(Fingerprint, Tally)>,
+    /// The saved change of each index.
+    pub runs: Vec<(Fingerprint, RunFile)>,
+}
+
+impl Harvest {
+    pub fn add(&mut self, more: Harvest) {
+        self.changes.resize_with(self.changes.len().max(more.changes.len()), Vec::new);
+        self.changes.iter_mut().zip(more.changes).for_each(|(layers, more)| layers.extend(more));
+        self.faults.extend(more.faults);
+        self.runs.extend(more.runs);
+    }
+}
 
 /// Rows for one source.
 pub struct Task {
@@ -115,34 +144,6 @@ impl SourceFeed {
         )
     }
 
-    /// All rows of each of these sources, and those among them that have files. The id of each chunk is its place.
-    pub fn whole(
-        nodes: &[Node],
-        outputs: &[Output],
-        means: &Means,
-    ) -> Result<(Vec<SourceFeed>, Vec<Input>), RunError> {
-        let inputs = settled_inputs(nodes, outputs, None, means)?;
-        let feed = |node: &Node| {
-            let Primitive::Source(source, span) = node.primitive() else {
-                return Ok(SourceFeed::of_rows(node));
-            };
-            let input = inputs
-                .iter()
-                .find(|it| it.node.fingerprint() == node.fingerprint())
-                .expect("each is settled");
-            let cuts = parallel::map(means.threads, &input.files, |file, input, _| {
-                let chunks =
-                    source.cut(input, means.cut).map_err(|error| error.at(span))?.into_iter().enumerate();
-                Ok(Vec::from_iter(
-                    chunks.map(|(number, chunk)| Work::Parse(FileChunk { file, number, chunk })),
-                ))
-            })?;
-            let work = (0..).map(Fingerprint).zip(cuts.into_iter().flatten());
-            Ok(SourceFeed::new(node, &[View::Whole], work).with_files(input.files.clone(), None))
-        };
-        Ok((nodes.iter().map(feed).collect::<Result<_, RunError>>()?, inputs))
-    }
-
     /// For a node that lists chunks, the change from one sequence of ids to another.
     pub fn of_chunk_list(node: &Node, view: View, old: &[Fingerprint], new: &[Fingerprint]) -> SourceFeed {
         let mut rows = Vec::new();
@@ -162,7 +163,7 @@ impl SourceFeed {
     pub fn read(
         &self,
         work: &Work,
-        store: Option<&Store>,
+        data: Option<&DataFolder>,
         receiver: &mut dyn Receiver,
     ) -> Result<(), RunError> {
         let mut builder = BatchBuilder::new(self.node.width());
@@ -175,7 +176,7 @@ impl SourceFeed {
             (Work::Parse(part), None) => part.chunk.read(receiver)?,
             (Work::Parse(part), Some(logbook)) => logbook.parse(&*part.chunk, Some(receiver))?,
             (Work::Logged(extent, copies), _) => extent
-                .read(store.expect("logs are part of saved state"), |block| {
+                .read(data.expect("logs are part of saved state"), |block| {
                     rows_in(block).try_for_each(|row| give(row, *copies, receiver))
                 })?,
             (Work::Packed(block, copies), _) => {
@@ -264,15 +265,36 @@ fn files_of(
     Ok(files)
 }
 
-/// The sources of the outputs. Those that a broadcast waits for come first, so that little is held back for them.
+/// What the roots are made of, down to the gates.
+pub fn nodes_under<'a>(roots: impl IntoIterator<Item = &'a Node>) -> Vec<Node> {
+    Node::all_reached(
+        roots,
+        |node| if let Primitive::Gate(_) = node.primitive() { &[] } else { node.inputs() },
+    )
+}
+
+/// Whether the node's rows are offered to a dataflow as they come.
+pub fn is_offered(node: &Node) -> bool {
+    node.pace() != Pace::Fixed && matches!(node.primitive(), Primitive::Gate(_) | Primitive::Source(..))
+}
+
+/// The sockets and gates that the outputs read.
+pub fn offered(outputs: &[Output]) -> Vec<Node> {
+    nodes_under(outputs.iter().map(|output| &output.node)).into_iter().filter(is_offered).collect()
+}
+
+/// The other sources of the outputs. Those that a broadcast waits for come first, so that little is held back for them.
 pub fn sources(outputs: &[Output]) -> Vec<Node> {
     let roots = || outputs.iter().map(|output| &output.node);
-    let nodes = Node::all_under(roots());
+    let nodes = nodes_under(roots());
     let sides = nodes
         .iter()
         .filter(|node| matches!(node.primitive(), Primitive::Broadcast))
         .map(|node| &node.inputs()[1]);
-    Node::all_under(sides.chain(roots())).into_iter().filter(|node| node.inputs().is_empty()).collect()
+    nodes_under(sides.chain(roots()))
+        .into_iter()
+        .filter(|node| node.inputs().is_empty() && !is_offered(node))
+        .collect()
 }
 
 /// The nodes that list the chunks of `source`.

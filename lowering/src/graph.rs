@@ -9,42 +9,35 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use freshet_plan::primitive::{Primitive, Reduce, Step};
-use freshet_plan::{Faults, Fingerprint, Node, Output};
-use serde::{Deserialize, Serialize};
+use freshet_plan::{Faults, Fingerprint, Node, Output, Span};
 use timely::container::CapacityContainerBuilder;
+use timely::dataflow::operators::Concatenate;
 use timely::dataflow::operators::core::input::Handle;
 use timely::dataflow::operators::generic::source;
-use timely::dataflow::operators::{Concat, Concatenate, Probe};
-use timely::dataflow::{ProbeHandle, Scope, Stream};
+use timely::dataflow::{ProbeHandle, Scope};
 
-use crate::feed::SourceFeed;
-use crate::index::{Index, Sorter, Updates};
-use crate::live::forget;
+use crate::exchange::{Packed, Packet};
+use crate::feed::{SourceFeed, View};
+use crate::index::Index;
 use crate::lookups::Lookups;
-use crate::operators::{self, barrier};
-use crate::output::{self, Layout, OrderedWriter};
+use crate::memo::{MemoUser, user_functions};
+use crate::operators::{self, barrier, forget};
+use crate::output::{self, OrderedWriter};
+use crate::packer::{layout, layout_of};
 use crate::parcel::{Changes, Epoch, Parcel};
-use crate::state::{MemoUser, Resumption, join_index_name, own_index_name, user_functions};
-use crate::store::{Base, RunFile};
+use crate::resume::{Resumption, join_index_name, own_index_name};
+use freshet_storage::{Budget, Layer, RunFile, Sorter};
 
 pub type Input<C> = Handle<Epoch, CapacityContainerBuilder<C>>;
-type Packed<'scope> = Stream<'scope, Epoch, Updates>;
-
-/// What the first epoch of a collection holds. The later ones hold changes either way.
-#[derive(Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub enum View {
-    /// The change since the saved state.
-    Change,
-    Whole,
-}
 
 /// What every worker builds its dataflow from.
 pub struct Blueprint {
     pub outputs: Vec<Output>,
-    /// For each output, its writer if it is streamed.
+    /// The writers of those outputs that are streamed, by their number. It may end early.
     pub writers: Vec<Option<Arc<OrderedWriter>>>,
     pub state: Option<Arc<Resumption>>,
     pub lookups: Lookups,
+    pub budget: Arc<Budget>,
 }
 
 /// The ends of one worker's dataflow.
@@ -52,7 +45,7 @@ pub struct Blueprint {
 pub struct Graph {
     pub inputs: HashMap<(Fingerprint, View), Input<Parcel>>,
     /// Bases to replay in the first epoch.
-    pub scans: Vec<(Base, Input<Updates>)>,
+    pub scans: Vec<(Vec<Layer>, Input<Packet>)>,
     pub faults: HashMap<Fingerprint, Rc<RefCell<Faults>>>,
     /// The rows of each output that is not streamed.
     pub gathered: Vec<Rc<RefCell<Sorter>>>,
@@ -68,16 +61,20 @@ impl Graph {
             scope,
             state,
             lookups: &blueprint.lookups,
+            outputs: &blueprint.outputs,
             graph: Graph::default(),
             collections: HashMap::new(),
             indexes: HashMap::new(),
         };
-        for (number, (output, writer)) in blueprint.outputs.iter().zip(&blueprint.writers).enumerate() {
+        for (number, output) in blueprint.outputs.iter().enumerate() {
             let view = state.map_or(View::Whole, |state| builder.view_of(state.output_names[number]));
-            let (rows, sorter) = (builder.collection(&output.node, view), Rc::default());
-            let done = match writer {
+            let (rows, sorter) = (
+                builder.collection(&output.node, view),
+                Rc::new(RefCell::new(Sorter::new(&blueprint.budget))),
+            );
+            let done = match blueprint.writers.get(number).and_then(Option::as_ref) {
                 Some(writer) => output::stream(rows, output, Arc::clone(writer)),
-                None => output::gather(rows, Layout::of(output), Rc::clone(&sorter)),
+                None => output::gather(rows, layout_of(output), Rc::clone(&sorter)),
             };
             done.probe_with(&builder.graph.probe);
             builder.graph.gathered.push(sorter);
@@ -104,6 +101,7 @@ struct Builder<'scope, 'a> {
     scope: Scope<'scope, Epoch>,
     state: Option<&'a Resumption>,
     lookups: &'a Lookups,
+    outputs: &'a [Output],
     graph: Graph,
     collections: HashMap<(Fingerprint, View), Changes<'scope>>,
     /// Each with the updates that go into it.
@@ -111,8 +109,13 @@ struct Builder<'scope, 'a> {
 }
 
 impl<'scope, 'a> Builder<'scope, 'a> {
-    fn base(&self, name: Fingerprint) -> Option<&'a Base> {
-        self.state?.bases.get(&name)
+    fn base(&self, name: Fingerprint) -> Option<&'a [Layer]> {
+        self.state?.bases.get(&name).map(Vec::as_slice)
+    }
+
+    /// The place in the script to blame if the node runs out of memory.
+    fn statement(&self, node: &Node) -> Span {
+        node.statement().unwrap_or(&self.outputs[0].span).clone()
     }
 
     /// What a node, an index or an output needs to bring its own state up to date.
@@ -130,18 +133,18 @@ impl<'scope, 'a> Builder<'scope, 'a> {
             if is_replay { Rc::default() } else { Rc::clone(self.graph.faults.entry(name).or_default()) };
         let changes = match node.primitive() {
             Primitive::Source(..) | Primitive::Rows { .. } | Primitive::Chunks | Primitive::Gate(_) => {
-                self.graph.inputs.entry((name, view)).or_default().to_stream(self.scope)
+                Changes::new(self.graph.inputs.entry((name, view)).or_default().to_stream(self.scope))
             }
             Primitive::Map(steps) => {
                 let (steps, memos) = self.with_memos(steps);
                 operators::map(self.input_of_map(node, view), steps, memos, faults, node.is_in_file_order())
             }
             Primitive::Concat => {
-                let parts: Vec<_> = inputs.iter().map(|input| self.collection(input, view)).collect();
-                self.scope.concatenate(parts)
+                let parts: Vec<_> = inputs.iter().map(|input| self.collection(input, view).inner).collect();
+                Changes::new(self.scope.concatenate(parts))
             }
             Primitive::Position => operators::position(self.collection(&inputs[0], view)),
-            Primitive::Negate => operators::negate(self.collection(&inputs[0], view)),
+            Primitive::Negate => self.collection(&inputs[0], view).negate(),
             Primitive::Broadcast => {
                 operators::broadcast(self.collection(&inputs[0], view), self.collection(&inputs[1], view))
             }
@@ -153,7 +156,7 @@ impl<'scope, 'a> Builder<'scope, 'a> {
                 let index = self.index(own_index_name(node), is_replay, &mut |it, view| {
                     forget::after_each_epoch(node, 0, it.combined(reduce, inputs, view))
                 });
-                operators::reduce(index, reduce, faults)
+                operators::reduce(index, reduce, faults, self.statement(node))
             }
             Primitive::Components => {
                 let mut edges = |it: &mut Self, view| {
@@ -163,7 +166,10 @@ impl<'scope, 'a> Builder<'scope, 'a> {
                         operators::both_directions(it.collection(&inputs[0], view)),
                     )
                 };
-                operators::components(self.index(own_index_name(node), is_replay, &mut edges))
+                operators::components(
+                    self.index(own_index_name(node), is_replay, &mut edges),
+                    self.statement(node),
+                )
             }
             Primitive::Barrier => self.barrier(node, is_replay),
             Primitive::Window(_) => unreachable!("windows are expanded"),
@@ -195,23 +201,23 @@ impl<'scope, 'a> Builder<'scope, 'a> {
     ) -> Index<'scope> {
         if !self.indexes.contains_key(&name) {
             let updates = updates(self, self.view_of(name));
-            let index = Index::new(updates.clone(), self.base(name).unwrap_or(&Base::default()));
+            let index = Index::new(updates.clone(), self.base(name).unwrap_or_default());
             if let Some(state) = self.state {
                 let runs = Rc::clone(&self.graph.runs);
                 index
-                    .save(Arc::clone(&state.store), move |run| runs.borrow_mut().push((name, run)))
+                    .save(Arc::clone(&state.data), move |run| runs.borrow_mut().push((name, run)))
                     .probe_with(&self.graph.probe);
             }
             self.indexes.insert(name, (index, updates));
         }
         let (index, updates) = self.indexes[&name].clone();
-        if replay { Index::new(self.scan(name).concat(updates), &Base::default()) } else { index }
+        if replay { Index::new(self.scan(name).concat(updates), &[]) } else { index }
     }
 
     fn scan(&mut self, name: Fingerprint) -> Packed<'scope> {
         let mut input = Input::new();
-        let updates = input.to_stream(self.scope);
-        self.graph.scans.push((self.base(name).cloned().unwrap_or_default(), input));
+        let updates = Packed::new(input.to_stream(self.scope));
+        self.graph.scans.push((self.base(name).unwrap_or_default().to_vec(), input));
         updates
     }
 
@@ -245,13 +251,13 @@ impl<'scope, 'a> Builder<'scope, 'a> {
             rows = operators::to_owners(rows, keys, inputs[side].width());
         }
         let [pairs, rest] = operators::look_up(rows, directories, keys, side, widths[1 - side]);
-        let rest = Index::new(operators::keyed(rest, keys), &Base::default());
+        let rest = Index::new(operators::keyed(rest, keys), &[]);
         let (left, right) = if side == 0 { (rest, index) } else { (index, rest) };
         pairs.concat(operators::join(left, right, widths))
     }
 
     fn barrier(&mut self, node: &Node, is_replay: bool) -> Changes<'scope> {
-        let (name, layout) = (own_index_name(node), Layout::new(node, &[], node.width()));
+        let (name, layout) = (own_index_name(node), layout(node, &[], node.width()));
         let rows = self.collection(&node.inputs()[0], self.view_of(name));
         if self.state.is_some() {
             self.index(name, false, &mut |_, _| barrier::pack(rows.clone(), layout.clone()));
@@ -277,21 +283,21 @@ impl<'scope, 'a> Builder<'scope, 'a> {
         if reduce.always && view == View::Whole {
             parts.push(self.seed());
         }
-        self.scope.concatenate(parts)
+        Packed::new(self.scope.concatenate(parts.into_iter().map(|part| part.inner)))
     }
 
     /// One row for the empty key, so that it exists without any input.
     fn seed(&self) -> Packed<'scope> {
         let is_first_worker = self.scope.index() == 0;
-        source::<_, CapacityContainerBuilder<Updates>, _, _>(self.scope, "Seed", |time, _| {
+        Packed::new(source::<_, CapacityContainerBuilder<Packet>, _, _>(self.scope, "Seed", |time, _| {
             let mut time = Some(time);
             move |output| {
                 if let Some(time) = time.take().filter(|_| is_first_worker) {
-                    let mut seed = Updates::default();
+                    let mut seed = Packet::default();
                     seed.push(&[], &[], 1);
                     output.session(&time).give_container(&mut seed);
                 }
             }
-        })
+        }))
     }
 }

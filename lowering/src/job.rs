@@ -1,21 +1,22 @@
-//! Runs a plan once, from nothing: reads, computes, judges the faults, and replaces the outputs.
+//! A job brings its outputs up to date with its inputs, one epoch for each update. With saved state it then commits.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
+use freshet_plan::footprint::Findings;
 use freshet_plan::sink::Draft;
-use freshet_plan::source::{CHANGED, Cut, Reject, WRONG_GUESS};
-use freshet_plan::{Faults, Node, Output, RunError, Tally};
+use freshet_plan::source::Reject;
+use freshet_plan::{Fingerprint, Output, RunError, Tally};
+use freshet_storage::guarded;
+use freshet_storage::state::Folder;
 
 use crate::culprits::Reading;
-use crate::feed::{self, SourceFeed};
-use crate::graph::{Blueprint, View};
-use crate::lookups::Lookups;
-use crate::output::{self, Gathered, Layout, OrderedWriter};
-use crate::pool::{Placement, Pool};
-use crate::settle::Means;
-use crate::state::Reuse;
-use crate::store::Base;
+use crate::epoch::{Dataflow, Outcome};
+use crate::history::{Blank, History, OutputChange, Reuse, Saved};
+use crate::output::{self, Gathered, OrderedWriter};
+use crate::packer::layout_of;
+use crate::pool::Placement;
+use crate::settle::Input;
 use crate::{parallel, verdict};
 
 #[derive(Debug, Default)]
@@ -24,6 +25,157 @@ pub struct Report {
     pub rejects: BTreeSet<Reject>,
     /// With saved state.
     pub reuse: Option<Reuse>,
+}
+
+/// Starts the list of the rows that the outputs gain and lose, if one is wanted.
+type Changes<'a> = &'a dyn Fn() -> Result<Option<Box<dyn Draft>>, RunError>;
+
+pub struct Job {
+    dataflow: Dataflow,
+    /// The stamp of each output after the last update.
+    written: Vec<Option<Fingerprint>>,
+}
+
+/// Runs the outputs once, from nothing.
+pub fn run(outputs: &[Output], placement: &Placement) -> Result<Report, RunError> {
+    Job::new(outputs.to_vec(), placement.clone()).update(&|| Ok(None))
+}
+
+impl Job {
+    /// Makes one without saved state, so that each update starts from nothing.
+    pub fn new(outputs: Vec<Output>, placement: Placement) -> Self {
+        Job::with_history(outputs, placement, Box::new(Blank::guessing()))
+    }
+
+    /// `name` tells this job from others in the folder. The outputs must be prepared for changing inputs.
+    pub fn saved(folder: Folder, name: String, outputs: Vec<Output>, placement: Placement) -> Self {
+        Job::with_history(outputs, placement, Box::new(Saved::new(folder, name)))
+    }
+
+    fn with_history(outputs: Vec<Output>, placement: Placement, history: Box<dyn History>) -> Self {
+        Job { dataflow: Dataflow::new(outputs, placement, history), written: Vec::new() }
+    }
+
+    /// For a script that was edited.
+    pub fn replace_outputs(&mut self, outputs: Vec<Output>, placement: Placement) {
+        self.dataflow.stop();
+        self.dataflow.history.expect_new_plan();
+        (self.dataflow.outputs, self.dataflow.placement) = (outputs, placement);
+    }
+
+    /// The files of user code that the last update rests on, if it succeeded.
+    pub fn findings(&self) -> Vec<Findings> {
+        self.dataflow.history.findings()
+    }
+
+    /// Whether an update has got as far as to put its outputs and its list of changes in place.
+    pub fn has_written(&self) -> bool {
+        !self.written.is_empty()
+    }
+
+    /// False if an output has been deleted or edited since the last update.
+    pub fn are_outputs_as_written(&self) -> bool {
+        self.dataflow.outputs.iter().map(output::stamp_of).eq(self.written.iter().copied())
+    }
+
+    /// An error if one of the job's processes is gone, which no change of a file can mend.
+    pub fn check_processes(&self) -> Result<(), RunError> {
+        self.dataflow.placement.cluster.as_ref().and_then(|cluster| cluster.loss()).map_or(Ok(()), Err)
+    }
+
+    /// Leaves the outputs as a run from nothing would. If it fails, they and the state on disk are as they were.
+    pub fn update(&mut self, changes: Changes) -> Result<Report, RunError> {
+        if !self.dataflow.history.begin_update(&self.dataflow.outputs) {
+            self.dataflow.stop();
+        }
+        let outcome = loop {
+            let outcome = guarded(|| self.attempt(changes()?));
+            let Err(error) = &outcome else { break outcome };
+            self.dataflow.stop();
+            if !self.dataflow.history.recover(error, &self.dataflow.outputs) {
+                break outcome;
+            }
+        };
+        if !self.dataflow.history.end_update(self.dataflow.is_running()) {
+            self.dataflow.stop();
+        }
+        outcome
+    }
+
+    fn attempt(&mut self, mut changes: Option<Box<dyn Draft>>) -> Result<Report, RunError> {
+        let (flow, is_listed) = (&mut self.dataflow, changes.is_some());
+        changes.iter().try_for_each(|_| flow.history.can_list_changes())?;
+        let (outputs, is_saved) = (flow.outputs.clone(), flow.history.folder().is_some());
+        let settlement = flow.settle(&outputs, &outputs)?;
+        let may_stream = !is_saved && !is_listed && flow.placement.cluster.is_none();
+        let open = |output: &Output| {
+            Destination::open(output, may_stream, &flow.placement).map_err(|error| error.at(&output.span))
+        };
+        let destinations = settlement.typed.iter().map(open).collect::<Result<Vec<_>, _>>()?;
+        let writers = Vec::from_iter(destinations.iter().map(Destination::writer));
+        let Outcome { changes: rows, tallies } = flow.run_epoch(Some(&settlement), &writers)?;
+        if !is_saved {
+            // No epoch follows, and the writers can use the memory.
+            flow.stop();
+        }
+        let mut report = judged(flow, tallies, &settlement.inputs)?;
+
+        let (mut drafts, Dataflow { history, placement, .. }) = (Vec::new(), &mut *flow);
+        let (threads, budget) = (placement.local_threads(), &placement.budget);
+        for (number, ((output, destination), layers)) in
+            settlement.typed.iter().zip(destinations).zip(rows).enumerate()
+        {
+            let change = OutputChange { number, output, layers: &layers, threads, budget };
+            changes.iter_mut().try_for_each(|list| history.list_changes(&change, &mut **list))?;
+            let finished = match destination {
+                Destination::Streamed(streamed) => streamed.0.finish().map(Some),
+                Destination::Gathered(draft) => history.add_rows(&change).and_then(|whole| {
+                    let Some(whole) = whole else { return Ok(None) };
+                    let rows = Gathered { layout: &layout_of(output), layers: &whole.layers };
+                    output::render(&*output.sink, draft, rows, &whole.chunks, threads, budget).map(Some)
+                }),
+            };
+            drafts.extend(finished.map_err(|error| error.at(&output.span))?.map(|draft| (draft, output)));
+            parallel::drop_in_background(layers);
+        }
+        changes.iter_mut().try_for_each(|list| history.end_list(&mut **list))?;
+        let outputs_written = drafts.len();
+        // If the run dies between these two, the next finds that the outputs are not as recorded, and writes them.
+        replace_outputs(drafts, changes)?;
+        self.written = outputs.iter().map(output::stamp_of).collect();
+        let reuse = history.commit(&settlement.typed, &self.written)?;
+        report.reuse = reuse.map(|reuse| Reuse { outputs_written, ..reuse });
+        Ok(report)
+    }
+}
+
+/// Gives the warnings and the rejects of an epoch, unless it has failed.
+fn judged(flow: &mut Dataflow, tallies: Vec<Tally>, inputs: &[Input]) -> Result<Report, RunError> {
+    let Dataflow { outputs, history, placement, .. } = flow;
+    let reading = Reading { outputs, inputs };
+    let mut warnings = verdict::judge(tallies.into_iter(), &reading)?;
+    let may_have = |source: &_, file| history.may_have_rejects(source, file);
+    let mut rejects = verdict::rejects(&mut warnings, inputs, &may_have, placement.local_threads())?;
+    rejects.extend(reading.rejects(&mut warnings));
+    warnings.extend(verdict::absent_fields(inputs, &mut |source, file| history.survey(source, file))?);
+    if placement.is_strict {
+        verdict::refuse_warnings(&warnings)?;
+    }
+    Ok(Report { warnings, rejects, reuse: None })
+}
+
+/// Puts finished drafts in place, and then the list of changes.
+fn replace_outputs(
+    mut drafts: Vec<(Box<dyn Draft>, &Output)>,
+    mut changes: Option<Box<dyn Draft>>,
+) -> Result<(), RunError> {
+    changes.iter_mut().try_for_each(|list| list.finish())?;
+    // Writing to a stream can still fail, so it comes before the first rename.
+    drafts.sort_by_key(|(_, output)| output::replaced_path(&*output.sink).is_some());
+    drafts
+        .into_iter()
+        .try_for_each(|(draft, output)| draft.commit().map_err(|error| error.at(&output.span)))?;
+    changes.map_or(Ok(()), Draft::commit)
 }
 
 /// How an output's rows get into its draft.
@@ -41,135 +193,16 @@ impl Drop for Streamed {
 }
 
 impl Destination {
-    fn open(output: &Output, may_stream: bool) -> Result<Destination, RunError> {
+    fn open(output: &Output, may_stream: bool, placement: &Placement) -> Result<Destination, RunError> {
         let draft = output.sink.create()?;
-        if !may_stream || !Layout::of(output).in_file_order || output.sink.needs_field_names() {
+        if !may_stream || !layout_of(output).in_file_order || output.sink.needs_field_names() {
             return Ok(Destination::Gathered(draft));
         }
-        let writer = OrderedWriter::new(draft, output.sink.encoder())?;
+        let writer = OrderedWriter::new(draft, output.sink.encoder(), &placement.budget)?;
         Ok(Destination::Streamed(Streamed(Arc::new(writer))))
     }
 
     fn writer(&self) -> Option<Arc<OrderedWriter>> {
         if let Destination::Streamed(Streamed(writer)) = self { Some(Arc::clone(writer)) } else { None }
     }
-}
-
-/// Lists every row as gained in `changes`, if given. If this fails, the outputs are as they were.
-pub fn run(
-    outputs: &[Output],
-    placement: &Placement,
-    mut changes: Option<Box<dyn Draft>>,
-) -> Result<Report, RunError> {
-    let (threads, notes) = (placement.local_threads(), Default::default());
-    let mut means = Means {
-        threads,
-        may_guess: true,
-        wants_types: false,
-        cut: Cut::ByRange,
-        old: Vec::new(),
-        new: &notes,
-    };
-    loop {
-        match attempt(outputs, placement, &means, &mut changes) {
-            Err(error) if means.may_guess && error.message.contains(WRONG_GUESS) => means.may_guess = false,
-            // Chunks that are cut by content have hashes, which tell a file that only grows from one that is rewritten.
-            Err(error) if means.cut == Cut::ByRange && error.message.contains(CHANGED) => {
-                means.cut = Cut::ByContent
-            }
-            outcome => return outcome,
-        }
-    }
-}
-
-fn attempt(
-    outputs: &[Output],
-    placement: &Placement,
-    means: &Means,
-    changes: &mut Option<Box<dyn Draft>>,
-) -> Result<Report, RunError> {
-    let workers = means.threads;
-    let (mut feeds, inputs) = SourceFeed::whole(&feed::sources(outputs), outputs, means)?;
-    // The other processes build their plan from the script alone, and it must be this one.
-    let as_planned = outputs.to_vec();
-    let outputs = &output::with_columns(outputs, &inputs, means)?[..];
-    let lookups = Lookups::plan(outputs, &mut feeds);
-    let open = |output: &Output| {
-        Destination::open(output, changes.is_none() && placement.cluster.is_none())
-            .map_err(|error| error.at(&output.span))
-    };
-    let destinations = outputs.iter().map(open).collect::<Result<Vec<_>, _>>()?;
-    let writers: Vec<_> = destinations.iter().map(Destination::writer).collect();
-    let leads_to = |feed: &SourceFeed, output: &Output| {
-        feed.node.fingerprint() == output.node.source_in_order().fingerprint()
-    };
-    for feed in &mut feeds {
-        let own = outputs.iter().zip(&writers).filter(|(output, _)| leads_to(feed, output));
-        feed.writers = own.filter_map(|(_, writer)| writer.clone()).collect();
-    }
-
-    let lists_of = |feed: &SourceFeed| {
-        let list = |node: Node| SourceFeed::of_chunk_list(&node, View::Whole, &[], &feed.ids());
-        Vec::from_iter(feed::chunk_lists(outputs, &feed.node).into_iter().map(list))
-    };
-    let lists: Vec<_> = feeds.iter().flat_map(lists_of).collect();
-    let feeds = Arc::new(Vec::from_iter(feeds.into_iter().chain(lists)));
-    let pool = Pool::start(placement, Blueprint { outputs: as_planned, writers, state: None, lookups })?;
-    let mut yields = pool.run_epoch(&feeds, &BTreeMap::new())?;
-    drop(pool);
-    let reading = Reading { outputs, inputs: &inputs };
-    let mut warnings =
-        judge(yields.iter_mut().flat_map(|it| it.faults.drain(..)).map(|(_, tally)| tally), &reading)?;
-    let mut rejects = verdict::rejects(&mut warnings, &inputs, &|_, _| true, workers)?;
-    rejects.extend(reading.rejects(&mut warnings));
-    warnings.extend(verdict::absent_fields(&inputs, &mut |source, file| source.survey(file))?);
-    if placement.is_strict {
-        verdict::refuse_warnings(&warnings)?;
-    }
-
-    let mut drafts = Vec::new();
-    for (number, (output, destination)) in outputs.iter().zip(destinations).enumerate() {
-        let parts: Vec<_> = yields.iter_mut().map(|it| std::mem::take(&mut it.gathered[number])).collect();
-        let rows = Gathered { layout: &Layout::of(output), base: &Base::default(), parts: &parts };
-        let finished = match destination {
-            Destination::Streamed(streamed) => streamed.0.finish(),
-            Destination::Gathered(draft) => {
-                let chunks =
-                    feeds.iter().find(|feed| leads_to(feed, output)).map(SourceFeed::ids).unwrap_or_default();
-                output::render(&*output.sink, draft, rows, &chunks, workers)
-            }
-        };
-        drafts.push((finished.map_err(|error| error.at(&output.span))?, output));
-        changes
-            .iter_mut()
-            .try_for_each(|list| output::list_changes(&*output.sink, rows, None, &mut **list))?;
-        parallel::drop_in_background(parts);
-    }
-    commit(drafts, changes.take())?;
-    Ok(Report { warnings, rejects, reuse: None })
-}
-
-/// The warnings, unless a fatal fault remains once all tallies are added up.
-pub(crate) fn judge(tallies: impl Iterator<Item = Tally>, reading: &Reading) -> Result<Vec<Tally>, RunError> {
-    let mut faults = Faults::default();
-    tallies.for_each(|tally| faults.add(tally));
-    let remaining: Vec<Tally> = faults.into_tallies().filter(|tally| tally.count > 0).collect();
-    match remaining.iter().find(|tally| tally.fatal) {
-        Some(fatal) => Err(reading.failure(fatal)),
-        None => Ok(remaining),
-    }
-}
-
-/// Puts finished drafts in place, and then the list of changes.
-pub(crate) fn commit(
-    mut drafts: Vec<(Box<dyn Draft>, &Output)>,
-    mut changes: Option<Box<dyn Draft>>,
-) -> Result<(), RunError> {
-    changes.iter_mut().try_for_each(|list| list.finish())?;
-    // Writing to a stream can still fail, so it comes before the first rename.
-    drafts.sort_by_key(|(_, output)| output::replaced_path(&*output.sink).is_some());
-    drafts
-        .into_iter()
-        .try_for_each(|(draft, output)| draft.commit().map_err(|error| error.at(&output.span)))?;
-    changes.map_or(Ok(()), Draft::commit)
 }

@@ -1,34 +1,40 @@
-//! Primitives as differential collections, on timely workers.
+//! Runs primitives as operators on differential collections, on timely workers.
+//!
+//! A `Dataflow` runs epochs. A [`Job`] makes the outputs of each, and a [`live`] run feeds it the rows of sockets.
 //!
 //! This crate is internal to freshet and makes no promise of stability.
 
 pub mod cluster;
 mod culprits;
+mod epoch;
+mod exchange;
 mod failure;
 mod feed;
 mod graph;
+mod history;
 mod index;
 mod job;
 pub mod live;
+mod logbook;
 mod lookups;
+mod memo;
 mod operators;
 mod output;
+mod packer;
 mod parallel;
 mod parcel;
 mod pool;
+mod resume;
+mod saved_faults;
 mod settle;
-mod state;
-mod store;
-mod varint;
 mod verdict;
 mod workers;
 
-pub use failure::guarded;
 pub use feed::Progress;
-pub use job::{Report, run};
+pub use history::Reuse;
+pub use job::{Job, Report, run};
 pub use parallel::deep_thread;
 pub use pool::Placement;
-pub use state::{Folder, JobSummary, Reuse, SavedJob};
 
 #[cfg(test)]
 fn seeded(cases: u32) -> proptest::test_runner::Config {

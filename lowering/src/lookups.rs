@@ -1,4 +1,4 @@
-//! In a run that reads its inputs once: which side of each join streams past the arrangement of the other.
+//! Picks the side of each join that streams past the arrangement of the other, in a run that reads its inputs once.
 
 use std::collections::HashMap;
 use std::sync::{Mutex, OnceLock};

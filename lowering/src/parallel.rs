@@ -1,17 +1,26 @@
-//! Threads for the work before and after an epoch.
+//! Starts threads, for the workers and for the work before and after an epoch.
 
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::thread;
 
 use freshet_plan::RunError;
 
-use crate::failure::{Failure, guarded};
+use freshet_storage::{guarded, machine};
+
+use crate::failure::Failure;
 
 /// Values and expressions are walked by recursion. Only the pages that are touched cost memory.
 const STACK_BYTES: usize = 256 << 20;
 
-pub fn deep_thread() -> thread::Builder {
-    thread::Builder::new().stack_size(STACK_BYTES)
+/// Gives one of `count` threads that run side by side. Where address space is limited, their stacks share an eighth of it.
+pub fn deep_thread(count: usize) -> thread::Builder {
+    const LEAST_STACK_BYTES: usize = 2 << 20;
+    let share = machine::address_space().map_or(STACK_BYTES, |bytes| bytes / 8 / count.max(4));
+    thread::Builder::new().stack_size(share.clamp(LEAST_STACK_BYTES, STACK_BYTES).next_multiple_of(1 << 16))
+}
+
+pub fn cores() -> usize {
+    thread::available_parallelism().map_or(1, std::num::NonZero::get)
 }
 
 /// The results for all items, or the error of the earliest. Items are started in their order.
@@ -35,7 +44,7 @@ pub fn map<I: Sync, O: Send>(
     let mut results = thread::scope(|scope| {
         // A helper that cannot start only leaves more for the others.
         let helpers: Vec<_> = (1..threads.min(items.len()))
-            .flat_map(|_| deep_thread().spawn_scoped(scope, take_items))
+            .flat_map(|_| deep_thread(threads).spawn_scoped(scope, take_items))
             .collect();
         let mut results = take_items();
         results.extend(helpers.into_iter().flat_map(|helper| helper.join().expect("panics are caught")));

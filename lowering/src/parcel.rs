@@ -1,17 +1,28 @@
-//! What passes between the operators of one worker.
+//! Rows pass between the operators of one worker in parcels, which are the containers of differential's collections.
+//!
+//! A row has the time of the message that its parcel is in, so times cost nothing for each row.
 
 use std::collections::HashMap;
 
+use differential_dataflow::Collection;
+use differential_dataflow::collection::containers::Negate;
 use freshet_plan::{Batch, Fingerprint, Row, Value};
 use timely::Accountable;
-use timely::dataflow::Stream;
 
 /// An epoch: one round of changes to the inputs. Epochs run in lock step, each finished everywhere before the
 /// next begins, so every update in flight has the same time.
 pub type Epoch = u64;
 
-/// A collection, as the stream of its changes.
-pub type Changes<'scope> = Stream<'scope, Epoch, Parcel>;
+/// A collection of rows. Its time is the epoch, or something finer in a scope within the dataflow.
+pub type Changes<'scope, T = Epoch> = Collection<'scope, T, Parcel>;
+
+/// A parcel that is unpacked from an index ends once its rows pass so many packed bytes, however few they are.
+pub const PARCEL_BYTES: usize = 1 << 18;
+
+/// About how much memory values take that pack into so many bytes.
+pub fn unpacked_bytes(packed: usize) -> usize {
+    packed.saturating_mul(4)
+}
 
 #[derive(Clone, Default)]
 pub struct Parcel {
@@ -20,6 +31,22 @@ pub struct Parcel {
     pub origin: Origin,
     /// Marks an empty parcel that follows the last rows of its origin.
     pub ends_origin: bool,
+    /// Whether the operator that made it lets the others run before it makes another.
+    pub ends_turn: bool,
+}
+
+impl Parcel {
+    /// Takes rows that were unpacked from so many bytes.
+    pub fn of_packed(batch: Batch, bytes: usize) -> Parcel {
+        Parcel { ends_turn: bytes > 2 * PARCEL_BYTES, ..batch.into() }
+    }
+}
+
+impl Negate for Parcel {
+    fn negate(mut self) -> Self {
+        self.batch.copies.iter_mut().for_each(|copies| *copies = -*copies);
+        self
+    }
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
@@ -62,6 +89,10 @@ impl Accountable for Parcel {
     /// Progress tracking only needs sender and receiver to agree. Differential's join yields after a million
     /// records, so this weight makes it hand on a few parcels at a time, while they are still in cache.
     fn record_count(&self) -> i64 {
-        if self.batch.is_empty() && !self.ends_origin { 0 } else { 1 << 17 }
+        match self {
+            Parcel { ends_turn: true, .. } => 1 << 20,
+            Parcel { batch, ends_origin: false, .. } if batch.is_empty() => 0,
+            _ => 1 << 17,
+        }
     }
 }

@@ -1,4 +1,4 @@
-//! What is asked of the inputs once an epoch is over and before its outputs appear: which rows were rejected, which
+//! Judges an epoch once it is over and before its outputs appear: whether a fault fails it, which rows were rejected, which
 //! fields no record has, and whether a warning may stand.
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -6,10 +6,22 @@ use std::collections::{BTreeMap, BTreeSet};
 use freshet_plan::fields::{FieldPath, FieldRead, Origin, Survey};
 use freshet_plan::primitive::Primitive;
 use freshet_plan::source::{InputFile, Reject, Source};
-use freshet_plan::{Fault, Node, RunError, Span, Tally, Text, Value, counted};
+use freshet_plan::{Fault, Faults, Node, RunError, Span, Tally, Text, Value, counted};
 
+use crate::culprits::Reading;
 use crate::parallel;
 use crate::settle::Input;
+
+/// The warnings, unless a fatal fault remains once all tallies are added up.
+pub fn judge(tallies: impl Iterator<Item = Tally>, reading: &Reading) -> Result<Vec<Tally>, RunError> {
+    let mut faults = Faults::default();
+    tallies.for_each(|tally| faults.add(tally));
+    let remaining: Vec<Tally> = faults.into_tallies().filter(|tally| tally.count > 0).collect();
+    match remaining.iter().find(|tally| tally.fatal) {
+        Some(fatal) => Err(reading.failure(fatal)),
+        None => Ok(remaining),
+    }
+}
 
 /// A chunk only counts the rows that it rejects, since it knows neither its file nor its lines. So the files that
 /// `may_have` any are read again for the list, and the counts give way to a warning that names the first.

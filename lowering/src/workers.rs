@@ -1,22 +1,22 @@
-//! The worker threads: each builds the dataflow once, then runs epoch after epoch on it.
+//! Each worker thread builds the dataflow once, and then runs epoch after epoch on it.
 
 use std::sync::{Arc, mpsc};
 use std::time::{Duration, Instant};
 
 use freshet_plan::primitive::Primitive;
 use freshet_plan::source::Receiver;
-use freshet_plan::{BATCH_ROWS, Batch, Fault, Fingerprint, RunError, Tally};
+use freshet_plan::{BATCH_ROWS, Batch, Fault, Fingerprint, RunError};
+use timely::CommunicationConfig;
 use timely::communication::{Allocator, AllocatorBuilder};
 use timely::worker::Worker;
-use timely::{CommunicationConfig, WorkerConfig};
 
-use crate::failure::{Failure, guarded};
-use crate::feed::{Progress, SourceFeed, Task};
-use crate::graph::{Blueprint, Graph, View};
-use crate::index::{Layer, Share, Updates};
+use crate::exchange::{Context, Flow, Packet};
+use crate::failure::Failure;
+use crate::feed::{Harvest, Progress, SourceFeed, Task, View};
+use crate::graph::{Blueprint, Graph};
 use crate::parallel::deep_thread;
-use crate::parcel::{Epoch, Origin, Parcel};
-use crate::store::{RunFile, Store};
+use crate::parcel::{Epoch, Origin, PARCEL_BYTES, Parcel};
+use freshet_storage::{DataFolder, Merge, Share, guarded};
 
 /// How long a waiting worker sleeps before it looks whether another has failed.
 const NAP: Duration = Duration::from_millis(10);
@@ -25,18 +25,7 @@ pub const PROGRESS_INTERVAL: Duration = Duration::from_millis(500);
 
 const WAITING_ORDERS: usize = 16;
 
-/// What one worker did in one epoch.
-#[derive(Default)]
-pub struct Yield {
-    /// By node.
-    pub faults: Vec<(Fingerprint, Tally)>,
-    /// By output.
-    pub gathered: Vec<Layer>,
-    /// The change of each index.
-    pub runs: Vec<(Fingerprint, RunFile)>,
-}
-
-enum Order {
+enum Errand {
     /// Rows for an input, in an epoch that goes on.
     Rows(Fingerprint, Parcel),
     /// Read these, and end the epoch.
@@ -45,8 +34,8 @@ enum Order {
 
 /// Dropping this lets the threads end, without waiting for them.
 pub struct Workers {
-    orders: Vec<mpsc::SyncSender<Order>>,
-    yields: Vec<mpsc::Receiver<Yield>>,
+    orders: Vec<mpsc::SyncSender<Errand>>,
+    harvests: Vec<mpsc::Receiver<Harvest>>,
     failure: Arc<Failure>,
 }
 
@@ -57,11 +46,11 @@ impl Workers {
     }
 
     pub fn start_on(allocators: Vec<AllocatorBuilder>, blueprint: Blueprint) -> Result<Workers, RunError> {
-        let mut workers = Workers { orders: Vec::new(), yields: Vec::new(), failure: Arc::default() };
-        let blueprint = Arc::new(blueprint);
+        let mut workers = Workers { orders: Vec::new(), harvests: Vec::new(), failure: Arc::default() };
+        let (blueprint, count) = (Arc::new(blueprint), allocators.len());
         // Timely would start the threads itself, but with small stacks and no way to outlive a panic.
         for allocator in allocators {
-            let ((order_sender, orders), (yields, yield_receiver)) =
+            let ((order_sender, orders), (harvests, harvest_receiver)) =
                 (mpsc::sync_channel(WAITING_ORDERS), mpsc::channel());
             let (blueprint, failure) = (Arc::clone(&blueprint), Arc::clone(&workers.failure));
             let thread = move || {
@@ -69,32 +58,36 @@ impl Workers {
                 let outcome = guarded(|| {
                     // Without a timer, a worker that waits spins instead of sleeping.
                     let timer = Some(Instant::now());
-                    let worker = worker.insert(Worker::new(WorkerConfig::default(), build(allocator), timer));
-                    serve(worker, &blueprint, &failure, &orders, &yields)
+                    let worker = worker.insert(Worker::new(
+                        Context::configure(&blueprint.budget),
+                        build(allocator),
+                        timer,
+                    ));
+                    serve(worker, &blueprint, &failure, &orders, &harvests)
                 });
                 if let Err(error) = outcome {
                     failure.record_outside_tasks(error);
                 }
-                drop(yields);
+                drop(harvests);
                 // After a panic, operators may be in no state to be dropped.
                 let _ = guarded(|| {
                     drop(worker);
                     Ok(())
                 });
             };
-            deep_thread()
+            deep_thread(count)
                 .name("worker".to_owned())
                 .spawn(thread)
                 .map_err(|error| cannot_start(error.to_string()))?;
             workers.orders.push(order_sender);
-            workers.yields.push(yield_receiver);
+            workers.harvests.push(harvest_receiver);
         }
         Ok(workers)
     }
 
     /// Adds rows to the coming epoch, on the worker whose `turn` it is. This waits while that worker is behind.
     pub fn offer(&self, turn: usize, input: Fingerprint, parcel: Parcel) -> Result<(), RunError> {
-        let _ = self.orders[turn % self.orders.len()].send(Order::Rows(input, parcel));
+        let _ = self.orders[turn % self.orders.len()].send(Errand::Rows(input, parcel));
         self.failure.check()
     }
 
@@ -104,17 +97,18 @@ impl Workers {
         &self,
         feeds: &Arc<Vec<SourceFeed>>,
         progress: &dyn Fn(Progress),
-    ) -> Result<Vec<Yield>, RunError> {
+    ) -> Result<Harvest, RunError> {
         // A worker that is gone has recorded why.
-        self.orders.iter().for_each(|worker| _ = worker.send(Order::Epoch(Arc::clone(feeds))));
-        let wait_for = |worker: &mpsc::Receiver<Yield>| loop {
+        self.orders.iter().for_each(|worker| _ = worker.send(Errand::Epoch(Arc::clone(feeds))));
+        let wait_for = |worker: &mpsc::Receiver<Harvest>| loop {
             match worker.recv_timeout(PROGRESS_INTERVAL) {
                 Err(mpsc::RecvTimeoutError::Timeout) => progress(SourceFeed::progress(feeds)),
                 outcome => return outcome.ok(),
             }
         };
-        let yields = self.yields.iter().filter_map(wait_for).collect();
-        self.failure.check().map(|()| yields)
+        let mut harvest = Harvest::default();
+        self.harvests.iter().filter_map(wait_for).for_each(|more| harvest.add(more));
+        self.failure.check().map(|()| harvest)
     }
 }
 
@@ -134,23 +128,23 @@ fn serve(
     worker: &mut Worker,
     blueprint: &Blueprint,
     failure: &Failure,
-    orders: &mpsc::Receiver<Order>,
-    yields: &mpsc::Sender<Yield>,
+    orders: &mpsc::Receiver<Errand>,
+    harvests: &mpsc::Sender<Harvest>,
 ) -> Result<(), RunError> {
-    let graph = worker.dataflow(|scope| Graph::build(scope, blueprint));
+    let (flow, graph) = worker.dataflow(|scope| (Flow::new(scope), Graph::build(scope, blueprint)));
     let mut driver =
-        Driver { worker, graph, failure, store: blueprint.state.as_ref().map(|state| &*state.store) };
+        Driver { worker, flow, graph, failure, data: blueprint.state.as_ref().map(|state| &*state.data) };
     driver.scan_bases()?;
     let mut epoch = 0;
     for order in orders {
         match order {
-            Order::Rows(input, mut parcel) => {
+            Errand::Rows(input, mut parcel) => {
                 let input = driver.graph.inputs.get_mut(&(input, View::Whole));
                 input.expect("rows are offered to an input").send_batch(&mut parcel);
-                driver.worker.step();
+                driver.flow.step(driver.worker, Duration::ZERO);
             }
-            Order::Epoch(feeds) => {
-                let _ = yields.send(driver.run_epoch(epoch, &feeds)?);
+            Errand::Epoch(feeds) => {
+                let _ = harvests.send(driver.run_epoch(epoch, &feeds)?);
                 epoch += 1;
             }
         }
@@ -160,33 +154,46 @@ fn serve(
 
 struct Driver<'a> {
     worker: &'a mut Worker,
+    flow: Flow,
     graph: Graph,
     failure: &'a Failure,
-    store: Option<&'a Store>,
+    data: Option<&'a DataFolder>,
 }
 
 impl Driver<'_> {
-    /// Feeds this worker's share of the bases that new operators need in full.
-    fn scan_bases(&mut self) -> Result<(), RunError> {
-        let share = Share { index: self.worker.index(), of: self.worker.peers() };
-        for (base, mut input) in self.graph.scans.drain(..) {
-            let (mut entries, mut updates) = (base.for_share(share).scan(), Updates::default());
-            while let Some((key, value, copies)) = entries.next() {
-                if share.holds(key) {
-                    updates.push(key, value, copies);
-                }
-                if updates.len() == BATCH_ROWS {
-                    input.send_batch(&mut std::mem::take(&mut updates));
-                    self.worker.step();
-                    self.failure.check()?;
-                }
-            }
-            input.send_batch(&mut updates);
+    /// Steps the worker after it has taken in rows, which keeps what is in flight small. Then it waits while other workers
+    /// are behind with what it has sent, or while it `must_wait`.
+    fn digest(&mut self, must_wait: impl Fn() -> bool) -> Result<(), RunError> {
+        self.flow.step(self.worker, Duration::ZERO);
+        while self.flow.is_congested() || must_wait() {
+            self.failure.check()?;
+            self.flow.step(self.worker, Duration::from_millis(1));
         }
         Ok(())
     }
 
-    fn run_epoch(&mut self, epoch: Epoch, feeds: &[SourceFeed]) -> Result<Yield, RunError> {
+    /// Feeds this worker's share of the bases that new operators need in full.
+    fn scan_bases(&mut self) -> Result<(), RunError> {
+        let share = Share { index: self.worker.index(), of: self.worker.peers() };
+        for (mut base, mut input) in std::mem::take(&mut self.graph.scans) {
+            base.retain(|layer| layer.share().overlaps(share));
+            let (mut entries, mut packet) = (Merge::of(&base), Packet::default());
+            while let Some(update) = entries.next_update() {
+                if share.holds(update.key) {
+                    packet.push(update.key, update.value, update.copies);
+                }
+                if packet.len() == BATCH_ROWS || packet.bytes().len() > PARCEL_BYTES {
+                    input.send_batch(&mut std::mem::take(&mut packet));
+                    self.digest(|| false)?;
+                    self.failure.check()?;
+                }
+            }
+            input.send_batch(&mut packet);
+        }
+        Ok(())
+    }
+
+    fn run_epoch(&mut self, epoch: Epoch, feeds: &[SourceFeed]) -> Result<Harvest, RunError> {
         let mut earlier_tasks = 0;
         for feed in feeds {
             while self.graph.inputs_of(feed).next().is_some()
@@ -201,26 +208,24 @@ impl Driver<'_> {
         self.graph.inputs.values_mut().for_each(|input| input.advance_to(epoch + 1));
         while self.graph.probe.less_equal(&epoch) {
             self.failure.check()?;
-            self.worker.step_or_park(Some(NAP));
+            self.flow.step(self.worker, NAP);
         }
 
-        let mut result = Yield { runs: self.graph.runs.take(), ..Yield::default() };
+        let changes = self.graph.gathered.iter().map(|sorter| sorter.borrow_mut().take_layers()).collect();
+        let mut harvest = Harvest { changes, faults: Vec::new(), runs: self.graph.runs.take() };
         for (node, faults) in &self.graph.faults {
-            result.faults.extend(faults.take().into_tallies().map(|tally| (*node, tally)));
+            harvest.faults.extend(faults.take().into_tallies().map(|tally| (*node, tally)));
         }
-        result.gathered.extend(
-            self.graph.gathered.iter().map(|sorter| sorter.borrow_mut().take_layer().unwrap_or_default()),
-        );
-        Ok(result)
+        Ok(harvest)
     }
 
     /// `rank` is the task's place among those of all feeds.
     fn read(&mut self, feed: &SourceFeed, number: usize, rank: usize) -> Result<(), RunError> {
         self.failure.check_for(rank)?;
-        let (Task { origin, work }, store) = (&feed.tasks[number], self.store);
-        let mut intake = Intake { driver: self, feed, origin: *origin, rank };
-        let Err(error) = feed.read(work, store, &mut intake) else {
-            intake.send(Parcel { ends_origin: true, origin: *origin, ..Parcel::default() });
+        let (Task { origin, work }, data) = (&feed.tasks[number], self.data);
+        let mut receiver = TaskReceiver { driver: self, feed, origin: *origin, rank };
+        let Err(error) = feed.read(work, data, &mut receiver) else {
+            receiver.send(Parcel { ends_origin: true, origin: *origin, ..Parcel::default() });
             return Ok(());
         };
         let error =
@@ -233,14 +238,14 @@ impl Driver<'_> {
 }
 
 /// Takes the rows of one task into the dataflow.
-struct Intake<'a, 'b> {
+struct TaskReceiver<'a, 'b> {
     driver: &'a mut Driver<'b>,
     feed: &'a SourceFeed,
     origin: Origin,
     rank: usize,
 }
 
-impl Intake<'_, '_> {
+impl TaskReceiver<'_, '_> {
     fn send(&mut self, parcel: Parcel) {
         let inputs = Vec::from_iter(self.driver.graph.inputs_of(self.feed));
         let parcels = std::iter::repeat_n(parcel, inputs.len());
@@ -248,18 +253,13 @@ impl Intake<'_, '_> {
     }
 }
 
-impl Receiver for Intake<'_, '_> {
+impl Receiver for TaskReceiver<'_, '_> {
     fn rows(&mut self, batch: Batch) -> Result<(), RunError> {
         self.feed.count_rows(batch.len());
         self.send(Parcel { origin: self.origin, ..batch.into() });
-        // Stepping after each batch keeps what is in flight small.
-        let Driver { worker, failure, .. } = self.driver;
-        worker.step();
-        while self.feed.writers.iter().any(|writer| writer.is_too_far_ahead(self.origin.place)) {
-            failure.check()?;
-            worker.step_or_park(Some(Duration::from_millis(1)));
-        }
-        failure.check_for(self.rank)
+        self.driver
+            .digest(|| self.feed.writers.iter().any(|writer| writer.is_too_far_ahead(self.origin.place)))?;
+        self.driver.failure.check_for(self.rank)
     }
 
     fn warn(&mut self, fault: Fault) {

@@ -103,7 +103,8 @@ fn skip_unread(roots: Vec<Node>) -> Vec<Node> {
     for (node, primitive) in nodes.iter().zip(primitives.into_iter().rev()) {
         let inputs: Vec<_> =
             node.inputs_within_barriers().iter().map(|it| rebuilt[&it.fingerprint()].clone()).collect();
-        let new = if inputs.is_empty() { node.clone() } else { Node::new(primitive, inputs) };
+        let new =
+            if inputs.is_empty() { node.clone() } else { Node::new(primitive, inputs).in_place_of(node) };
         rebuilt.insert(node.fingerprint(), new);
     }
     roots.iter().map(|root| rebuilt[&root.fingerprint()].clone()).collect()

@@ -42,7 +42,7 @@ pub(super) fn aggregate_without_bags(map: &Node) -> Option<Node> {
         .collect();
     let is_read =
         |column: usize| steps.iter().flat_map(Step::exprs).any(|expr| !expr.reads_only(|it| it != column));
-    let grouping = lifting.into_node(is_read);
+    let grouping = lifting.into_node(is_read).in_place_of(grouping);
     let input = sides
         .into_iter()
         .rev()

@@ -113,7 +113,7 @@ fn narrow(node: &Node, wanted: &Paths, input: &mut dyn FnMut(&Node, &Paths) -> N
             });
             node.with_inputs(sides.collect())
         }
-        Primitive::Reduce(reduce) => narrow_reduce(reduce, inputs, wanted, input),
+        Primitive::Reduce(reduce) => narrow_reduce(reduce, inputs, wanted, input).in_place_of(node),
         Primitive::Map(steps) => {
             let widths = steps.iter().scan(inputs[0].width(), |width, step| {
                 Some(std::mem::replace(width, step.width_after(*width)))

@@ -11,7 +11,6 @@ pub mod command;
 pub mod display;
 pub mod features;
 pub mod fields;
-pub mod footprint;
 pub mod format;
 pub mod formulas;
 mod host;
@@ -37,8 +36,8 @@ pub use column_path::ColumnPath;
 pub use expr::{ArrayOp, Expr, Lambda, Local, Member};
 pub use freshet_data::{
     BATCH_ROWS, Batch, BatchBuilder, Column, Fault, Faults, Fingerprint, Key, Outcome, Raised, Row, RunError,
-    Script, ScriptFault, Span, Spelled, Summary, Tally, Text, Value, bits, counted, json, limits, lock,
-    nearest, pig_text, private, row, sum, value, without_passwords,
+    Script, ScriptFault, Span, Spelled, Summary, Tally, Text, Value, bits, counted, footprint, json, limits,
+    lock, nearest, pig_text, private, row, sum, value, without_passwords,
 };
 use freshet_data::{batch, diagnostic, fault, fingerprint};
 pub use function::{Body, Clashes, Cost, Equality, Function, RewriteRule};

@@ -146,6 +146,14 @@ pub struct Run {
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=256))]
     pub workers: Option<u16>,
 
+    /// The memory that the job may use on each machine, such as 4GiB; the rest goes to disk [default: 3/4 of what there is]
+    #[arg(long, value_name = "SIZE", value_parser = memory)]
+    pub memory: Option<usize>,
+
+    /// Where the rest goes [default: the temporary folder]
+    #[arg(long, value_name = "DIR")]
+    pub temp: Option<PathBuf>,
+
     /// Run the workers in this many processes on this machine
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=64))]
     pub processes: Option<u16>,
@@ -246,19 +254,31 @@ pub struct Scripts {
     pub no_optimize: bool,
 }
 
-fn size(text: &str) -> Result<usize, String> {
-    let (digits, unit) = text.split_at(text.find(|it: char| !it.is_ascii_digit()).unwrap_or(text.len()));
+/// The bytes of a whole or decimal number with a unit, if they are more than none.
+fn bytes(text: &str) -> Option<usize> {
+    let (number, unit) =
+        text.split_at(text.find(|it: char| !it.is_ascii_digit() && it != '.').unwrap_or(text.len()));
     let shift = match unit.trim().to_ascii_lowercase().as_str() {
-        "" | "b" => Some(0),
-        "k" | "kb" | "kib" => Some(10),
-        "m" | "mb" | "mib" => Some(20),
-        "g" | "gb" | "gib" => Some(30),
-        _ => None,
+        "" | "b" => 0,
+        "k" | "kb" | "kib" => 10,
+        "m" | "mb" | "mib" => 20,
+        "g" | "gb" | "gib" => 30,
+        "t" | "tb" | "tib" => 40,
+        _ => return None,
     };
-    let bytes = shift.and_then(|shift| digits.parse::<usize>().ok()?.checked_mul(1 << shift));
-    bytes
-        .filter(|bytes| (1..=1 << 30).contains(bytes))
+    Some((number.parse::<f64>().ok()? * 2_f64.powi(shift)) as usize).filter(|bytes| *bytes > 0)
+}
+
+fn size(text: &str) -> Result<usize, String> {
+    bytes(text)
+        .filter(|bytes| *bytes <= 1 << 30)
         .ok_or_else(|| "write it as 4096, 64KiB or 256MiB, up to 1GiB".to_owned())
+}
+
+/// A small number without a unit is surely not meant as bytes.
+fn memory(text: &str) -> Result<usize, String> {
+    let is_clear = |bytes: &usize| *bytes >= 1 << 20 || text.ends_with(char::is_alphabetic);
+    bytes(text).filter(is_clear).ok_or_else(|| "write it with a unit, as 512MiB or 4GiB".to_owned())
 }
 
 fn rate(text: &str) -> Result<f64, String> {

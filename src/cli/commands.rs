@@ -97,6 +97,12 @@ fn run(engine: &Engine, run: &Run) -> Result<(), Failure> {
     if let Some(count) = run.workers {
         job.workers(count.into());
     }
+    if let Some(bytes) = run.memory {
+        job.memory(bytes);
+    }
+    if let Some(folder) = &run.temp {
+        job.temp(folder);
+    }
     if let Some(count) = run.processes {
         job.processes(count.into());
     }

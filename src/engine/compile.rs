@@ -57,6 +57,7 @@ fn warn(job: &Job, message: String) -> Result<(), Error> {
 /// `incremental` says whether the plan will be fed changes.
 pub fn compile(job: &Job, host: &LocalHost, incremental: bool) -> Result<Plan, Error> {
     let (settings, mut plan) = (&job.settings, written_plan(job, host)?);
+    plan.variables.iter().for_each(|variable| variable.node.attribute_to(&variable.span));
     for outputs in plan.earlier_stages.iter_mut().map(|stage| &mut stage.outputs).chain([&mut plan.outputs]) {
         refuse_clashing_outputs(outputs)?;
         fields::tell_sources(outputs, &plan.field_reads);

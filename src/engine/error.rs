@@ -2,8 +2,9 @@
 
 use std::fmt;
 
-use freshet_lowering::{deep_thread, guarded};
+use freshet_lowering::deep_thread;
 use freshet_plan::{RunError, ScriptFault, without_passwords};
+use freshet_storage::guarded;
 
 /// Why something did not succeed. Its text names the file, the line and the cause.
 #[derive(Clone)]
@@ -68,7 +69,7 @@ impl std::error::Error for Error {}
 
 /// Does the work on a stack that is deep enough for any script, and turns its panics into errors.
 pub(super) fn sheltered<T: Send>(work: impl FnOnce() -> Result<T, Error> + Send) -> Result<T, Error> {
-    std::thread::scope(|scope| match deep_thread().spawn_scoped(scope, || guarded(|| Ok(work()))) {
+    std::thread::scope(|scope| match deep_thread(1).spawn_scoped(scope, || guarded(|| Ok(work()))) {
         Ok(thread) => thread.join().expect("panics are caught")?,
         Err(error) => Err(Error::run(format!("cannot start a thread: {error}"))),
     })

@@ -8,7 +8,6 @@ use std::sync::Arc;
 use std::time::SystemTime;
 
 use freshet_connectors::Sources;
-use freshet_lowering::Folder;
 use freshet_ops_stream::StandardInput;
 use freshet_plan::display::Display;
 use freshet_plan::footprint::{Findings, Footprint};
@@ -18,6 +17,7 @@ use freshet_plan::source::Source;
 use freshet_plan::stream::Pace;
 use freshet_plan::user_code::{Code, Program, UserFunction};
 use freshet_plan::{Fingerprint, Function, Host, ScriptFault, Span, Variable};
+use freshet_storage::state::Folder;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 

@@ -7,6 +7,7 @@ use std::time::{Duration, SystemTime};
 
 use freshet_lowering::cluster::Members;
 use freshet_plan::limits;
+use freshet_storage::Budget;
 use serde::{Deserialize, Serialize};
 
 use super::event::Listener;
@@ -22,6 +23,8 @@ pub struct Job {
     pub(super) settings: Settings,
     pub(super) now: Option<SystemTime>,
     pub(super) workers: Option<usize>,
+    pub(super) memory: Option<usize>,
+    pub(super) temp: Option<PathBuf>,
     pub(super) members: Option<Members>,
     pub(super) timeout: Duration,
     pub(super) state: Option<PathBuf>,
@@ -81,6 +84,8 @@ impl Job {
             settings,
             now: None,
             workers: None,
+            memory: None,
+            temp: None,
             members: None,
             timeout: Duration::from_secs(10),
             state: None,
@@ -91,6 +96,11 @@ impl Job {
             viewer: None,
             collector: Collector::Records(Arc::default()),
         }
+    }
+
+    /// A new budget, for work that this process does alone.
+    pub(super) fn budget(&self) -> Arc<Budget> {
+        Budget::new(self.memory, self.temp.clone())
     }
 
     /// Adds a script. What the scripts of a job have in common is computed once.
@@ -169,6 +179,19 @@ impl Job {
     /// The worker threads in each process, from 1 to 256. By default, enough for all cores.
     pub fn workers(&mut self, count: usize) -> &mut Self {
         self.workers = Some(count.clamp(1, 256));
+        self
+    }
+
+    /// The bytes of memory that the job may use on each machine. What does not fit goes to disk. By default, three quarters
+    /// of what the machine and its cgroup allow.
+    pub fn memory(&mut self, bytes: usize) -> &mut Self {
+        self.memory = Some(bytes);
+        self
+    }
+
+    /// The folder for what does not fit in memory. By default, the system's temporary folder.
+    pub fn temp(&mut self, folder: impl Into<PathBuf>) -> &mut Self {
+        self.temp = Some(folder.into());
         self
     }
 

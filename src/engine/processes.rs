@@ -3,9 +3,10 @@
 use std::net::{IpAddr, TcpListener};
 use std::sync::Arc;
 
-use freshet_lowering::Placement;
-use freshet_lowering::cluster::{self, Cluster, MEMBER_COMMAND, Secret};
+use freshet_lowering::cluster::{self, Allowance, Cluster, MEMBER_COMMAND, Members, Secret};
+use freshet_lowering::{Placement, live};
 use freshet_plan::RunError;
+use freshet_storage::{Budget, machine};
 
 use super::compile::compile;
 use super::error::sheltered;
@@ -24,7 +25,21 @@ pub fn placement(job: &Job, host: &LocalHost, incremental: bool, stage: usize) -
     let progress = move |freshet_lowering::Progress { bytes, all_bytes, rows, time, is_over }| {
         listener.tell(Event::Progress(Progress { bytes, all_bytes, rows, time, is_over }));
     };
-    Placement { workers: job.workers, cluster, progress: Arc::new(progress), is_strict: job.is_strict }
+    // The processes on this machine share the budget. A host has it to itself.
+    let memory = match job.members {
+        Some(Members::Local(count)) => Some(job.memory.unwrap_or_else(machine::default_budget) / (count + 1)),
+        _ => job.memory,
+    };
+    let (budget, allowance) =
+        (Budget::new(memory, job.temp.clone()), Allowance { memory, temp: job.temp.clone() });
+    Placement {
+        workers: job.workers,
+        cluster,
+        budget,
+        allowance,
+        progress: Arc::new(progress),
+        is_strict: job.is_strict,
+    }
 }
 
 impl Job {
@@ -64,7 +79,7 @@ impl Engine {
             let job = Job { settings, ..self.job() };
             let plan = compile(&job, &LocalHost::repeating(&job, answers), incremental)
                 .map_err(|error| RunError::new(error.to_string()))?;
-            Ok(plan.stages().nth(stage).map(|(outputs, _)| outputs.to_vec()).unwrap_or_default())
+            Ok(plan.stages().nth(stage).map(|(outputs, _)| live::dataflows(outputs)).unwrap_or_default())
         })?)
     }
 

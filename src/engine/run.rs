@@ -3,13 +3,15 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
-use freshet_lowering::{Folder, SavedJob};
+use freshet_lowering::Job as SavedJob;
 use freshet_plan::{Output, Plan, RunError, ScriptFault};
+use freshet_storage::state::Folder;
 
 use super::changes::ChangeList;
 use super::compile::{overlap, plan_of};
 use super::host::LocalHost;
 use super::rejects::RejectList;
+use super::state_folder::scratch_folder;
 use super::{Error, Job, Stop, processes, stages, streams, watch};
 
 /// With `watch`, it goes on until that is requested.
@@ -29,6 +31,7 @@ pub fn run(job: &Job, watch: Option<&Stop>) -> Result<(), Error> {
         refuse_clashes(job, &plan, &host).map(|()| plan)
     };
     let plan = plan_of_run()?;
+    job.temp.as_deref().map(refuse_unusable).transpose()?;
     // Mere definitions must not push the results of other cells out of the state.
     if job.settings.is_cell && watch.is_none() && plan.outputs.is_empty() && plan.earlier_stages.is_empty() {
         return Ok(());
@@ -47,17 +50,14 @@ pub fn run(job: &Job, watch: Option<&Stop>) -> Result<(), Error> {
             name
         };
         let name = if stage == 0 { name } else { format!("{name}, stage {}", stage + 1) };
-        let folder =
-            if job.state.is_some() { Folder::open_or_create(folder) } else { Folder::temporary(folder) }?;
+        let (placement, open) =
+            (placement(stage), if job.state.is_some() { Folder::open_or_create } else { Folder::temporary });
+        let folder = open(folder, &placement.budget)?;
         folder.save_choices(&host.answers.borrow().choices)?;
-        Ok(SavedJob::new(folder, name, outputs.to_vec(), placement(stage)))
+        Ok(SavedJob::saved(folder, name, outputs.to_vec(), placement))
     };
     if let Some(stop) = watch {
-        let temporary =
-            job.state.is_none().then(|| freshet_plan::private::temporary_folder("freshet-watch-"));
-        let temporary = temporary
-            .transpose()
-            .map_err(|error| RunError::new(format!("cannot make a temporary folder: {error}")))?;
+        let temporary = job.state.is_none().then(|| scratch_folder(job.budget().temp())).transpose()?;
         let folder =
             job.state.as_deref().or(temporary.as_ref().map(|it| it.path())).expect("one of them is there");
         let compile = || plan_of_run().map(|plan| (plan, placement(0)));
@@ -75,13 +75,21 @@ pub fn run(job: &Job, watch: Option<&Stop>) -> Result<(), Error> {
     let outcome = stages::run(&plan, &job.listener, changes, |stage, outputs, changes| {
         let mut report = match &job.state {
             _ if streams::is_live(job, outputs) => streams::run(job, outputs, &placement(stage), &rejects),
-            None => freshet_lowering::run(outputs, &placement(stage), changes.start()?),
+            None => {
+                freshet_lowering::Job::new(outputs.to_vec(), placement(stage)).update(&|| changes.start())
+            }
             Some(folder) => saved_job(folder, stage, outputs)?.update(&|| changes.start()),
         }?;
         rejected.append(&mut report.rejects);
         rejects.write(&rejected).map(|()| report)
     });
     Ok(outcome.and(rejects.close())?)
+}
+
+/// A folder for temporary files that takes none must not show that only hours into a run.
+fn refuse_unusable(temp: &Path) -> Result<(), Error> {
+    let refusal = |error| Error::usage(format!("--temp {} takes no files: {error}", temp.display()));
+    freshet_plan::private::nameless_file(temp).map(drop).map_err(refusal)
 }
 
 /// The paths that the flags write to must be free of what the scripts read and write.

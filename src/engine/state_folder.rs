@@ -3,8 +3,9 @@
 use std::fmt::Write;
 use std::path::Path;
 
-use freshet_lowering::Folder;
-use freshet_plan::counted;
+use freshet_plan::{RunError, counted, private};
+use freshet_storage::state::Folder;
+use tempfile::TempDir;
 
 use super::Error;
 use super::event::size;
@@ -46,4 +47,10 @@ impl StateFolder {
         }
         Ok(text)
     }
+}
+
+/// A private folder for state that is to last only as long as the result is held.
+pub(super) fn scratch_folder(temp: &Path) -> Result<TempDir, RunError> {
+    let folder = private::temporary_folder_in(temp, "freshet-");
+    folder.map_err(|error| RunError::new(format!("cannot make a temporary folder: {error}")))
 }

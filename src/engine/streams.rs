@@ -50,10 +50,6 @@ pub fn run(
     placement: &Placement,
     rejects: &RejectList,
 ) -> Result<Report, RunError> {
-    if job.members.is_some() {
-        job.listener
-            .tell(Event::Note("note: a script that reads sockets runs in this process alone".to_owned()));
-    }
     let begin = || first_socket(outputs).iter().for_each(|_| job.listener.tell(Event::Streaming));
     let (tell, list) = (|report| job.listener.report(report), |rows: &[Reject]| rejects.append(rows));
     // The list of an earlier run must not pass for this one's while the stream goes on.

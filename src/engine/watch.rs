@@ -9,7 +9,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::{Duration, Instant, SystemTime};
 
-use freshet_lowering::{Placement, SavedJob};
+use freshet_lowering::{Job as SavedJob, Placement};
 use freshet_plan::source::Source;
 use freshet_plan::{Fingerprint, Plan};
 

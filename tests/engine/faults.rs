@@ -2,14 +2,14 @@
 
 use std::collections::BTreeSet;
 
-use freshet_lowering::{Folder, Placement, Report, SavedJob};
+use freshet_lowering::Report;
 use freshet_plan::primitive::explain;
 use freshet_plan::{Output, RunError};
 
 use super::memory::{Page, Table};
 use super::random::Random;
-use super::reruns::edit;
-use super::{expected, prepared, reference, seeds};
+use super::reruns::{edit, start};
+use super::{expected, placement, prepared, reference, seeds};
 
 /// The rows and the rejected records of a run, unless it fails.
 type Verdict = Option<(String, BTreeSet<String>)>;
@@ -55,7 +55,7 @@ fn random_plans_fail_and_reject_as_in_the_plain_evaluator() {
         rejecting += u64::from(want.as_ref().is_some_and(|(_, rejects)| !rejects.is_empty()));
         for (optimize, workers) in [(false, 2), (true, 1), (true, 3)] {
             let outputs = prepared(&output, optimize, false);
-            let got = verdict(freshet_lowering::run(&outputs, &Placement::threads(workers), None), &page);
+            let got = verdict(freshet_lowering::run(&outputs, &placement(workers, workers == 2)), &page);
             assert_eq!(got, want, "seed {seed}:\n{}\nran as\n{}", explain(&[output]), explain(&outputs));
         }
     }
@@ -75,10 +75,8 @@ fn reruns_fail_and_reject_as_fresh_runs_do() {
             (random_output(&mut random, seed, &tables, &page), tempfile::tempdir().unwrap());
         for round in 0..4 {
             let (outputs, placement) =
-                (prepared(&output, true, true), Placement::threads(1 + random.below(3)));
-            let state = Folder::open_or_create(folder.path()).unwrap();
-            let outcome =
-                SavedJob::new(state, "job".to_owned(), outputs.into(), placement).update(&|| Ok(None));
+                (prepared(&output, true, true), placement(1 + random.below(3), round == 2));
+            let outcome = start(folder.path(), "job", &outputs, placement).update(&|| Ok(None));
             let plan = explain(std::slice::from_ref(&output));
             assert_eq!(
                 verdict(outcome, &page),

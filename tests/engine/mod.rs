@@ -10,6 +10,7 @@ use freshet_lowering::Placement;
 use freshet_optimizer::Preparation;
 use freshet_plan::primitive::explain;
 use freshet_plan::{ArrayOp, Expr, Grouped, Node, Output, RunError, SortKey, Span, Summary, Value};
+use freshet_storage::Budget;
 use memory::{Page, Table};
 use random::{Random, call};
 
@@ -17,6 +18,11 @@ fn prepared(output: &Output, optimize: bool, incremental: bool) -> [Output; 1] {
     let mut outputs = [output.clone()];
     freshet_optimizer::prepare(&mut outputs, Preparation { optimize, incremental });
     outputs
+}
+
+/// Under a budget of nothing, every buffer spills at every step.
+fn placement(workers: usize, spills: bool) -> Placement {
+    Placement { budget: Budget::new(spills.then_some(0), None), ..Placement::threads(workers) }
 }
 
 fn expected(output: &Output) -> String {
@@ -30,7 +36,7 @@ fn seeds(by_default: u64) -> std::ops::Range<u64> {
 
 #[test]
 fn random_plans_give_what_the_plain_evaluator_gives() {
-    let mut with_rows = 0;
+    let (mut with_rows, mut spilled) = (0, 0);
     for seed in seeds(300) {
         let mut random = Random::new(seed);
         let sources = ["left", "right"].map(|name| Table::new(name, random.files()).node());
@@ -39,17 +45,25 @@ fn random_plans_give_what_the_plain_evaluator_gives() {
         let output = page.output(root.clone(), random.order(root.width()));
         let want = expected(&output);
         with_rows += u64::from(!want.is_empty());
-        for (optimize, workers) in [(false, 1), (false, 3), (true, 1), (true, 3)] {
-            let outputs = prepared(&output, optimize, false);
-            let outcome = freshet_lowering::run(&outputs, &Placement::threads(workers), None)
+        for (optimize, workers, spills) in [
+            (false, 1, false),
+            (false, 3, false),
+            (true, 1, false),
+            (true, 3, false),
+            (seed % 2 == 0, 2, true),
+        ] {
+            let (outputs, placement) = (prepared(&output, optimize, false), placement(workers, spills));
+            let outcome = freshet_lowering::run(&outputs, &placement)
                 .map(|_| page.text())
                 .map_err(|error| error.message);
             let plans =
                 || format!("{}\nran as\n{}", explain(std::slice::from_ref(&output)), explain(&outputs));
             assert_eq!(outcome.as_ref(), Ok(&want), "seed {seed}, {workers} workers:\n{}", plans());
+            spilled += u64::from(placement.budget.spilled_bytes() > 0);
         }
     }
     assert!(with_rows * 2 > seeds(300).end, "most plans should give rows");
+    assert!(spilled * 2 > seeds(300).end, "most plans should spill");
 }
 
 fn numbers(count: i64) -> Node {
@@ -65,8 +79,14 @@ fn int(name: &str, argument: Expr, body: fn(i64) -> i64) -> Expr {
 
 fn run(node: Node, order: Vec<SortKey>) -> Result<String, RunError> {
     let page = Page::default();
-    freshet_lowering::run(&prepared(&page.output(node, order), true, false), &Placement::threads(3), None)
-        .map(|_| page.text())
+    let outputs = prepared(&page.output(node, order), true, false);
+    let run = |bytes| {
+        let placement = Placement { budget: Budget::new(bytes, None), ..Placement::threads(3) };
+        freshet_lowering::run(&outputs, &placement).map(|_| page.text())
+    };
+    let text = run(None)?;
+    assert!(run(Some(2 << 20))? == text, "a small budget gives other rows");
+    Ok(text)
 }
 
 fn lines(rows: impl Iterator<Item = Vec<i64>>) -> String {

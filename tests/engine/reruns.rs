@@ -5,22 +5,19 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 
-use freshet_lowering::{Folder, Placement, Report, SavedJob};
+use freshet_lowering::{Job, Placement, Report};
 use freshet_optimizer::Preparation;
 use freshet_plan::primitive::explain;
 use freshet_plan::{Expr, Function, Node, Output, Span, Value};
+use freshet_storage::state::Folder;
 
 use super::memory::{Page, Table};
 use super::random::{Random, call};
-use super::{expected, prepared, seeds};
+use super::{expected, placement, prepared, seeds};
 
-fn start(folder: &Path, name: &str, outputs: &[Output], workers: usize) -> SavedJob {
-    SavedJob::new(
-        Folder::open_or_create(folder).unwrap(),
-        name.to_owned(),
-        outputs.to_vec(),
-        Placement::threads(workers),
-    )
+pub fn start(folder: &Path, name: &str, outputs: &[Output], placement: Placement) -> Job {
+    let folder = Folder::open_or_create(folder, &placement.budget).unwrap();
+    Job::saved(folder, name.to_owned(), outputs.to_vec(), placement)
 }
 
 fn warnings(report: Report) -> Vec<(String, i64)> {
@@ -84,7 +81,7 @@ fn every_step_of_a_random_history_equals_a_fresh_run() {
                     folder.path(),
                     ["one", "another"][random.below(4) / 3],
                     &running,
-                    1 + random.below(3),
+                    placement(1 + random.below(3), (seed + step) % 3 == 0),
                 ));
             }
             for _ in 0..random.below(3) {
@@ -103,7 +100,7 @@ fn every_step_of_a_random_history_equals_a_fresh_run() {
             }
             updates += 1;
             resumed += report.reuse.iter().filter(|it| it.steps_resumed > 2).count();
-            let fresh = freshet_lowering::run(&running, &Placement::threads(1), None).unwrap();
+            let fresh = freshet_lowering::run(&running, &Placement::threads(1)).unwrap();
             assert_eq!(warnings(report), warnings(fresh), "{context}");
         }
     }
@@ -148,7 +145,7 @@ impl Fixture {
         let at_least =
             call(">=", vec![Expr::Column(0), Expr::constant(least)], |it| Ok((it[0] >= it[1]).into()));
         let outputs = prepared(&page.output(rows.filter(at_least), vec![]), true, true);
-        start(self.folder.path(), script, &outputs, 2).update(&|| Ok(None)).unwrap();
+        start(self.folder.path(), script, &outputs, placement(2, false)).update(&|| Ok(None)).unwrap();
         let taken = |counter: &AtomicUsize| counter.swap(0, Ordering::Relaxed);
         [page.text().lines().count(), taken(&self.table.rows_parsed), taken(&self.calls)]
     }
@@ -198,7 +195,7 @@ fn state_stays_small_under_endless_change() {
         it.folder.path(),
         "a",
         &prepared(&page.output(it.table.node().distinct(), vec![]), true, true),
-        2,
+        placement(2, false),
     );
     let mut sizes = Vec::new();
     for round in 0..600 {

@@ -22,7 +22,8 @@ const CASES: [(&str, usize); 8] = [
 #[test]
 fn the_cases_give_the_same_over_sockets() {
     let load = Regex::new(r"LOAD '([\w.]+)'").unwrap();
-    for (name, column) in CASES {
+    let placements = [&[][..], &["--processes", "2"]];
+    for ((name, column), flags) in CASES.into_iter().flat_map(|case| placements.map(|flags| (case, flags))) {
         let sandbox =
             Sandbox::copy_of(&Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/cases/piglet").join(name));
         let socket = |found: &Captures| {
@@ -40,7 +41,7 @@ fn the_cases_give_the_same_over_sockets() {
         };
         let script = load.replace_all(&sandbox.read("script.pig"), socket).into_owned();
         assert!(script.contains("SOCKET_READ"));
-        sandbox.succeed(&["run", "-e", &script]);
+        sandbox.succeed(&[&["run", "-e", &script], flags].concat());
         for expected in sandbox.files().iter().filter(|path| path.starts_with("expected/")) {
             let (got, want) =
                 (sandbox.read(&expected["expected/".len()..expected.len() - 4]), sandbox.read(expected));
@@ -88,9 +89,9 @@ fn every_operator_works_per_window() {
     let text = |rows: &[(i64, &str, i64)]| {
         String::from_iter(rows.iter().map(|(ts, who, v)| format!("{ts}\t{who}\t{v}\n")))
     };
-    let run = |rows: &str, script: String| {
+    let run = |rows: &str, script: String, flags: &[&str]| {
         let sandbox = Sandbox::with(&[("in", rows), ("f", "anna\tattic\nbert\tattic\ndora\tbarn\n")]);
-        sandbox.succeed(&["run", "--workers", "3", "-e", &script]);
+        sandbox.succeed(&[&["run", "--workers", "3", "-e", &script], flags].concat());
         Vec::from_iter((0..OPERATORS.len()).map(|number| sandbox.read(&format!("out{number}"))))
     };
     let mut sequence = rows.clone();
@@ -109,17 +110,20 @@ fn every_operator_works_per_window() {
             "WITHIN 1 DAY ON ts",
         );
         let each = Vec::from_iter(
-            windows.iter().filter(|rows| !rows.is_empty()).map(|rows| run(&text(rows), whole.clone())),
+            windows.iter().filter(|rows| !rows.is_empty()).map(|rows| run(&text(rows), whole.clone(), &[])),
         );
-        for source in ["LOAD 'in'".to_owned(), format!("SOCKET_READ '{}'", serving(&text(&rows)))] {
+        let socket = || format!("SOCKET_READ '{}'", serving(&text(&rows)));
+        let elsewhere = ["--processes", "2", "--memory", "1KiB"];
+        for (source, flags) in [("LOAD 'in'".to_owned(), &[][..]), (socket(), &[]), (socket(), &elsewhere)] {
             let got = run(
                 &text(&rows),
                 script(&format!("a = {source} {SCHEMA}; w = WINDOW a {extent} ON ts;"), ""),
+                flags,
             );
             for (number, operator) in OPERATORS.iter().enumerate() {
                 let want = String::from_iter(each.iter().map(|outputs| outputs[number].as_str()));
                 assert!(!want.is_empty(), "{operator}");
-                assert_eq!(got[number], want, "{operator} on {extent} from {source}");
+                assert_eq!(got[number], want, "{operator} on {extent} from {source} with {flags:?}");
             }
         }
     }

@@ -1,4 +1,4 @@
-//! The submitter's side: gives the members their orders, and gathers what they hand in.
+//! The submitter gives the members their orders, and gathers what they hand in.
 
 use std::collections::BTreeMap;
 use std::net::SocketAddr;
@@ -9,20 +9,24 @@ use std::time::Duration;
 use freshet_plan::{Fingerprint, RunError, Span};
 
 use super::link::Receiver;
-use super::protocol::{FeedOrder, FileFacts, Order, Reply, WorkOrder, plan_fingerprint, take_rows};
+use super::protocol::{FeedOrder, FileFacts, Order, Reply, WorkOrder, plan_fingerprint};
 use super::secret::new_job_key;
 use super::summon::Member;
-use super::{Cluster, Members, heartbeat, silence};
-use crate::feed::{Progress, SourceFeed, Work};
+use super::{Allowance, Cluster, Members, heartbeat, silence};
+use crate::feed::{Harvest, Progress, SourceFeed, Work};
 use crate::graph::Blueprint;
-use crate::index::{Layer, LayerBuilder, Update};
+use crate::operators::backlog;
 use crate::parallel;
-use crate::state::{Diary, Resumption};
-use crate::store::Generations;
-use crate::workers::Yield;
+use crate::parcel::Parcel;
+use crate::resume::Resumption;
+use freshet_storage::state::{Base, Name};
+use freshet_storage::{Budget, LayerBuilder, Updates};
 
 /// When one member is lost, the others soon say so. This is how long the submitter waits to learn it at first hand.
 const GRACE: Duration = Duration::from_millis(300);
+
+/// Members wait once so many of their replies have not been taken.
+const WAITING_REPLIES: usize = 32;
 
 /// Dropping this ends the members.
 pub struct Crew {
@@ -33,17 +37,19 @@ pub struct Crew {
     is_dismissed: Arc<AtomicBool>,
     outputs: usize,
     state: Option<Arc<Resumption>>,
+    budget: Arc<Budget>,
 }
 
 impl Crew {
     pub fn start(
         cluster: &Arc<Cluster>,
         workers: Option<usize>,
+        allowance: &Allowance,
         blueprint: Blueprint,
     ) -> Result<Crew, RunError> {
         let (members, receivers): (Vec<_>, Vec<_>) =
             summon(cluster).map_err(|error| cluster.lose(error.message))?.into_iter().unzip();
-        let (forward, replies) = mpsc::channel();
+        let (forward, replies) = mpsc::sync_channel(WAITING_REPLIES);
         let (outputs, state) = (blueprint.outputs.len(), blueprint.state);
         let crew = Crew {
             cluster: Arc::clone(cluster),
@@ -52,6 +58,7 @@ impl Crew {
             is_dismissed: Arc::default(),
             outputs,
             state,
+            budget: blueprint.budget,
         };
         receivers
             .into_iter()
@@ -64,6 +71,8 @@ impl Crew {
         let join = Order::Join {
             folder: folder.into(),
             recipe: cluster.recipe.clone(),
+            plan: plan_fingerprint(&blueprint.outputs),
+            allowance: allowance.clone(),
             timeout: cluster.timeout,
             is_remote,
         };
@@ -73,8 +82,8 @@ impl Crew {
             crew.members.iter().map(|member| SocketAddr::new(member.address, 0)).collect();
         let mut fewest_cores = usize::MAX;
         crew.hear_from_all(|member, reply, _| {
-            let Reply::Joined { plan, port, cores } = reply else { return Ok(false) };
-            if plan != plan_fingerprint(&blueprint.outputs) {
+            let Reply::Joined { has_plan, port, cores } = reply else { return Ok(false) };
+            if !has_plan {
                 let name = &crew.members[member].name;
                 return Err(RunError::new(format!(
                     "{name} gets another plan from the script: a file that it names differs there"
@@ -88,7 +97,7 @@ impl Crew {
         let workers =
             workers.unwrap_or(if is_remote { fewest_cores } else { (fewest_cores / addresses.len()).max(1) });
         for index in 0..addresses.len() {
-            let state = crew.state.as_ref().map(|state| (state.store.folder().into(), state.adopted.clone()));
+            let state = crew.state.as_ref().map(|state| (state.data.folder().into(), state.adopted.clone()));
             let (addresses, lookups) = (addresses.clone(), Box::new(blueprint.lookups.for_member()));
             crew.order(index, &Order::Connect { index, addresses, workers, state, lookups }, &[]);
         }
@@ -101,7 +110,7 @@ impl Crew {
         &self,
         number: usize,
         mut receiver: Receiver,
-        forward: mpsc::Sender<Option<(usize, Reply, Vec<u8>)>>,
+        forward: mpsc::SyncSender<Option<(usize, Reply, Vec<u8>)>>,
     ) {
         let names: Vec<_> = self.members.iter().map(|member| member.name.clone()).collect();
         let (cluster, is_dismissed) = (Arc::clone(&self.cluster), Arc::clone(&self.is_dismissed));
@@ -138,7 +147,7 @@ impl Crew {
             match self.replies.recv().ok().flatten() {
                 None => return Err(self.cluster.lose("a process of the job has gone away".to_owned())),
                 Some((member, Reply::Failed { message, span, is_about_member, damage }, _)) => {
-                    self.state.iter().zip(damage).for_each(|(state, damage)| state.store.note_damage(damage));
+                    self.state.iter().zip(damage).for_each(|(state, damage)| state.data.note_damage(damage));
                     let message = if is_about_member {
                         format!("{}: {message}", self.members[member].name)
                     } else {
@@ -152,12 +161,21 @@ impl Crew {
         Ok(())
     }
 
+    /// A member that has failed says so at the end of the epoch.
+    pub fn offer(&self, turn: usize, input: Fingerprint, parcel: &Parcel) -> Result<(), RunError> {
+        let (count, Parcel { batch, origin, ends_origin, .. }) = (self.members.len(), parcel);
+        let origin = (origin.place, origin.id.0);
+        let offer = Order::Offer { turn: turn / count, input: input.0, origin, ends_origin: *ends_origin };
+        self.order(turn % count, &offer, &backlog::packed(batch));
+        self.cluster.loss().map_or(Ok(()), Err)
+    }
+
     pub fn run_epoch(
         &self,
         feeds: &[SourceFeed],
-        memos: &BTreeMap<u128, Generations>,
+        memos: &BTreeMap<Name, Base>,
         progress: &dyn Fn(Progress),
-    ) -> Result<Vec<Yield>, RunError> {
+    ) -> Result<Harvest, RunError> {
         let count = self.members.len();
         for member in 0..count {
             let (mut packed, mut earlier_tasks) = (Vec::new(), 0);
@@ -166,7 +184,7 @@ impl Crew {
                 earlier_tasks += feed.tasks.len();
                 share_of(feed, first, count, &mut packed)
             });
-            let first_file = self.state.as_ref().map_or(0, |state| state.store.reserve_numbers());
+            let first_file = self.state.as_ref().map_or(0, |state| state.data.reserve_numbers());
             self.order(
                 member,
                 &Order::Prepare { feeds: shares.collect(), first_file, memos: memos.clone() },
@@ -176,9 +194,10 @@ impl Crew {
         self.hear_from_all(|_, reply, _| Ok(matches!(reply, Reply::Ready)))?;
         (0..count).for_each(|member| self.order(member, &Order::Run, &[]));
 
-        let (mut yields, mut read) = (BTreeMap::<_, Yield>::new(), vec![(0, 0); count]);
-        let no_rows = || Yield { gathered: vec![Layer::default(); self.outputs], ..Yield::default() };
-        let mut gathered = BTreeMap::<_, LayerBuilder>::new();
+        let mut harvest = Harvest { changes: vec![Vec::new(); self.outputs], ..Harvest::default() };
+        let mut read = vec![(0, 0); count];
+        // For each member, the layer that it is sending and those that it has just sent.
+        let mut arriving = Vec::from_iter((0..count).map(|_| (LayerBuilder::new(&self.budget), Vec::new())));
         self.hear_from_all(|member, reply, attachment| {
             let garbled =
                 || RunError::new(format!("{} sent a message that is cut short", self.members[member].name));
@@ -188,22 +207,28 @@ impl Crew {
                     let (bytes, rows) = read.iter().fold((0, 0), |sum, it| (sum.0 + it.0, sum.1 + it.1));
                     progress(Progress { bytes, rows, ..SourceFeed::progress(feeds) });
                 }
-                Reply::Rows { worker, output } => {
-                    let rows = gathered.entry(((member, worker), output)).or_default();
-                    take_rows(&attachment, |key, copies| rows.push(Update { key, value: &[], copies }))
-                        .ok_or_else(garbled)?;
+                Reply::Updates { ends_layer } => {
+                    let (builder, layers) = &mut arriving[member];
+                    Updates::from_bytes(attachment)
+                        .ok_or_else(garbled)?
+                        .iter()
+                        .for_each(|it| builder.push(it));
+                    if ends_layer {
+                        layers.extend(std::mem::replace(builder, LayerBuilder::new(&self.budget)).done());
+                    }
                 }
-                Reply::Diary(function) => {
-                    let diary = Diary::decode(&attachment).ok_or_else(garbled)?;
+                Reply::Output(output) => harvest.changes[output].append(&mut arriving[member].1),
+                Reply::Memo(function, experience) => {
                     if let Some(state) = &self.state {
-                        state.memos[&Fingerprint(function)].add_diary(diary);
+                        state.memos[&Fingerprint(function)]
+                            .add_news(experience, std::mem::take(&mut arriving[member].1));
                     }
                 }
                 Reply::Done { faults, runs, logged } => {
-                    let result = yields.entry((member, 0)).or_insert_with(no_rows);
-                    result.faults =
-                        faults.into_iter().map(|(node, tally)| (Fingerprint(node), tally.into())).collect();
-                    result.runs = runs.into_iter().map(|(index, run)| (Fingerprint(index), run)).collect();
+                    harvest
+                        .faults
+                        .extend(faults.into_iter().map(|(node, tally)| (Fingerprint(node), tally.into())));
+                    harvest.runs.extend(runs.into_iter().map(|(index, run)| (Fingerprint(index), run)));
                     let logbooks = feeds
                         .iter()
                         .filter(|feed| !feed.files.is_empty())
@@ -215,10 +240,7 @@ impl Crew {
             }
             Ok(false)
         })?;
-        for ((worker, output), rows) in gathered {
-            yields.entry(worker).or_insert_with(no_rows).gathered[output] = rows.done().unwrap_or_default();
-        }
-        Ok(yields.into_values().collect())
+        Ok(harvest)
     }
 }
 

@@ -5,17 +5,15 @@ use std::io::Cursor;
 use freshet_plan::{Span, Tally};
 
 use super::link::Receiver;
-use super::protocol::{Order, Reply, take_rows};
-use crate::index::Updates;
-use crate::state::Diary;
+use super::protocol::{Order, Reply};
+use crate::exchange::Packet;
 
 /// The first byte picks the decoder.
 pub fn decode(input: &[u8]) {
     match input {
         [b'l', bytes @ ..] => receive(bytes.to_vec()),
         [b'j', json @ ..] => receive([&(json.len() as u64).to_le_bytes(), &[0; 8], json].concat()),
-        [b'a', attachment @ ..] => _ = (take_rows(attachment, |_, _| ()), Diary::decode(attachment)),
-        [b'u', bytes @ ..] => Updates::decode_unsummed(bytes),
+        [b'a' | b'u', bytes @ ..] => Packet::decode_unsummed(bytes),
         _ => {}
     }
 }

@@ -1,4 +1,4 @@
-//! A member: runs its share of one dataflow's workers, on the orders of the submitter.
+//! A member runs its share of one dataflow's workers, on the orders of the submitter.
 
 use std::collections::HashMap;
 use std::io;
@@ -18,22 +18,25 @@ use super::protocol::{FeedOrder, FileFacts, Order, Reply, WorkOrder, plan_finger
 use super::secret::Secret;
 use super::summon::JOB_KEY_VARIABLE;
 use super::{heartbeat, silence};
-use crate::failure::guarded;
-use crate::feed::{FileChunk, Progress, SourceFeed, Task, Work};
+use crate::feed::{FileChunk, Harvest, Progress, SourceFeed, Task, Work};
 use crate::graph::Blueprint;
-use crate::index::Layer;
-use crate::parcel::Origin;
-use crate::state::{Logbook, Resumption};
-use crate::store::{Base, Store};
-use crate::workers::{Workers, Yield};
-use crate::{pool, varint};
+use crate::logbook::Logbook;
+use crate::operators::backlog;
+use crate::parallel;
+use crate::parcel::{Origin, Parcel};
+use crate::resume::Resumption;
+use crate::workers::Workers;
+use freshet_storage::{Budget, DataFolder, Layer, Merge, Updates, guarded};
+
+/// The submitter waits once so many of its orders have not been taken.
+const WAITING_ORDERS: usize = 32;
+
+/// Makes the outputs of each dataflow that a recipe may run.
+type Plans<'a> = &'a dyn Fn(&str) -> Result<Vec<Vec<Output>>, RunError>;
 
 /// Serves the control link on standard input, and ends the process when that ends. Other members connect at
-/// `address`. `plan` makes the outputs from the submitter's recipe, in the submitter's working directory.
-pub fn take_part(
-    address: IpAddr,
-    plan: &dyn Fn(&str) -> Result<Vec<Output>, RunError>,
-) -> Result<(), RunError> {
+/// `address`. `plans` is called with the submitter's recipe, in the submitter's working directory.
+pub fn take_part(address: IpAddr, plans: Plans) -> Result<(), RunError> {
     let not_summoned = |_| RunError::new("a member is started by `freshet run` or `freshet worker`");
     let key = std::env::var(JOB_KEY_VARIABLE).map_err(io::Error::other).map_err(not_summoned)?;
     let link = io::stdin().as_fd().try_clone_to_owned().map(UnixStream::from).map_err(not_summoned)?;
@@ -41,20 +44,20 @@ pub fn take_part(
         Sender::new(link.try_clone().map_err(not_summoned)?),
         Receiver::new(link.try_clone().map_err(not_summoned)?),
     );
-    let (forward, orders) = mpsc::channel();
+    let (forward, orders) = mpsc::sync_channel(WAITING_ORDERS);
     std::thread::spawn(move || {
         while receiver.receive().is_ok_and(|order| forward.send(order).is_ok()) {}
         // Nobody is left to take a result, whatever the workers are in the middle of.
         std::process::exit(0);
     });
 
-    let mut member = Member { link, orders, replies, state: None, is_at_work: false };
-    if let Err(error) = guarded(|| member.serve(address, Secret::of_job(key.as_bytes()), plan)) {
+    let mut member = Servant { link, orders, replies, state: None, is_at_work: false };
+    if let Err(error) = guarded(|| member.serve(address, Secret::of_job(key.as_bytes()), plans)) {
         member.reply(
             &Reply::failed(
                 &error,
                 !member.is_at_work,
-                member.state.as_ref().and_then(|state| state.store.damage()),
+                member.state.as_ref().and_then(|state| state.data.damage()),
             ),
             &[],
         );
@@ -64,7 +67,7 @@ pub fn take_part(
     Ok(())
 }
 
-struct Member {
+struct Servant {
     link: UnixStream,
     orders: mpsc::Receiver<(Order, Vec<u8>)>,
     replies: Sender,
@@ -77,19 +80,15 @@ fn out_of_turn() -> RunError {
     RunError::new("internal error: an order out of turn")
 }
 
-impl Member {
+impl Servant {
     /// If the link is broken, the process is ending anyway.
     fn reply(&self, reply: &Reply, attachment: &[u8]) {
         let _ = self.replies.send(reply, attachment);
     }
 
-    fn serve(
-        &mut self,
-        address: IpAddr,
-        key: Secret,
-        plan: &dyn Fn(&str) -> Result<Vec<Output>, RunError>,
-    ) -> Result<(), RunError> {
-        let Ok((Order::Join { folder, recipe, timeout, is_remote }, _)) = self.orders.recv() else {
+    fn serve(&mut self, address: IpAddr, key: Secret, plans: Plans) -> Result<(), RunError> {
+        let Ok((Order::Join { folder, recipe, plan, allowance, timeout, is_remote }, _)) = self.orders.recv()
+        else {
             return Err(out_of_turn());
         };
         self.replies.keep_alive(heartbeat(timeout));
@@ -98,13 +97,15 @@ impl Member {
         self.link.set_read_timeout(is_remote.then_some(timeout)).map_err(failed("set a time-out".into()))?;
         std::env::set_current_dir(&folder)
             .map_err(failed(format!("enter {}, which all hosts must share", folder.display())))?;
-        let outputs = plan(&recipe)?;
+        let outputs = plans(&recipe)?.into_iter().find(|outputs| plan_fingerprint(outputs) == plan);
+        let budget = Budget::new(allowance.memory, allowance.temp);
         let door = Door::open(SocketAddr::new(address, 0), key, timeout)
             .map_err(failed(format!("listen on {address}")))?;
         self.reply(
-            &Reply::Joined { plan: plan_fingerprint(&outputs), port: door.port, cores: pool::cores() },
+            &Reply::Joined { has_plan: outputs.is_some(), port: door.port, cores: parallel::cores() },
             &[],
         );
+        let Some(outputs) = outputs else { return Ok(()) };
 
         let Ok((Order::Connect { index, addresses, workers, state, lookups }, _)) = self.orders.recv() else {
             return Err(out_of_turn());
@@ -119,32 +120,41 @@ impl Member {
             return Ok(());
         };
         if let Some((folder, adopted)) = state {
-            let store = Arc::new(Store::new(Path::new(&folder), 0));
-            adopted.files().try_for_each(|(file, bytes)| store.check_size(file, bytes))?;
-            self.state = Some(Arc::new(Resumption::new(&store, &adopted, &outputs)));
+            let data = Arc::new(DataFolder::new(Path::new(&folder), 0));
+            adopted.files().try_for_each(|(file, bytes)| data.check_size(file, bytes))?;
+            self.state = Some(Arc::new(Resumption::new(&data, &adopted, &outputs, &budget)));
         }
         let nodes = Node::all_under(outputs.iter().map(|output| &output.node));
         let nodes: HashMap<_, _> = nodes.into_iter().map(|node| (node.fingerprint().0, node)).collect();
         let mut start = Some((
             allocators,
-            Blueprint {
-                writers: vec![None; outputs.len()],
-                outputs,
-                state: self.state.clone(),
-                lookups: *lookups,
-            },
+            Blueprint { writers: Vec::new(), budget, outputs, state: self.state.clone(), lookups: *lookups },
         ));
         self.reply(&Reply::Ready, &[]);
 
-        let mut running = None;
-        while let Ok((Order::Prepare { feeds, first_file, memos }, packed)) = self.orders.recv() {
+        let mut running = None::<Workers>;
+        while let Ok((order, packed)) = self.orders.recv() {
+            if let (Order::Offer { turn, input, origin: (place, id), ends_origin }, Some(workers)) =
+                (&order, &running)
+            {
+                let (origin, ends_origin) = (Origin { place: *place, id: Fingerprint(*id) }, *ends_origin);
+                self.is_at_work = true;
+                workers.offer(
+                    *turn,
+                    Fingerprint(*input),
+                    Parcel { origin, ends_origin, ..backlog::unpacked(&packed).into() },
+                )?;
+                self.is_at_work = false;
+                continue;
+            }
+            let Order::Prepare { feeds, first_file, memos } = order else { break };
             let feeds = feeds.into_iter().map(|order| self.feed(&nodes[&order.node], order, &packed));
             let feeds = Arc::new(feeds.collect::<Result<Vec<_>, _>>()?);
             if let Some(state) = &self.state {
-                state.store.number_from(first_file);
+                state.data.number_from(first_file);
                 let saved =
                     state.memos.iter().filter_map(|(function, memo)| Some((memo, memos.get(&function.0)?)));
-                saved.for_each(|(memo, saved)| memo.move_to(&Base::open(&state.store, saved)));
+                saved.for_each(|(memo, saved)| memo.move_to(&saved.layers(&state.data)));
             }
             self.reply(&Reply::Ready, &[]);
             let Ok((Order::Run, _)) = self.orders.recv() else { break };
@@ -153,10 +163,10 @@ impl Member {
                 running = Some(Workers::start_on(allocators, blueprint)?);
             }
             let progress = |read: Progress| self.reply(&Reply::Progress(read.bytes, read.rows), &[]);
-            let yields = running.as_ref().expect("the workers were started").run_epoch(&feeds, &progress)?;
+            let harvest = running.as_ref().expect("the workers were started").run_epoch(&feeds, &progress)?;
             progress(SourceFeed::progress(&feeds));
-            self.hand_in(&yields, &feeds)?;
-            crate::parallel::drop_in_background(yields);
+            self.hand_in(&harvest, &feeds)?;
+            parallel::drop_in_background(harvest);
             self.is_at_work = false;
         }
         Err(out_of_turn())
@@ -169,7 +179,7 @@ impl Member {
             && !order.files.is_empty()
         {
             let logbook =
-                self.state.as_ref().filter(|_| order.is_logged).map(|state| Logbook::new(&state.store, span));
+                self.state.as_ref().filter(|_| order.is_logged).map(|state| Logbook::new(&state.data, span));
             let mut files = same_files(&**source, &order.files).map_err(|error| error.at(span))?;
             files
                 .iter_mut()
@@ -205,40 +215,37 @@ impl Member {
         Ok(feed)
     }
 
-    fn hand_in(&self, yields: &[Yield], feeds: &[SourceFeed]) -> Result<(), RunError> {
-        for (worker, result) in yields.iter().enumerate() {
-            result
-                .gathered
-                .iter()
-                .enumerate()
-                .for_each(|(output, rows)| self.send_rows(worker, output, rows));
+    fn hand_in(&self, harvest: &Harvest, feeds: &[SourceFeed]) -> Result<(), RunError> {
+        for (output, layers) in harvest.changes.iter().enumerate() {
+            self.send_layers(layers, &Reply::Output(output));
         }
         for (function, memo) in self.state.iter().flat_map(|state| &state.memos) {
-            self.reply(&Reply::Diary(function.0), &memo.take_diary().encode());
+            let (experience, outcomes) = memo.take_news();
+            self.send_layers(&outcomes, &Reply::Memo(function.0, experience));
         }
-        let faults = yields
-            .iter()
-            .flat_map(|it| &it.faults)
-            .map(|(node, tally)| (node.0, tally.clone().into()))
-            .collect();
-        let runs = yields.iter().flat_map(|it| &it.runs).map(|(index, run)| (index.0, *run)).collect();
+        let faults = harvest.faults.iter().map(|(node, tally)| (node.0, tally.clone().into())).collect();
+        let runs = harvest.runs.iter().map(|(index, run)| (index.0, *run)).collect();
         let logged =
             feeds.iter().filter_map(|feed| Some(feed.logbook.as_ref()?.take())).collect::<Result<_, _>>()?;
         self.reply(&Reply::Done { faults, runs, logged }, &[]);
         Ok(())
     }
 
-    fn send_rows(&self, worker: usize, output: usize, rows: &Layer) {
+    /// Sends the layers piece by piece, and then the reply that says what they are.
+    fn send_layers(&self, layers: &[Layer], meaning: &Reply) {
         const PIECE_BYTES: usize = 1 << 17;
-        let (mut bytes, mut rows) = (Vec::new(), rows.updates().peekable());
-        while let Some(row) = rows.next() {
-            varint::put_bytes(row.key, &mut bytes);
-            varint::put_signed(row.copies, &mut bytes);
-            if bytes.len() >= PIECE_BYTES || rows.peek().is_none() {
-                self.reply(&Reply::Rows { worker, output }, &bytes);
-                bytes.clear();
+        for layer in layers {
+            let (mut piece, mut updates) = (Updates::default(), Merge::of(std::slice::from_ref(layer)));
+            while let Some(update) = updates.next_update() {
+                piece.push(update.key, update.value, update.copies);
+                if piece.bytes().len() >= PIECE_BYTES {
+                    self.reply(&Reply::Updates { ends_layer: false }, piece.bytes());
+                    piece.clear();
+                }
             }
+            self.reply(&Reply::Updates { ends_layer: true }, piece.bytes());
         }
+        self.reply(meaning, &[]);
     }
 }
 

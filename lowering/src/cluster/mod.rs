@@ -1,4 +1,4 @@
-//! One job across processes and hosts.
+//! Runs one job across processes and hosts.
 //!
 //! The submitting process plans each epoch, keeps the state and writes the outputs, as it does for threads. The
 //! workers run in *members*: processes that serve one dataflow and end with it, so that no failure outlives its
@@ -18,6 +18,7 @@ mod protocol;
 mod secret;
 mod summon;
 
+use std::path::PathBuf;
 use std::sync::OnceLock;
 use std::time::Duration;
 
@@ -26,6 +27,7 @@ pub use daemon::serve;
 use freshet_plan::RunError;
 pub use member::take_part;
 pub use secret::Secret;
+use serde::{Deserialize, Serialize};
 pub use summon::MEMBER_COMMAND;
 
 pub struct Cluster {
@@ -33,6 +35,13 @@ pub struct Cluster {
     timeout: Duration,
     recipe: String,
     loss: OnceLock<RunError>,
+}
+
+/// What each member may use. What is not given, it takes from its own host.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Allowance {
+    pub memory: Option<usize>,
+    pub temp: Option<PathBuf>,
 }
 
 #[derive(Clone)]

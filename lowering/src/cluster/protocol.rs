@@ -1,4 +1,4 @@
-//! What the submitter and a member say to each other. Both are the same build, so none of it is versioned.
+//! The submitter gives orders, and a member replies. Both are the same build, so none of it is versioned.
 
 use std::collections::BTreeMap;
 use std::ffi::OsString;
@@ -11,16 +11,26 @@ use freshet_plan::source::InputFile;
 use freshet_plan::{Fingerprint, Output, RunError, Script, Span, Tally};
 use serde::{Deserialize, Serialize};
 
-use crate::graph::View;
+use super::Allowance;
+use crate::feed::View;
+use crate::logbook::LogEntries;
 use crate::lookups::Lookups;
-use crate::state::{JobRecord, LogEntries};
-use crate::store::{Extent, Generations, RunFile};
-use crate::varint;
+use crate::memo::Experience;
+use crate::resume::output_names;
+use freshet_storage::RunFile;
+use freshet_storage::state::{Base, Extent, JobRecord, Name};
 
 #[derive(Serialize, Deserialize)]
 pub enum Order {
-    /// Answered by [`Reply::Joined`].
-    Join { folder: OsString, recipe: String, timeout: Duration, is_remote: bool },
+    /// Answered by [`Reply::Joined`]. The recipe may give several dataflows, and `plan` is the fingerprint of the one to serve.
+    Join {
+        folder: OsString,
+        recipe: String,
+        plan: u128,
+        allowance: Allowance,
+        timeout: Duration,
+        is_remote: bool,
+    },
     /// Answered by [`Reply::Ready`].
     Connect {
         index: usize,
@@ -31,7 +41,9 @@ pub enum Order {
     },
     /// Answered by [`Reply::Ready`] once the member has found the inputs as they are described. Packed rows are
     /// attached.
-    Prepare { feeds: Vec<FeedOrder>, first_file: u64, memos: BTreeMap<u128, Generations> },
+    Prepare { feeds: Vec<FeedOrder>, first_file: u64, memos: BTreeMap<Name, Base> },
+    /// A batch for the coming epoch is attached. There is no answer.
+    Offer { turn: usize, input: u128, origin: (usize, u128), ends_origin: bool },
     /// Answered by [`Reply::Done`], after all rows.
     Run,
 }
@@ -39,20 +51,21 @@ pub enum Order {
 #[derive(Serialize, Deserialize)]
 pub enum Reply {
     Joined {
-        plan: u128,
+        has_plan: bool,
         port: u16,
         cores: usize,
     },
     Ready,
     /// The bytes and the rows that it has read in this epoch.
     Progress(u64, u64),
-    /// More of one worker's sorted rows for one output are attached.
-    Rows {
-        worker: usize,
-        output: usize,
+    /// The next updates of a layer are attached.
+    Updates {
+        ends_layer: bool,
     },
-    /// What a function's calls computed is attached.
-    Diary(u128),
+    /// The layers that were just sent are the change of this output.
+    Output(usize),
+    /// The layers that were just sent are the outcomes of this function.
+    Memo(u128, Experience),
     Done {
         faults: Vec<(u128, SentTally)>,
         runs: Vec<(u128, RunFile)>,
@@ -108,20 +121,9 @@ impl From<&InputFile> for FileFacts {
     }
 }
 
-/// Hands on each row that is attached to [`Reply::Rows`], with its copies. It gives none if they are cut short.
-pub fn take_rows(mut attachment: &[u8], mut take: impl FnMut(&[u8], i64)) -> Option<()> {
-    while !attachment.is_empty() {
-        take(
-            varint::take_bytes_checked(&mut attachment)?,
-            varint::signed(varint::take_checked(&mut attachment)?),
-        );
-    }
-    Some(())
-}
-
 /// Equal only if two processes would build the same dataflow.
 pub fn plan_fingerprint(outputs: &[Output]) -> u128 {
-    crate::state::output_names(outputs).into_iter().fold(Fingerprint::default(), Fingerprint::then).0
+    output_names(outputs).into_iter().fold(Fingerprint::default(), Fingerprint::then).0
 }
 
 #[derive(Serialize, Deserialize)]
@@ -162,24 +164,5 @@ impl Reply {
     pub fn failed(error: &RunError, is_about_member: bool, damage: Option<&str>) -> Reply {
         let (message, span) = (error.message.clone(), error.span.as_ref().map(SentSpan::from));
         Reply::Failed { message, span, is_about_member, damage: damage.map(str::to_owned) }
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::state::Diary;
-
-    #[test]
-    fn an_attachment_that_is_cut_short_is_refused() {
-        let mut rows = Vec::new();
-        assert_eq!(take_rows(b"\x02ab\x03", |row, copies| rows.push((row.to_vec(), copies))), Some(()));
-        assert_eq!(rows, [(b"ab".to_vec(), -2)]);
-        for attachment in [&b"\x02a"[..], b"\x02ab", b"\x02ab\x80"] {
-            assert!(take_rows(attachment, |_, _| ()).is_none());
-        }
-        assert!(
-            Diary::decode(b"\x01\x01").is_none() && Diary::decode(b"\x01\x01\x01\x01k\x09\x00").is_none()
-        );
     }
 }

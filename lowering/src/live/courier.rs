@@ -8,8 +8,8 @@ use freshet_plan::RunError;
 use freshet_plan::sink::{Draft, Reception};
 use freshet_plan::stream::Stop;
 
-use crate::failure::guarded;
 use crate::parallel::deep_thread;
+use freshet_storage::guarded;
 
 /// After the stop, a consumer has so many seconds for each piece.
 const PATIENCE: usize = 10;
@@ -33,7 +33,7 @@ impl Courier {
         let ((errands, waiting), (report, outcomes)) = (mpsc::channel::<Errand>(), mpsc::channel());
         let mut draft = Some(draft);
         let serve = move || waiting.iter().for_each(|errand| _ = report.send(guarded(|| errand(&mut draft))));
-        let thread = deep_thread().name("courier".to_owned()).spawn(serve);
+        let thread = deep_thread(1).name("courier".to_owned()).spawn(serve);
         thread.map_err(|error| RunError::new(format!("cannot start a thread: {error}")))?;
         Ok(Courier { errands: Some(errands), outcomes, stop: stop.clone() })
     }

@@ -2,16 +2,20 @@
 
 use freshet_plan::source::Reject;
 use freshet_plan::stream::{MICROS_PER_SECOND, NO_TIME, Sequence};
-use freshet_plan::{Batch, Value, json};
+use freshet_plan::{Batch, Column, Value, json};
 
-use super::intake::int_at;
-use super::network::Current;
+use super::current::Current;
 
 /// A time that is further ahead of the clock than this, in microseconds, is a mistake.
 const MOST_AHEAD: i64 = 24 * 3600 * MICROS_PER_SECOND;
 
+#[inline]
+pub fn int_at(column: &Column, row: usize) -> i64 {
+    if let Value::Int(int) = column.get(row) { *int } else { 0 }
+}
+
 /// What an inlet's rows stem from, which decides how its watermark moves.
-pub enum Origin {
+pub enum Provenance {
     /// Nothing is late in files.
     Files,
     /// The rows of one socket come in its order, each after the number of its line. Each moves the watermark for the next.
@@ -25,7 +29,7 @@ pub enum Origin {
 
 pub struct Inlet {
     pub station: usize,
-    pub origin: Origin,
+    pub provenance: Provenance,
     /// The greatest time so far, less the lateness.
     pub reached: i64,
     pub watermark: i64,
@@ -33,8 +37,8 @@ pub struct Inlet {
 
 impl Inlet {
     /// Makes one that has had no row yet.
-    pub fn new(station: usize, origin: Origin) -> Inlet {
-        Inlet { station, origin, reached: i64::MIN, watermark: i64::MIN }
+    pub fn new(station: usize, provenance: Provenance) -> Inlet {
+        Inlet { station, provenance, reached: i64::MIN, watermark: i64::MIN }
     }
 
     /// Gives the rows that are in time, without their numbers, and hands the others to `reject`.
@@ -46,10 +50,10 @@ impl Inlet {
         currents: &[Current],
         reject: &mut dyn FnMut(Reject),
     ) -> Batch {
-        let numbers = matches!(self.origin, Origin::Socket { .. }).then(|| batch.columns.remove(0));
-        let (latest, advances) = match self.origin {
-            Origin::Files => (i64::MAX, false),
-            Origin::Several => (now + MOST_AHEAD, false),
+        let numbers = matches!(self.provenance, Provenance::Socket { .. }).then(|| batch.columns.remove(0));
+        let (latest, advances) = match self.provenance {
+            Provenance::Files => (i64::MAX, false),
+            Provenance::Several => (now + MOST_AHEAD, false),
             _ => (now + MOST_AHEAD, currents[self.station].horizon.is_none()),
         };
         let mut kept = Vec::with_capacity(batch.len());
@@ -77,7 +81,7 @@ impl Inlet {
     }
 
     fn as_line(&self, line: usize, currents: &[Current], reason: &str) -> Option<Reject> {
-        let Origin::Socket { name, station } = &self.origin else { return None };
+        let Provenance::Socket { name, station } = &self.provenance else { return None };
         let text = currents[*station].lines.iter().find_map(|lines| lines.text(line))?;
         let text = String::from_utf8_lossy(text).into_owned();
         Some(Reject { file: name.clone(), line, reason: reason.to_owned(), text })

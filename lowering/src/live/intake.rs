@@ -7,8 +7,8 @@ use std::collections::BinaryHeap;
 use freshet_plan::stream::Clock;
 use freshet_plan::{Batch, BatchBuilder, Column, Node, Span, Value};
 
-use super::inlet::{Inlet, Origin};
-use super::network::Current;
+use super::current::Current;
+use super::inlet::{Inlet, Provenance, int_at};
 use super::rejects::Rejected;
 
 pub struct Intake {
@@ -22,11 +22,6 @@ pub struct Intake {
     arrivals: i64,
     /// The rows whose place is not yet certain, if rows are wanted in their sequence.
     unplaced: Option<BinaryHeap<Reverse<(i64, Value)>>>,
-}
-
-#[inline]
-pub fn int_at(column: &Column, row: usize) -> i64 {
-    if let Value::Int(int) = column.get(row) { *int } else { 0 }
 }
 
 impl Intake {
@@ -73,7 +68,7 @@ impl Intake {
             let Current { rows, has_ended, horizon, .. } = &currents[inlet.station];
             for mut batch in rows.iter().map(one_copy_each) {
                 match self.clock {
-                    Clock::Arrival if matches!(inlet.origin, Origin::Files) => {}
+                    Clock::Arrival if matches!(inlet.provenance, Provenance::Files) => {}
                     Clock::Arrival => {
                         batch.columns[0] = Column::constant(Value::Int(now));
                         batch.columns[1] = (self.arrivals..).take(batch.len()).map(Value::Int).collect();
@@ -91,7 +86,7 @@ impl Intake {
                 inlet.watermark = i64::MAX;
             } else if self.clock == Clock::Arrival {
                 inlet.watermark = now;
-            } else if let (Some(horizon), Origin::Sequence) = (horizon, &inlet.origin) {
+            } else if let (Some(horizon), Provenance::Sequence) = (horizon, &inlet.provenance) {
                 inlet.watermark = inlet.watermark.max(inlet.reached.min(*horizon));
             }
         }

@@ -5,8 +5,7 @@
 //! the readers, and through them their peers.
 
 mod courier;
-mod dataflow;
-pub(crate) mod forget;
+mod current;
 mod inlet;
 mod intake;
 mod network;
@@ -14,8 +13,10 @@ mod numbering;
 mod outlet;
 mod readers;
 mod rejects;
+mod segment;
 mod windows;
 
+use std::sync::Arc;
 use std::time::{Duration, Instant, SystemTime};
 
 use freshet_plan::primitive::Primitive;
@@ -24,16 +25,17 @@ use freshet_plan::source::Cut;
 use freshet_plan::stream::{Pace, Stop};
 use freshet_plan::{Faults, Node, Output, RunError, Tally};
 
-use self::network::{Current, Network};
+use self::current::Current;
+use self::network::Network;
 use self::outlet::Outlet;
 use self::readers::Readers;
 use self::rejects::{List, Rejects};
 use crate::culprits::Reading;
-use crate::job::{self, Report, judge};
+use crate::job::{self, Report};
 use crate::output::{replaced_path, with_columns};
 use crate::pool::Placement;
 use crate::settle::Means;
-use crate::verdict;
+use crate::verdict::{self, judge};
 
 /// A run that goes on tells of new warnings at most this often, in microseconds.
 const WARNING_INTERVAL: i64 = 10_000_000;
@@ -53,6 +55,18 @@ fn has_feed(node: &Node) -> bool {
     matches!(node.primitive(), Primitive::Source(source, _) if source.feed().is_some())
 }
 
+/// Parts the outputs that follow a socket from those that only read files.
+fn live_and_fixed(outputs: &[Output], is_pipe: bool) -> (Vec<Output>, Vec<Output>) {
+    outputs.iter().cloned().partition(|output| is_pipe || output.node.pace() != Pace::Fixed)
+}
+
+/// The outputs of each dataflow that a run of these outputs starts, on files or on sockets.
+pub fn dataflows(outputs: &[Output]) -> Vec<Vec<Output>> {
+    let (live, fixed) = live_and_fixed(outputs, false);
+    let mut network = Network::new(&live, false, &Placement::threads(1));
+    network.segments().map(|segment| segment.dataflow.outputs.clone()).chain([fixed]).collect()
+}
+
 /// What a run has to say while it goes on.
 pub struct Audience<'a> {
     /// It is called when the sockets are about to be read. From then on the run heeds the stop.
@@ -63,7 +77,7 @@ pub struct Audience<'a> {
     pub rejects: Option<List<'a>>,
 }
 
-/// Goes on until all sockets have ended or the stop is triggered. The workers are threads of this process.
+/// Goes on until all sockets have ended or the stop is triggered.
 ///
 /// What a socket has brought cannot be read again, so a failure keeps what was written until then.
 pub fn run(
@@ -73,8 +87,7 @@ pub fn run(
     Audience { begin, tell, rejects }: Audience,
 ) -> Result<Report, RunError> {
     let is_pipe = passes_lines_through(outputs);
-    let (live, fixed): (Vec<_>, Vec<_>) =
-        outputs.iter().cloned().partition(|output| is_pipe || output.node.pace() != Pace::Fixed);
+    let (live, fixed) = live_and_fixed(outputs, is_pipe);
     let (threads, notes) = (placement.local_threads(), Default::default());
     let means = Means {
         threads,
@@ -86,11 +99,18 @@ pub fn run(
     };
     let mut outlets = with_columns(&live, &[], &means)?
         .iter()
-        .map(|output| Outlet::open(output, stop))
+        .map(|output| Outlet::open(output, stop, &placement.budget))
         .collect::<Result<Vec<_>, _>>()?;
-    let placement = Placement { cluster: None, ..placement.clone() };
-    let mut report = if fixed.is_empty() { Report::default() } else { job::run(&fixed, &placement, None)? };
-    let network = Network::new(&live, outputs, is_pipe, placement.local_threads())?;
+    let mut report = if fixed.is_empty() { Report::default() } else { job::run(&fixed, placement)? };
+    // A round is over long before anybody could want to know how far it is.
+    let mut network =
+        Network::new(&live, is_pipe, &Placement { progress: Arc::new(drop), ..placement.clone() });
+    let segments = network.segments().count();
+    for segment in network.segments() {
+        // Each has processes of its own.
+        segment.dataflow.placement.allowance.memory.iter_mut().for_each(|bytes| *bytes /= segments);
+        segment.open(outputs)?;
+    }
     begin();
     let mut session = Session {
         readers: Readers::start(network.sockets(), rejects.is_some(), stop)?,
@@ -103,7 +123,7 @@ pub fn run(
     let mut outcome = session.follow(&mut outlets, tell);
     if outcome.is_ok() || session.readers.has_read {
         for outlet in outlets {
-            outcome = outcome.and(outlet.finish(placement.local_threads()));
+            outcome = outcome.and(outlet.finish(threads, &placement.budget));
         }
     }
     report.warnings = session.warnings();

@@ -7,29 +7,21 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use freshet_plan::primitive::{Primitive, Step, run_steps};
-use freshet_plan::stream::{Clock, Gate, Matcher, Pace, Transcript};
+use freshet_plan::stream::{Clock, Gate, Matcher, Pace};
 use freshet_plan::{Batch, BatchBuilder, Faults, Fingerprint, Node, Output, RunError, Span, Value};
 
-use super::dataflow::{Dataflow, is_offered, nodes_under};
-use super::inlet::{Inlet, Origin};
+use super::current::Current;
+use super::inlet::{Inlet, Provenance};
 use super::intake::Intake;
 use super::numbering::{numbered, numbered_socket};
 use super::rejects::Rejected;
+use super::segment::Segment;
 use super::windows::{WindowGate, Windowed};
+use crate::feed::{is_offered, nodes_under};
+use crate::pool::Placement;
 
 /// While a gate holds more rows than this, it does not read the sockets that are ahead of the others.
 const MOST_HELD_ROWS: usize = 1 << 20;
-
-/// What a station gives in one round.
-#[derive(Default)]
-pub struct Current {
-    pub rows: Vec<Batch>,
-    /// From a socket: the lines of each batch.
-    pub lines: Vec<Transcript>,
-    pub has_ended: bool,
-    /// Below an event pattern, whose matches come out of order: the earliest time that a later match can hold.
-    pub horizon: Option<i64>,
-}
 
 enum Station {
     /// By its number.
@@ -43,7 +35,7 @@ enum Station {
         width: usize,
     },
     /// With the node and station of each input.
-    Dataflow(Dataflow, Vec<(Fingerprint, usize)>),
+    Segment(Box<Segment>, Vec<(Fingerprint, usize)>),
 }
 
 #[derive(Default)]
@@ -61,9 +53,9 @@ struct Builder<'a> {
     network: Network,
     known: HashMap<Fingerprint, usize>,
     gates: HashSet<Fingerprint>,
-    written: &'a [Output],
+    outputs: &'a [Output],
     is_pipe: bool,
-    threads: usize,
+    placement: &'a Placement,
 }
 
 impl Builder<'_> {
@@ -83,27 +75,27 @@ impl Builder<'_> {
     }
 
     /// The station of a node's rows. Those that a dataflow computes come sorted, which for a gate is by line and time.
-    fn station(&mut self, node: &Node) -> Result<usize, RunError> {
+    fn station(&mut self, node: &Node) -> usize {
         if let Some(known) = self.known.get(&node.fingerprint()) {
-            return Ok(*known);
+            return *known;
         }
         let station = match node.primitive() {
             _ if !self.keeps_order(node) => {
-                let template = self.written[0].clone();
-                self.dataflow(&Output {
+                let template = self.outputs[0].clone();
+                self.segment(&Output {
                     node: node.clone(),
                     width: node.width(),
                     order: Vec::new(),
                     ..template
-                })?
+                })
             }
-            Primitive::Barrier => self.station(&node.inputs()[0])?,
+            Primitive::Barrier => self.station(&node.inputs()[0]),
             Primitive::Map(steps) => {
-                let input = self.station(&node.inputs()[0])?;
+                let input = self.station(&node.inputs()[0]);
                 self.add(Station::Map(input, steps.clone()), &[input])
             }
             Primitive::Gate(Gate::Matches(matching)) => {
-                let intake = self.intake(node, matching.clock(), matching.span(), true)?;
+                let intake = self.intake(node, matching.clock(), matching.span(), true);
                 let inputs = Vec::from_iter(intake.watermarks().map(|(station, _)| station));
                 self.add(
                     Station::Matches { intake, matcher: matching.clone().start(), width: node.width() },
@@ -116,71 +108,58 @@ impl Builder<'_> {
             }
         };
         self.known.insert(node.fingerprint(), station);
-        Ok(station)
+        station
     }
 
-    fn dataflow(&mut self, output: &Output) -> Result<usize, RunError> {
+    fn segment(&mut self, output: &Output) -> usize {
         let offered = nodes_under([&output.node]).into_iter().filter(is_offered);
-        let inputs: Vec<_> = offered
-            .map(|node| Ok((node.fingerprint(), self.station(&node)?)))
-            .collect::<Result<_, RunError>>()?;
+        let inputs: Vec<_> = offered.map(|node| (node.fingerprint(), self.station(&node))).collect::<_>();
         let stations = Vec::from_iter(inputs.iter().map(|(_, station)| *station));
-        let dataflow = Dataflow::start(std::slice::from_ref(output), self.written, self.threads)?;
-        Ok(self.add(Station::Dataflow(dataflow, inputs), &stations))
+        let segment = Segment::new(std::slice::from_ref(output), self.placement);
+        self.add(Station::Segment(Box::new(segment), inputs), &stations)
     }
 
-    fn inlet(&mut self, node: &Node, clock: Clock) -> Result<Inlet, RunError> {
+    fn inlet(&mut self, node: &Node, clock: Clock) -> Inlet {
         let origins = Vec::from_iter(nodes_under([node]).into_iter().filter(is_offered));
-        let origin = match (&origins[..], origins.first().map(Node::primitive)) {
-            ([], _) => Origin::Files,
+        let provenance = match (&origins[..], origins.first().map(Node::primitive)) {
+            ([], _) => Provenance::Files,
             ([socket], Some(Primitive::Source(source, _))) if clock != Clock::Arrival => {
-                let (station, name) = (self.station(socket)?, numbered_socket(socket).fingerprint());
+                let (station, name) = (self.station(socket), numbered_socket(socket).fingerprint());
                 if !self.known.contains_key(&name) {
                     let numbered = self.add(Station::Numbered(station), &[station]);
                     self.known.insert(name, numbered);
                 }
-                let origin = Origin::Socket { name: source.describe(), station };
-                return Ok(Inlet::new(self.station(&numbered(node))?, origin));
+                let provenance = Provenance::Socket { name: source.describe(), station };
+                return Inlet::new(self.station(&numbered(node)), provenance);
             }
-            ([_], _) => Origin::Sequence,
-            _ => Origin::Several,
+            ([_], _) => Provenance::Sequence,
+            _ => Provenance::Several,
         };
-        Ok(Inlet::new(self.station(node)?, origin))
+        Inlet::new(self.station(node), provenance)
     }
 
-    fn intake(
-        &mut self,
-        gate: &Node,
-        clock: Clock,
-        span: &Span,
-        in_sequence: bool,
-    ) -> Result<Intake, RunError> {
-        let inlets = gate.inputs().iter().map(|input| self.inlet(input, clock)).collect::<Result<_, _>>()?;
+    fn intake(&mut self, gate: &Node, clock: Clock, span: &Span, in_sequence: bool) -> Intake {
+        let inlets = gate.inputs().iter().map(|input| self.inlet(input, clock)).collect();
         let span = self.gates.insert(gate.fingerprint()).then(|| span.clone());
-        Ok(Intake::new(gate, inlets, clock, span, in_sequence))
+        Intake::new(gate, inlets, clock, span, in_sequence)
     }
 
-    fn windowed(&mut self, outputs: &[Output]) -> Result<Windowed, RunError> {
+    fn windowed(&mut self, outputs: &[Output]) -> Windowed {
         let mut gates = Vec::new();
         for node in nodes_under([&outputs[0].node]) {
             let Primitive::Gate(Gate::Windows(window)) = node.primitive() else { continue };
-            let intake = self.intake(&node, window.clock, &window.span, window.extent.counts_rows)?;
+            let intake = self.intake(&node, window.clock, &window.span, window.extent.counts_rows);
             gates.push(WindowGate::new(node.fingerprint(), window.extent, intake));
         }
-        Ok(Windowed::new(gates, Dataflow::start(outputs, self.written, self.threads)?))
+        Windowed::new(gates, Segment::new(outputs, self.placement))
     }
 }
 
 impl Network {
-    /// `written` are all outputs of the stage. With `is_pipe`, standard input counts as a socket.
-    pub fn new(
-        outputs: &[Output],
-        written: &[Output],
-        is_pipe: bool,
-        threads: usize,
-    ) -> Result<Network, RunError> {
+    /// With `is_pipe`, standard input counts as a socket. Nothing is read or started yet.
+    pub fn new(outputs: &[Output], is_pipe: bool, placement: &Placement) -> Network {
         let (network, known, gates) = Default::default();
-        let mut builder = Builder { network, known, gates, written, is_pipe, threads };
+        let mut builder = Builder { network, known, gates, outputs, is_pipe, placement };
         let mut by_gates = BTreeMap::<BTreeSet<_>, Vec<usize>>::new();
         for (number, output) in outputs.iter().enumerate() {
             let end = if output.node.pace() == Pace::Windows {
@@ -188,18 +167,26 @@ impl Network {
                 by_gates.entry(gates.map(|gate| gate.fingerprint()).collect()).or_default().push(number);
                 None
             } else if output.order.is_empty() {
-                Some(builder.station(&output.node)?)
+                Some(builder.station(&output.node))
             } else {
-                Some(builder.dataflow(output)?)
+                Some(builder.segment(output))
             };
             builder.network.ends.push(end);
         }
         for numbers in by_gates.into_values() {
             let windowed =
-                builder.windowed(&Vec::from_iter(numbers.iter().map(|number| outputs[*number].clone())))?;
+                builder.windowed(&Vec::from_iter(numbers.iter().map(|number| outputs[*number].clone())));
             builder.network.windowed.push((windowed, numbers));
         }
-        Ok(builder.network)
+        builder.network
+    }
+
+    pub fn segments(&mut self) -> impl Iterator<Item = &mut Segment> {
+        let stations = self.stations.iter_mut().filter_map(|(station, _)| match station {
+            Station::Segment(segment, _) => Some(&mut **segment),
+            _ => None,
+        });
+        stations.chain(self.windowed.iter_mut().map(|(windowed, _)| &mut windowed.segment))
     }
 
     pub fn sockets(&self) -> &[Node] {
@@ -237,12 +224,12 @@ impl Network {
         for (station, _) in &mut self.stations {
             match station {
                 Station::Matches { intake, .. } => rows.append(&mut intake.rejected),
-                Station::Dataflow(dataflow, _) => rows.append(&mut dataflow.rejected),
+                Station::Segment(segment, _) => rows.append(&mut segment.rejected),
                 _ => {}
             }
         }
-        for (Windowed { gates, dataflow, .. }, _) in &mut self.windowed {
-            rows.append(&mut dataflow.rejected);
+        for (Windowed { gates, segment, .. }, _) in &mut self.windowed {
+            rows.append(&mut segment.rejected);
             gates.iter_mut().for_each(|gate| rows.append(&mut gate.intake.rejected));
         }
         rows.sort_by(|a, b| a.0.cmp(&b.0));
@@ -331,16 +318,13 @@ impl Station {
                 let horizon = (!intake.follows_the_clock()).then(|| matcher.horizon(intake.watermark()));
                 (intake.watermark() == i64::MAX, horizon)
             }
-            Station::Dataflow(dataflow, inputs) => {
-                rows = dataflow.load(faults)?.concat();
+            Station::Segment(segment, inputs) => {
+                rows = segment.load(faults)?.concat();
                 for (node, input) in &*inputs {
-                    currents[*input]
-                        .rows
-                        .iter()
-                        .try_for_each(|batch| dataflow.offer(*node, batch.clone()))?;
+                    currents[*input].rows.iter().try_for_each(|batch| segment.offer(*node, batch.clone()))?;
                 }
                 if inputs.iter().any(|(_, input)| !currents[*input].rows.is_empty()) {
-                    rows.extend(dataflow.end_epoch(faults)?.concat());
+                    rows.extend(segment.end_epoch(faults)?.concat());
                 }
                 let inputs = || inputs.iter().map(|(_, input)| &currents[*input]);
                 (inputs().all(|input| input.has_ended), inputs().filter_map(|input| input.horizon).min())

@@ -8,9 +8,10 @@ use freshet_plan::stream::{Pace, Stop};
 use freshet_plan::{Batch, BatchBuilder, Output, Row, RunError, SortKey};
 
 use super::courier::Courier;
-use crate::index::{LayerBuilder, Update};
-use crate::output::{self, Gathered, Layout, Packer};
-use crate::store::Base;
+use crate::output::{self, Gathered};
+use crate::packer::{Packer, layout};
+use freshet_storage::{Budget, Layout, Sorter};
+use std::sync::Arc;
 
 /// Encoded rows are handed to the draft once they fill this.
 const PIECE_BYTES: usize = 1 << 16;
@@ -20,8 +21,10 @@ enum Manner {
     Rows,
     /// Each change, after its sign and a tab.
     Changes,
-    /// The rows that are there: at the end, or after each change if the sink takes them afresh.
-    Whole(Layout, BTreeMap<Row, i64>),
+    /// All rows that are there, after each change.
+    Afresh(Layout, BTreeMap<Row, i64>),
+    /// The rows that are there at the end.
+    AtTheEnd(Layout, Sorter),
 }
 
 pub struct Outlet {
@@ -36,20 +39,20 @@ pub struct Outlet {
 }
 
 impl Outlet {
-    pub fn open(output: &Output, stop: &Stop) -> Result<Outlet, RunError> {
+    pub fn open(output: &Output, stop: &Stop, budget: &Arc<Budget>) -> Result<Outlet, RunError> {
         let Output { node, width, order, sink, span, .. } = output;
         let is_file = output::replaced_path(&**sink).is_some();
         let is_revised = node.pace() == Pace::Stream && !(order.is_empty() && node.only_grows());
-        let whole =
-            || Manner::Whole(Layout::new(node, &SortKey::completed(order, *width), *width), BTreeMap::new());
+        let layout = layout(node, &SortKey::completed(order, *width), *width);
         let manner = match (is_file, sink.needs_field_names()) {
-            _ if sink.delivery() != Delivery::AsTheyCome => whole(),
+            _ if sink.delivery() == Delivery::Afresh => Manner::Afresh(layout, BTreeMap::new()),
+            _ if sink.delivery() == Delivery::AtTheEnd => Manner::AtTheEnd(layout, Sorter::new(budget)),
             (false, true) => {
                 let message =
                     "the header of CSV must be known before a stream's rows come; list the `columns`";
                 return Err(RunError::new(message).at(span));
             }
-            (true, needs_all) if needs_all || is_revised => whole(),
+            (true, needs_all) if needs_all || is_revised => Manner::AtTheEnd(layout, Sorter::new(budget)),
             _ if is_revised => Manner::Changes,
             _ => Manner::Rows,
         };
@@ -78,7 +81,8 @@ impl Outlet {
         match self.manner {
             Manner::Rows => true,
             Manner::Changes => self.encoder.separator_len() == 0,
-            Manner::Whole(..) => self.output.sink.delivery() == Delivery::Afresh,
+            Manner::Afresh(..) => true,
+            Manner::AtTheEnd(..) => false,
         }
     }
 
@@ -91,22 +95,19 @@ impl Outlet {
     pub fn write(&mut self, batches: &[Batch]) -> Result<(), RunError> {
         let written = match &mut self.manner {
             _ if batches.is_empty() || self.reception == Reception::Closed => Ok(()),
-            Manner::Whole(layout, rows) => {
-                let mut packer = Packer::new(layout.clone());
-                batches.iter().for_each(|batch| {
-                    packer.pack(&batch.clone().into(), |row, copies| add(rows, row, copies))
-                });
-                if self.output.sink.delivery() == Delivery::Afresh {
-                    let (mut builder, mut all) = (BatchBuilder::new(layout.width), Vec::new());
-                    for (row, copies) in rows {
-                        layout.unpack(row, *copies, &mut builder);
-                        all.extend(builder.is_full().then(|| builder.take()));
-                    }
-                    all.push(builder.take());
-                    self.encode(&all, 1, b"").and_then(|()| self.publish())
-                } else {
-                    Ok(())
+            Manner::AtTheEnd(layout, sorter) => {
+                pack(layout, batches, |row, copies| sorter.push(row, &[], copies));
+                Ok(())
+            }
+            Manner::Afresh(layout, rows) => {
+                pack(layout, batches, |row, copies| add(rows, row, copies));
+                let (mut builder, mut all) = (BatchBuilder::new(layout.width), Vec::new());
+                for (row, copies) in rows {
+                    layout.unpack(row, *copies, &mut builder);
+                    all.extend(builder.is_full().then(|| builder.take()));
                 }
+                all.push(builder.take());
+                self.encode(&all, 1, b"").and_then(|()| self.publish())
             }
             Manner::Rows => self.encode(batches, 1, b"").and_then(|()| self.publish()),
             Manner::Changes => self
@@ -151,22 +152,23 @@ impl Outlet {
         Ok(())
     }
 
-    pub fn finish(self, threads: usize) -> Result<(), RunError> {
+    pub fn finish(self, threads: usize, budget: &Budget) -> Result<(), RunError> {
         let tail = if self.is_framed() { self.encoder.tail(self.has_rows) } else { Vec::new() };
         let Outlet { output, manner, mut draft, .. } = self;
         let finished = match manner {
-            Manner::Whole(layout, rows) if output.sink.delivery() != Delivery::Afresh => {
-                let mut sorted = LayerBuilder::default();
-                rows.into_iter()
-                    .for_each(|(row, copies)| sorted.push(Update { key: &row, value: &[], copies }));
-                let sorted = sorted.done();
-                let rows = Gathered { layout: &layout, base: &Base::default(), parts: sorted.as_slice() };
-                output::render(&*output.sink, draft, rows, &[], threads)
+            Manner::AtTheEnd(layout, mut sorter) => {
+                let rows = Gathered { layout: &layout, layers: &sorter.take_layers() };
+                output::render(&*output.sink, draft, rows, &[], threads, budget)
             }
             _ => draft.write(&tail).and_then(|()| draft.finish()).map(|()| draft),
         };
         finished.and_then(Draft::commit).map_err(|error| error.at(&output.span))
     }
+}
+
+fn pack(layout: &Layout, batches: &[Batch], mut take: impl FnMut(&[u8], i64)) {
+    let mut packer = Packer::new(layout.clone());
+    batches.iter().for_each(|batch| packer.pack(&batch.clone().into(), &mut take));
 }
 
 fn add(rows: &mut BTreeMap<Row, i64>, row: &[u8], copies: i64) {

@@ -10,10 +10,10 @@ use freshet_plan::source::Reject;
 use freshet_plan::stream::{Inbox, Stop, Transcript};
 use freshet_plan::{Batch, Fault, Faults, Node, RunError, Span, lock};
 
-use super::network::Current;
+use super::current::Current;
 use super::rejects::{Rejected, refusal};
-use crate::failure::guarded;
 use crate::parallel::deep_thread;
+use freshet_storage::guarded;
 
 /// How many batches wait in the queue, and how many are taken at once.
 const QUEUED: usize = 32;
@@ -75,7 +75,7 @@ impl Readers {
                 let outcome = guarded(|| source.feed().map_or(Ok(()), |feed| feed.read(&mut post, &hang_up)));
                 let _ = post.sender.send(Message::End(number, outcome));
             };
-            let thread = deep_thread().name("reader".to_owned()).spawn(read);
+            let thread = deep_thread(1).name("reader".to_owned()).spawn(read);
             thread.map_err(|error| RunError::new(format!("cannot start a thread: {error}")))?;
             readers.sockets.push(Socket { span, brake, has_ended: false });
         }

@@ -8,9 +8,10 @@ use std::collections::BTreeMap;
 use freshet_plan::stream::{Bound, Extent};
 use freshet_plan::{BATCH_ROWS, Batch, BatchBuilder, Column, Faults, Fingerprint, RunError, Value};
 
-use super::dataflow::Dataflow;
-use super::intake::{Intake, int_at};
-use super::network::Current;
+use super::current::Current;
+use super::inlet::int_at;
+use super::intake::Intake;
+use super::segment::Segment;
 
 pub struct WindowGate {
     pub node: Fingerprint,
@@ -67,7 +68,7 @@ impl WindowGate {
     }
 
     /// Gives the dataflow what is held of the windows before `end`, and tells whether there was anything.
-    fn release(&mut self, end: i64, dataflow: &mut Dataflow) -> Result<bool, RunError> {
+    fn release(&mut self, end: i64, segment: &mut Segment) -> Result<bool, RunError> {
         let mut small: Option<BatchBuilder> = None;
         let has_any = self.held.first_key_value().is_some_and(|(window, _)| *window < end);
         while let Some(entry) = self.held.first_entry().filter(|entry| *entry.key() < end) {
@@ -76,20 +77,20 @@ impl WindowGate {
                 if batch.len() >= BATCH_ROWS / 8 {
                     let mut numbered = batch.clone();
                     numbered.columns.insert(0, Column::constant(Value::Int(window)));
-                    dataflow.offer(self.node, numbered)?;
+                    segment.offer(self.node, numbered)?;
                 } else {
                     let builder = small.get_or_insert_with(|| BatchBuilder::new(1 + batch.columns.len()));
                     let numbered = |row| [Value::Int(window)].into_iter().chain(batch.row(row).cloned());
                     (0..batch.len()).for_each(|row| builder.push(numbered(row), 1));
                     if builder.is_full() {
-                        dataflow.offer(self.node, builder.take())?;
+                        segment.offer(self.node, builder.take())?;
                     }
                 }
                 self.held_rows -= batch.len();
                 self.hold_for((window + 1, last), batch);
             }
         }
-        small.iter_mut().try_for_each(|builder| dataflow.offer(self.node, builder.take()))?;
+        small.iter_mut().try_for_each(|builder| segment.offer(self.node, builder.take()))?;
         Ok(has_any)
     }
 }
@@ -97,14 +98,14 @@ impl WindowGate {
 /// The gates of some outputs, and the dataflow from those to these.
 pub struct Windowed {
     pub gates: Vec<WindowGate>,
-    pub dataflow: Dataflow,
+    pub segment: Segment,
     /// The open window of which the dataflow has rows.
     begun: Option<i64>,
 }
 
 impl Windowed {
-    pub fn new(gates: Vec<WindowGate>, dataflow: Dataflow) -> Windowed {
-        Windowed { gates, dataflow, begun: None }
+    pub fn new(gates: Vec<WindowGate>, segment: Segment) -> Windowed {
+        Windowed { gates, segment, begun: None }
     }
 
     fn first_open(&self) -> i64 {
@@ -119,24 +120,24 @@ impl Windowed {
         faults: &mut Faults,
     ) -> Result<Vec<Vec<Batch>>, RunError> {
         // The files come first, and give no rows by themselves.
-        self.dataflow.load(faults)?;
+        self.segment.load(faults)?;
         for gate in &mut self.gates {
             gate.intake.take(currents, now).into_iter().for_each(|batch| gate.hold(batch));
         }
         let open = self.first_open();
         let mut has_closed = self.begun.take_if(|window| *window < open).is_some();
         for gate in &mut self.gates {
-            has_closed |= gate.release(open, &mut self.dataflow)?;
+            has_closed |= gate.release(open, &mut self.segment)?;
         }
-        if has_closed { self.dataflow.end_epoch(faults) } else { Ok(Vec::new()) }
+        if has_closed { self.segment.end_epoch(faults) } else { Ok(Vec::new()) }
     }
 
     /// Does what can be done for the next close.
     pub fn prepare(&mut self) -> Result<(), RunError> {
-        self.dataflow.forget()?;
+        self.segment.forget()?;
         let open = self.first_open();
         for gate in &mut self.gates {
-            if gate.release(open.saturating_add(1), &mut self.dataflow)? {
+            if gate.release(open.saturating_add(1), &mut self.segment)? {
                 self.begun = Some(open);
             }
         }

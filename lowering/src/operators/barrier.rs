@@ -1,21 +1,21 @@
-//! A barrier's rows in the form of an index, so that they can be saved and read back in their order.
+//! Gives a barrier's rows the form of an index, so that they can be saved and read back in their order.
 
 use freshet_plan::BatchBuilder;
-use timely::dataflow::Stream;
 use timely::dataflow::channels::pact::Pipeline;
 use timely::dataflow::operators::Operator;
 
-use super::each_parcel;
-use crate::index::Updates;
-use crate::output::{Layout, Packer};
-use crate::parcel::{Changes, Epoch, Origin, Parcel};
+use super::stateless::each_parcel;
+use crate::exchange::{Packed, Packet};
+use crate::packer::Packer;
+use crate::parcel::{Changes, Origin, Parcel};
+use freshet_storage::Layout;
 
 /// Rows in file order are keyed by their chunk, so that one worker reads a chunk back, first row first.
-pub fn pack(rows: Changes<'_>, layout: Layout) -> Stream<'_, Epoch, Updates> {
+pub fn pack(rows: Changes<'_>, layout: Layout) -> Packed<'_> {
     let (key_len, mut packer) =
         (layout.in_file_order.then_some(Layout::CHUNK_PREFIX_BYTES), Packer::new(layout));
-    let logic = move |parcel: Parcel, emit: &mut dyn FnMut(Updates)| {
-        let mut updates = Updates::default();
+    let logic = move |parcel: Parcel, emit: &mut dyn FnMut(Packet)| {
+        let mut updates = Packet::default();
         packer.pack(&parcel, |bytes, copies| {
             let (key, value) = bytes.split_at(key_len.unwrap_or(bytes.len()));
             updates.push(key, value, copies);
@@ -25,8 +25,8 @@ pub fn pack(rows: Changes<'_>, layout: Layout) -> Stream<'_, Epoch, Updates> {
     each_parcel(rows, "Barrier", Box::new(logic))
 }
 
-pub fn unpack(updates: Stream<'_, Epoch, Updates>, layout: Layout) -> Changes<'_> {
-    updates.unary(Pipeline, "Replay", |_, _| {
+pub fn unpack(updates: Packed<'_>, layout: Layout) -> Changes<'_> {
+    Changes::new(updates.inner.unary(Pipeline, "Replay", |_, _| {
         move |input, output| {
             input.for_each(|time, updates| {
                 let (mut session, mut builder) = (output.session(&time), BatchBuilder::new(layout.width));
@@ -43,5 +43,5 @@ pub fn unpack(updates: Stream<'_, Epoch, Updates>, layout: Layout) -> Changes<'_
                 }
             });
         }
-    })
+    }))
 }

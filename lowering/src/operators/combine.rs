@@ -1,17 +1,19 @@
-//! The first half of a Reduce: sums up one worker's rows by key in a hash table, before they are exchanged.
+//! The first half of a Reduce sums up one worker's rows by key in a hash table, before they are exchanged.
+//!
+//! The table only saves work, so it never spills. When the budget refuses it more memory, it is sent on and starts afresh.
 
 use freshet_plan::primitive::{Measure, Reduce};
 use freshet_plan::sum::ExactSum;
 use freshet_plan::{BATCH_ROWS, Batch, SortKey, row};
-use timely::dataflow::Stream;
 use timely::dataflow::channels::pact::Pipeline;
 use timely::dataflow::operators::{Capability, Operator};
 
 use super::keys::{KeyNumbers, PackedKeys, rows_where};
 use super::leaders::Leaders;
 use super::slots;
-use crate::index::Updates;
+use crate::exchange::{Context, Packed, Packet};
 use crate::parcel::{Changes, Epoch};
+use freshet_storage::{Reservation, Updates};
 
 /// The table is sent on and emptied at this many keys, to bound its memory.
 const MOST_KEYS: usize = 1 << 20;
@@ -29,21 +31,23 @@ pub fn combine<'scope>(
     reduce: &Reduce,
     input: usize,
     append_only: bool,
-) -> Stream<'scope, Epoch, Updates> {
-    let mut combiner = Combiner::new(reduce, input, append_only);
+) -> Packed<'scope> {
     let scope = rows.scope();
-    rows.unary_frontier(Pipeline, "Combine", |_, info| {
+    let mut combiner = Combiner::new(reduce, input, append_only, Context::of(scope).budget.reservation());
+    Packed::new(rows.inner.unary_frontier(Pipeline, "Combine", |_, info| {
         let activator = scope.activator_for(info.address);
         let mut held: Option<Capability<Epoch>> = None;
         move |(input, frontier), output| {
             input.for_each(|time, parcel| {
                 let mut session = output.session(&time);
-                combiner.add(&std::mem::take(parcel).batch, &mut |updates| session.give_container(updates));
+                combiner.add(&std::mem::take(parcel).batch, &mut |updates| {
+                    session.give_container(&mut Packet(updates))
+                });
                 held = held.take().or_else(|| time.retain_least(0));
             });
             if let Some(time) = held.take_if(|time| !frontier.less_equal(time.time())) {
                 let mut session = output.session(&time);
-                let is_done = combiner.end_epoch(&mut |updates| session.give_container(updates));
+                let is_done = combiner.end_epoch(&mut |updates| session.give_container(&mut Packet(updates)));
                 drop(session);
                 if !is_done {
                     held = Some(time);
@@ -51,7 +55,7 @@ pub fn combine<'scope>(
                 }
             }
         }
-    })
+    }))
 }
 
 /// One aggregate's state for each group.
@@ -75,13 +79,14 @@ struct Combiner {
     /// The group of each row of the batch.
     numbers: Vec<usize>,
     groups: KeyNumbers,
-    totals: Totals,
+    totals: GroupTotals,
     rows_seen: usize,
     rows_to_pass: usize,
+    reservation: Reservation,
 }
 
 /// By group.
-struct Totals {
+struct GroupTotals {
     rows: Vec<i64>,
     /// With their slots.
     partials: Vec<(usize, Partial)>,
@@ -89,10 +94,10 @@ struct Totals {
     sent: usize,
 }
 
-type Emit<'a> = &'a mut dyn FnMut(&mut Updates);
+type Emit<'a> = &'a mut dyn FnMut(Updates);
 
 impl Combiner {
-    fn new(reduce: &Reduce, input: usize, append_only: bool) -> Self {
+    fn new(reduce: &Reduce, input: usize, append_only: bool, reservation: Reservation) -> Self {
         let own = reduce.aggregates.iter().enumerate().filter(|(_, aggregate)| aggregate.input == input);
         let partials = own.map(|(slot, aggregate)| {
             let partial = match (&aggregate.measure, slots::ranking(&aggregate.measure)) {
@@ -112,9 +117,10 @@ impl Combiner {
             batch_keys: PackedKeys::default(),
             numbers: Vec::new(),
             groups: KeyNumbers::default(),
-            totals: Totals { rows: Vec::new(), partials: partials.collect(), sent: 0 },
+            totals: GroupTotals { rows: Vec::new(), partials: partials.collect(), sent: 0 },
             rows_seen: 0,
             rows_to_pass: 0,
+            reservation,
         }
     }
 
@@ -138,9 +144,24 @@ impl Combiner {
         if groups >= TRIAL_KEYS && groups * 32 > self.rows_seen * 31 {
             self.rows_to_pass = ROWS_BETWEEN_TRIALS;
         }
-        if groups >= MOST_KEYS || self.rows_to_pass > 0 {
+        let fits = self.reservation.try_resize(self.groups.memory() + self.totals.memory());
+        if groups >= MOST_KEYS || self.rows_to_pass > 0 || !fits {
             self.flush(emit);
         }
+        if !fits {
+            self.free();
+        }
+    }
+
+    /// Gives the memory of an empty table back.
+    fn free(&mut self) {
+        (self.groups, self.totals.rows) = Default::default();
+        self.totals.partials.iter_mut().for_each(|(_, partial)| match partial {
+            Partial::Count(_, nulls) => nulls.shrink_to_fit(),
+            Partial::Sum(_, sums) => sums.shrink_to_fit(),
+            Partial::Ranked(ranked) => ranked.leaders.iter_mut().for_each(Leaders::shrink_to_fit),
+        });
+        self.reservation.resize(0);
     }
 
     fn flush(&mut self, emit: Emit) {
@@ -158,13 +179,22 @@ impl Combiner {
         self.flush(emit);
         // The index can use the memory of a large table.
         if self.totals.rows.capacity() >= TRIAL_KEYS {
-            (self.groups, self.totals.rows) = Default::default();
+            self.free();
         }
         true
     }
 }
 
-impl Totals {
+impl GroupTotals {
+    fn memory(&self) -> usize {
+        let of_partial = |(_, partial): &(usize, Partial)| match partial {
+            Partial::Count(_, nulls) => nulls.capacity() * size_of::<i64>(),
+            Partial::Sum(_, sums) => sums.capacity() * size_of::<ExactSum>(),
+            Partial::Ranked(ranked) => ranked.leaders.as_ref().map_or(0, Leaders::memory),
+        };
+        self.rows.capacity() * size_of::<i64>() + self.partials.iter().map(of_partial).sum::<usize>()
+    }
+
     /// `numbers` has each row's place in `keys`.
     fn add(&mut self, batch: &Batch, numbers: &[usize], keys: &PackedKeys, emit: Emit) {
         let rows = || numbers.iter().copied().zip(batch.copies.iter().copied());
@@ -228,10 +258,10 @@ impl Totals {
             };
             updates.push_with(key, spelling, rows);
             if updates.len() >= BATCH_ROWS {
-                emit(&mut std::mem::replace(&mut updates, Updates::with_room(BATCH_ROWS)));
+                emit(std::mem::replace(&mut updates, Updates::with_room(BATCH_ROWS)));
             }
         }
-        emit(&mut updates);
+        emit(updates);
     }
 
     fn flush(&mut self, keys: &PackedKeys, emit: Emit) {
@@ -267,7 +297,7 @@ impl Ranked {
                     batch.copies[row],
                 );
             }
-            return emit(&mut updates);
+            return emit(updates);
         };
         leaders.resize(keys.len());
         let firsts = numbers.iter().zip(batch.columns[order[0].column].values(batch.len()));

@@ -4,32 +4,36 @@
 //! same twice, and then one of its two results would stay.
 
 use freshet_plan::BatchBuilder;
+use freshet_storage::{Layout, Merge};
 use timely::dataflow::channels::pact::Pipeline;
 use timely::dataflow::operators::Operator;
 
 use super::barrier;
-use crate::index::Index;
-use crate::output::Layout;
+use super::turns::take_turn;
+use crate::exchange::Context;
+use crate::index::{Index, layers_of};
+use crate::packer::unpack_some;
 use crate::parcel::{Changes, Parcel};
 
 pub fn consolidate(rows: Changes<'_>, width: usize) -> Changes<'_> {
-    let layout = Layout::by_columns(width);
+    let (scope, layout) = (rows.scope(), Layout::by_columns(width));
     // Nobody reads the index's trace, so it keeps no epoch's rows.
-    let index = Index::new(barrier::pack(rows, layout.clone()), &Default::default());
-    index.arranged.stream.unary(Pipeline, "Consolidate", |_, _| {
+    let index = Index::new(barrier::pack(rows, layout.clone()), &[]);
+    Changes::new(index.arranged.stream.unary(Pipeline, "Consolidate", |_, info| {
+        let (activator, context) = (scope.activator_for(info.address), Context::of(scope));
+        let (mut builder, mut work) = (BatchBuilder::new(width), None);
         move |input, output| {
             input.for_each(|time, spans| {
-                let (mut session, mut builder) = (output.session(&time), BatchBuilder::new(width));
-                for layer in spans.drain(..).filter_map(|span| span.inner) {
-                    for update in layer.updates() {
-                        layout.unpack(update.key, update.copies, &mut builder);
-                        if builder.is_full() {
-                            session.give_container(&mut Parcel::from(builder.take()));
-                        }
-                    }
-                }
-                session.give_container(&mut Parcel::from(builder.take()));
+                let layers = layers_of(spans.drain(..).filter_map(|span| span.inner));
+                work = time.retain_least(0).map(|time| (time, Merge::of(&layers)));
             });
+            let Some((time, rows)) = &mut work else { return };
+            let next = || {
+                unpack_some(&layout, rows, None, &mut builder)
+                    .map(|(batch, bytes, _)| Parcel::of_packed(batch, bytes))
+            };
+            let send = |mut parcel| output.session(&*time).give_container(&mut parcel);
+            if take_turn(&context, next, send) { activator.activate() } else { work = None }
         }
-    })
+    }))
 }

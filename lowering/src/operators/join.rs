@@ -1,31 +1,37 @@
-//! Join: for each key, every pair of a left and a right value, with the product of their copies.
+//! Join gives, for each key, every pair of a left and a right value, with the product of their copies.
 //!
 //! Differential's join decides which changes meet which parts of the other arrangement. The tactic here adds the
-//! other's base, so that the change is `a ⋈ B0 + A0 ⋈ b + a ⋈ b`. It unpacks each
-//! value once for all its pairs, and hands on a batch at a time however many pairs one key has.
+//! other's base, so that the change is `a ⋈ B0 + A0 ⋈ b + a ⋈ b`. It unpacks a block of values once for all its pairs,
+//! and hands on a batch at a time. So a key may have more values than fit in memory, on both sides.
+
+use std::sync::Arc;
 
 use differential_dataflow::operators::join::{Fresh, JoinTactic, join_with_tactic};
 use freshet_plan::{BatchBuilder, Value, row};
+use freshet_storage::{Layer, Reader};
 
-use crate::index::{Index, Layer, Reader};
-use crate::parcel::{Changes, Epoch, Parcel};
-use crate::store::Base;
+use crate::exchange::Context;
+use crate::index::{Arrival, Index, layers_of};
+use crate::parcel::{Changes, Epoch, PARCEL_BYTES, Parcel};
 
 /// `widths` are the numbers of columns in the values of each side.
 pub fn join<'scope>(left: Index<'scope>, right: Index<'scope>, widths: [usize; 2]) -> Changes<'scope> {
-    join_with_tactic(left.arranged, right.arranged, "Join", Tactic { widths, bases: [left.base, right.base] })
+    let context = Context::of(left.arranged.stream.scope());
+    let tactic = Tactic { widths, bases: [left.base, right.base], context };
+    Changes::new(join_with_tactic(left.arranged, right.arranged, "Join", tactic))
 }
 
 struct Tactic {
     widths: [usize; 2],
-    bases: [Base; 2],
+    bases: [Vec<Layer>; 2],
+    context: Arc<Context>,
 }
 
-impl JoinTactic<Epoch, Layer, Layer, Parcel> for Tactic {
+impl JoinTactic<Epoch, Arrival, Arrival, Parcel> for Tactic {
     fn prep(
         &mut self,
-        left: Vec<Layer>,
-        right: Vec<Layer>,
+        left: Vec<Arrival>,
+        right: Vec<Arrival>,
         fresh: Fresh,
         _: Epoch,
     ) -> Box<dyn Iterator<Item = Parcel>> {
@@ -38,12 +44,21 @@ impl JoinTactic<Epoch, Layer, Layer, Parcel> for Tactic {
         };
         let (changed, fresh, earlier) =
             if let Fresh::Input0 = fresh { (0, left, right) } else { (1, right, left) };
-        let other = side(Reader::new(&self.bases[1 - changed], earlier, Vec::new()), 1 - changed);
-        let changed = side(Reader::of_change(fresh), changed);
+        let other =
+            side(Reader::new(self.bases[1 - changed].iter().chain(&layers_of(earlier)), &[]), 1 - changed);
         if other.reader.is_empty() {
             return Box::new(std::iter::empty());
         }
-        Box::new(Pairs { changed, other, next: (0, 0), builder: BatchBuilder::new(self.widths.iter().sum()) })
+        Box::new(Pairs {
+            changed: side(Reader::new([], &layers_of(fresh)), changed),
+            other,
+            is_other_whole: true,
+            next: (0, 0),
+            block_bytes: (self.context.budget.bytes() / 1024).min(PARCEL_BYTES),
+            bytes: 0,
+            builder: BatchBuilder::new(self.widths.iter().sum()),
+            context: Arc::clone(&self.context),
+        })
     }
 }
 
@@ -51,22 +66,33 @@ struct Side {
     reader: Reader,
     width: usize,
     first_column: usize,
-    /// The current key's rows, end to end.
+    /// A block of the current key's rows, end to end.
     values: Vec<Value>,
     copies: Vec<i64>,
 }
 
 impl Side {
-    fn unpack_current_key(&mut self) {
+    /// Unpacks the key's next values until they pass `most_bytes`, and gives their bytes. It is 0 if there are none.
+    #[inline]
+    fn unpack_block(&mut self, most_bytes: usize) -> usize {
         self.values.clear();
         self.copies.clear();
         let mut unpack = |mut bytes: &[u8], _, copies| {
-            if copies != 0 {
-                (0..self.width).for_each(|_| row::unpack_to(&mut bytes, |it| it.push_to(&mut self.values)));
-                self.copies.push(copies);
+            if copies == 0 {
+                return 0;
             }
+            let len = 1 + bytes.len();
+            (0..self.width).for_each(|_| row::unpack_to(&mut bytes, |it| it.push_to(&mut self.values)));
+            self.copies.push(copies);
+            len
         };
-        while self.reader.next_value(&mut unpack).is_some() {}
+        let mut bytes = 0;
+        while bytes <= most_bytes
+            && let Some(len) = self.reader.next_value(&mut unpack)
+        {
+            bytes += len;
+        }
+        bytes
     }
 
     #[inline]
@@ -81,22 +107,45 @@ impl Side {
 struct Pairs {
     changed: Side,
     other: Side,
-    /// The next pair of the current key.
+    /// Whether the other's block holds all values of the current key.
+    is_other_whole: bool,
+    /// The next pair of the two blocks.
     next: (usize, usize),
+    block_bytes: usize,
+    /// What has been unpacked for the batch that is being built.
+    bytes: usize,
     builder: BatchBuilder,
+    context: Arc<Context>,
 }
 
 impl Pairs {
-    fn advance_to_common_key(&mut self) -> Option<()> {
+    /// Moves to the next two blocks that meet. Each block of the change meets all blocks of the other side in turn.
+    fn advance(&mut self) -> Option<()> {
+        let Pairs { changed, other, is_other_whole, block_bytes, bytes, .. } = self;
+        let mut load = |side: &mut Side| {
+            let len = side.unpack_block(*block_bytes);
+            *bytes += len;
+            len > 0
+        };
+        self.next = (0, 0);
+        if !*is_other_whole && load(other) {
+            return Some(());
+        }
+        if !changed.copies.is_empty() && changed.reader.has_more_values() && load(changed) {
+            if !*is_other_whole {
+                other.reader.rewind();
+                other.reader.seek(changed.reader.key());
+                load(other);
+            }
+            return Some(());
+        }
+        changed.copies.clear();
+        *is_other_whole = true;
         loop {
-            let key = self.changed.reader.next_changed_key()?;
-            if self.other.reader.seek(key) {
-                self.other.unpack_current_key();
-                if !self.other.copies.is_empty() {
-                    self.changed.unpack_current_key();
-                    self.next = (0, 0);
-                    return Some(());
-                }
+            let key = changed.reader.next_changed_key()?;
+            if other.reader.seek(key) && load(other) && load(changed) {
+                *is_other_whole = !other.reader.has_more_values();
+                return Some(());
             }
         }
     }
@@ -106,13 +155,16 @@ impl Iterator for Pairs {
     type Item = Parcel;
 
     fn next(&mut self) -> Option<Parcel> {
+        if self.context.is_congested() {
+            return Some(Parcel { ends_turn: true, ..Parcel::default() });
+        }
         while !self.builder.is_full() {
             let (changed, other) = self.next;
             if changed == self.changed.copies.len() {
-                match self.advance_to_common_key() {
-                    Some(()) => continue,
-                    None => break,
+                if (self.bytes > PARCEL_BYTES && !self.builder.is_empty()) || self.advance().is_none() {
+                    break;
                 }
+                continue;
             }
             let copies = self.changed.set_columns(changed, &mut self.builder);
             let other_copies = self.other.set_columns(other, &mut self.builder);
@@ -120,6 +172,7 @@ impl Iterator for Pairs {
             self.next =
                 if other + 1 == self.other.copies.len() { (changed + 1, 0) } else { (changed, other + 1) };
         }
-        (!self.builder.is_empty()).then(|| self.builder.take().into())
+        (!self.builder.is_empty())
+            .then(|| Parcel::of_packed(self.builder.take(), std::mem::take(&mut self.bytes)))
     }
 }

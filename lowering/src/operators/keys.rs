@@ -1,4 +1,4 @@
-//! The keys of a batch, packed, and a table that numbers the distinct ones.
+//! Packs the keys of a batch, and numbers the distinct ones in a hash table.
 
 use freshet_plan::{Batch, Row, row};
 
@@ -109,7 +109,7 @@ fn hash(head: Head) -> usize {
     fold(u128::from(fold(u128::from(halves[0]) * u128::from(halves[1]))) * 0xc0ac_29b7_c97c_50dd) as usize
 }
 
-/// The rows whose tests hold, without a branch. All tests are made first: they wait for memory, and a store whose place
+/// The rows whose tests hold, without a branch. All tests are made first: they wait for memory, and a data whose place
 /// depends on one would hold up the next.
 #[inline(always)]
 pub fn rows_where(tests: impl Iterator<Item = bool>) -> Vec<usize> {
@@ -124,6 +124,14 @@ pub fn rows_where(tests: impl Iterator<Item = bool>) -> Vec<usize> {
 }
 
 impl KeyNumbers {
+    pub fn memory(&self) -> usize {
+        let ends = self.keys.ends.capacity() * size_of::<(usize, usize)>();
+        self.keys.bytes.capacity()
+            + ends
+            + self.heads.capacity() * size_of::<Head>()
+            + self.slots.capacity() * size_of::<u32>()
+    }
+
     pub fn clear(&mut self) {
         self.keys.clear();
         self.heads.truncate(1);

@@ -1,4 +1,4 @@
-//! The best rows of each group so far, where no row is ever taken back.
+//! Keeps the best rows of each group so far, where no row is ever taken back.
 
 use freshet_plan::{Row, SortKey, Value, row};
 
@@ -7,6 +7,8 @@ pub struct Leaders {
     /// For each group, the [`estimate`] of its bar. Most rows lose to that, and are never packed.
     estimates: Vec<f64>,
     groups: Vec<Group>,
+    /// The memory of all groups' rows.
+    row_bytes: usize,
 }
 
 #[derive(Clone, Default)]
@@ -27,12 +29,30 @@ fn estimate(value: &Value, key: SortKey) -> f64 {
     if key.descending { -number } else { number }
 }
 
+/// The memory of a row, with the room that its vector keeps beside it.
+fn memory_of(row: &[u8]) -> usize {
+    2 * size_of::<(Row, i64)>() + row.len()
+}
+
 impl Leaders {
     pub fn new(limit: usize) -> Self {
-        Leaders { limit, estimates: Vec::new(), groups: Vec::new() }
+        Leaders { limit, estimates: Vec::new(), groups: Vec::new(), row_bytes: 0 }
     }
 
+    pub fn memory(&self) -> usize {
+        self.row_bytes + self.groups.capacity() * (size_of::<Group>() + size_of::<f64>())
+    }
+
+    pub fn shrink_to_fit(&mut self) {
+        self.estimates.shrink_to_fit();
+        self.groups.shrink_to_fit();
+    }
+
+    /// It either grows or is emptied.
     pub fn resize(&mut self, groups: usize) {
+        if groups == 0 {
+            self.row_bytes = 0;
+        }
         self.estimates.resize(groups, f64::NAN);
         self.groups.resize_with(groups, Group::default);
     }
@@ -57,9 +77,10 @@ impl Leaders {
             return;
         }
         rows.push((Row::new(row), copies));
+        self.row_bytes += memory_of(row);
         if rows.len() > limit + limit / 2 {
             rows.sort_unstable();
-            rows.truncate(limit);
+            self.row_bytes -= rows.drain(limit..).map(|(row, _)| memory_of(&row)).sum::<usize>();
             *has_bar = true;
             let first = row::unpack_directed(&mut &rows[limit - 1].0[..], key.descending);
             self.estimates[group] = estimate(&first, key);

@@ -1,7 +1,7 @@
-//! Half a join, for inputs that are read once: rows look their partners up in the arrangement of the other side.
+//! This is half a join, for inputs that are read once: rows look their partners up in the arrangement of the other side.
 //!
 //! A side is arranged so that later changes of the other can find it. If there will be none, its rows can stream past.
-//! Those that come before the other side is complete are left to the ordinary join. So are those whose key has many
+//! Those that come before the other side is complete are left to the ordinary join, as all are if that side is on disk. So are those whose key has many
 //! partners, since that join adds equal rows up before it multiplies them, and those with a long partner, since that
 //! join unpacks it once for all its pairs.
 
@@ -14,10 +14,12 @@ use timely::dataflow::operators::Operator;
 use timely::dataflow::operators::generic::OutputBuilder;
 use timely::dataflow::operators::generic::builder_rc::OperatorBuilder;
 
-use super::keyed;
 use super::keys::PackedKeys;
-use crate::index::{Directory, Index, Share, by_key, own_share};
+use super::stateless::keyed;
+use crate::exchange::{Context, by_key, own_share};
+use crate::index::Index;
 use crate::parcel::{Changes, Parcel};
+use freshet_storage::{Directory, Share};
 
 /// In packed bytes. A partner is unpacked for each row that finds it, so a hub's bag would be copied for every edge.
 const LONGEST_PARTNER: usize = 256;
@@ -28,20 +30,28 @@ pub type Directories = Arc<[OnceLock<Directory>]>;
 /// Sets this worker's directory. The result carries no rows.
 pub fn publish<'scope>(index: &Index<'scope>, directories: Directories) -> Changes<'scope> {
     let (spans, mut layer) = (index.arranged.stream.clone(), None);
-    let own = own_share(spans.scope()).index;
-    spans.unary_frontier::<CapacityContainerBuilder<Parcel>, _, _, _>(Pipeline, "Publish", |_, _| {
-        move |(spans, frontier), _| {
-            spans.for_each(|_, spans| layer = spans.drain(..).find_map(|span| span.inner).or(layer.take()));
-            if !frontier.less_equal(&0) {
-                directories[own].get_or_init(|| Directory::new(layer.take().unwrap_or_default()));
+    let (own, context) = (own_share(spans.scope()).index, Context::of(spans.scope()));
+    Changes::new(spans.unary_frontier::<CapacityContainerBuilder<Parcel>, _, _, _>(
+        Pipeline,
+        "Publish",
+        |_, _| {
+            move |(spans, frontier), _| {
+                spans.for_each(|_, spans| {
+                    layer = spans.drain(..).find_map(|span| span.inner).or(layer.take())
+                });
+                let complete = layer.take_if(|_| !frontier.less_equal(&0));
+                if let Some(directory) = complete.and_then(|it| Directory::of(it.layer, &context.budget)) {
+                    directories[own].get_or_init(|| directory);
+                }
             }
-        }
-    })
+        },
+    ))
 }
 
 /// Sends each row to the worker that holds its key, whose spelling is lost.
 pub fn to_owners(rows: Changes<'_>, keys: usize, width: usize) -> Changes<'_> {
-    keyed(rows, keys).unary(by_key(), "Unpack", |_, _| {
+    let route = by_key(rows.scope());
+    Changes::new(keyed(rows, keys).inner.unary(route, "Unpack", |_, _| {
         move |input, output| {
             input.for_each(|time, updates| {
                 let mut builder = BatchBuilder::new(width);
@@ -53,7 +63,7 @@ pub fn to_owners(rows: Changes<'_>, keys: usize, width: usize) -> Changes<'_> {
                 output.session(&time).give_container(&mut Parcel::from(builder.take()));
             });
         }
-    })
+    }))
 }
 
 /// The pairs that were found, and the rows that are left. The rows are `side` of the join, and `partner_width` is the
@@ -67,7 +77,7 @@ pub fn look_up(
 ) -> [Changes<'_>; 2] {
     let mut seeker = Seeker { directories, keys, side, partner_width, packed: PackedKeys::default() };
     let mut builder = OperatorBuilder::new("Look up".to_owned(), rows.scope());
-    let mut input = builder.new_input(rows, Pipeline);
+    let mut input = builder.new_input(rows.inner, Pipeline);
     let [(pairs, pair_stream), (left, left_stream)] = [(); 2].map(|()| builder.new_output::<Parcel>());
     let mut outputs = [pairs, left].map(OutputBuilder::from);
     builder.build(move |_| {
@@ -80,7 +90,7 @@ pub fn look_up(
             });
         }
     });
-    [pair_stream, left_stream]
+    [pair_stream, left_stream].map(Changes::new)
 }
 
 struct Seeker {
@@ -153,7 +163,7 @@ mod tests {
     use proptest::prelude::*;
 
     use super::*;
-    use crate::index::{Sorter, Updates};
+    use freshet_storage::{Budget, Sorter, Updates};
 
     fn packed(text: &str) -> Vec<u8> {
         let mut bytes = Vec::new();
@@ -183,13 +193,15 @@ mod tests {
             side in 0..2_usize,
         ) {
             let directories: Directories = Arc::new([OnceLock::new(), OnceLock::new()]);
+            let budget = Budget::new(Some(1 << 30), None);
             for share in 0..ready {
-                let (mut sorter, mut updates) = (Sorter::default(), Updates::default());
+                let (mut sorter, mut updates) = (Sorter::new(&budget), Updates::default());
                 for (key, values) in partners.iter().filter(|(key, _)| owner(key) == share) {
                     values.iter().for_each(|value| updates.push(&packed(key), &packed(value), 3));
                 }
+                updates.push(&packed("unsought"), &[], 1);
                 sorter.add(&mut updates);
-                directories[share].get_or_init(|| Directory::new(sorter.take_layer().unwrap_or_default()));
+                directories[share].get_or_init(|| Directory::of(sorter.take_layer().unwrap(), &budget).unwrap());
             }
             let (mut rows, mut pairs, mut left) = (BatchBuilder::new(2), BatchBuilder::new(2), BatchBuilder::new(2));
             for (number, key) in (0..).map(Value::Int).zip(&keys) {

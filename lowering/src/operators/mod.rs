@@ -1,10 +1,14 @@
-//! One timely or differential operator for each primitive.
+//! Each primitive is an operator on differential collections.
+//!
+//! Those that treat each row by itself work at any type of time. Those that read an index work epoch by epoch.
 
+pub mod backlog;
 pub mod barrier;
 mod broadcast;
 mod combine;
 mod components;
 mod consolidate;
+pub mod forget;
 mod join;
 mod keys;
 mod leaders;
@@ -12,6 +16,7 @@ mod lookup;
 mod reduce;
 mod slots;
 mod stateless;
+mod turns;
 
 pub use broadcast::broadcast;
 pub use combine::combine;
@@ -20,4 +25,4 @@ pub use consolidate::consolidate;
 pub use join::join;
 pub use lookup::{Directories, look_up, publish, to_owners};
 pub use reduce::reduce;
-pub use stateless::{each_parcel, keyed, map, negate, position};
+pub use stateless::{each_parcel, keyed, map, position};

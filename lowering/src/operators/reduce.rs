@@ -1,4 +1,4 @@
-//! The second half of a Reduce. For each key that an epoch touches, the change is `f(after) − f(before)`, where
+//! This is the second half of a Reduce. For each key that an epoch touches, the change is `f(after) − f(before)`, where
 //! `f` reads the key's [`slots`] and stops early in those that need only their first rows.
 
 use std::cell::RefCell;
@@ -7,23 +7,30 @@ use std::rc::Rc;
 use differential_dataflow::trace::TraceReader;
 use freshet_plan::primitive::{Measure, Reduce};
 use freshet_plan::sum::{ExactSum, MAX_SUMMANDS};
-use freshet_plan::{BatchBuilder, Fault, Faults, Row, Value, row};
+use freshet_plan::{BatchBuilder, Fault, Faults, Row, Span, Value, row};
 use timely::dataflow::channels::pact::Pipeline;
 use timely::dataflow::operators::{Capability, Operator};
 use timely::progress::Antichain;
 
 use super::slots;
-use crate::index::{Index, Reader};
-use crate::parcel::{Changes, Epoch, Parcel};
+use super::turns::take_turn;
+use crate::exchange::Context;
+use crate::index::{Index, layers_of};
+use crate::parcel::{Changes, Epoch, PARCEL_BYTES, Parcel, unpacked_bytes};
+use freshet_storage::{OrUnwind, Reader, Reservation};
 
-/// Parcels sent before the operators downstream get their turn.
-const PARCELS_PER_TURN: usize = 8;
-
-pub fn reduce<'scope>(index: Index<'scope>, reduce: &Reduce, faults: Rc<RefCell<Faults>>) -> Changes<'scope> {
+/// `statement` is blamed for a bag that does not fit in memory.
+pub fn reduce<'scope>(
+    index: Index<'scope>,
+    reduce: &Reduce,
+    faults: Rc<RefCell<Faults>>,
+    statement: Span,
+) -> Changes<'scope> {
     let mut trace = index.arranged.trace;
     let scope = index.arranged.stream.scope();
-    let mut evaluator = Evaluator::new(reduce, faults);
-    index.arranged.stream.unary_frontier(Pipeline, "Reduce", |_, info| {
+    let context = Context::of(scope);
+    let mut evaluator = Evaluator::new(reduce, faults, context.budget.reservation(), statement);
+    Changes::new(index.arranged.stream.unary_frontier(Pipeline, "Reduce", |_, info| {
         let activator = scope.activator_for(info.address);
         let mut work: Option<(Capability<Epoch>, Reader)> = None;
         let mut read_through = Antichain::from_elem(0);
@@ -34,7 +41,10 @@ pub fn reduce<'scope>(index: Index<'scope>, reduce: &Reduce, faults: Rc<RefCell<
                     let earlier =
                         trace.batches_through(span.lower().borrow()).expect("compaction waits for this");
                     let time = time.retain_least(0).expect("a message has a time");
-                    work = Some((time, Reader::new(&index.base, earlier, Vec::from_iter(span.inner))));
+                    work = Some((
+                        time,
+                        Reader::new(index.base.iter().chain(&layers_of(earlier)), &layers_of(span.inner)),
+                    ));
                 }
             });
             trace.advance_upper(&mut read_through);
@@ -42,13 +52,14 @@ pub fn reduce<'scope>(index: Index<'scope>, reduce: &Reduce, faults: Rc<RefCell<
             trace.set_physical_compaction(read_through.borrow());
 
             let Some((time, reader)) = &mut work else { return };
-            let mut session = output.session(&*time);
-            let parcels = std::iter::from_fn(|| evaluator.next_parcel(reader)).take(PARCELS_PER_TURN);
-            let sent = parcels.map(|mut parcel| session.give_container(&mut parcel)).count();
-            drop(session);
-            if sent == PARCELS_PER_TURN { activator.activate() } else { work = None }
+            let send = |mut parcel| output.session(&*time).give_container(&mut parcel);
+            if take_turn(&context, || evaluator.next_parcel(reader), send) {
+                activator.activate()
+            } else {
+                work = None
+            }
         }
-    })
+    }))
 }
 
 /// What one key's values amount to, before or after the change.
@@ -72,6 +83,10 @@ struct Evaluator {
     /// Before and after.
     totals: [Totals; 2],
     builder: BatchBuilder,
+    /// The packed bytes of the rows in the current key's bags.
+    bag_bytes: usize,
+    reservation: Reservation,
+    statement: Span,
 }
 
 /// What makes a row of a key and its totals.
@@ -82,7 +97,7 @@ struct Shape {
 }
 
 impl Evaluator {
-    fn new(reduce: &Reduce, faults: Rc<RefCell<Faults>>) -> Self {
+    fn new(reduce: &Reduce, faults: Rc<RefCell<Faults>>, reservation: Reservation, statement: Span) -> Self {
         let measures: Vec<_> =
             reduce.aggregates.iter().map(|it| (it.measure.clone(), slots::ranking(&it.measure))).collect();
         let totals = [(); 2].map(|()| Totals {
@@ -93,12 +108,20 @@ impl Evaluator {
             builder: BatchBuilder::new(reduce.keys + measures.len()),
             shape: Shape { keys: reduce.keys, measures, faults },
             totals,
+            bag_bytes: 0,
+            reservation,
+            statement,
         }
     }
 
     fn next_parcel(&mut self, reader: &mut Reader) -> Option<Parcel> {
         let (mut before, mut after, mut start) = (Vec::new(), Vec::new(), Vec::new());
-        while !self.builder.is_full() && reader.next_changed_key().is_some() {
+        let mut bytes = 0;
+        self.reservation.resize(0);
+        while !self.builder.is_full()
+            && (bytes <= PARCEL_BYTES || self.builder.is_empty())
+            && reader.next_changed_key().is_some()
+        {
             while let Some(next_slot) =
                 reader.next_value(|value, before, after| self.add(value, [before, after]))
             {
@@ -108,7 +131,8 @@ impl Evaluator {
                     reader.skip_to(&start);
                 }
             }
-            let Evaluator { shape, totals: [old, new], builder } = self;
+            bytes += std::mem::take(&mut self.bag_bytes) + reader.key().len();
+            let Evaluator { shape, totals: [old, new], builder, .. } = self;
             let (key, exists) = (reader.key(), !new.spellings.is_empty());
             if old.spellings.is_empty() {
                 if exists {
@@ -136,7 +160,7 @@ impl Evaluator {
             before.clear();
             after.clear();
         }
-        (!self.builder.is_empty()).then(|| self.builder.take().into())
+        (!self.builder.is_empty()).then(|| Parcel::of_packed(self.builder.take(), bytes))
     }
 
     /// Takes in one value. If its slot needs no more, gives the slot to go on with.
@@ -164,6 +188,8 @@ impl Evaluator {
                 None
             }
             (measure, Some((order, limit))) => {
+                // Even a row of no bytes takes the room of a value.
+                let row_bytes = value.len() + size_of::<Value>() / 2;
                 let mut columns = order.iter().map(|key| row::unpack_directed(&mut value, key.descending));
                 let element = match measure {
                     Measure::Top { .. } => Value::tuple(columns),
@@ -171,6 +197,10 @@ impl Evaluator {
                 };
                 for (slot, copies) in sides {
                     let wanted = usize::try_from(copies).unwrap_or(0).min(limit - slot.first_rows.len());
+                    self.bag_bytes = self.bag_bytes.saturating_add(wanted.saturating_mul(row_bytes));
+                    if unpacked_bytes(self.bag_bytes) > self.reservation.bytes() + PARCEL_BYTES {
+                        reserve_for_bags(&mut self.reservation, self.bag_bytes, &self.statement);
+                    }
                     slot.first_rows.extend(std::iter::repeat_n(&element, wanted).cloned());
                 }
                 let satisfied =
@@ -179,6 +209,18 @@ impl Evaluator {
             }
         }
     }
+}
+
+/// Other buffers give way to the bags of a key, which cannot spill. If they are too big even so, the run fails.
+#[cold]
+fn reserve_for_bags(reservation: &mut Reservation, packed_bytes: usize, statement: &Span) {
+    let bytes = unpacked_bytes(packed_bytes);
+    reservation
+        .budget()
+        .admit("a group whose records are all used", bytes)
+        .map_err(|error| error.at(statement))
+        .or_unwind();
+    reservation.resize(bytes);
 }
 
 impl Shape {
@@ -212,7 +254,11 @@ impl Shape {
                 match measure {
                     Measure::Count(_) => Value::Int(std::mem::take(&mut slot.count)),
                     Measure::Best(_) => slot.first_rows.pop().unwrap_or_default(),
-                    Measure::Top { .. } | Measure::Bag(_) => Value::array(slot.first_rows.drain(..)),
+                    Measure::Top { .. } | Measure::Bag(_) => {
+                        let rows = Value::array(slot.first_rows.drain(..));
+                        slot.first_rows.shrink_to(PARCEL_BYTES / size_of::<Value>());
+                        rows
+                    }
                     Measure::Sum { kind, span, .. } => {
                         let total = match std::mem::take(&mut slot.sum) {
                             _ if rows > MAX_SUMMANDS => {

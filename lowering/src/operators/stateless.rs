@@ -1,4 +1,4 @@
-//! Operators that treat each parcel by itself. They run where their input is, and keep its order.
+//! These operators treat each parcel by itself. They run where their input is, and keep its order.
 
 use std::cell::RefCell;
 use std::rc::Rc;
@@ -6,39 +6,41 @@ use std::rc::Rc;
 use freshet_plan::primitive::{Step, run_steps};
 use freshet_plan::{Batch, Column, Faults, Value, row};
 use timely::Container;
-use timely::dataflow::Stream;
 use timely::dataflow::channels::pact::Pipeline;
 use timely::dataflow::operators::Operator;
 
-use crate::index::Updates;
-use crate::parcel::{Changes, Epoch, Origin, Parcel, RowCounter};
-use crate::state::MemoUser;
+use crate::exchange::{Packed, Packet};
+use crate::memo::MemoUser;
+use crate::parcel::{Changes, Origin, Parcel, RowCounter};
+use differential_dataflow::Collection;
+use freshet_storage::Updates;
+use timely::progress::Timestamp;
 
 /// Boxed, so that timely's operator is compiled once for each type of output.
 type Logic<C> = Box<dyn FnMut(Parcel, &mut dyn FnMut(C))>;
 
-pub fn each_parcel<'scope, C: Container>(
-    input: Changes<'scope>,
+pub fn each_parcel<'scope, T: Timestamp, C: Container>(
+    input: Changes<'scope, T>,
     name: &str,
     mut logic: Logic<C>,
-) -> Stream<'scope, Epoch, C> {
-    input.unary(Pipeline, name, |_, _| {
+) -> Collection<'scope, T, C> {
+    Collection::new(input.inner.unary(Pipeline, name, |_, _| {
         move |input, output| {
             input.for_each(|time, parcel| {
                 let mut session = output.session(&time);
                 logic(std::mem::take(parcel), &mut |mut result| session.give_container(&mut result));
             });
         }
-    })
+    }))
 }
 
-pub fn map(
-    input: Changes<'_>,
+pub fn map<T: Timestamp>(
+    input: Changes<'_, T>,
     steps: Vec<Step>,
     memos: MemoUser,
     faults: Rc<RefCell<Faults>>,
     is_in_file_order: bool,
-) -> Changes<'_> {
+) -> Changes<'_, T> {
     let logic: Logic<Parcel> = Box::new(move |parcel, emit| {
         if parcel.ends_origin {
             return emit(parcel);
@@ -50,15 +52,7 @@ pub fn map(
     each_parcel(input, "Map", logic)
 }
 
-pub fn negate(input: Changes<'_>) -> Changes<'_> {
-    let logic: Logic<Parcel> = Box::new(|mut parcel, emit| {
-        parcel.batch.copies.iter_mut().for_each(|copies| *copies = -*copies);
-        emit(parcel);
-    });
-    each_parcel(input, "Negate", logic)
-}
-
-pub fn position(input: Changes<'_>) -> Changes<'_> {
+pub fn position<T: Timestamp>(input: Changes<'_, T>) -> Changes<'_, T> {
     let mut counter = RowCounter::default();
     let logic: Logic<Parcel> = Box::new(move |mut parcel, emit| {
         let numbers = (counter.count(&parcel)..).take(parcel.batch.len()).map(Value::Int);
@@ -72,8 +66,8 @@ pub fn position(input: Changes<'_>) -> Changes<'_> {
 }
 
 /// Packs the first `keys` columns as the key, and the others as the value.
-pub fn keyed(input: Changes<'_>, keys: usize) -> Stream<'_, Epoch, Updates> {
-    let logic: Logic<Updates> = Box::new(move |Parcel { batch, .. }, emit| {
+pub fn keyed<T: Timestamp>(input: Changes<'_, T>, keys: usize) -> Packed<'_, T> {
+    let logic: Logic<Packet> = Box::new(move |Parcel { batch, .. }, emit| {
         let mut updates = Updates::with_room(batch.len());
         for (index, &copies) in batch.copies.iter().enumerate() {
             updates.push_with(
@@ -82,7 +76,7 @@ pub fn keyed(input: Changes<'_>, keys: usize) -> Stream<'_, Epoch, Updates> {
                 copies,
             );
         }
-        emit(updates);
+        emit(Packet(updates));
     });
     each_parcel(input, "Pack", logic)
 }

@@ -3,8 +3,9 @@
 use freshet_plan::sink::{Draft, Sink};
 use freshet_plan::{Row, RunError, Value, json, row};
 
-use super::Gathered;
-use crate::index::{Sorter, Updates};
+use super::gather::Gathered;
+use freshet_storage::{Budget, Merge, Sorter};
+use std::sync::Arc;
 
 /// What a list of changes calls the output.
 pub fn label(sink: &dyn Sink) -> String {
@@ -17,29 +18,28 @@ pub fn list_changes(
     gained: Gathered,
     lost: Option<Gathered>,
     list: &mut dyn Draft,
+    budget: &Arc<Budget>,
 ) -> Result<(), RunError> {
-    let (mut sorter, mut bytes) = (Sorter::default(), Vec::new());
+    let (mut sorter, mut bytes) = (Sorter::new(budget), Vec::new());
     for (rows, sign) in [(gained, 1)].into_iter().chain(lost.map(|lost| (lost, -1))) {
         rows.for_each_batch(&(Row::default(), None), &mut |batch| {
-            let mut updates = Updates::default();
             for (index, copies) in batch.copies.iter().enumerate() {
                 bytes.clear();
                 batch.row(index).for_each(|value| row::pack(value, &mut bytes));
-                updates.push(&bytes, &[], sign * copies);
+                sorter.push(&bytes, &[], sign * copies);
             }
-            sorter.add(&mut updates);
             Ok(())
         })?;
     }
-    let (label, mut written) = (Value::from(label(sink)), Ok(()));
-    sorter.drain(|update| {
+    let (label, mut left) = (Value::from(label(sink)), Merge::of(&sorter.take_layers()));
+    while let Some(update) = left.next_update() {
         let mut rest = update.key;
         let columns = std::iter::from_fn(|| (!rest.is_empty()).then(|| row::unpack(&mut rest)));
         bytes.clear();
         write_change(&label, update.copies, sink.record(columns.collect()), &mut bytes);
-        written = std::mem::replace(&mut written, Ok(())).and_then(|()| list.write(&bytes));
-    });
-    written
+        list.write(&bytes)?;
+    }
+    Ok(())
 }
 
 /// Appends one line of the list.

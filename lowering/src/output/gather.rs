@@ -1,18 +1,20 @@
-//! An output's rows: gathered by each worker, then read as one sorted collection.
+//! Each worker gathers and sorts its rows of an output. They are then read as one sorted collection.
 
 use std::cell::RefCell;
 use std::rc::Rc;
 
 use freshet_plan::{Batch, BatchBuilder, Fingerprint, Row, RunError};
+use freshet_storage::{Layer, Layout, Merge, Sorter, Updates};
 
-use super::{Layout, Packer};
-use crate::index::{Layer, Sorter, Updates};
 use crate::operators::each_parcel;
+use crate::packer::{Packer, unpack_some};
 use crate::parcel::{Changes, Parcel};
-use crate::store::{Base, Merge, Strand};
 
-/// About how much of a worker's rows, and of a saved run, lies in one range.
+/// About how much of each layer lies between two borders of ranges.
 const BYTES_PER_RANGE: usize = 1 << 18;
+
+/// Starting a range costs a seek in every layer, so with more layers than this the ranges are made longer.
+const LAYERS_PER_BORDER: usize = 4;
 
 /// From a row up to but excluding another, if any.
 pub type Range = (Row, Option<Row>);
@@ -27,13 +29,12 @@ pub fn gather(rows: Changes<'_>, layout: Layout, sorter: Rc<RefCell<Sorter>>) ->
     each_parcel(rows, "Gather", Box::new(logic))
 }
 
-/// The sum of saved rows and of those from the workers.
+/// The sum of some layers of an output's rows.
 #[derive(Clone, Copy)]
 pub struct Gathered<'a> {
     pub layout: &'a Layout,
-    pub base: &'a Base,
     /// Their keys are packed rows.
-    pub parts: &'a [Layer],
+    pub layers: &'a [Layer],
 }
 
 impl Gathered<'_> {
@@ -43,11 +44,12 @@ impl Gathered<'_> {
             let start = |id| Row::new(&Layout::chunk_prefix(Fingerprint(id)));
             return chunks.iter().map(|id| (start(id.0), id.0.checked_add(1).map(start))).collect();
         }
-        let samples = self.parts.iter().flat_map(|rows| rows.keys_every(BYTES_PER_RANGE));
-        let mut starts = Vec::from_iter(samples.chain(self.base.keys_every(BYTES_PER_RANGE)));
+        let mut starts = Vec::from_iter(self.layers.iter().flat_map(|rows| rows.keys_every(BYTES_PER_RANGE)));
         starts.push(Row::default());
         starts.sort();
         starts.dedup();
+        let starts =
+            Vec::from_iter(starts.into_iter().step_by((self.layers.len() / LAYERS_PER_BORDER).clamp(1, 8)));
         starts
             .iter()
             .enumerate()
@@ -55,34 +57,21 @@ impl Gathered<'_> {
             .collect()
     }
 
-    pub fn is_empty(self) -> bool {
-        self.rows_from(&[]).next().is_none()
-    }
-
-    fn rows_from(self, start: &[u8]) -> Merge {
-        let parts = self.parts.iter().map(|rows| {
-            let mut cursor = rows.cursor();
-            cursor.seek(start, &[]);
-            Strand::Layer(cursor)
-        });
-        Merge::new(self.base.strands_from(start).chain(parts))
-    }
-
     pub fn for_each_batch(
         self,
         (start, end): &Range,
         visit: &mut dyn FnMut(Batch) -> Result<(), RunError>,
     ) -> Result<(), RunError> {
-        let mut rows = self.rows_from(start);
-        let mut builder = BatchBuilder::new(self.layout.width);
-        while let Some((row, _, copies)) =
-            rows.next().filter(|(row, ..)| end.as_ref().is_none_or(|end| **row < **end))
+        let (mut rows, mut builder) =
+            (Merge::starting_at(self.layers, start), BatchBuilder::new(self.layout.width));
+        while let Some((batch, _, is_last)) =
+            unpack_some(self.layout, &mut rows, end.as_deref(), &mut builder)
         {
-            self.layout.unpack(row, copies, &mut builder);
-            if builder.is_full() {
-                visit(builder.take())?;
+            visit(batch)?;
+            if is_last {
+                break;
             }
         }
-        visit(builder.take())
+        Ok(())
     }
 }

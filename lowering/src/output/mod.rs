@@ -1,4 +1,4 @@
-//! From the end of the dataflow to the bytes of an output.
+//! Turns the rows at the end of the dataflow into the bytes of an output.
 //!
 //! Rows in file order can be *streamed*: encoded as they come and written chunk after chunk. All others are
 //! *gathered*: each worker sorts its own, and once the epoch is over they are merged and encoded range by range.
@@ -6,8 +6,8 @@
 mod changes;
 mod columns;
 mod gather;
-mod layout;
 mod render;
+mod stamp;
 mod stream;
 mod upgrade;
 mod writer;
@@ -18,8 +18,8 @@ pub use changes::{label, list_changes};
 pub use columns::with_columns;
 use freshet_plan::sink::Sink;
 pub use gather::{Gathered, gather};
-pub use layout::{Layout, Packer};
 pub use render::render;
+pub use stamp::stamp_of;
 pub use stream::stream;
 pub use upgrade::Upgrade;
 pub use writer::OrderedWriter;

@@ -6,9 +6,10 @@ use freshet_plan::sink::{Draft, Sink};
 use freshet_plan::types::{FieldType, Observed};
 use freshet_plan::{Fingerprint, RunError, Value};
 
-use super::gather::Range;
-use super::{Gathered, OrderedWriter};
+use super::gather::{Gathered, Range};
+use super::writer::OrderedWriter;
 use crate::parallel;
+use freshet_storage::Budget;
 
 /// Encoded rows are handed to the writer once they fill this.
 const PIECE_BYTES: usize = 1 << 20;
@@ -20,13 +21,14 @@ pub fn render(
     rows: Gathered,
     chunks: &[Fingerprint],
     threads: usize,
+    budget: &Budget,
 ) -> Result<Box<dyn Draft>, RunError> {
     let ranges = rows.ranges(chunks);
     let named = match sink.needs_field_names() {
         true => sink.typed(&type_of_objects(rows, &ranges, threads)?),
         false => None,
     };
-    let writer = OrderedWriter::new(draft, named.as_deref().unwrap_or(sink).encoder())?;
+    let writer = OrderedWriter::new(draft, named.as_deref().unwrap_or(sink).encoder(), budget)?;
     parallel::map(threads, &ranges, |part, range, failure| {
         let append = |bytes: Vec<u8>, completes_part: bool| {
             while writer.is_too_far_ahead(part) {

@@ -4,10 +4,10 @@ use std::sync::Arc;
 
 use freshet_plan::{Output, RunError};
 
-use super::OrderedWriter;
-use crate::failure::OrUnwind;
+use super::writer::OrderedWriter;
 use crate::operators::each_parcel;
 use crate::parcel::{Changes, Parcel};
+use freshet_storage::OrUnwind;
 
 /// The result carries no rows. It shows when the epoch has been written.
 pub fn stream<'scope>(rows: Changes<'scope>, output: &Output, writer: Arc<OrderedWriter>) -> Changes<'scope> {

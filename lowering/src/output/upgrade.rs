@@ -8,9 +8,10 @@ use std::collections::BTreeMap;
 use freshet_plan::sink::{Draft, Sink};
 use freshet_plan::{Row, RunError, Value, json, row};
 
-use super::changes::write_change;
-use super::{Gathered, label};
-use crate::index::{Sorter, Updates};
+use super::changes::{label, write_change};
+use super::gather::Gathered;
+use freshet_storage::{Budget, Reader, Sorter, Updates};
+use std::sync::Arc;
 
 /// The records that were lost and gained, by the label of their output. Each is keyed by what a reader sees of it.
 #[derive(Default)]
@@ -23,9 +24,10 @@ impl Upgrade {
         sink: &dyn Sink,
         gained: Gathered,
         mut lost: impl Iterator<Item = Gathered<'a>>,
+        budget: &Arc<Budget>,
     ) -> Result<(), RunError> {
         let is_first = !self.0.contains_key(&label(sink));
-        let sorter = self.0.entry(label(sink)).or_default();
+        let sorter = self.0.entry(label(sink)).or_insert_with(|| Sorter::new(budget));
         if is_first {
             lost.try_for_each(|rows| add_records(rows, -1, &|row| former_record(sink, row), sorter))?;
         }
@@ -35,14 +37,16 @@ impl Upgrade {
     /// Writes the records whose copies do not cancel.
     pub fn list(&mut self, list: &mut dyn Draft) -> Result<(), RunError> {
         for (label, sorter) in &mut self.0 {
-            let (label, records) = (Value::from(label.as_str()), sorter.take_layer().unwrap_or_default());
-            for spellings in Vec::from_iter(records.updates()).chunk_by(|a, b| a.key == b.key) {
-                let mut left: i64 = spellings.iter().map(|it| it.copies).sum();
-                for spelling in spellings {
-                    let copies = spelling.copies.clamp(left.min(0), left.max(0));
+            let (label, mut records) = (Value::from(label.as_str()), Reader::new([], &sorter.take_layers()));
+            while records.next_changed_key().is_some() {
+                let next = || records.next_value(|record, _, copies| (row::unpack(&mut &*record), copies));
+                let spellings = Vec::from_iter(std::iter::from_fn(next));
+                let mut left: i64 = spellings.iter().map(|(_, copies)| copies).sum();
+                for (record, copies) in spellings {
+                    let copies = copies.clamp(left.min(0), left.max(0));
                     if copies != 0 {
                         let mut line = Vec::new();
-                        write_change(&label, copies, row::unpack(&mut &*spelling.value), &mut line);
+                        write_change(&label, copies, record, &mut line);
                         list.write(&line)?;
                         left -= copies;
                     }

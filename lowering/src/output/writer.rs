@@ -5,16 +5,18 @@ use std::sync::Mutex;
 
 use freshet_plan::sink::{Draft, Encoder};
 use freshet_plan::{RunError, lock};
+use freshet_storage::Budget;
 
-/// Threads that are ahead should wait once this much is held for them.
+/// Threads that are ahead should wait once this much is held for them, or less under a small budget.
 const MOST_HELD_BYTES: usize = 32 << 20;
 
 pub struct OrderedWriter {
     pub encoder: Box<dyn Encoder>,
-    progress: Mutex<Progress>,
+    most_held_bytes: usize,
+    parts: Mutex<Parts>,
 }
 
-struct Progress {
+struct Parts {
     draft: Option<Box<dyn Draft>>,
     current: usize,
     /// For the parts after the current one: their bytes so far, and whether they are complete.
@@ -24,54 +26,54 @@ struct Progress {
 }
 
 impl OrderedWriter {
-    pub fn new(mut draft: Box<dyn Draft>, encoder: Box<dyn Encoder>) -> Result<Self, RunError> {
+    pub fn new(
+        mut draft: Box<dyn Draft>,
+        encoder: Box<dyn Encoder>,
+        budget: &Budget,
+    ) -> Result<Self, RunError> {
         draft.write(&encoder.head())?;
-        let progress = Progress {
-            draft: Some(draft),
-            current: 0,
-            held: BTreeMap::new(),
-            held_bytes: 0,
-            has_rows: false,
-        };
-        Ok(OrderedWriter { encoder, progress: Mutex::new(progress) })
+        let parts =
+            Parts { draft: Some(draft), current: 0, held: BTreeMap::new(), held_bytes: 0, has_rows: false };
+        let most_held_bytes = MOST_HELD_BYTES.min(budget.for_rows_in_transit());
+        Ok(OrderedWriter { encoder, most_held_bytes, parts: Mutex::new(parts) })
     }
 
     /// Adds whole rows to a part.
     pub fn append(&self, part: usize, bytes: Vec<u8>, completes_part: bool) -> Result<(), RunError> {
-        let progress = &mut *lock(&self.progress);
-        progress.held_bytes += bytes.len();
-        let (pieces, complete) = progress.held.entry(part).or_default();
+        let parts = &mut *lock(&self.parts);
+        parts.held_bytes += bytes.len();
+        let (pieces, complete) = parts.held.entry(part).or_default();
         pieces.extend(Some(bytes).filter(|bytes| !bytes.is_empty()));
         *complete = completes_part;
-        while let Some((pieces, complete)) = progress.held.remove(&progress.current) {
+        while let Some((pieces, complete)) = parts.held.remove(&parts.current) {
             for piece in pieces {
-                let skipped = if progress.has_rows { 0 } else { self.encoder.separator_len() };
-                progress.draft.iter_mut().try_for_each(|draft| draft.write(&piece[skipped..]))?;
-                progress.held_bytes -= piece.len();
-                progress.has_rows = true;
+                let skipped = if parts.has_rows { 0 } else { self.encoder.separator_len() };
+                parts.draft.iter_mut().try_for_each(|draft| draft.write(&piece[skipped..]))?;
+                parts.held_bytes -= piece.len();
+                parts.has_rows = true;
             }
-            progress.current += usize::from(complete);
+            parts.current += usize::from(complete);
         }
         Ok(())
     }
 
     /// Whether whoever fills this part should let the earlier parts catch up first.
     pub fn is_too_far_ahead(&self, part: usize) -> bool {
-        let progress = lock(&self.progress);
-        part > progress.current && progress.held_bytes > MOST_HELD_BYTES
+        let parts = lock(&self.parts);
+        part > parts.current && parts.held_bytes > self.most_held_bytes
     }
 
     /// The finished draft, to be committed.
     pub fn finish(&self) -> Result<Box<dyn Draft>, RunError> {
-        let mut progress = lock(&self.progress);
-        let mut draft = progress.draft.take().expect("an output is finished once");
-        draft.write(&self.encoder.tail(progress.has_rows))?;
+        let mut parts = lock(&self.parts);
+        let mut draft = parts.draft.take().expect("an output is finished once");
+        draft.write(&self.encoder.tail(parts.has_rows))?;
         draft.finish()?;
         Ok(draft)
     }
 
     /// Removes the draft now, although workers that are winding down still refer to the writer.
     pub fn abandon(&self) {
-        lock(&self.progress).draft = None;
+        lock(&self.parts).draft = None;
     }
 }

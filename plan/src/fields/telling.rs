@@ -34,7 +34,8 @@ pub fn tell_sources(outputs: &mut [Output], reads: &[FieldRead]) {
             (primitive, _) => Node::new(
                 primitive.clone(),
                 node.inputs().iter().map(|input| told[&input.fingerprint()].clone()).collect(),
-            ),
+            )
+            .in_place_of(&node),
         };
         told.insert(node.fingerprint(), new);
     }

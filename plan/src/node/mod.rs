@@ -10,7 +10,7 @@ mod timing;
 
 use std::collections::HashSet;
 use std::fmt;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use expr::Expr;
 use function::Function;
@@ -36,6 +36,7 @@ struct Inner {
     in_file_order: bool,
     may_hold_dates: bool,
     timing: Timing,
+    statement: OnceLock<Span>,
 }
 
 impl Node {
@@ -97,6 +98,7 @@ impl Node {
             in_file_order,
             may_hold_dates,
             timing,
+            statement: OnceLock::new(),
         }))
     }
 
@@ -115,7 +117,28 @@ impl Node {
 
     pub fn with_inputs(&self, inputs: Vec<Node>) -> Node {
         let unchanged = inputs.iter().map(Node::fingerprint).eq(self.inputs().iter().map(Node::fingerprint));
-        if unchanged { self.clone() } else { Node::new(self.primitive().clone(), inputs) }
+        if unchanged { self.clone() } else { Node::new(self.primitive().clone(), inputs).in_place_of(self) }
+    }
+
+    /// The statement of the script that it stems from, if that is known. It is only there for messages.
+    pub fn statement(&self) -> Option<&Span> {
+        self.0.statement.get()
+    }
+
+    /// Gives the statement to this node, and to all below it that have none yet.
+    pub fn attribute_to(&self, statement: &Span) {
+        let mut waiting = vec![self];
+        while let Some(node) = waiting.pop() {
+            if node.0.statement.set(statement.clone()).is_ok() {
+                waiting.extend(node.inputs());
+            }
+        }
+    }
+
+    /// Gives it the statement of the node that it replaces.
+    pub fn in_place_of(self, old: &Node) -> Node {
+        old.statement().inspect(|statement| self.attribute_to(statement));
+        self
     }
 
     pub fn width(&self) -> usize {

@@ -162,6 +162,7 @@ impl Expander {
                     Primitive::Reduce(Reduce { keys: reduce.keys + 1, aggregates, always: false }),
                     inputs,
                 )
+                .in_place_of(node)
             }
             Primitive::Components => {
                 let ends = [1, 2].map(|end| Expr::Tuple(Expr::columns([0, end])));

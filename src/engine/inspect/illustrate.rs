@@ -108,6 +108,6 @@ fn evaluated(steps: &[Variable], samples: &Samples) -> Result<Vec<Vec<Row>>, Run
         }
     };
     let outputs = prepared(steps.iter().enumerate().map(output).collect(), true, false)?;
-    freshet_lowering::run(&outputs, &Placement::threads(1), None)?;
+    freshet_lowering::run(&outputs, &Placement::threads(1))?;
     Ok(std::mem::take(&mut lock(&results)))
 }

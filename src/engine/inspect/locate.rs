@@ -33,7 +33,7 @@ pub fn records_at(source: &dyn Source, file: &InputFile, line: usize) -> Result<
     if line >= ends.len() {
         return Err(failure(format!("the file has {}", counted(ends.len() - 1, "line"))));
     }
-    let folder = scratch_folder()?;
+    let folder = scratch_folder(&std::env::temp_dir())?;
     let rows_in = |parts: &[&[u8]]| {
         let (path, text) = (folder.path().join(&name), parts.concat());
         std::fs::write(&path, &text).map_err(|error| failure(format!("cannot write a copy: {error}")))?;

@@ -11,14 +11,16 @@ mod trace;
 
 pub use explain::Format;
 pub(super) use fields::field_names;
-use freshet_lowering::{Folder, Placement, SavedJob};
+use freshet_lowering::{Job as SavedJob, Placement};
 use freshet_optimizer::Preparation;
 use freshet_plan::source::{Chunk, Cut, InputFile, Receiver, Source};
 use freshet_plan::{Batch, Fault, Output, RunError, stream};
+use freshet_storage::state::Folder;
 pub(super) use illustrate::illustration;
 use tempfile::TempDir;
 
 use super::memory::Row;
+use super::state_folder::scratch_folder;
 use super::streams::first_socket;
 use super::{Error, Job};
 
@@ -46,20 +48,15 @@ pub(super) fn prepared(
 }
 
 fn threads_of(job: &Job) -> Placement {
-    let mut placement = Placement::threads(1);
-    placement.workers = job.workers;
-    placement
+    Placement { workers: job.workers, budget: job.budget(), ..Placement::threads(1) }
 }
 
 /// A job whose state lasts as long as the folder is held.
 pub(super) fn scratch_job(job: &Job, outputs: Vec<Output>) -> Result<(SavedJob, TempDir), Error> {
-    let folder = scratch_folder()?;
-    Ok((SavedJob::new(Folder::temporary(folder.path())?, String::new(), outputs, threads_of(job)), folder))
-}
-
-fn scratch_folder() -> Result<TempDir, RunError> {
-    let folder = freshet_plan::private::temporary_folder("freshet-");
-    folder.map_err(|error| RunError::new(format!("cannot make a temporary folder: {error}")))
+    let placement = threads_of(job);
+    let scratch = scratch_folder(placement.budget.temp())?;
+    let folder = Folder::temporary(scratch.path(), &placement.budget)?;
+    Ok((SavedJob::saved(folder, String::new(), outputs, placement), scratch))
 }
 
 /// Takes rows without looking at their warnings.

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use freshet_lowering::SavedJob;
+use freshet_lowering::Job as SavedJob;
 use freshet_plan::Value;
 use serde::Serialize;
 use serde::de::DeserializeOwned;

@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::sync::{Arc, Mutex};
 
-use freshet_lowering::{Report, SavedJob};
+use freshet_lowering::{Job as SavedJob, Report};
 use freshet_plan::sink::{Delivery, Draft, Encoder, Sink};
 use freshet_plan::{Batch, Fingerprint, RunError, Value, json, lock, row};
 

@@ -1,0 +1,42 @@
+//! Carries packed updates from one worker to another, and keeps a fast worker from flooding a slow one.
+
+mod flow;
+mod route;
+mod wire;
+
+use std::ops::{Deref, DerefMut};
+
+use differential_dataflow::Collection;
+pub use flow::{Context, Flow};
+use freshet_storage::Updates;
+pub use route::{by_key, own_share, to_all};
+use timely::Accountable;
+
+use crate::parcel::Epoch;
+
+/// A collection of packed keys and values. Each update has the time of the message that it is in.
+pub type Packed<'scope, T = Epoch> = Collection<'scope, T, Packet>;
+
+/// The one type that crosses between workers.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Packet(pub Updates);
+
+impl Deref for Packet {
+    type Target = Updates;
+
+    fn deref(&self) -> &Updates {
+        &self.0
+    }
+}
+
+impl DerefMut for Packet {
+    fn deref_mut(&mut self) -> &mut Updates {
+        &mut self.0
+    }
+}
+
+impl Accountable for Packet {
+    fn record_count(&self) -> i64 {
+        self.len() as i64
+    }
+}

@@ -1,0 +1,54 @@
+//! Decides which workers get an update.
+
+use std::sync::Arc;
+
+use freshet_storage::Share;
+use timely::communication::Push;
+use timely::dataflow::Scope;
+use timely::dataflow::channels::Message;
+use timely::dataflow::channels::pact::{DistributorPact, ParallelizationContract};
+use timely::dataflow::channels::pushers::exchange::Distributor;
+use timely::progress::{Stamp, Timestamp};
+
+use super::Packet;
+use super::flow::Context;
+
+/// The keys that this worker holds.
+pub fn own_share<T: Timestamp>(scope: Scope<'_, T>) -> Share {
+    Share { index: scope.index(), of: scope.peers() }
+}
+
+/// Sends each update to the worker whose share holds its key.
+pub fn by_key<T: Timestamp>(scope: Scope<'_, T>) -> impl ParallelizationContract<T, Packet> + use<T> {
+    let context = Context::of(scope);
+    DistributorPact(|_| Route { context, is_by_key: true })
+}
+
+pub fn to_all<T: Timestamp>(scope: Scope<'_, T>) -> impl ParallelizationContract<T, Packet> + use<T> {
+    let context = Context::of(scope);
+    DistributorPact(|_| Route { context, is_by_key: false })
+}
+
+struct Route {
+    context: Arc<Context>,
+    is_by_key: bool,
+}
+
+impl Distributor<Packet> for Route {
+    fn partition<T: Clone, P: Push<Message<T, Packet>>>(
+        &mut self,
+        packet: &mut Packet,
+        stamp: &Stamp<T>,
+        to: &mut [P],
+    ) {
+        let Packet(updates) = std::mem::take(packet);
+        self.context.count_sent(updates.bytes().len());
+        let parts =
+            if self.is_by_key && to.len() > 1 { updates.dealt(to.len()) } else { vec![updates; to.len()] };
+        for (part, pusher) in parts.into_iter().zip(to).filter(|(part, _)| !part.is_empty()) {
+            Message::push_at(&mut Packet(part), stamp.clone(), pusher);
+        }
+    }
+
+    fn flush<T: Clone, P: Push<Message<T, Packet>>>(&mut self, _: &Stamp<T>, _: &mut [P]) {}
+}

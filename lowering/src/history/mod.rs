@@ -1,0 +1,175 @@
+//! A history is what a dataflow knows of the epochs before. It tells what has changed since, and takes in the result.
+//!
+//! The history of a cold run is [`Blank`]. In a [`Saved`] one, each index has a base on disk and each source a log of what its
+//! chunks gave, so that the dataflow carries only the change.
+
+mod blank;
+mod cancel;
+mod outputs;
+mod saved;
+mod sources;
+mod supply;
+mod surveys;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
+use std::sync::{Arc, Mutex};
+use std::time::SystemTime;
+
+pub use blank::Blank;
+use freshet_plan::fields::Survey;
+use freshet_plan::footprint::Findings;
+use freshet_plan::sink::Draft;
+use freshet_plan::source::{InputFile, Source};
+use freshet_plan::{Fingerprint, Node, Output, RunError, Tally};
+use freshet_storage::state::{Base, Name};
+use freshet_storage::{Budget, Layer, RunFile};
+pub use saved::Saved;
+
+use crate::feed::SourceFeed;
+use crate::lookups::Lookups;
+use crate::resume::Resumption;
+use crate::settle::{Input, Means, Notes};
+
+/// The methods stand in the order in which an update calls them. By default they keep nothing.
+pub trait History: Send {
+    /// The folder that it is kept in.
+    fn folder(&self) -> Option<&Path> {
+        None
+    }
+
+    /// The next update has other outputs than the last.
+    fn expect_new_plan(&mut self) {}
+
+    /// Tells whether the dataflow of the last update can go on.
+    fn begin_update(&mut self, _outputs: &[Output]) -> bool {
+        false
+    }
+
+    fn can_list_changes(&self) -> Result<(), RunError> {
+        Ok(())
+    }
+
+    /// What the sources may do to settle their columns. What they find out goes to `new`, and then to `take_notes`.
+    fn means<'a>(&'a self, threads: usize, new: &'a Mutex<Notes>) -> Means<'a>;
+
+    fn take_notes(&mut self, _notes: Notes) {}
+
+    /// Gives what has changed in the inputs.
+    fn supply(&mut self, situation: &Situation) -> Result<Supply, RunError>;
+
+    /// Takes the faults of each node and the change of each index. Gives all faults that hold now.
+    fn absorb(
+        &mut self,
+        _situation: &Situation,
+        faults: Vec<(Fingerprint, Tally)>,
+        _runs: Vec<(Fingerprint, RunFile)>,
+    ) -> Result<Vec<Tally>, RunError> {
+        Ok(faults.into_iter().map(|(_, tally)| tally).collect())
+    }
+
+    /// False if it is certain that no row of the source's file with this number was rejected.
+    fn may_have_rejects(&self, _source: &Node, _file: usize) -> bool {
+        true
+    }
+
+    fn survey(&mut self, source: &dyn Source, file: &InputFile) -> Result<Survey, RunError> {
+        source.survey(file)
+    }
+
+    /// Lists what the output has gained and lost since it was last written. Some of that may wait for `end_list`.
+    fn list_changes(&mut self, change: &OutputChange, list: &mut dyn Draft) -> Result<(), RunError>;
+
+    /// Gives all rows of the output, unless what was last written still holds.
+    fn add_rows(&mut self, change: &OutputChange) -> Result<Option<WholeOutput>, RunError>;
+
+    fn end_list(&mut self, _list: &mut dyn Draft) -> Result<(), RunError> {
+        Ok(())
+    }
+
+    /// The outputs are in place, and have these stamps.
+    fn commit(
+        &mut self,
+        _outputs: &[Output],
+        _stamps: &[Option<Fingerprint>],
+    ) -> Result<Option<Reuse>, RunError> {
+        Ok(None)
+    }
+
+    /// Tells whether another attempt can succeed where this one has failed.
+    fn recover(&mut self, error: &RunError, outputs: &[Output]) -> bool;
+
+    /// Tells whether the dataflow, if it is still running, should wait for the next update.
+    fn end_update(&mut self, _is_running: bool) -> bool {
+        false
+    }
+
+    /// The files of user code that the last update rests on, if it succeeded.
+    fn findings(&self) -> Vec<Findings> {
+        Vec::new()
+    }
+}
+
+/// An epoch that is about to run.
+pub struct Situation<'a> {
+    pub outputs: &'a [Output],
+    pub inputs: &'a [Input],
+    /// No later than when the files were listed.
+    pub time: SystemTime,
+    /// Whether the dataflow is built for it.
+    pub is_first: bool,
+    pub threads: usize,
+    pub budget: &'a Arc<Budget>,
+}
+
+impl Situation<'_> {
+    fn files_of(&self, source: &Node) -> &[InputFile] {
+        let input = self.inputs.iter().find(|input| input.node.fingerprint() == source.fingerprint());
+        &input.expect("each source is settled").files
+    }
+
+    fn nodes(&self) -> Vec<Node> {
+        Node::all_under(self.outputs.iter().map(|output| &output.node))
+    }
+}
+
+/// What an epoch reads, and what a dataflow that is built for it starts from.
+#[derive(Default)]
+pub struct Supply {
+    pub feeds: Vec<SourceFeed>,
+    /// The saved results of each costly function.
+    pub memos: BTreeMap<Name, Base>,
+    pub state: Option<Arc<Resumption>>,
+    pub lookups: Lookups,
+}
+
+/// One output's change in one epoch.
+#[derive(Clone, Copy)]
+pub struct OutputChange<'a> {
+    pub number: usize,
+    pub output: &'a Output,
+    pub layers: &'a [Layer],
+    pub threads: usize,
+    pub budget: &'a Arc<Budget>,
+}
+
+pub struct WholeOutput {
+    pub layers: Vec<Layer>,
+    /// For rows in file order, the chunks of their source.
+    pub chunks: Vec<Fingerprint>,
+}
+
+/// What an update took from saved state, and what it found changed.
+#[derive(Debug, Default)]
+pub struct Reuse {
+    /// What was wrong with state that had to be rebuilt.
+    pub damage: Option<String>,
+    pub files_added: BTreeSet<String>,
+    pub files_changed: BTreeSet<String>,
+    pub files_removed: BTreeSet<String>,
+    pub rows_parsed: u64,
+    pub rows_reused: u64,
+    pub steps: usize,
+    pub steps_resumed: usize,
+    pub outputs_written: usize,
+}
