@@ -72,6 +72,7 @@ impl Value {
 }
 
 /// How every primitive orders a column: by value in the given direction, then by spelling.
+#[inline]
 pub fn compare_directed(a: &Value, b: &Value, descending: bool) -> Ordering {
     if descending { b.cmp(a) } else { a.cmp(b) }.then_with(|| a.cmp_spelled(b))
 }
