@@ -132,7 +132,7 @@ fn script_faults_name_their_cause() {
         $x = limit $rows to -1; => not negative
         $x = transform $rows into {v + 1}; => expected `name: value`
         $x = transform $rows into matches(k, '('); => (
-        $x = read from 'a.json' header true; => `csv` and `tsv` only
+        $x = read from 'a.json' header true; => `csv`, `tsv` and `xlsx` only
         $x = read from 'a.csv' types {a: dat}; => did you mean `date`?
         write $rows to 'a.json'; write $rows to './a.json'; => written twice
         using cleaning; => did you mean `cleansing`?

@@ -1,20 +1,157 @@
-//! File formats and atomic outputs.
+//! All input and output. A [`Store`] holds objects of bytes, and a [`Format`] turns them into rows and rows into them.
+//! Any store with any format is a source or a sink, which [`Connectors`] makes.
 //!
 //! This crate is internal to freshet and makes no promise of stability.
 
-mod commands;
-mod listing;
+mod columns;
+mod destination;
+mod encode;
+mod format;
+mod formats;
+mod kinds;
+mod line_feed;
 mod location;
-mod options;
 mod packing;
-mod read;
+mod request;
+mod sink;
+mod source;
+mod spool;
+mod store;
+mod stores;
 #[cfg(test)]
 mod tests;
-mod write;
+mod text;
 
-use freshet_plan::formulas;
+use std::path::Path;
+use std::sync::Arc;
 
-pub use commands::{perform, shell};
-pub use read::{Sources, read_text, source};
-pub use write::disk::survive_size_limit;
-pub use write::{append, overwriting_sink, sink};
+use freshet_plan::format::{FormatInfo, FormatSpec};
+use freshet_plan::sink::Sink;
+use freshet_plan::source::Source;
+use freshet_plan::stream::Endpoint;
+use freshet_plan::{ColumnPath, Function};
+
+use self::destination::Destination;
+use self::format::Format;
+pub use self::formats::pig::quoted::csv_line;
+use self::request::{Request, Sizes};
+use self::store::Store;
+use self::stores::local::Local;
+pub use self::stores::local::commands::{perform, shell};
+pub use self::stores::local::disk::survive_size_limit;
+pub use self::stores::local::{append, read_text};
+use self::stores::sockets;
+pub use self::stores::standard::StandardInput;
+use self::stores::standard::StandardOutput;
+
+/// Makes the sources and sinks of one plan. That touches no file yet, and an error is the message of a script fault.
+pub struct Connectors {
+    formats: Vec<&'static dyn Format>,
+    /// The stores that URLs name, each after its scheme.
+    stores: Vec<(&'static str, Arc<dyn Store>)>,
+    sizes: Sizes,
+    is_lenient: bool,
+    overwrite: bool,
+}
+
+impl Default for Connectors {
+    fn default() -> Self {
+        Connectors::new(Sizes::default().max_record, false, false)
+    }
+}
+
+impl Connectors {
+    /// If they are lenient, a bad row is rejected and does not fail the run. With `overwrite`, an output replaces
+    /// whatever has its path, and not only a file of its own kind or a folder that freshet wrote.
+    pub fn new(max_record: usize, is_lenient: bool, overwrite: bool) -> Self {
+        let sizes = Sizes { max_record, ..Sizes::default() };
+        Connectors {
+            formats: formats::ALL.to_vec(),
+            stores: stores::by_scheme(),
+            sizes,
+            is_lenient,
+            overwrite,
+        }
+    }
+
+    /// What the front ends need to know of each format.
+    pub fn formats(&self) -> Vec<FormatInfo> {
+        self.formats.iter().map(|format| format.info()).collect()
+    }
+
+    /// The source for a file, folder, glob or URL.
+    pub fn source(&self, location: &str, spec: FormatSpec) -> Result<Arc<dyn Source>, String> {
+        let (store, location) = self.store_of(location)?;
+        self.source_in(store, location, spec)
+    }
+
+    /// The source for `-`.
+    pub fn piped_source(
+        &self,
+        input: Arc<StandardInput>,
+        spec: FormatSpec,
+    ) -> Result<Arc<dyn Source>, String> {
+        self.source_in(input, location::STANDARD.to_owned(), spec)
+    }
+
+    /// The sink for a path or URL, or without one for standard output.
+    pub fn sink(&self, location: Option<&str>, spec: FormatSpec) -> Result<Arc<dyn Sink>, String> {
+        let is_standard = |path: &str| [location::STANDARD, "/dev/stdout", "/dev/fd/1"].contains(&path);
+        let named = location.map(|it| self.store_of(it)).transpose()?.filter(|(_, path)| !is_standard(path));
+        let (store, path) = named.unwrap_or((Arc::new(StandardOutput), location::STANDARD.to_owned()));
+        let destination =
+            Destination { store, path: path.into(), overwrite: self.overwrite, most_held: self.sizes.held };
+        sink::of(self.format(&spec)?, spec, destination)
+    }
+
+    /// The source for a socket. See [`freshet_plan::Host::socket_source`].
+    pub fn socket_source(
+        &self,
+        endpoint: Endpoint,
+        spec: FormatSpec,
+        decoder: Option<Function>,
+    ) -> Result<Arc<dyn Source>, String> {
+        sockets::source(endpoint, self.format(&spec)?, &spec, decoder, self.sizes.max_record)
+    }
+
+    /// The sink for a socket.
+    pub fn socket_sink(&self, endpoint: Endpoint, spec: FormatSpec) -> Result<Arc<dyn Sink>, String> {
+        sockets::sink(endpoint, self.sink(None, spec)?)
+    }
+
+    fn format(&self, spec: &FormatSpec) -> Result<&'static dyn Format, String> {
+        let found = self.formats.iter().find(|format| format.info().name == spec.name);
+        found.copied().ok_or_else(|| format!("there is no format `{}`", spec.name))
+    }
+
+    /// The store that the location names, and what the location is called there.
+    fn store_of(&self, location: &str) -> Result<(Arc<dyn Store>, String), String> {
+        let scheme = location.split_once("://").map_or("", |(scheme, _)| scheme);
+        match self.stores.iter().find(|(known, _)| known.eq_ignore_ascii_case(scheme)) {
+            Some((_, store)) => Ok((Arc::clone(store), location.to_owned())),
+            None => Ok((Arc::new(Local), location::path_of(location)?)),
+        }
+    }
+
+    fn source_in(
+        &self,
+        store: Arc<dyn Store>,
+        location: String,
+        spec: FormatSpec,
+    ) -> Result<Arc<dyn Source>, String> {
+        let format = self.format(&spec)?;
+        location::check_ending(Path::new(&location), format.info().endings)?;
+        let request = Request {
+            store,
+            location,
+            typing: format.info().typing,
+            encoding: spec.text("encoding").map(text::decode::encoding).transpose()?,
+            paths: (0..format.width(&spec)).map(ColumnPath::whole).collect(),
+            spec,
+            sizes: self.sizes,
+            is_lenient: self.is_lenient,
+            expected: None,
+        };
+        source::of(format, request)
+    }
+}

@@ -1,8 +1,18 @@
-//! The path that a script's location stands for, and what its ending says.
+//! Finds the path that a script's location stands for, and names it in messages.
 
+use std::fmt::Display;
+use std::io;
 use std::path::Path;
 
+use freshet_plan::RunError;
+
 use crate::packing::Packing;
+
+/// The location of standard input and of standard output.
+pub const STANDARD: &str = "-";
+
+/// What messages call standard input.
+pub const STANDARD_INPUT: &str = "standard input";
 
 /// Endings of files that would be misread as text.
 const UNSUPPORTED: [&str; 9] = ["avro", "orc", "xls", "xz", "zip", "snappy", "lz4", "lzo", "lzo_deflate"];
@@ -45,9 +55,9 @@ pub fn percent_decoded(text: &str) -> Option<String> {
     String::from_utf8(bytes).ok()
 }
 
-/// Refuses a path whose ending names a format that is neither read nor written.
-pub fn check_ending(path: &Path) -> Result<(), String> {
-    match UNSUPPORTED.iter().find(|known| ends_in(path, known)) {
+/// Refuses a path whose ending names a format that is neither read nor written. `own` are the endings of its format.
+pub fn check_ending(path: &Path, own: &[&str]) -> Result<(), String> {
+    match UNSUPPORTED.iter().find(|known| ends_in(path, known) && !own.contains(known)) {
         Some(ending) => Err(format!("{}: {}", path.display(), unsupported(&format!("`.{ending}`")))),
         None => Ok(()),
     }
@@ -59,6 +69,7 @@ pub fn ends_in(path: &Path, ending: &str) -> bool {
     inner.extension().is_some_and(|own| own.eq_ignore_ascii_case(ending))
 }
 
+/// The cause for a kind of file that no format reads.
 pub fn unsupported(kind: &str) -> String {
     format!(
         "{kind} files are not supported; use Parquet, `.xlsx`, or text, plain or as `.gz`, `.zst` or `.bz2`"
@@ -66,7 +77,35 @@ pub fn unsupported(kind: &str) -> String {
 }
 
 /// An error of the system without its number.
-pub fn reason(error: &std::io::Error) -> String {
+pub fn reason(error: &dyn Display) -> String {
     let text = error.to_string();
     text.split(" (os error").next().unwrap_or(&text).to_owned()
+}
+
+/// What messages call an input.
+pub fn name_of(path: &Path) -> std::path::Display<'_> {
+    if path == Path::new(STANDARD) { Path::new(STANDARD_INPUT) } else { path }.display()
+}
+
+/// An error of the system, after what was being done and to what.
+pub fn failure(doing: &str, name: &str, error: &dyn Display) -> RunError {
+    RunError::new(format!("cannot {doing} {name}: {}", reason(error)))
+}
+
+/// The error for an input.
+pub fn unreadable(path: &Path, error: &io::Error) -> RunError {
+    failure("read", &format!("`{}`", name_of(path)), error)
+}
+
+/// What the errors of an output start with.
+pub fn blame(path: &Path) -> String {
+    match path == Path::new(STANDARD) {
+        true => "cannot write to standard output".to_owned(),
+        false => format!("cannot write `{}`", path.display()),
+    }
+}
+
+/// The error for an output.
+pub fn unwritable(path: &Path, error: &io::Error) -> RunError {
+    RunError::new(format!("{}: {}", blame(path), reason(error)))
 }

@@ -1,4 +1,4 @@
-//! The ways a file can be compressed.
+//! Compresses and decompresses whole objects.
 
 use std::io::{self, BufRead, BufReader, Read, Write};
 use std::path::Path;
@@ -57,16 +57,17 @@ impl Packing {
     }
 
     pub fn packer(self) -> Packer {
-        match self {
-            Packing::Gzip => Packer::Gzip(GzEncoder::new(Vec::new(), flate2::Compression::default())),
-            Packing::Bzip2 => Packer::Bzip2(BzEncoder::new(Vec::new(), bzip2::Compression::default())),
-            Packing::Deflate => Packer::Deflate(ZlibEncoder::new(Vec::new(), flate2::Compression::default())),
+        let codec = match self {
+            Packing::Gzip => Codec::Gzip(GzEncoder::new(Vec::new(), flate2::Compression::default())),
+            Packing::Bzip2 => Codec::Bzip2(BzEncoder::new(Vec::new(), bzip2::Compression::default())),
+            Packing::Deflate => Codec::Deflate(ZlibEncoder::new(Vec::new(), flate2::Compression::default())),
             Packing::Zstd => {
                 let mut packer = zstd::Encoder::new(Vec::new(), 0).expect("the default level is valid");
                 packer.include_checksum(true).expect("nothing has been written yet");
-                Packer::Zstd(packer)
+                Codec::Zstd(packer)
             }
-        }
+        };
+        Packer { codec, block: Vec::new() }
     }
 }
 
@@ -87,7 +88,16 @@ impl Read for ZlibStreams {
     }
 }
 
-pub enum Packer {
+/// What a codec makes of its input depends on how much it gets at once, so it always gets this much.
+const BLOCK_BYTES: usize = 64 << 10;
+
+/// Compresses bytes. The result is the same however they are cut into calls.
+pub struct Packer {
+    codec: Codec,
+    block: Vec<u8>,
+}
+
+enum Codec {
     Deflate(ZlibEncoder<Vec<u8>>),
     Gzip(GzEncoder<Vec<u8>>),
     Bzip2(BzEncoder<Vec<u8>>),
@@ -95,23 +105,35 @@ pub enum Packer {
 }
 
 impl Packer {
-    /// Gives as much of the compressed form as is ready.
-    pub fn pack(&mut self, bytes: &[u8]) -> io::Result<Vec<u8>> {
-        match self {
-            Packer::Gzip(packer) => packer.write_all(bytes).map(|()| std::mem::take(packer.get_mut())),
-            Packer::Deflate(packer) => packer.write_all(bytes).map(|()| std::mem::take(packer.get_mut())),
-            Packer::Zstd(packer) => packer.write_all(bytes).map(|()| std::mem::take(packer.get_mut())),
-            Packer::Bzip2(packer) => packer.write_all(bytes).map(|()| std::mem::take(packer.get_mut())),
+    /// Writes as much of the compressed form as is ready.
+    pub fn pack(&mut self, mut bytes: &[u8], out: &mut impl Write) -> io::Result<()> {
+        while let Some(filling) = bytes.split_off(..BLOCK_BYTES - self.block.len()) {
+            self.block.extend_from_slice(filling);
+            self.pack_block(out)?;
         }
+        self.block.extend_from_slice(bytes);
+        Ok(())
     }
 
-    /// Gives the rest.
-    pub fn finish(self) -> io::Result<Vec<u8>> {
-        match self {
-            Packer::Gzip(packer) => packer.finish(),
-            Packer::Deflate(packer) => packer.finish(),
-            Packer::Zstd(packer) => packer.finish(),
-            Packer::Bzip2(packer) => packer.finish(),
-        }
+    fn pack_block(&mut self, out: &mut impl Write) -> io::Result<()> {
+        let ready = match &mut self.codec {
+            Codec::Gzip(codec) => codec.write_all(&self.block).map(|()| codec.get_mut()),
+            Codec::Deflate(codec) => codec.write_all(&self.block).map(|()| codec.get_mut()),
+            Codec::Zstd(codec) => codec.write_all(&self.block).map(|()| codec.get_mut()),
+            Codec::Bzip2(codec) => codec.write_all(&self.block).map(|()| codec.get_mut()),
+        }?;
+        self.block.clear();
+        out.write_all(ready).map(|()| ready.clear())
+    }
+
+    /// Writes the rest.
+    pub fn finish(mut self, out: &mut impl Write) -> io::Result<()> {
+        self.pack_block(out)?;
+        out.write_all(&match self.codec {
+            Codec::Gzip(codec) => codec.finish(),
+            Codec::Deflate(codec) => codec.finish(),
+            Codec::Zstd(codec) => codec.finish(),
+            Codec::Bzip2(codec) => codec.finish(),
+        }?)
     }
 }

@@ -1,22 +1,26 @@
 //! Reading under every cut and selection, and writing that reads back.
 
+mod bounded;
 mod changing;
 mod column_types;
+mod compressed;
 mod hostile;
 mod parquet_rules;
 mod round_trip;
+mod seams;
 mod workbooks;
 
 use std::fs;
 use std::path::Path;
 
-use freshet_plan::format::{CsvOptions, ReadFormat, WriteFormat};
+use freshet_plan::format::FormatSpec;
 use freshet_plan::source::{Cut, FieldType, InputFile, Receiver, Source};
 use freshet_plan::{Batch, ColumnPath, Fault, Key, RunError, Value};
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 
-use crate::read::{Sizes, Sources};
+use crate::Connectors;
+use crate::request::Sizes;
 
 struct Rows(Vec<Vec<Value>>);
 
@@ -43,13 +47,23 @@ fn rows(source: &dyn Source, cut: Cut) -> Result<Vec<Vec<Value>>, String> {
     Ok(rows.0)
 }
 
-fn csv(encoding: Option<&str>) -> CsvOptions {
-    let encoding = encoding.map(String::from);
-    CsvOptions { encoding, ..CsvOptions::usual(b',') }
+fn csv(encoding: Option<&str>) -> FormatSpec {
+    FormatSpec::named("csv").with_some("encoding", encoding)
 }
 
-fn write(path: &Path, format: WriteFormat, records: &[Value]) -> Result<(), RunError> {
-    let sink = crate::sink(path.to_str(), format).unwrap();
+fn parted_by(name: &'static str, delimiter: u8) -> FormatSpec {
+    FormatSpec::named(name).with("delimiter", i64::from(delimiter))
+}
+
+fn with_sizes(sizes: Sizes, is_lenient: bool) -> Connectors {
+    Connectors { sizes, is_lenient, ..Connectors::default() }
+}
+
+fn write(path: &Path, format: FormatSpec, records: &[Value]) -> Result<(), RunError> {
+    write_to(Connectors::default().sink(path.to_str(), format).unwrap(), records)
+}
+
+fn write_to(sink: std::sync::Arc<dyn freshet_plan::sink::Sink>, records: &[Value]) -> Result<(), RunError> {
     let fields =
         records.iter().flat_map(|record| if let Value::Object(fields) = record { &fields[..] } else { &[] });
     let names = fields.map(|(name, _)| name.clone()).chain(records.is_empty().then(|| "a".into()));
@@ -82,16 +96,16 @@ proptest! {
         let record = |field: Option<String>| Value::object([("a".into(), field.map_or(Value::Null, Value::from))]);
         let records: Vec<_> = fields.into_iter().map(record).collect();
         let (name, written, format) = match kind {
-            0 => ("x", WriteFormat::Json, ReadFormat::Json),
-            1 => ("x", WriteFormat::JsonLines, ReadFormat::Json),
-            2 => ("x", WriteFormat::JsonLines, ReadFormat::JsonLines),
-            3 => ("x", WriteFormat::Csv(csv(None)), ReadFormat::Csv(csv(None))),
-            _ => ("x.gz", WriteFormat::Csv(csv(Some("utf-16"))), ReadFormat::Csv(csv(None))),
+            0 => ("x", FormatSpec::named("json"), FormatSpec::named("json")),
+            1 => ("x", FormatSpec::named("jsonl"), FormatSpec::named("json")),
+            2 => ("x", FormatSpec::named("jsonl"), FormatSpec::named("jsonl")),
+            3 => ("x", csv(None), csv(None)),
+            _ => ("x.gz", csv(Some("utf-16")), csv(None)),
         };
         let folder = tempfile::tempdir().unwrap();
         let path = folder.path().join(name);
         write(&path, written, &records).unwrap();
-        let open = |format, sizes| Sources::with_sizes(sizes, false).source(path.to_str().unwrap(), format).unwrap();
+        let open = |format, sizes| with_sizes(sizes, false).source(path.to_str().unwrap(), format).unwrap();
         let usual = Sizes::default();
         prop_assert_eq!(rows(&*open(format.clone(), usual), Cut::ByRange).unwrap().concat(), records);
 
@@ -101,7 +115,7 @@ proptest! {
             fs::write(&path, bytes).unwrap();
         }
         let key = Key::Field("a".into());
-        for format in [format, ReadFormat::Lines, ReadFormat::Delimited { delimiter: b',', width: None }] {
+        for format in [format, FormatSpec::named("lines"), parted_by("delimited", b',')] {
             let whole = rows(&*open(format.clone(), usual), Cut::ByRange);
             let source = open(format, Sizes { range: size, content: size, ..usual });
             prop_assert_eq!(&rows(&*source, Cut::ByRange), &whole);
@@ -129,8 +143,8 @@ proptest! {
         let folder = tempfile::tempdir().unwrap();
         let path = folder.path().join("x");
         fs::write(&path, text).unwrap();
-        for format in [ReadFormat::Lines, ReadFormat::Csv(csv(None)), ReadFormat::Json] {
-            let sources = Sources::with_sizes(Sizes { content, max_record, ..Sizes::default() }, is_lenient);
+        for format in [FormatSpec::named("lines"), csv(None), FormatSpec::named("json")] {
+            let sources = with_sizes(Sizes { content, max_record, ..Sizes::default() }, is_lenient);
             let source = sources.source(path.to_str().unwrap(), format).unwrap();
             let [alone, together] = [1, threads].map(|threads| {
                 let chunks = source.cut_by_threads(&source.files().unwrap()[0], Cut::ByContent, threads);
@@ -145,11 +159,12 @@ proptest! {
 fn a_folder_is_replaced_only_while_it_is_ours() {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("new/out");
-    let store = |text: &str| write(&path, WriteFormat::Delimited { delimiter: b'\t' }, &[text.into()]);
+    let store = |text: &str| write(&path, FormatSpec::named("delimited"), &[text.into()]);
     store("old").unwrap();
     store("a\t\r\nb\r").unwrap();
-    let format = ReadFormat::Delimited { delimiter: b'\t', width: Some(2) };
-    let read = rows(&*crate::source(path.to_str().unwrap(), format).unwrap(), Cut::ByRange).unwrap();
+    let format = FormatSpec::named("delimited").with("width", 2);
+    let read =
+        rows(&*Connectors::default().source(path.to_str().unwrap(), format).unwrap(), Cut::ByRange).unwrap();
     assert_eq!(format!("{read:?}"), r#"[["a", null], ["b", null]]"#);
     fs::write(path.join("notes"), "").unwrap();
     assert!(store("lost").unwrap_err().message.contains("`notes`"));
@@ -171,7 +186,8 @@ fn a_draft_is_private_and_then_gets_the_acl_of_the_old_file() {
     let [listed, plain] = ["listed", "plain"].map(|name| folder.path().join(name));
     [&listed, &plain].iter().for_each(|path| fs::write(path, "old").unwrap());
 
-    let draft = crate::sink(plain.to_str(), WriteFormat::Lines).unwrap().create().unwrap();
+    let draft =
+        Connectors::default().sink(plain.to_str(), FormatSpec::named("lines")).unwrap().create().unwrap();
     let shelter = fs::read_dir(&folder).unwrap().map(|it| it.unwrap().path()).find(|path| path.is_dir());
     assert_eq!(shelter.unwrap().metadata().unwrap().mode() & 0o777, 0o700);
     drop(draft);
@@ -181,7 +197,7 @@ fn a_draft_is_private_and_then_gets_the_acl_of_the_old_file() {
     }
     setxattr(folder.path(), "system.posix_acl_default", &list, XattrFlags::empty()).unwrap();
     let acl_after_writing = |path: &Path| {
-        write(path, WriteFormat::Lines, &["new".into()]).unwrap();
+        write(path, FormatSpec::named("lines"), &["new".into()]).unwrap();
         let mut room = [0; 200];
         getxattr(path, "system.posix_acl_access", &mut room[..]).ok().map(|length| room[..length].to_vec())
     };

@@ -2,7 +2,7 @@
 //! or not its types are guessed from the start.
 #![no_main]
 
-use freshet_plan::format::{CsvOptions, ReadFormat};
+use freshet_plan::format::FormatSpec;
 use freshet_plan::source::{Cut, Inquiry, Receiver, Source, WRONG_GUESS};
 use freshet_plan::{Batch, Fault, RunError, Value};
 
@@ -45,17 +45,19 @@ fn read(source: &dyn Source, manner: Manner) -> Result<Vec<Value>, RunError> {
 // The first byte picks the format.
 libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     let (format, content) = match input {
-        [b'q', rest @ ..] => {
-            (ReadFormat::Quoted { delimiter: b',', multiline: true, skips_header: true }, rest)
-        }
-        [b'p', rest @ ..] => (ReadFormat::Delimited { delimiter: b'\t', width: Some(3) }, rest),
-        [b't', rest @ ..] => (ReadFormat::Csv(CsvOptions::usual(b'\t')), rest),
-        [_, rest @ ..] => (ReadFormat::Csv(CsvOptions::usual(b',')), rest),
+        [b'q', rest @ ..] => (FormatSpec::named("quoted").with("multiline", true).with("header", true), rest),
+        [b'p', rest @ ..] => (FormatSpec::named("delimited").with("width", 3), rest),
+        [b't', rest @ ..] => (FormatSpec::named("tsv"), rest),
+        [_, rest @ ..] => (FormatSpec::named("csv"), rest),
         [] => return,
     };
     let file = tempfile::NamedTempFile::new().unwrap();
     std::fs::write(&file, content).unwrap();
-    let source = || freshet_connectors::source(file.path().to_str().unwrap(), format.clone()).unwrap();
+    let source = || {
+        freshet_connectors::Connectors::default()
+            .source(file.path().to_str().unwrap(), format.clone())
+            .unwrap()
+    };
     let surveyed = read(&*source(), Manner { cut: Cut::ByContent, may_guess: false });
     let guessed = read(&*source(), Manner { cut: Cut::ByRange, may_guess: true });
     if !guessed.as_ref().is_err_and(|error| error.message.contains(WRONG_GUESS)) {

@@ -6,9 +6,9 @@ use std::path::Path;
 use std::sync::LazyLock;
 
 use freshet_lowering::{Job, Placement};
-use freshet_storage::state::Folder;
-use freshet_plan::format::{ReadFormat, WriteFormat};
+use freshet_plan::format::FormatSpec;
 use freshet_plan::{Fingerprint, Node, Output, RunError, Span};
+use freshet_storage::state::Folder;
 use tempfile::TempDir;
 
 const MANIFEST: &str = "freshet.manifest";
@@ -29,8 +29,11 @@ static SAVED: LazyLock<(TempDir, Vec<(String, Vec<u8>)>)> = LazyLock::new(|| {
 fn run(home: &Path, state: &Path, lines: &str) -> Result<String, RunError> {
     let ([input, output], span) = (["in", "out.txt"].map(|name| home.join(name)), Span::nowhere());
     fs::write(&input, lines).unwrap();
-    let source = freshet_connectors::source(input.to_str().unwrap(), ReadFormat::Lines).unwrap();
-    let sink = freshet_connectors::sink(output.to_str(), WriteFormat::Lines).unwrap();
+    let source = freshet_connectors::Connectors::default()
+        .source(input.to_str().unwrap(), FormatSpec::named("lines"))
+        .unwrap();
+    let sink =
+        freshet_connectors::Connectors::default().sink(output.to_str(), FormatSpec::named("lines")).unwrap();
     let outputs = vec![Output::new(Node::source(source, &span).distinct(), 1, Vec::new(), sink, span)];
     let placement = Placement::threads(1);
     Job::saved(Folder::open_or_create(state, &placement.budget)?, "job".to_owned(), outputs, placement)

@@ -3,21 +3,27 @@
 use std::path::Path;
 use std::sync::{Arc, LazyLock};
 
+use freshet_connectors::Connectors;
 use freshet_lang::Session;
 use freshet_optimizer::Preparation;
-use freshet_plan::format::{ReadFormat, WriteFormat};
+use freshet_plan::format::{FormatInfo, FormatSpec};
 use freshet_plan::sink::{Draft, Encoder, Sink};
 use freshet_plan::source::{Chunk, Cut, InputFile, Source};
+use freshet_plan::stream::Endpoint;
 use freshet_plan::user_code::Dialect;
-use freshet_plan::{ColumnPath, Fingerprint, Host, Registry, RunError, Script, ScriptFault, Value, stream};
+use freshet_plan::{
+    ColumnPath, Fingerprint, Function, Host, Registry, RunError, Script, ScriptFault, Value, stream,
+};
 
 /// The engine compiles on a stack of this size too.
 const STACK_BYTES: usize = 256 << 20;
 
 static REGISTRY: LazyLock<Registry> = LazyLock::new(|| {
     let mut registry = Registry::default();
-    registry.add(freshet_ops_core::pig_package());
-    registry.add(freshet_ops_core::core_package());
+    let mut pig = freshet_ops_core::pig_package();
+    pig.add_function(freshet_connectors::csv_line());
+    registry.add(pig);
+    registry.add(freshet_ops_core::core_package(&Nowhere.formats()));
     registry.add(freshet_ops_stream::package());
     registry
 });
@@ -42,12 +48,31 @@ fn plan(dialect: Dialect, script: &Arc<Script>) -> Result<(), ScriptFault> {
 struct Nowhere;
 
 impl Host for Nowhere {
-    fn source(&self, location: &str, format: ReadFormat) -> Result<Arc<dyn Source>, String> {
-        Ok(Arc::new(Place { name: format!("{location} {format:?}"), width: width_of(&format) }))
+    fn source(&self, location: &str, format: FormatSpec) -> Result<Arc<dyn Source>, String> {
+        let source = Connectors::default().source(location, format)?;
+        Ok(Arc::new(Place { name: source.fingerprint().to_string(), width: source.width() }))
     }
 
-    fn sink(&self, location: Option<&str>, _: WriteFormat) -> Result<Arc<dyn Sink>, String> {
+    fn sink(&self, location: Option<&str>, _: FormatSpec) -> Result<Arc<dyn Sink>, String> {
         Ok(Arc::new(Place { name: format!("{location:?}"), width: 0 }))
+    }
+
+    fn formats(&self) -> Vec<FormatInfo> {
+        Connectors::default().formats()
+    }
+
+    // A socket is opened only by a run.
+    fn socket_source(
+        &self,
+        endpoint: Endpoint,
+        format: FormatSpec,
+        decoder: Option<Function>,
+    ) -> Result<Arc<dyn Source>, String> {
+        Connectors::default().socket_source(endpoint, format, decoder)
+    }
+
+    fn socket_sink(&self, endpoint: Endpoint, format: FormatSpec) -> Result<Arc<dyn Sink>, String> {
+        Connectors::default().socket_sink(endpoint, format)
     }
 
     fn read_text(&self, _: &Path) -> Result<String, String> {
@@ -64,14 +89,6 @@ impl Host for Nowhere {
 
     fn max_pairs(&self) -> u64 {
         1000
-    }
-}
-
-fn width_of(format: &ReadFormat) -> usize {
-    match format {
-        ReadFormat::Delimited { width: Some(width), .. } | ReadFormat::TabsOrCommas { width } => *width,
-        ReadFormat::Tagged { format, .. } => 1 + width_of(format),
-        _ => 1,
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use freshet_plan::format::WriteFormat;
+use freshet_plan::format::FormatSpec;
 use freshet_plan::operator::{Application, Context, DataSet, Expansion, Form, Operator, Property};
 use freshet_plan::types::FieldType;
 use freshet_plan::{Expr, Fault, Function, Member, Node, Outcome, Output, ScriptFault, Span, Value};
@@ -125,7 +125,7 @@ fn write_rdf(context: &mut dyn Context, application: &Application) -> Expansion 
     let (to, span, data) =
         (application.settings.required("to"), &application.span, &application.inputs[0].data);
     let path = context.text(to)?;
-    let sink = context.host().sink(Some(&path), WriteFormat::Lines);
+    let sink = context.host().sink(Some(&path), FormatSpec::named("lines"));
     let sink = sink.map_err(|message| ScriptFault::new(&to.span, message))?;
     let split = Function::new("all_triples_of_record", 1..=1, "The triples in a record", |arguments| {
         Ok(Value::array(triples_in(arguments[0])))

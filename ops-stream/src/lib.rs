@@ -1,16 +1,13 @@
-//! The stream package: sockets, windows and event patterns.
+//! The stream package: windows, event patterns, and the operators that name sockets.
 //!
 //! This crate is internal to freshet and makes no promise of stability.
 
 mod events;
 mod operators;
 mod pattern_text;
-mod sockets;
 
 use freshet_plan::Package;
 use freshet_plan::stream::{Bound, Operations};
-
-pub use sockets::StandardInput;
 
 pub fn package() -> Package {
     let mut package = Package::new("stream");
@@ -18,7 +15,6 @@ pub fn package() -> Package {
     package
         .add_second_order("windowStart", |arguments, span| operators::bound(Bound::Start, arguments, span));
     package.add_second_order("windowEnd", |arguments, span| operators::bound(Bound::End, arguments, span));
-    package.streams =
-        Some(Operations { source: sockets::source, sink: sockets::sink, match_events: events::match_events });
+    package.streams = Some(Operations { match_events: events::match_events });
     package
 }

@@ -1,6 +1,6 @@
 //! The package's operators in Meteor. Durations and numeric times are in seconds.
 
-use freshet_plan::format::{ReadFormat, WriteFormat};
+use freshet_plan::format::FormatSpec;
 use freshet_plan::operator::syntax::Entry;
 use freshet_plan::operator::{
     Application, Arguments, Context, DataSet, Expansion, Form, Operator, Property, Scope, Syntax, Word,
@@ -13,7 +13,7 @@ use freshet_plan::types::Gives;
 use freshet_plan::value::number;
 use freshet_plan::{Expr, Member, Node, Output, Package, ScriptFault, Span};
 
-use crate::{events, pattern_text, sockets};
+use crate::{events, pattern_text};
 
 type Checked<T> = Result<T, ScriptFault>;
 
@@ -53,7 +53,9 @@ fn transport(context: &mut dyn Context, application: &Application) -> Checked<Tr
 fn read(context: &mut dyn Context, application: &Application) -> Expansion {
     let from = application.settings.required("from");
     let endpoint = Endpoint { address: &context.text(from)?, transport: transport(context, application)? };
-    let source = sockets::source(context.host(), endpoint, ReadFormat::JsonLines, None)
+    let source = context
+        .host()
+        .socket_source(endpoint, FormatSpec::named("jsonl"), None)
         .map_err(|message| ScriptFault::new(&from.span, message))?;
     Ok(vec![DataSet::new(Node::source(source, &application.span))])
 }
@@ -61,7 +63,9 @@ fn read(context: &mut dyn Context, application: &Application) -> Expansion {
 fn write(context: &mut dyn Context, application: &Application) -> Expansion {
     let to = application.settings.required("to");
     let endpoint = Endpoint { address: &context.text(to)?, transport: transport(context, application)? };
-    let sink = sockets::sink(context.host(), endpoint, WriteFormat::JsonLines)
+    let sink = context
+        .host()
+        .socket_sink(endpoint, FormatSpec::named("jsonl"))
         .map_err(|message| ScriptFault::new(&to.span, message))?;
     let DataSet { node, order } = application.inputs[0].data.clone();
     context.write(Output::new(node, 1, order, sink, application.span.clone()))?;

@@ -1,7 +1,7 @@
 //! What a script asks to have shown to a person.
 
 use crate::diagnostic::{ScriptFault, Span};
-use crate::format::{Parts, WriteFormat};
+use crate::format::FormatSpec;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Chart {
@@ -35,8 +35,8 @@ pub struct Display {
 
 impl Display {
     /// The text that Zeppelin reads as a table.
-    pub fn plain_format(columns: &[String]) -> WriteFormat {
+    pub fn plain_format(columns: &[String]) -> FormatSpec {
         let header = format!("%table\n{}\n", columns.join("\t"));
-        WriteFormat::Parts(Parts { delimiter: b'\t', header, ..Parts::default() })
+        FormatSpec::named("delimited").with("header", header)
     }
 }

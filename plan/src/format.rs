@@ -1,11 +1,15 @@
-//! The file formats that a script can ask its [`crate::Host`] for.
+//! How a script names a format to its [`crate::Host`], and what the host tells of the formats that it has.
+//!
+//! No format is known here. Each declares its own name and properties, and gives the properties their meaning.
 
+use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::Arc;
 
+use crate::fingerprint::Fingerprint;
 use crate::records::RecordFormat;
 use crate::source::FieldType;
-use crate::value::Text;
+use crate::value::{Text, Value};
 
 /// The ending of a file's name in lower case, less any for its compression.
 pub fn ending_of(path: &str) -> Option<String> {
@@ -17,56 +21,149 @@ pub fn ending_of(path: &str) -> Option<String> {
     plain.rsplit_once('.').map(|(_, ending)| ending.to_owned())
 }
 
-#[derive(Clone, Debug)]
-pub enum ReadFormat {
-    /// One column: the elements of a file that is one array, else its top-level values.
-    Json,
-    /// One column: a value for each line that is not blank.
-    JsonLines,
-    /// One column: an object for each row, with one type for each of its fields.
-    Csv(CsvOptions),
-    /// One column: the text of each line.
-    Lines,
-    /// Lines cut at a byte that nothing can quote. Fields are bytes, or null if empty. With a `width` they are
-    /// that many columns, padded with nulls or cut short; without, one column of tuples.
-    Delimited { delimiter: u8, width: Option<usize> },
-    /// As `Delimited` at tabs, but a line that has none is cut at commas.
-    TabsOrCommas { width: usize },
-    /// One column: a tuple of bytes for each record of CSV. With `multiline`, quotes can hold line ends.
-    Quoted { delimiter: u8, multiline: bool, skips_header: bool },
-    /// The columns of another format, after one with the name or the URL of their file, as bytes.
-    Tagged { format: Box<ReadFormat>, whole_path: bool },
-    /// One column: an object for each row.
-    Parquet,
-    /// One column: an object for each row of a sheet, by default the first. The options of CSV's syntax do not count.
-    Workbook { sheet: Option<String>, options: CsvOptions },
-    /// Another format, with a WHATWG label for its text, or with null for the columns that a file lacks.
-    With { format: Box<ReadFormat>, encoding: Option<String>, is_union: bool },
-    /// As `Parquet`. A column of nanoseconds is cut to microseconds if it is declared a date, and keeps all its digits if
-    /// it is declared text.
-    ParquetAs(Vec<(Text, Declared)>),
-    /// The columns of a format that a package supplies.
-    Supplied(Arc<dyn RecordFormat>),
+/// A format by its name, with the properties that a script gives it.
+#[derive(Clone)]
+pub struct FormatSpec {
+    pub name: &'static str,
+    properties: BTreeMap<&'static str, Value>,
+    /// The columns whose types the script gives for reading.
+    pub types: Vec<(Text, Declared)>,
+    /// If a row to write has a column for each field, their names and types.
+    pub schema: Option<Vec<(Text, FieldType)>>,
+    /// The parser of the format [`FormatSpec::SUPPLIED`].
+    pub supplied: Option<Arc<dyn RecordFormat>>,
 }
 
-impl ReadFormat {
-    /// Parquet, with these columns declared.
-    pub fn parquet(types: Vec<(Text, Declared)>) -> ReadFormat {
-        if types.is_empty() { ReadFormat::Parquet } else { ReadFormat::ParquetAs(types) }
+impl FormatSpec {
+    /// The name of the format whose parser a package supplies.
+    pub const SUPPLIED: &str = "supplied";
+
+    /// The format with its defaults.
+    pub fn named(name: &'static str) -> Self {
+        FormatSpec { name, properties: BTreeMap::new(), types: Vec::new(), schema: None, supplied: None }
     }
 
-    /// The format itself, unless either of the two says more.
-    pub fn with(self, encoding: Option<String>, is_union: bool) -> ReadFormat {
-        if encoding.is_none() && !is_union {
-            self
-        } else {
-            ReadFormat::With { format: Box::new(self), encoding, is_union }
-        }
+    /// The format of a package, with the same properties.
+    pub fn supplied_by(self, format: Arc<dyn RecordFormat>) -> Self {
+        FormatSpec { name: FormatSpec::SUPPLIED, supplied: Some(format), ..self }
     }
+
+    /// The same with a property. A byte or a count is given as an `i64`.
+    pub fn with(self, property: &'static str, value: impl Into<Value>) -> Self {
+        self.with_some(property, Some(value))
+    }
+
+    /// The same with a property, if there is a value for it.
+    pub fn with_some(mut self, property: &'static str, value: Option<impl Into<Value>>) -> Self {
+        self.properties.extend(value.map(|value| (property, value.into())));
+        self
+    }
+
+    /// Whether the property is given.
+    pub fn has(&self, property: &str) -> bool {
+        self.properties.contains_key(property)
+    }
+
+    /// A property that is true or false.
+    pub fn flag(&self, property: &str) -> Option<bool> {
+        self.properties.get(property).map(Value::holds)
+    }
+
+    /// A property that is a whole number from 0.
+    pub fn count(&self, property: &str) -> Option<usize> {
+        if let Value::Int(number) = self.properties.get(property)? { (*number).try_into().ok() } else { None }
+    }
+
+    /// A property that is one byte.
+    pub fn byte(&self, property: &str) -> Option<u8> {
+        self.count(property)?.try_into().ok()
+    }
+
+    /// A property that is a text.
+    pub fn text(&self, property: &str) -> Option<&str> {
+        self.properties.get(property)?.as_str()
+    }
+
+    /// A property that is an array of texts.
+    pub fn texts<T: for<'a> From<&'a str>>(&self, property: &str) -> Option<Vec<T>> {
+        self.properties.get(property)?.as_array()?.iter().map(|item| item.as_str().map(T::from)).collect()
+    }
+
+    /// Covers all of it.
+    pub fn fingerprint(&self) -> Fingerprint {
+        let supplied = self.supplied.as_ref().map(|format| format.fingerprint());
+        let own = Fingerprint::of_value(&(self.name, &self.types, &self.schema, supplied));
+        self.properties.iter().fold(own, |all, (name, value)| all.then_bytes(name).then_packed(value))
+    }
+}
+
+/// What the front ends need to know of a format.
+#[derive(Clone)]
+pub struct FormatInfo {
+    pub name: &'static str,
+    /// The endings of the files that have this format, unless a script says otherwise.
+    pub endings: &'static [&'static str],
+    pub typing: Typing,
+    /// The properties of `read` in Meteor. Without them, a script cannot ask to read the format by its name.
+    pub reading: Option<Vec<(&'static str, Takes)>>,
+    /// The same for `write`.
+    pub writing: Option<Vec<(&'static str, Takes)>>,
+}
+
+impl FormatInfo {
+    /// A format that only a front end can ask for.
+    pub fn new(name: &'static str, endings: &'static [&'static str], typing: Typing) -> Self {
+        FormatInfo { name, endings, typing, reading: None, writing: None }
+    }
+
+    /// Lets scripts read it, with these properties.
+    pub fn read_with(self, properties: impl Into<Vec<(&'static str, Takes)>>) -> Self {
+        FormatInfo { reading: Some(properties.into()), ..self }
+    }
+
+    /// Lets scripts write it, with these properties.
+    pub fn written_with(self, properties: impl Into<Vec<(&'static str, Takes)>>) -> Self {
+        FormatInfo { writing: Some(properties.into()), ..self }
+    }
+
+    /// The one of the formats that the path's ending stands for.
+    pub fn of_path<'a>(formats: &'a [FormatInfo], path: &str) -> Option<&'a FormatInfo> {
+        let ending = ending_of(path)?;
+        formats.iter().find(|format| format.endings.contains(&ending.as_str()))
+    }
+}
+
+/// Where the fields of a format's records get their types.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Typing {
+    /// Its rows are text or bytes, and have no named fields.
+    NoFields,
+    /// Each value has its own type, and a record may lack a field.
+    PerValue,
+    /// A file holds the type of each column.
+    Stored,
+    /// The reader infers the type of each column from text, unless [`FormatSpec::types`] gives it.
+    Inferred,
+}
+
+/// The values that a property can have.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Takes {
+    Flag,
+    Count,
+    Text,
+    /// One character that can part fields, which is passed on as a byte.
+    Delimiter,
+    /// A period or a comma, which is passed on as a byte.
+    DecimalPoint,
+    /// The distinct names of one column or more.
+    Names,
+    /// Any texts or numbers, which are passed on as texts.
+    NullMarks,
 }
 
 /// The type that a script gives a column.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Hash)]
 pub enum Declared {
     Int,
     Double,
@@ -89,112 +186,5 @@ impl fmt::Display for Declared {
             Declared::Date(None) => "date",
             Declared::Date(Some(pattern)) => return write!(f, "date('{pattern}')"),
         })
-    }
-}
-
-#[derive(Clone, Debug)]
-pub enum WriteFormat {
-    /// One column, as one array.
-    Json,
-    /// One column, a value a line.
-    JsonLines,
-    /// With `columns`, a column for each. Without, one column of objects under all their field names, sorted.
-    Csv(CsvOptions),
-    /// One column of strings, one a line.
-    Lines,
-    /// Any columns, printed as Pig prints them and parted by a byte: a folder with `part-*` and `_SUCCESS`.
-    Delimited { delimiter: u8 },
-    /// Any columns, printed as one Pig tuple a line.
-    Tuples,
-    /// As `Delimited`, with more in the folder.
-    Parts(Parts),
-    /// One column of objects, as one file.
-    Parquet,
-    /// A column for each of these fields, as a folder with one part.
-    ParquetParts(Vec<(Text, FieldType)>),
-}
-
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Parts {
-    pub delimiter: u8,
-    /// What stands before the first row.
-    pub header: String,
-    /// The names and texts of further files.
-    pub companions: Vec<(String, String)>,
-    /// Whether the folder is replaced whoever wrote it.
-    pub overwrite: bool,
-    /// If set, a row is a tuple of keys and a line, which goes to a file named by the keys and this ending.
-    pub split_with_ending: Option<String>,
-}
-
-#[derive(Clone, Debug)]
-pub struct CsvOptions {
-    /// When reading, only the first guess, unless it is given.
-    pub delimiter: u8,
-    pub is_delimiter_given: bool,
-    /// Whether quotes group text, or are text.
-    pub quote: bool,
-    pub is_quote_given: bool,
-    /// A WHATWG label, such as `iso-8859-1`.
-    pub encoding: Option<String>,
-    pub columns: Option<Vec<Text>>,
-    pub header: bool,
-    pub is_header_given: bool,
-    /// When reading, the columns whose types the script gives.
-    pub types: Vec<(Text, Declared)>,
-    /// Whether fields stay text for Pig's casts, with numbers in their plain spelling.
-    pub is_untyped: bool,
-    /// The marks for null, in place of the usual ones.
-    pub nulls: Option<Vec<String>>,
-    /// How many lines at the end are no records.
-    pub footer: Option<usize>,
-    /// Whether rows that are called totals are left out, or are records.
-    pub totals: Option<bool>,
-    /// How many lines stand above the header.
-    pub skip: Option<usize>,
-    /// The decimal point.
-    pub decimal: Option<u8>,
-    /// When writing, whether all text that starts with a sign is guarded, and not only what could run.
-    pub excel: bool,
-    /// Whether text that a spreadsheet could run is left as it is. See [`crate::formulas`].
-    pub formulas: bool,
-}
-
-impl CsvOptions {
-    /// With quotes and a header.
-    pub fn usual(delimiter: u8) -> Self {
-        CsvOptions {
-            delimiter,
-            is_delimiter_given: false,
-            quote: true,
-            encoding: None,
-            columns: None,
-            header: true,
-            is_quote_given: false,
-            is_header_given: false,
-            types: Vec::new(),
-            nulls: None,
-            footer: None,
-            totals: None,
-            is_untyped: false,
-            skip: None,
-            decimal: None,
-            excel: false,
-            formulas: false,
-        }
-    }
-
-    /// The type that the script gives this column.
-    pub fn declared(&self, name: &str) -> Option<&Declared> {
-        self.types.iter().find(|(column, _)| column.as_str() == name).map(|(_, declared)| declared)
-    }
-
-    /// For a message: how the script says that a property has this value.
-    pub fn words(&self, property: &str, value: &str) -> String {
-        if self.is_untyped {
-            format!("`-{property} {}`", value.replace("[...]", "a,b").replace(['\'', '[', ']'], ""))
-        } else {
-            format!("`{property} {value}`")
-        }
     }
 }

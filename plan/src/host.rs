@@ -6,20 +6,36 @@ use std::sync::Arc;
 use crate::diagnostic::{ScriptFault, Span};
 use crate::display::Display;
 use crate::fingerprint::Fingerprint;
-use crate::format::{ReadFormat, WriteFormat};
+use crate::format::{FormatInfo, FormatSpec};
 use crate::function::Function;
 use crate::sink::Sink;
 use crate::source::Source;
+use crate::stream::Endpoint;
 use crate::user_code::{Code, Program, UserFunction};
 use crate::variable::Variable;
 
 /// Errors are messages for a script fault, such as an unknown encoding or a URL scheme that cannot be served.
 pub trait Host {
     /// The source for a file, folder, glob or `file://` URL.
-    fn source(&self, location: &str, format: ReadFormat) -> Result<Arc<dyn Source>, String>;
+    fn source(&self, location: &str, format: FormatSpec) -> Result<Arc<dyn Source>, String>;
 
     /// The sink for a path or `file://` URL; without one, for standard output.
-    fn sink(&self, location: Option<&str>, format: WriteFormat) -> Result<Arc<dyn Sink>, String>;
+    fn sink(&self, location: Option<&str>, format: FormatSpec) -> Result<Arc<dyn Sink>, String>;
+
+    /// The formats that sources and sinks can have.
+    fn formats(&self) -> Vec<FormatInfo>;
+
+    /// The source for a socket. The function, if any, makes the row of each line in place of the format. Its null
+    /// stands for no row, and its fault for a malformed line.
+    fn socket_source(
+        &self,
+        endpoint: Endpoint,
+        format: FormatSpec,
+        decoder: Option<Function>,
+    ) -> Result<Arc<dyn Source>, String>;
+
+    /// The sink for a socket.
+    fn socket_sink(&self, endpoint: Endpoint, format: FormatSpec) -> Result<Arc<dyn Sink>, String>;
 
     /// The sink that shows a table or a chart.
     fn display(&self, _display: Display) -> Result<Arc<dyn Sink>, String> {

@@ -12,7 +12,6 @@ pub mod display;
 pub mod features;
 pub mod fields;
 pub mod format;
-pub mod formulas;
 mod host;
 mod node;
 pub mod operator;

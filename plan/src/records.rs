@@ -1,6 +1,5 @@
 //! Text formats that a package supplies. The host lists, unpacks, decodes and cuts their files.
 
-use std::fmt::Debug;
 use std::ops::Range;
 use std::path::Path;
 use std::sync::Arc;
@@ -9,8 +8,11 @@ use crate::diagnostic::RunError;
 use crate::fingerprint::Fingerprint;
 use crate::source::{Receiver, Template};
 
-/// Its `Debug` text is part of the source's fingerprint, so it must show all that the rows depend on.
-pub trait RecordFormat: Debug + Send + Sync {
+/// A format of text whose parser comes from a package.
+pub trait RecordFormat: Send + Sync {
+    /// Covers all that the rows depend on besides their file.
+    fn fingerprint(&self) -> Fingerprint;
+
     /// For `explain`.
     fn describe(&self) -> String;
 
@@ -26,17 +28,17 @@ pub trait RecordFormat: Debug + Send + Sync {
 
 /// Reads one file.
 pub trait RecordParser: Send + Sync {
-    /// Whether any run of lines can be parsed by itself. If not, the file is given whole or in its parts.
+    /// Whether any run of lines can be parsed by itself. If not, the file is given whole or in its sections.
     fn is_by_line(&self) -> bool;
 
     /// Covers what the rows take from the file's name.
     fn context(&self) -> Fingerprint;
 
     /// Cuts the whole text of a file that is not read by line, at places that its content picks.
-    fn parts(&self, text: &str) -> Vec<Part>;
+    fn sections(&self, text: &str) -> Vec<Section>;
 
     /// Gives the rows of the good records, and returns the bad ones in their order. The context is empty unless the
-    /// text is a [`Part`].
+    /// text is a [`Section`].
     fn parse(
         &self,
         text: &str,
@@ -46,7 +48,7 @@ pub trait RecordParser: Send + Sync {
 }
 
 /// A stretch of a file that can be parsed by itself.
-pub struct Part {
+pub struct Section {
     pub range: Range<usize>,
     /// All that its rows take from the rest of the file, such as prefixes.
     pub context: String,

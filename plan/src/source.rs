@@ -1,4 +1,4 @@
-//! Where rows come from.
+//! Says where rows come from. The engine sees a source as files, each of which is cut into chunks of rows.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -60,30 +60,9 @@ pub trait Source: Send + Sync {
         Ok(Settled { record: FieldType::Any, is_guess: false })
     }
 
-    /// Looks for the expected fields in a file, no further than it must.
-    fn survey(&self, _file: &InputFile) -> Result<Survey, RunError> {
-        Ok(Survey::default())
-    }
-
-    /// The names and types of a file's fields, as far as its start tells.
-    fn columns(&self, _file: &InputFile) -> Result<Vec<(Text, FieldType)>, RunError> {
-        Ok(Vec::new())
-    }
-
-    /// For `explain`: what the reader finds out about a file by itself.
-    fn detected(&self, _file: &InputFile) -> Result<Vec<String>, RunError> {
-        Ok(Vec::new())
-    }
-
-    /// The rows for which the file's chunks raise [`Fault::REJECTED`].
-    fn rejects(&self, _file: &InputFile) -> Result<Vec<Reject>, RunError> {
-        Ok(Vec::new())
-    }
-
-    /// Where the rows with these ascending numbers, counted from 0, stand in the file. It is none if the source
-    /// cannot tell. Only a run that has met a data fault asks, since this reads the file again.
-    fn places(&self, _file: &InputFile, _rows: &[usize]) -> Option<Vec<Place>> {
-        None
+    /// What it can tell of its files besides their rows.
+    fn inspector(&self) -> &dyn Inspector {
+        &()
     }
 
     fn may_hold_dates(&self) -> bool {
@@ -97,11 +76,6 @@ pub trait Source: Send + Sync {
 
     /// The files that are there now, in reading order.
     fn files(&self) -> Result<Vec<InputFile>, RunError>;
-
-    /// Whether a file at this path would be among them, as far as its spelling tells.
-    fn would_read(&self, _path: &Path) -> bool {
-        false
-    }
 
     /// Cuts a file into chunks that can be read independently. In order, they give the file's rows in order.
     fn cut(&self, file: &InputFile, cut: Cut) -> Result<Vec<Box<dyn Chunk>>, RunError>;
@@ -128,6 +102,60 @@ pub trait Source: Send + Sync {
             .filter(|(number, _)| wanted.iter().any(|it| it.0 == *number))
             .map(|(_, chunk)| chunk)
             .collect())
+    }
+}
+
+/// Answers the questions that messages and tools have about the files of a source. `()` knows nothing.
+pub trait Inspector {
+    /// Looks for the expected fields in a file, no further than it must.
+    fn survey(&self, _file: &InputFile) -> Result<Survey, RunError> {
+        Ok(Survey::default())
+    }
+
+    /// The names and types of a file's fields, as far as its start tells.
+    fn columns(&self, _file: &InputFile) -> Result<Vec<(Text, FieldType)>, RunError> {
+        Ok(Vec::new())
+    }
+
+    /// For `explain`: what the reader finds out about a file by itself.
+    fn detected(&self, _file: &InputFile) -> Result<Vec<String>, RunError> {
+        Ok(Vec::new())
+    }
+
+    /// The rows for which the file's chunks raise [`Fault::REJECTED`].
+    fn rejects(&self, _file: &InputFile) -> Result<Vec<Reject>, RunError> {
+        Ok(Vec::new())
+    }
+
+    /// Where the rows with these ascending numbers, counted from 0, stand in the file. It is none if the source
+    /// cannot tell. Only a run that has met a data fault asks, since this reads the file again.
+    fn places(&self, _file: &InputFile, _rows: &[usize]) -> Option<Vec<Place>> {
+        None
+    }
+
+    /// Whether a file at this path would be among the source's, as far as its spelling tells.
+    fn would_read(&self, _path: &Path) -> bool {
+        false
+    }
+}
+
+impl Inspector for () {}
+
+/// The questions of an [`Inspector`] that a run asks.
+impl dyn Source + '_ {
+    /// See [`Inspector::survey`].
+    pub fn survey(&self, file: &InputFile) -> Result<Survey, RunError> {
+        self.inspector().survey(file)
+    }
+
+    /// See [`Inspector::rejects`].
+    pub fn rejects(&self, file: &InputFile) -> Result<Vec<Reject>, RunError> {
+        self.inspector().rejects(file)
+    }
+
+    /// See [`Inspector::places`].
+    pub fn places(&self, file: &InputFile, rows: &[usize]) -> Option<Vec<Place>> {
+        self.inspector().places(file, rows)
     }
 }
 

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use freshet_plan::RunError;
-use freshet_plan::format::WriteFormat;
+use freshet_plan::format::FormatSpec;
 use freshet_plan::sink::{Draft, Sink};
 
 use super::Error;
@@ -23,7 +23,9 @@ impl ChangeList {
                 "--changes {location}: the list of changes cannot be compressed"
             )));
         }
-        let sink = location.map(|location| freshet_connectors::sink(Some(location), WriteFormat::Lines));
+        let sink = location.map(|location| {
+            freshet_connectors::Connectors::default().sink(Some(location), FormatSpec::named("lines"))
+        });
         Ok(ChangeList { sink: sink.transpose().map_err(Error::usage)?, appends: false })
     }
 

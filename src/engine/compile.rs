@@ -34,7 +34,7 @@ pub fn plan_of(job: &Job, host: &LocalHost, incremental: bool) -> Result<Plan, E
                 return Err(fault.with_help("write to another path").into());
             }
             // Apache Pig allows it, so it is refused only once it would be read.
-            if !path.exists() && sources.iter().any(|source| source.would_read(path)) {
+            if !path.exists() && sources.iter().any(|source| source.inspector().would_read(path)) {
                 let path = path.display();
                 warn(
                     job,

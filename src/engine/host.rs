@@ -7,14 +7,13 @@ use std::process::Stdio;
 use std::sync::Arc;
 use std::time::SystemTime;
 
-use freshet_connectors::Sources;
-use freshet_ops_stream::StandardInput;
+use freshet_connectors::{Connectors, StandardInput};
 use freshet_plan::display::Display;
 use freshet_plan::footprint::{Findings, Footprint};
-use freshet_plan::format::{ReadFormat, WriteFormat};
+use freshet_plan::format::{FormatInfo, FormatSpec};
 use freshet_plan::sink::Sink;
 use freshet_plan::source::Source;
-use freshet_plan::stream::Pace;
+use freshet_plan::stream::{Endpoint, Pace};
 use freshet_plan::user_code::{Code, Program, UserFunction};
 use freshet_plan::{Fingerprint, Function, Host, ScriptFault, Span, Variable};
 use freshet_storage::state::Folder;
@@ -32,7 +31,7 @@ pub struct LocalHost {
     viewer: Option<Viewer>,
     /// How many ids have been given to tables.
     tables: Cell<usize>,
-    sources: Sources,
+    connectors: Connectors,
     pub listener: Listener,
     runs_commands: bool,
     /// The folder of saved state, whose choices are kept.
@@ -79,7 +78,11 @@ impl LocalHost {
             settings: job.settings.clone(),
             viewer: job.viewer.clone(),
             tables: Cell::new(0),
-            sources: Sources::new(job.settings.max_record, job.settings.rejects.is_some()),
+            connectors: Connectors::new(
+                job.settings.max_record,
+                job.settings.rejects.is_some(),
+                job.settings.overwrite,
+            ),
             listener: job.listener.clone(),
             runs_commands: true,
             state: job.state.clone(),
@@ -140,7 +143,7 @@ impl freshet_udf::Notes for LocalHost {
 }
 
 impl Host for LocalHost {
-    fn source(&self, location: &str, format: ReadFormat) -> Result<Arc<dyn Source>, String> {
+    fn source(&self, location: &str, format: FormatSpec) -> Result<Arc<dyn Source>, String> {
         if let Some(input) = location.strip_prefix("memory:").and_then(|name| self.settings.inputs.get(name))
         {
             return input.source(location, &format);
@@ -149,15 +152,30 @@ impl Host for LocalHost {
             if self.settings.is_cell {
                 return Err("a shell or a notebook has no standard input to read; name a file".to_owned());
             }
-            let input = self.standard_input()?;
-            let copy = self.source(&input.path, format.clone())?;
-            return Ok(input.source(copy, format, self.max_record()));
+            return self.connectors.piped_source(self.standard_input()?, format);
         }
-        self.sources.source(location, format)
+        self.connectors.source(location, format)
     }
 
-    fn sink(&self, location: Option<&str>, format: WriteFormat) -> Result<Arc<dyn Sink>, String> {
-        freshet_connectors::overwriting_sink(location, format, self.settings.overwrite)
+    fn sink(&self, location: Option<&str>, format: FormatSpec) -> Result<Arc<dyn Sink>, String> {
+        self.connectors.sink(location, format)
+    }
+
+    fn formats(&self) -> Vec<FormatInfo> {
+        self.connectors.formats()
+    }
+
+    fn socket_source(
+        &self,
+        endpoint: Endpoint,
+        format: FormatSpec,
+        decoder: Option<Function>,
+    ) -> Result<Arc<dyn Source>, String> {
+        self.connectors.socket_source(endpoint, format, decoder)
+    }
+
+    fn socket_sink(&self, endpoint: Endpoint, format: FormatSpec) -> Result<Arc<dyn Sink>, String> {
+        self.connectors.socket_sink(endpoint, format)
     }
 
     fn display(&self, display: Display) -> Result<Arc<dyn Sink>, String> {

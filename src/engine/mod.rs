@@ -73,8 +73,10 @@ impl Engine {
 
     fn registry(&self) -> Registry {
         let mut registry = Registry::default();
-        registry.add(freshet_ops_rdf::with_pig_functions(freshet_ops_core::pig_package()));
-        registry.add(freshet_ops_core::core_package());
+        let mut pig = freshet_ops_rdf::with_pig_functions(freshet_ops_core::pig_package());
+        pig.add_function(freshet_connectors::csv_line());
+        registry.add(pig);
+        registry.add(freshet_ops_core::core_package(&freshet_connectors::Connectors::default().formats()));
         registry.add(freshet_ops_dc::package());
         registry.add(freshet_ops_ie::package());
         registry.add(freshet_ops_rdf::package());

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use freshet_plan::RunError;
-use freshet_plan::format::WriteFormat;
+use freshet_plan::format::FormatSpec;
 use freshet_plan::sink::{Draft, Sink};
 use freshet_plan::source::Reject;
 use serde::Serialize;
@@ -31,7 +31,9 @@ pub struct RejectList {
 impl RejectList {
     /// Fails before any work if the file cannot be written.
     pub fn new(location: Option<&str>) -> Result<Self, Error> {
-        let sink = location.map(|location| freshet_connectors::sink(Some(location), WriteFormat::Lines));
+        let sink = location.map(|location| {
+            freshet_connectors::Connectors::default().sink(Some(location), FormatSpec::named("lines"))
+        });
         let sink = sink.transpose().map_err(Error::usage)?;
         sink.iter().try_for_each(|sink| sink.create().map(drop))?;
         Ok(RejectList { sink, listed: RefCell::default(), growing: RefCell::default() })

@@ -118,7 +118,7 @@ fn refuse_clashes(job: &Job, plan: &Plan, host: &LocalHost) -> Result<(), Error>
         lists.into_iter().filter_map(|(flag, location)| Some((flag, Path::new(location.as_ref()?))))
     {
         refuse(flag, path, &taken)?;
-        if flag == "--rejects" && plan.sources().iter().any(|source| source.would_read(path)) {
+        if flag == "--rejects" && plan.sources().iter().any(|source| source.inspector().would_read(path)) {
             return Err(Error::usage(format!("{flag} {} would lie among the inputs", path.display())));
         }
         taken.push(path.to_owned());

@@ -46,7 +46,7 @@ fn refuse_missing_inputs(plan: &Plan, stage: usize) -> Result<(), RunError> {
             let Err(error) = source.files() else { continue };
             let names = |path: &&std::path::Path| {
                 let name = path.file_name().unwrap_or_default().to_string_lossy();
-                error.message.contains(&*name) || source.would_read(path)
+                error.message.contains(&*name) || source.inspector().would_read(path)
             };
             if !error.message.contains(['*', '?', '[', '{']) && !written.iter().any(names) {
                 return Err(error.at(span));

@@ -48,7 +48,7 @@ impl Random {
         if !self.is_strict {
             return builtins::equal(a, b);
         }
-        static CORE: LazyLock<Package> = LazyLock::new(freshet_ops_core::core_package);
+        static CORE: LazyLock<Package> = LazyLock::new(|| freshet_ops_core::core_package(&[]));
         Expr::Call(CORE.function("==").unwrap().clone(), vec![a, b], self.span())
     }
 

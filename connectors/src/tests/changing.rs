@@ -12,7 +12,7 @@ fn read_while(cut: Cut, change: impl Fn(&Path)) -> Result<Vec<Value>, String> {
     fs::write(file.path(), "old\n".repeat(1000)).unwrap();
     let sizes = Sizes { range: 400, content: 400, piece: 100, ..Sizes::default() };
     let source =
-        Sources::with_sizes(sizes, false).source(file.path().to_str().unwrap(), ReadFormat::Lines).unwrap();
+        with_sizes(sizes, false).source(file.path().to_str().unwrap(), FormatSpec::named("lines")).unwrap();
     let (chunks, mut rows) = (source.cut(&source.files().unwrap()[0], cut).unwrap(), Rows(Vec::new()));
     chunks[0].read(&mut rows).unwrap();
     change(file.path());

@@ -49,8 +49,7 @@ fn outcome(files: &[&[String]], sizes: Sizes, asking: Asking) -> Option<(String,
     for (number, rows) in files.iter().enumerate() {
         fs::write(folder.path().join(format!("{number}.csv")), format!("id;a;b\n{}", rows.concat())).unwrap();
     }
-    let source =
-        Sources::with_sizes(sizes, false).source(folder.path().to_str().unwrap(), ReadFormat::Csv(csv(None)));
+    let source = with_sizes(sizes, false).source(folder.path().to_str().unwrap(), csv(None));
     let source =
         source.unwrap().expecting(Arc::new(Expected { is_copied: true, ..Expected::default() })).unwrap();
     let read = |asking: &Asking| {

@@ -24,14 +24,14 @@ fn damage(bytes: impl Strategy<Value = u8>) -> impl Strategy<Value = Vec<(Index,
 /// The rows, and the list of rejects.
 fn outcome(
     path: &Path,
-    format: &ReadFormat,
+    format: &FormatSpec,
     sizes: Sizes,
     is_lenient: bool,
     cut: Cut,
 ) -> Result<String, String> {
-    let source = Sources::with_sizes(sizes, is_lenient).source(path.to_str().unwrap(), format.clone())?;
+    let source = with_sizes(sizes, is_lenient).source(path.to_str().unwrap(), format.clone())?;
     let (rows, file) = (rows(&*source, cut)?, &settled(&*source)?[0]);
-    source.detected(file).and(source.columns(file)).map_err(|error| error.message)?;
+    source.inspector().detected(file).and(source.inspector().columns(file)).map_err(|error| error.message)?;
     Ok(format!("{rows:?} {:?}", source.rejects(file).map_err(|error| error.message)?))
 }
 
@@ -51,8 +51,8 @@ proptest! {
         }
         let (file, is_text) = (tempfile::NamedTempFile::new().unwrap(), str::from_utf8(&bytes).is_ok());
         fs::write(file.path(), bytes).unwrap();
-        let quoted = ReadFormat::Quoted { delimiter: b',', multiline: true, skips_header: true };
-        let formats = if sample < 4 { [ReadFormat::Csv(csv(None)), quoted] } else { [ReadFormat::Json, ReadFormat::JsonLines] };
+        let quoted = FormatSpec::named("quoted").with("multiline", true).with("header", true);
+        let formats = if sample < 4 { [csv(None), quoted] } else { [FormatSpec::named("json"), FormatSpec::named("jsonl")] };
         let (usual, small) = (Sizes::default(), Sizes { range: size, content: size, ..Sizes::default() });
         // The excerpt in a message about JSON ends with its piece, and broken text is found before any other flaw
         // of its piece. No run varies the size of those.
@@ -70,8 +70,8 @@ proptest! {
     #[test]
     fn a_damaged_binary_file_is_read_or_named(is_workbook: bool, edits in damage(any::<u8>())) {
         let (bytes, format) = match is_workbook {
-            true => (WORKBOOK, ReadFormat::Workbook { sheet: None, options: csv(None) }),
-            false => (PARQUET, ReadFormat::Parquet),
+            true => (WORKBOOK, FormatSpec::named("xlsx")),
+            false => (PARQUET, FormatSpec::named("parquet")),
         };
         let (mut bytes, is_whole) = (bytes.to_vec(), edits.is_empty());
         for (place, byte) in edits {
@@ -81,7 +81,7 @@ proptest! {
         let file = tempfile::NamedTempFile::new().unwrap();
         fs::write(file.path(), bytes).unwrap();
         let path = file.path().to_str().unwrap();
-        if let Err(message) = rows(&*crate::source(path, format).unwrap(), Cut::ByContent) {
+        if let Err(message) = rows(&*Connectors::default().source(path, format).unwrap(), Cut::ByContent) {
             prop_assert!(!is_whole && message.contains(path), "{message}");
         }
     }

@@ -15,7 +15,7 @@ use parquet::schema::parser::parse_message_type;
 use super::*;
 
 /// The record of a file with these fields and Brotli pages, in which each column holds the values once, as one row.
-fn read<T: DataType>(fields: &str, values: &[T::T], format: ReadFormat) -> Result<Value, String> {
+fn read<T: DataType>(fields: &str, values: &[T::T], format: FormatSpec) -> Result<Value, String> {
     let file = tempfile::NamedTempFile::new().unwrap();
     let schema = Arc::new(parse_message_type(&format!("message m {{ {fields} }}")).unwrap());
     let properties = WriterProperties::builder().set_compression(Compression::BROTLI(Default::default()));
@@ -31,12 +31,13 @@ fn read<T: DataType>(fields: &str, values: &[T::T], format: ReadFormat) -> Resul
     }
     group.close().unwrap();
     writer.close().unwrap();
-    let source = crate::source(file.path().to_str().unwrap(), format).unwrap();
+    let source = Connectors::default().source(file.path().to_str().unwrap(), format).unwrap();
     rows(&*source, Cut::ByRange).map(|rows| rows[0][0].clone())
 }
 
 fn text<T: DataType>(fields: &str, values: &[T::T]) -> String {
-    read::<T>(fields, values, ReadFormat::Parquet).map_or_else(|message| message, |record| record.to_string())
+    read::<T>(fields, values, FormatSpec::named("parquet"))
+        .map_or_else(|message| message, |record| record.to_string())
 }
 
 #[test]
@@ -67,7 +68,9 @@ fn nanoseconds_are_cut_only_if_the_script_says_so() {
     assert_eq!(text::<Int64Type>(FIELD, &[-1000]), r#"{"v":"1969-12-31T23:59:59.999999Z"}"#);
     assert!(text::<Int64Type>(FIELD, &[1001]).contains("`v` holds 1970-01-01T00:00:00.000001001Z"));
     for (declared, digits) in [(Declared::Date(None), "000001"), (Declared::Text, "000001001")] {
-        let record = read::<Int64Type>(FIELD, &[1001], ReadFormat::parquet(vec![("v".into(), declared)]));
+        let mut format = FormatSpec::named("parquet");
+        format.types.push(("v".into(), declared));
+        let record = read::<Int64Type>(FIELD, &[1001], format);
         assert_eq!(record.unwrap().to_string(), format!(r#"{{"v":"1970-01-01T00:00:00.{digits}Z"}}"#));
     }
     let last_day = |nanos| text::<Int96Type>("required int96 v;", &[Int96::from(vec![nanos, 0, 5_373_484])]);
@@ -80,16 +83,18 @@ fn what_no_value_can_stand_for_fails_the_run() {
     assert!(text::<Int32Type>("required int32 v (DATE);", &[i32::MAX]).contains("outside the years"));
     assert!(text::<ByteArrayType>("required binary v (STRING);", &[vec![0xff].into()]).contains("not UTF-8"));
 
-    let infinite = read::<DoubleType>("required double v;", &[f64::INFINITY], ReadFormat::Parquet).unwrap();
+    let infinite =
+        read::<DoubleType>("required double v;", &[f64::INFINITY], FormatSpec::named("parquet")).unwrap();
     let bytes =
-        read::<ByteArrayType>("required binary v;", &[vec![0xff].into()], ReadFormat::Parquet).unwrap();
+        read::<ByteArrayType>("required binary v;", &[vec![0xff].into()], FormatSpec::named("parquet"))
+            .unwrap();
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("x");
     let refusal =
         |format, record: &Value| write(&path, format, std::slice::from_ref(record)).unwrap_err().message;
-    assert!(refusal(WriteFormat::JsonLines, &infinite).contains("an infinite number"));
-    assert!(refusal(WriteFormat::Csv(csv(None)), &bytes).contains("not UTF-8"));
-    write(&path, WriteFormat::Csv(csv(None)), &[infinite]).unwrap();
+    assert!(refusal(FormatSpec::named("jsonl"), &infinite).contains("an infinite number"));
+    assert!(refusal(csv(None), &bytes).contains("not UTF-8"));
+    write(&path, csv(None), &[infinite]).unwrap();
     assert_eq!(fs::read_to_string(&path).unwrap(), "v\nInfinity\n");
 }
 
@@ -97,7 +102,7 @@ fn what_no_value_can_stand_for_fails_the_run() {
 fn written(ty: FieldType, values: &[Value]) -> (String, Vec<Value>) {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("x.parquet");
-    let sink = crate::sink(path.to_str(), WriteFormat::Parquet).unwrap();
+    let sink = Connectors::default().sink(path.to_str(), FormatSpec::named("parquet")).unwrap();
     let sink = sink.typed(&FieldType::record([("v", ty)])).unwrap();
     let records = Vec::from_iter(values.iter().map(|value| Value::object([("v".into(), value.clone())])));
     let (batch, mut bytes) = (Batch::new(vec![records.into()], values.len()), Vec::new());
@@ -108,8 +113,11 @@ fn written(ty: FieldType, values: &[Value]) -> (String, Vec<Value>) {
     let metadata = ParquetMetaDataReader::new().parse_and_finish(&File::open(&path).unwrap()).unwrap();
     let mut column = Vec::new();
     parquet::schema::printer::print_schema(&mut column, &metadata.file_metadata().schema().get_fields()[0]);
-    let read =
-        rows(&*crate::source(path.to_str().unwrap(), ReadFormat::Parquet).unwrap(), Cut::ByRange).unwrap();
+    let read = rows(
+        &*Connectors::default().source(path.to_str().unwrap(), FormatSpec::named("parquet")).unwrap(),
+        Cut::ByRange,
+    )
+    .unwrap();
     (String::from_utf8(column).unwrap(), read.iter().map(|row| row[0].field(&"v".into()).clone()).collect())
 }
 

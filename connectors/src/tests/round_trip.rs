@@ -67,11 +67,13 @@ fn records(
     prop::collection::vec((0..9_i64, b, c).prop_map(record), 0..8)
 }
 
-fn read_back(name: &str, written: WriteFormat, read: ReadFormat, records: &[Value]) -> Vec<Value> {
+fn read_back(name: &str, written: FormatSpec, read: FormatSpec, records: &[Value]) -> Vec<Value> {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join(name);
     write(&path, written, records).unwrap();
-    rows(&*crate::source(path.to_str().unwrap(), read).unwrap(), Cut::ByContent).unwrap().concat()
+    rows(&*Connectors::default().source(path.to_str().unwrap(), read).unwrap(), Cut::ByContent)
+        .unwrap()
+        .concat()
 }
 
 proptest! {
@@ -80,11 +82,11 @@ proptest! {
     #[test]
     fn csv_under_any_separator(records in (0..4_u8).prop_flat_map(|kind| records(column(kind), text().prop_map(Value::from))), delimiter in prop::sample::select(b",;\t|".to_vec())) {
         // A comma needs quotes anyway, so that they cannot keep `1,5` from being a number.
-        let is_number = |text: &str| text.contains(',') && crate::read::may_be_amended(text);
+        let is_number = |text: &str| text.contains(',') && crate::columns::marks::may_be_amended(text);
         let has_one = |record: &Value| ["b", "c"].iter().any(|name| record.field(&(*name).into()).as_str().is_some_and(is_number));
         let records = Vec::from_iter(records.into_iter().filter(|record| delimiter != b',' || !has_one(record)));
-        let written = WriteFormat::Csv(CsvOptions::usual(delimiter));
-        let read = read_back("x.csv", written, ReadFormat::Csv(CsvOptions::usual(b',')), &records);
+        let written = parted_by("csv", delimiter);
+        let read = read_back("x.csv", written, csv(None), &records);
         prop_assert_eq!(format!("{read:?}"), format!("{records:?}"));
     }
 
@@ -96,24 +98,24 @@ proptest! {
     ) {
         let record = |cells: &[Value]| Value::object(names.iter().map(|name| name.as_str().into()).zip(cells.iter().cloned()));
         let records = Vec::from_iter(cells.chunks(2).map(record));
-        let options = CsvOptions::usual(delimiter);
-        let read = read_back("x", WriteFormat::Csv(options.clone()), ReadFormat::Csv(options), &records);
+        let format = FormatSpec::named(if delimiter == b',' { "csv" } else { "tsv" });
+        let read = read_back("x", format.clone(), format, &records);
         prop_assert_eq!(read, records);
     }
 
     #[test]
     fn json_under_any_compression(records in records(nested(), plain()), name in "x(\\.gz|\\.zst|\\.bz2|\\.ZST)?") {
-        prop_assert_eq!(&read_back(&name, WriteFormat::Json, ReadFormat::Json, &records), &records);
-        prop_assert_eq!(&read_back(&name, WriteFormat::JsonLines, ReadFormat::JsonLines, &records), &records);
+        prop_assert_eq!(&read_back(&name, FormatSpec::named("json"), FormatSpec::named("json"), &records), &records);
+        prop_assert_eq!(&read_back(&name, FormatSpec::named("jsonl"), FormatSpec::named("jsonl"), &records), &records);
     }
 
     #[test]
     fn lines(lines in prop::collection::vec("[a1é\",; \t]{0,6}".prop_map(Value::from), 0..8)) {
-        prop_assert_eq!(read_back("x.txt", WriteFormat::Lines, ReadFormat::Lines, &lines), lines);
+        prop_assert_eq!(read_back("x.txt", FormatSpec::named("lines"), FormatSpec::named("lines"), &lines), lines);
     }
 
     #[test]
     fn parquet_of_any_types(records in (0..32_u8).prop_flat_map(|kind| records(typed(kind), nested()))) {
-        prop_assert_eq!(read_back("x.parquet", WriteFormat::Parquet, ReadFormat::Parquet, &records), records);
+        prop_assert_eq!(read_back("x.parquet", FormatSpec::named("parquet"), FormatSpec::named("parquet"), &records), records);
     }
 }

@@ -63,9 +63,8 @@ fn read(rows: &[&[&str]], merged: &str, sizes: Sizes) -> Result<String, String> 
         archive.write_all(text.as_bytes()).unwrap();
     }
     archive.finish().unwrap();
-    let format =
-        ReadFormat::Workbook { sheet: None, options: CsvOptions { is_delimiter_given: true, ..csv(None) } };
-    let source = Sources::with_sizes(sizes, false).source(file.path().to_str().unwrap(), format)?;
+    let format = FormatSpec::named("xlsx");
+    let source = with_sizes(sizes, false).source(file.path().to_str().unwrap(), format)?;
     let source = source.expecting(Arc::new(Expected { is_copied: true, ..Expected::default() })).unwrap();
     Ok(String::from_iter(super::rows(&*source, Cut::ByContent)?.iter().map(|row| row[0].to_string())))
 }

@@ -10,12 +10,12 @@ mod replace;
 mod sets;
 
 use freshet_plan::Package;
+use freshet_plan::format::FormatInfo;
 
-/// The operators and functions that every Meteor script sees.
-pub fn core_package() -> Package {
+/// The operators and functions that every Meteor script sees, with a `read` and a `write` for each of the formats.
+pub fn core_package(formats: &[FormatInfo]) -> Package {
     let mut package = Package::new(Package::CORE);
     let families = [
-        files::operators,
         display::operators,
         records::operators,
         sets::operators,
@@ -24,7 +24,8 @@ pub fn core_package() -> Package {
         group::operators,
         replace::operators,
     ];
-    families.into_iter().flat_map(|family| family()).for_each(|operator| package.add_operator(operator));
+    let others = families.into_iter().flat_map(|family| family());
+    files::operators(formats).into_iter().chain(others).for_each(|operator| package.add_operator(operator));
     crate::meteor::add_functions(&mut package);
     package.declare_types(crate::result_types::of);
     package

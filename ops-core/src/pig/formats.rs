@@ -1,10 +1,10 @@
-//! Rows as lines of JSON and of CSV, for JsonLoader, JsonStorage and CSVExcelStorage.
+//! Rows as lines of JSON, for JsonLoader and JsonStorage.
 //!
 //! Types are given as patterns, as in [`super::complex`].
 
-use freshet_plan::{Fault, Function, Outcome, Row, Value, formulas, json, pig_text};
+use freshet_plan::{Fault, Function, Outcome, Row, Value, json, pig_text};
 
-use super::{casts, items, printed, strict, text};
+use super::{casts, printed, strict, text};
 
 pub fn functions() -> Vec<Function> {
     vec![
@@ -14,12 +14,6 @@ pub fn functions() -> Vec<Function> {
             write_json(it[0], it[1], &mut line);
             Ok(Value::Bytes(Row::new(&line)))
         }),
-        strict(
-            "(to csv)",
-            5..=5,
-            "A tuple as CSV, given a delimiter, whether lines are quoted, a line end, and whether formulas stay live",
-            to_csv,
-        ),
     ]
 }
 
@@ -97,25 +91,4 @@ fn write_json(value: &Value, names: &Value, out: &mut Vec<u8>) {
         Value::Decimal(_) => pig_text::write(value, out),
         _ => json::write_string(&printed(value), out),
     }
-}
-
-/// The line end is empty if those within fields are to stay as they are.
-fn to_csv(arguments: &[&Value]) -> Outcome {
-    let (delimiter, quotes_lines, line_end) = (text(arguments[1]), arguments[2].holds(), text(arguments[3]));
-    let field = |value: &Value| {
-        let mut field = printed(value);
-        if !arguments[4].holds() && formulas::needs_guard(&field) {
-            field.insert(0, formulas::GUARD.into());
-        }
-        if !line_end.is_empty() && field.contains('\n') {
-            field = field.replace("\r\n", "\n").replace('\n', line_end);
-        }
-        if field.contains(delimiter) || field.contains('"') || (quotes_lines && field.contains(['\n', '\r']))
-        {
-            field = format!("\"{}\"", field.replace('"', "\"\""));
-        }
-        field
-    };
-    let fields: Vec<_> = items(arguments[0]).iter().map(field).collect();
-    Ok((fields.join(delimiter) + line_end.trim_end_matches('\n')).into())
 }

@@ -9,7 +9,7 @@ mod sieve;
 mod thresholds;
 mod training;
 
-use freshet_plan::format::WriteFormat;
+use freshet_plan::format::FormatSpec;
 use freshet_plan::operator::syntax::keys_in_record;
 use freshet_plan::operator::{Application, Context, Form, Syntax, Word};
 use freshet_plan::value::number;
@@ -157,7 +157,7 @@ impl<'a> Comparisons<'a> {
         };
         if let Some(path) = self.application.settings.get("save model") {
             let location = context.text(path)?;
-            let sink = context.host().sink(Some(&location), WriteFormat::JsonLines);
+            let sink = context.host().sink(Some(&location), FormatSpec::named("jsonl"));
             let sink = sink.map_err(|message| ScriptFault::new(&path.span, message))?;
             context.write(Output::new(node, 1, Vec::new(), sink, path.span.clone()))?;
         }

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use freshet_plan::format::WriteFormat;
+use freshet_plan::format::FormatSpec;
 use freshet_plan::operator::{Application, Context, Syntax};
 use freshet_plan::value::number;
 use freshet_plan::{Expr, Fault, Fingerprint, Node, Outcome, Output, Row, ScriptFault, Value, json};
@@ -55,7 +55,7 @@ pub fn model(
     };
     if let Some(path) = settings.get("save model") {
         let location = context.text(path)?;
-        let sink = context.host().sink(Some(&location), WriteFormat::JsonLines);
+        let sink = context.host().sink(Some(&location), FormatSpec::named("jsonl"));
         let sink = sink.map_err(|message| ScriptFault::new(&path.span, message))?;
         context.write(Output::new(node, 1, Vec::new(), sink, path.span.clone()))?;
     }

@@ -9,8 +9,8 @@ use std::borrow::Cow;
 use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
 
-use freshet_plan::format::ReadFormat;
-use freshet_plan::records::{BadRecord, Part, RecordFormat, RecordParser};
+use freshet_plan::format::FormatSpec;
+use freshet_plan::records::{BadRecord, RecordFormat, RecordParser, Section};
 use freshet_plan::source::{Receiver, Template};
 use freshet_plan::{BatchBuilder, Fingerprint, Host, Node, RunError, ScriptFault, Span, Text, Value};
 
@@ -20,7 +20,7 @@ pub use lines::parse_line;
 /// keeps the labels of its blank nodes.
 pub fn load(host: &dyn Host, location: &str, keeps_labels: bool, span: &Span) -> Result<Node, ScriptFault> {
     let format = Triples { keeping_labels: keeps_labels.then(|| location.to_owned()), only: Vec::new() };
-    let source = host.source(location, ReadFormat::Supplied(Arc::new(format)));
+    let source = host.source(location, FormatSpec::named(FormatSpec::SUPPLIED).supplied_by(Arc::new(format)));
     Ok(Node::source(source.map_err(|message| ScriptFault::new(span, message))?, span).distinct())
 }
 
@@ -43,7 +43,7 @@ impl LabelSuffix {
     }
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Hash)]
 struct Triples {
     /// The location of the file that keeps its labels.
     keeping_labels: Option<String>,
@@ -52,6 +52,10 @@ struct Triples {
 }
 
 impl RecordFormat for Triples {
+    fn fingerprint(&self) -> Fingerprint {
+        Fingerprint::of("rdf").then_value(self)
+    }
+
     fn describe(&self) -> String {
         let shown = |it: &Template| [0, 1, 2].map(|place| it.get(&place).map_or("?", Text::as_str)).join(" ");
         let only: Vec<_> = self.only.iter().map(shown).collect();
@@ -123,8 +127,8 @@ impl RecordParser for Parser {
         Fingerprint::of_value(&(self.syntax, &self.suffix.0))
     }
 
-    fn parts(&self, text: &str) -> Vec<Part> {
-        turtle::parts(text)
+    fn sections(&self, text: &str) -> Vec<Section> {
+        turtle::sections(text)
     }
 
     fn parse(

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashMap};
 use std::ops::Range;
 
-use freshet_plan::records::{BadRecord, Part};
+use freshet_plan::records::{BadRecord, Section};
 use freshet_plan::{Fingerprint, RunError};
 use oxrdf::Triple;
 use oxttl::turtle::LowLevelTurtleParser;
@@ -16,16 +16,16 @@ use crate::term;
 /// Stands before a relative prefix such as `<#>`, whose names even the lenient parser would refuse.
 const RELATIVE: &str = "freshet-relative:/";
 
-/// The mean size of a part. The labels of anonymous nodes depend on where the parts end.
-const PART_BYTES: usize = 256 << 10;
+/// The mean size of a section. The labels of anonymous nodes depend on where the sections end.
+const SECTION_BYTES: usize = 256 << 10;
 
-/// Cuts after statements that their own hash picks, so that an edit leaves the other parts as they were.
+/// Cuts after statements that their own hash picks, so that an edit leaves the other sections as they were.
 ///
-/// A part's context is three lines: the number after which its anonymous nodes are counted, the ending of their
+/// A section's context is three lines: the number after which its anonymous nodes are counted, the ending of their
 /// labels, and the directives in force.
-pub(super) fn parts(text: &str) -> Vec<Part> {
+pub(super) fn sections(text: &str) -> Vec<Section> {
     let (mut parser, last, mut seen) = (Parser::new(""), last_written(text), HashMap::new());
-    let (mut parts, mut start, mut directives) = (Vec::new(), 0, String::new());
+    let (mut sections, mut start, mut directives) = (Vec::new(), 0, String::new());
     let mut add = |range: Range<usize>, directives: &str| {
         let name = Fingerprint::of(&text[range.clone()]).then_bytes(directives);
         let copies = seen.entry(name).and_modify(|copies| *copies += 1).or_insert(0);
@@ -33,7 +33,7 @@ pub(super) fn parts(text: &str) -> Vec<Part> {
             0 => String::new(),
             _ => format!("_{:016x}", name.then_number(*copies).0 as u64),
         };
-        parts.push(Part { range, context: format!("{last}\n{ending}\n{directives}") });
+        sections.push(Section { range, context: format!("{last}\n{ending}\n{directives}") });
     };
     for statement in Statements::of(text) {
         if statement.is_directive {
@@ -41,17 +41,17 @@ pub(super) fn parts(text: &str) -> Vec<Part> {
         }
         let Range { start: first, end } = statement.range;
         let is_picked =
-            || (Fingerprint::of(&text[first..end]).0 % PART_BYTES as u128) < (end - first) as u128;
-        if end - start >= 4 * PART_BYTES || (end - start >= PART_BYTES / 4 && is_picked()) {
+            || (Fingerprint::of(&text[first..end]).0 % SECTION_BYTES as u128) < (end - first) as u128;
+        if end - start >= 4 * SECTION_BYTES || (end - start >= SECTION_BYTES / 4 && is_picked()) {
             add(start..end, &directives);
             (start, directives) = (end, parser.directives());
         }
     }
     add(start..text.len(), &directives);
-    parts
+    sections
 }
 
-/// The context is that of a part, or empty for a whole document.
+/// The context is that of a section, or empty for a whole document.
 pub fn parse(
     text: &str,
     context: &str,

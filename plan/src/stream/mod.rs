@@ -5,6 +5,7 @@
 
 mod bounds;
 mod clock;
+mod endpoint;
 mod expand;
 mod feed;
 mod gate;
@@ -18,11 +19,12 @@ mod window;
 
 pub(crate) use clock::LEADING_COLUMNS;
 pub use clock::{Clock, MICROS_PER_SECOND, MOST_MICROS, NO_TIME, Notation};
+pub use endpoint::{Endpoint, Transport};
 pub use expand::{check_pairing, expand};
 pub use feed::{Feed, Stop};
 pub use gate::{Gate, Matcher, Matching};
 pub use inbox::{Inbox, Transcript};
-pub use operations::{Endpoint, Operations, Transport};
+pub use operations::Operations;
 pub use pattern::{Events, Mode, Pattern};
 pub use sequence::{EventTime, Sequence};
 pub use tables::table_per_window;

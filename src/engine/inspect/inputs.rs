@@ -17,7 +17,7 @@ pub fn detected(plan: &Plan) -> String {
         let is_piped = files.iter().any(|file| !file.path.is_file());
         let refusal = (!is_piped).then(|| source.settle(&mut files, &()).err()).flatten();
         for file in files.iter().take(MOST_FILES) {
-            let line = match refusal.clone().map_or_else(|| source.detected(file), Err) {
+            let line = match refusal.clone().map_or_else(|| source.inspector().detected(file), Err) {
                 Ok(facts) if facts.is_empty() => continue,
                 Ok(facts) => format!("{}: {}", file.path.display(), facts.join("; ")),
                 Err(error) => error.message,

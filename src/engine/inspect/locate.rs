@@ -6,7 +6,7 @@
 use std::ops::Range;
 use std::path::Path;
 
-use freshet_plan::format::ReadFormat;
+use freshet_plan::format::FormatSpec;
 use freshet_plan::source::{Cut, InputFile, Source};
 use freshet_plan::{Batch, RunError, Text, Value, counted};
 
@@ -108,8 +108,9 @@ fn text_of(path: &Path) -> Result<Option<(Vec<u8>, std::ffi::OsString)>, RunErro
     if !is_packed && !bytes.starts_with(&[0xff, 0xfe]) && !bytes.starts_with(&[0xfe, 0xff]) {
         return Ok((!bytes.iter().take(4096).any(|byte| *byte == 0)).then_some((bytes, name)));
     }
-    let lines =
-        freshet_connectors::source(&path.to_string_lossy(), ReadFormat::Lines).map_err(RunError::new)?;
+    let lines = freshet_connectors::Connectors::default()
+        .source(&path.to_string_lossy(), FormatSpec::named("lines"))
+        .map_err(RunError::new)?;
     let lines = first_rows(&*lines, usize::MAX)?;
     let text = String::from_iter(lines.iter().flat_map(|row| [row[0].as_str().unwrap_or_default(), "\n"]));
     Ok(Some((text.into_bytes(), name)))

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
 use std::time::SystemTime;
 
-use freshet_plan::format::ReadFormat;
+use freshet_plan::format::FormatSpec;
 use freshet_plan::source::{Chunk, Cut, InputFile, Receiver, Source};
 use freshet_plan::{BatchBuilder, ColumnPath, Fingerprint, Row, RunError, Value, json, lock, pig_text};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
@@ -70,13 +70,12 @@ impl Input {
         Some(())
     }
 
-    pub fn source(&self, location: &str, format: &ReadFormat) -> Result<Arc<dyn Source>, String> {
-        let shape = match *format {
-            ReadFormat::Json | ReadFormat::JsonLines => Shape::Record,
-            ReadFormat::Lines => Shape::Line,
-            ReadFormat::Delimited { width: None, .. } | ReadFormat::Quoted { .. } => Shape::Tuple,
-            ReadFormat::Delimited { width: Some(width), .. } | ReadFormat::TabsOrCommas { width } => {
-                Shape::Columns(width)
+    pub fn source(&self, location: &str, format: &FormatSpec) -> Result<Arc<dyn Source>, String> {
+        let shape = match format.name {
+            "json" | "jsonl" => Shape::Record,
+            "lines" => Shape::Line,
+            "quoted" | "delimited" if !format.has("tag") => {
+                format.count("width").map_or(Shape::Tuple, Shape::Columns)
             }
             _ => return Err(format!("`{location}` holds records and no text, so it takes no format")),
         };

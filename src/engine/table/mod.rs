@@ -13,7 +13,7 @@ use std::iter::repeat;
 use std::sync::Arc;
 
 use freshet_plan::display::{Chart, Display};
-use freshet_plan::format::WriteFormat;
+use freshet_plan::format::FormatSpec;
 use freshet_plan::sink::Sink;
 use freshet_plan::{RunError, Value, pig_text};
 pub(super) use text::shortened;
@@ -183,7 +183,10 @@ pub(super) fn sink(id: usize, display: Display, viewer: Option<Viewer>) -> Arc<d
 }
 
 pub(super) fn print(text: &str) -> Result<(), RunError> {
-    let mut draft = freshet_connectors::sink(None, WriteFormat::Lines).map_err(RunError::new)?.create()?;
+    let mut draft = freshet_connectors::Connectors::default()
+        .sink(None, FormatSpec::named("lines"))
+        .map_err(RunError::new)?
+        .create()?;
     draft.write(text.as_bytes())?;
     draft.finish()?;
     draft.commit()

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use freshet_plan::command::{Action, Command};
-use freshet_plan::format::ReadFormat;
+use freshet_plan::format::FormatSpec;
 use freshet_plan::{ScriptFault, Span, counted};
 
 use super::Compiler;
@@ -72,7 +72,7 @@ impl Compiler<'_> {
     fn local_path(&self, word: &Word) -> Result<String> {
         let path = self.paths.resolve(&word.text);
         if path.contains("://") || word.text.is_empty() {
-            let source = self.host.source(&word.text, ReadFormat::Lines);
+            let source = self.host.source(&word.text, FormatSpec::named("lines"));
             source.map_err(|message| ScriptFault::new(&word.span, message))?;
         }
         Ok(path)

@@ -1,6 +1,6 @@
 //! LOAD.
 
-use freshet_plan::format::ReadFormat;
+use freshet_plan::format::FormatSpec;
 use freshet_plan::{Expr, Node, ScriptFault, Span};
 
 use super::Compiler;
@@ -39,10 +39,13 @@ impl Compiler<'_> {
                         bytes
                     }]),
                 };
-                (self.source(path, options.around(ReadFormat::Lines))?, fields)
+                (self.source(path, options.around(FormatSpec::named("lines")))?, fields)
             }
             Storage::Csv(Csv { delimiter, multiline, skips_header, .. }) => {
-                let format = ReadFormat::Quoted { delimiter, multiline, skips_header };
+                let format = FormatSpec::named("quoted")
+                    .with("delimiter", i64::from(delimiter))
+                    .with("multiline", multiline)
+                    .with("header", skips_header);
                 (self.source(path, options.around(format))?, Fields::Unknown(Expr::Column(0)))
             }
             Storage::JsonLoader(given) => {
@@ -54,7 +57,8 @@ impl Compiler<'_> {
                 let ty = ty.completed_by(&Type::Bytearray);
                 let tuple =
                     library.call("(from json)", vec![Expr::Column(0), Expr::Const(pattern(&ty))], span)?;
-                let node = self.source(path, options.around(ReadFormat::Lines))?.project(vec![tuple]);
+                let node =
+                    self.source(path, options.around(FormatSpec::named("lines")))?.project(vec![tuple]);
                 (node, Fields::of_tuple(Expr::Column(0), ty.schema(), false))
             }
             Storage::Triples => {
@@ -67,10 +71,11 @@ impl Compiler<'_> {
                 return self.load_records(path, format, declared, &options);
             }
             Storage::ParquetLoader(None) => {
-                return self.load_records(path, ReadFormat::Parquet, declared, &options);
+                return self.load_records(path, FormatSpec::named("parquet"), declared, &options);
             }
             Storage::ParquetLoader(given) => {
-                let records = self.load_records(path, ReadFormat::Parquet, given.as_ref(), &options)?;
+                let records =
+                    self.load_records(path, FormatSpec::named("parquet"), given.as_ref(), &options)?;
                 (records.node.clone(), Fields::of_relation(&records))
             }
             Storage::JsonStorer | Storage::ParquetStorer | Storage::Tuples | Storage::Split(_) => {
@@ -91,13 +96,13 @@ impl Compiler<'_> {
         if let ("Bloom", [path]) = (short_name(&name.text), &arguments[..]) {
             let location = Word { text: self.paths.resolve(&path.text), span: path.span.clone() };
             let schema = Some([Field::unnamed(Type::Chararray)].into());
-            let lines = Relation::unordered(self.source(&location, ReadFormat::Lines)?, schema);
+            let lines = Relation::unordered(self.source(&location, FormatSpec::named("lines"))?, schema);
             self.definitions.bloom_filters.insert(path.text.clone(), lines);
         }
         Ok(())
     }
 
-    pub(super) fn source(&mut self, path: &Word, format: ReadFormat) -> Result<Node> {
+    pub(super) fn source(&mut self, path: &Word, format: FormatSpec) -> Result<Node> {
         let source =
             self.host.source(&path.text, format).map_err(|message| ScriptFault::new(&path.span, message))?;
         let node = Node::source(source, &path.span);
@@ -133,14 +138,11 @@ impl Compiler<'_> {
             return Err(no_schema(path, "AS (a:int, b:chararray)"));
         }
         let width = stored.as_ref().map(|fields| fields.len()).or(width.map(|width| (width - tags).max(1)));
-        let format = match width.filter(|_| is_csv) {
-            Some(width) => ReadFormat::TabsOrCommas { width },
-            None => ReadFormat::Delimited { delimiter: storage.delimiter, width },
-        };
-        let format = match storage.tag {
-            Some(whole_path) => ReadFormat::Tagged { format: Box::new(format), whole_path },
-            None => format,
-        };
+        let format = FormatSpec::named("delimited")
+            .with("delimiter", i64::from(storage.delimiter))
+            .with_some("width", width.map(|width| width as i64))
+            .with_some("commas", is_csv.then_some(true))
+            .with_some("tag", storage.tag.map(|whole_path| if whole_path { "url" } else { "name" }));
         let node = self.source(path, options.around(format))?;
         let mut columns: Vec<_> =
             node.columns().into_iter().map(|it| Typed::new(it, Type::Bytearray)).collect();

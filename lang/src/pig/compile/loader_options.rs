@@ -2,8 +2,8 @@
 //!
 //! They are the properties of Meteor's `read`. Apache Pig has none of them.
 
-use freshet_plan::format::{CsvOptions, ReadFormat};
-use freshet_plan::{ScriptFault, Text};
+use freshet_plan::format::FormatSpec;
+use freshet_plan::{ScriptFault, Value};
 
 use crate::pig::Result;
 use crate::pig::delimiter::delimiter;
@@ -69,36 +69,31 @@ impl LoaderOptions {
     }
 
     /// The format with the options that any format can have.
-    pub fn around(&self, format: ReadFormat) -> ReadFormat {
-        format.with(
-            self.get("encoding").map(|it| it.text.clone()),
-            self.get("union").is_some_and(|it| it.text == "true"),
-        )
+    pub fn around(&self, format: FormatSpec) -> FormatSpec {
+        format
+            .with_some("encoding", self.get("encoding").map(|it| it.text.as_str()))
+            .with_some("union", self.get("union").map(|it| it.text == "true"))
     }
 
-    /// Those of a table whose separator is `usual`, unless it is detected or given.
-    pub fn table(&self, usual: u8) -> Result<CsvOptions> {
-        let list = |name| self.get(name).map(|value| value.text.split(','));
+    /// The format with the options that a table can have.
+    pub fn table(&self, format: FormatSpec) -> Result<FormatSpec> {
+        let list = |name| self.get(name).map(|value| Value::array(value.text.split(',').map(Value::from)));
+        let count = |name| self.parsed::<u32>(name).map(|count| count.map(i64::from));
         let decimal = match self.get("decimal") {
             Some(Word { text, span }) if text != "." && text != "," => {
                 return Err(ScriptFault::new(span, "`-decimal` takes `.` or `,`"));
             }
-            point => point.map(|point| point.text.as_bytes()[0]),
+            point => point.map(|point| i64::from(point.text.as_bytes()[0])),
         };
-        Ok(CsvOptions {
-            delimiter: self.get("delimiter").map_or(Ok(usual), delimiter)?,
-            is_delimiter_given: self.get("delimiter").is_some(),
-            quote: self.parsed("quote")?.unwrap_or(true),
-            is_quote_given: self.get("quote").is_some(),
-            header: self.parsed("header")?.unwrap_or(self.get("columns").is_none()),
-            is_header_given: self.get("header").is_some(),
-            columns: list("columns").map(|names| names.map(Text::from).collect()),
-            nulls: list("nulls").map(|marks| marks.map(str::to_owned).collect()),
-            skip: self.parsed("skip")?,
-            footer: self.parsed("footer")?,
-            totals: self.parsed("totals")?,
-            decimal,
-            ..CsvOptions::usual(usual)
-        })
+        Ok(format
+            .with_some("delimiter", self.get("delimiter").map(delimiter).transpose()?.map(i64::from))
+            .with_some("quote", self.parsed::<bool>("quote")?)
+            .with_some("header", self.parsed::<bool>("header")?)
+            .with_some("columns", list("columns"))
+            .with_some("nulls", list("nulls"))
+            .with_some("skip", count("skip")?)
+            .with_some("footer", count("footer")?)
+            .with_some("totals", self.parsed::<bool>("totals")?)
+            .with_some("decimal", decimal))
     }
 }

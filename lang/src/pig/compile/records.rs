@@ -1,7 +1,7 @@
 //! Files whose fields have names: AutoLoader, ParquetLoader and ParquetStorer.
 
 use freshet_plan::fields::{FieldRead, Lineage};
-use freshet_plan::format::{CsvOptions, Declared, ReadFormat, WriteFormat, ending_of};
+use freshet_plan::format::{Declared, FormatInfo, FormatSpec, Typing, ending_of};
 use freshet_plan::source::FieldType;
 use freshet_plan::{Expr, RunError, ScriptFault, Span, Text, Value};
 
@@ -91,12 +91,14 @@ fn column_type(ty: &Type) -> FieldType {
 }
 
 /// The format of ParquetStorer, and the schema with which the folder is loaded again.
-pub(super) fn parquet_parts(fields: &[Field]) -> (WriteFormat, Schema) {
+pub(super) fn parquet_parts(fields: &[Field]) -> (FormatSpec, Schema) {
     let columns = columns_of(fields);
     let stored =
         columns.iter().zip(fields).map(|((name, _), field)| Field::named(name.as_str(), field.ty.clone()));
     let stored = stored.collect();
-    (WriteFormat::ParquetParts(columns), stored)
+    let mut format = FormatSpec::named("parquet");
+    format.schema = Some(columns);
+    (format, stored)
 }
 
 impl Compiler<'_> {
@@ -106,14 +108,15 @@ impl Compiler<'_> {
         path: &Word,
         sheet: Option<&Word>,
         options: &LoaderOptions,
-    ) -> Result<ReadFormat> {
+    ) -> Result<FormatSpec> {
         let fault = |message: String| ScriptFault::new(&path.span, message);
-        let known = |path: &str| {
-            let endings = ["csv", "tsv", "tab", "json", "jsonl", "ndjson", "parquet", "xlsx"];
-            ending_of(path).filter(|ending| endings.contains(&ending.as_str()))
+        let formats = self.host.formats();
+        let known = |path: &str| match FormatInfo::of_path(&formats, path) {
+            None => (ending_of(path)? == "tab").then_some("tsv"),
+            Some(format) => (format.typing != Typing::NoFields).then_some(format.name),
         };
-        let mut ending = known(&path.text);
-        if ending.is_none() {
+        let mut name = known(&path.text);
+        if name.is_none() {
             if self.schemas.of_path(&path.text).is_some() {
                 return Err(fault(format!(
                     "the format of `{}` cannot be told before it is stored",
@@ -121,34 +124,32 @@ impl Compiler<'_> {
                 ))
                 .with_help("load it with ParquetLoader, PigStorage or JsonLoader"));
             }
-            let files =
-                self.host.source(&path.text, ReadFormat::Lines).map_err(fault)?.files().unwrap_or_default();
-            let mut endings = files.iter().map(|file| known(&file.path.to_string_lossy()));
-            ending = endings.next().flatten();
-            if endings.any(|other| other != ending) {
+            let files = self
+                .host
+                .source(&path.text, FormatSpec::named("lines"))
+                .map_err(fault)?
+                .files()
+                .unwrap_or_default();
+            let mut names = files.iter().map(|file| known(&file.path.to_string_lossy()));
+            name = names.next().flatten();
+            if names.any(|other| other != name) {
                 return Err(fault(format!("the files of `{}` are of several formats", path.text))
                     .with_help("load one at a time, with a glob such as `*.csv`"));
             }
         }
-        let text =
-            |delimiter| options.table(delimiter).map(|options| CsvOptions { is_untyped: true, ..options });
-        Ok(match (ending.as_deref(), sheet) {
-            (Some("xlsx"), _) => ReadFormat::Workbook {
-                sheet: sheet.map(|it| it.text.clone()),
-                options: CsvOptions { is_delimiter_given: true, ..options.table(b',')? },
-            },
+        let format = FormatSpec::named(name.unwrap_or("csv"));
+        match (format.name, sheet) {
+            ("xlsx", _) => options.table(format.with_some("sheet", sheet.map(|it| it.text.as_str()))),
             (_, Some(sheet)) => {
-                return Err(ScriptFault::new(
-                    &sheet.span,
-                    "the argument names a sheet, which only `.xlsx` has",
-                ));
+                Err(ScriptFault::new(&sheet.span, "the argument names a sheet, which only `.xlsx` has"))
             }
-            (Some("parquet"), _) => ReadFormat::Parquet,
-            (Some("json"), _) => ReadFormat::Json,
-            (Some("jsonl" | "ndjson"), _) => ReadFormat::JsonLines,
-            (Some("tsv" | "tab"), _) => ReadFormat::Csv(text(b'\t')?),
-            _ => ReadFormat::Csv(text(b',')?),
-        })
+            _ if self.is_typed(&format, Typing::Inferred) => options.table(format.with("untyped", true)),
+            _ => Ok(format),
+        }
+    }
+
+    fn is_typed(&self, format: &FormatSpec, typing: Typing) -> bool {
+        self.host.formats().iter().any(|known| known.name == format.name && known.typing == typing)
     }
 
     /// Lets the files with named fields point out keys that differ only in spelling.
@@ -162,20 +163,20 @@ impl Compiler<'_> {
     fn columns_in(
         &self,
         path: &Word,
-        format: ReadFormat,
+        format: FormatSpec,
         options: &LoaderOptions,
     ) -> std::result::Result<Vec<(Text, FieldType)>, RunError> {
-        let is_parquet = matches!(format, ReadFormat::Parquet);
+        let stores_types = self.is_typed(&format, Typing::Stored);
         let source = self.host.source(&path.text, options.around(format)).map_err(RunError::new)?;
         let mut files = source.files()?;
-        if is_parquet {
+        if stores_types {
             return Ok(source.settle(&mut files, &())?.record.fields().to_vec());
         }
         let mut all = Vec::<(Text, FieldType)>::new();
         for file in &files {
             let is_new =
                 |(name, _): &(Text, _)| all.iter().all(|(known, _)| !known.eq_ignore_ascii_case(name));
-            all.extend(Vec::from_iter(source.columns(file)?.into_iter().filter(is_new)));
+            all.extend(Vec::from_iter(source.inspector().columns(file)?.into_iter().filter(is_new)));
         }
         Ok(all)
     }
@@ -184,7 +185,7 @@ impl Compiler<'_> {
     pub(super) fn load_records(
         &mut self,
         path: &Word,
-        mut format: ReadFormat,
+        mut format: FormatSpec,
         declared: Option<&Schema>,
         options: &LoaderOptions,
     ) -> Result<Relation> {
@@ -215,8 +216,8 @@ impl Compiler<'_> {
             })
         };
         let wanted = schema.iter().map(column_of).collect::<Result<Vec<_>>>()?;
-        let is_text = matches!(format, ReadFormat::Csv(_));
-        if let ReadFormat::Csv(options) = &mut format {
+        let is_text = format.has("untyped");
+        if is_text {
             let declared = |(field, (name, _)): (&Field, &(Text, Type))| {
                 let declared = match field.ty {
                     Type::Chararray => Declared::Text,
@@ -231,13 +232,11 @@ impl Compiler<'_> {
                 };
                 Some((name.clone(), declared))
             };
-            options.types = schema.iter().zip(&wanted).filter_map(declared).collect();
+            format.types = schema.iter().zip(&wanted).filter_map(declared).collect();
         }
-        if matches!(format, ReadFormat::Parquet) && declared.is_some() {
+        if self.is_typed(&format, Typing::Stored) && declared.is_some() {
             let dates = schema.iter().zip(&wanted).filter(|(field, _)| matches!(field.ty, Type::Datetime));
-            format = ReadFormat::parquet(
-                dates.map(|(_, (name, _))| (name.clone(), Declared::Date(None))).collect(),
-            );
+            format.types = dates.map(|(_, (name, _))| (name.clone(), Declared::Date(None))).collect();
         }
         let (node, library, span) = (self.source(path, options.around(format))?, self.library(), &path.span);
         let mut values = Vec::new();

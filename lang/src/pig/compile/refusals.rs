@@ -3,7 +3,7 @@
 //! Other later faults may be mere consequences of the first, and are left out.
 
 use freshet_plan::ScriptFault;
-use freshet_plan::format::ReadFormat;
+use freshet_plan::format::FormatSpec;
 
 use super::Compiler;
 use crate::pig::Result;
@@ -44,7 +44,7 @@ impl Compiler<'_> {
         match used {
             Use::Storage(using) => self.storage(Some(using)).map(drop),
             Use::Location(path) => {
-                let source = self.host.source(&path.text, ReadFormat::Lines);
+                let source = self.host.source(&path.text, FormatSpec::named("lines"));
                 source.map(drop).map_err(|message| ScriptFault::new(&path.span, message))
             }
             Use::Function(name) => {

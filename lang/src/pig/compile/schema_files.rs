@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use freshet_plan::command::Action;
-use freshet_plan::format::ReadFormat;
+use freshet_plan::format::FormatSpec;
 use freshet_plan::{ScriptFault, Value, json};
 
 use super::Compiler;
@@ -66,8 +66,11 @@ impl Compiler<'_> {
             return Ok(schema.clone());
         }
         if first.contains(['*', '?', '[', '{']) {
-            let files =
-                self.host.source(first, ReadFormat::Lines).ok().and_then(|source| source.files().ok());
+            let files = self
+                .host
+                .source(first, FormatSpec::named("lines"))
+                .ok()
+                .and_then(|source| source.files().ok());
             data = files.and_then(|files| files.into_iter().next()).map_or(data, |file| file.path);
         }
         let mut files = data.ancestors().take(2).map(|folder| folder.join(NAME));

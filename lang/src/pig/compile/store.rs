@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
-use freshet_plan::format::{Parts, WriteFormat};
+use freshet_plan::format::FormatSpec;
 use freshet_plan::sink::Sink;
-use freshet_plan::{Expr, Node, Output, ScriptFault, Span, primitive};
+use freshet_plan::{Expr, Node, Output, ScriptFault, Span, Value, primitive};
 
 use super::storage_functions::{Csv, Split, Storage};
 use super::{Compiler, records, schema_files};
@@ -45,12 +45,12 @@ impl Compiler<'_> {
             let fault = ScriptFault::new(&function.span, format!("`{}` needs a schema here", function.text));
             relation.schema.clone().ok_or_else(|| fault.with_help("name the fields with AS"))
         };
-        let (library, mut parts, mut schema) =
-            (self.library(), Parts { delimiter: b'\t', ..Parts::default() }, None);
+        let (library, mut format, mut schema) = (self.library(), FormatSpec::named("delimited"), None);
+        let mut between_fields = b'\t';
         let written = match self.storage(using)? {
             Storage::Delimited(storage) => {
                 schema = relation.schema.clone().filter(|_| storage.schema_file == Some(true));
-                (parts.delimiter, parts.overwrite) = (storage.delimiter, storage.overwrite);
+                (between_fields, format) = (storage.delimiter, format.with("overwrite", storage.overwrite));
                 self.printable(relation, storage.delimiter, span)?
             }
             Storage::Tuples => with_lines(relation, vec![relation.tuple()]),
@@ -61,8 +61,8 @@ impl Compiler<'_> {
             }
             Storage::Csv(Csv { delimiter, multiline, line_end, writes_header, formulas, .. }) => {
                 if writes_header {
-                    parts.header =
-                        header(&needs_schema()?, delimiter) + line_end.trim_end_matches('\n') + "\n";
+                    let names = header(&needs_schema()?, delimiter);
+                    format = format.with("header", names + line_end.trim_end_matches('\n') + "\n");
                 }
                 let arguments = vec![
                     relation.tuple(),
@@ -74,7 +74,7 @@ impl Compiler<'_> {
                 with_lines(relation, vec![library.call("(to csv)", arguments, span)?])
             }
             Storage::Split(split) => {
-                parts.split_with_ending = Some(split.ending.to_owned());
+                format = format.with("split", split.ending);
                 with_lines(relation, self.keys_and_line(relation, &split, function, needs_schema())?)
             }
             Storage::Triples => {
@@ -96,20 +96,16 @@ impl Compiler<'_> {
             }
         };
         if let Some(fields) = &schema {
-            parts.companions = vec![
-                (".pig_header".to_owned(), header(fields, parts.delimiter) + "\n"),
-                (schema_files::NAME.to_owned(), format!("{}\n", schema_files::written(fields))),
+            let companions = [
+                ".pig_header".to_owned(),
+                header(fields, between_fields) + "\n",
+                schema_files::NAME.to_owned(),
+                format!("{}\n", schema_files::written(fields)),
             ];
+            format = format.with("companions", Value::array(companions.map(Value::from)));
         }
         self.schemas.note(&path.text, schema);
-        let delimiter = parts.delimiter;
-        let is_plain = parts == Parts { delimiter, ..Parts::default() };
-        self.output(
-            written,
-            Some(&path),
-            if is_plain { WriteFormat::Delimited { delimiter } } else { WriteFormat::Parts(parts) },
-            span,
-        )
+        self.output(written, Some(&path), format.with("delimiter", i64::from(between_fields)), span)
     }
 
     fn keys_and_line(
@@ -139,7 +135,7 @@ impl Compiler<'_> {
     }
 
     pub(super) fn dump(&mut self, relation: &Relation, span: &Span) -> Result<()> {
-        self.output(self.printable(relation, b',', span)?, None, WriteFormat::Tuples, span)
+        self.output(self.printable(relation, b',', span)?, None, FormatSpec::named("tuples"), span)
     }
 
     pub(super) fn describe(&mut self, name: &str, relation: &Relation, span: &Span) -> Result<()> {
@@ -172,8 +168,10 @@ impl Compiler<'_> {
 
     /// The primitives of the relation, before any optimising.
     pub(super) fn explain(&mut self, relation: &Relation, span: &Span) -> Result<()> {
-        let sink =
-            self.host.sink(None, WriteFormat::Tuples).map_err(|message| ScriptFault::new(span, message))?;
+        let sink = self
+            .host
+            .sink(None, FormatSpec::named("tuples"))
+            .map_err(|message| ScriptFault::new(span, message))?;
         let Relation { node, order, .. } = relation.clone();
         let output = Output::new(node, relation.width(), order, sink, span.clone());
         self.print(primitive::explain(&[output]).trim_end().to_owned(), span)
@@ -183,7 +181,7 @@ impl Compiler<'_> {
         self.output(
             Relation::unordered(Node::rows(1, vec![vec![text.into()]]), None),
             None,
-            WriteFormat::Lines,
+            FormatSpec::named("lines"),
             span,
         )
     }
@@ -201,7 +199,7 @@ impl Compiler<'_> {
         &mut self,
         relation: Relation,
         location: Option<&Word>,
-        format: WriteFormat,
+        format: FormatSpec,
         span: &Span,
     ) -> Result<()> {
         let sink = self.host.sink(location.map(|it| it.text.as_str()), format);

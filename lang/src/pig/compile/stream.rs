@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use freshet_plan::format::{ReadFormat, WriteFormat};
+use freshet_plan::format::FormatSpec;
 use freshet_plan::primitive::{Primitive, Step};
 use freshet_plan::stream::{
     Endpoint, EventTime, Events, MICROS_PER_SECOND, Notation, Operations, Pace, Sequence, Window,
@@ -111,13 +111,13 @@ impl Compiler<'_> {
     fn socket_read(&self, socket: &Socket, declared: Option<&Schema>) -> Result<Relation> {
         let span = &socket.address.span;
         let read = |format, decoder| -> Result<Node> {
-            let source = (self.streams(span)?.source)(self.host, socket.endpoint(), format, decoder);
+            let source = self.host.socket_source(socket.endpoint(), format, decoder);
             Ok(Node::source(source.map_err(|message| ScriptFault::new(span, message))?, span))
         };
         let (node, fields) = match self.socket_format(socket)? {
             Format::Delimited(delimiter) => {
                 let node = read(
-                    ReadFormat::Delimited { delimiter, width: declared.map(|fields| fields.len()) },
+                    delimited(delimiter).with_some("width", declared.map(|fields| fields.len() as i64)),
                     None,
                 )?;
                 let fields = node.columns().into_iter().map(|it| Typed::new(it, Type::Bytearray)).collect();
@@ -127,11 +127,12 @@ impl Compiler<'_> {
                 )
             }
             Format::Lines => (
-                read(ReadFormat::Lines, None)?,
+                read(FormatSpec::named("lines"), None)?,
                 Fields::Known(vec![Typed::new(Expr::Column(0), Type::Chararray)]),
             ),
             Format::Triples => {
-                let triples = read(ReadFormat::Lines, self.library().0.function("(rdf triple)").cloned())?;
+                let triples =
+                    read(FormatSpec::named("lines"), self.library().0.function("(rdf triple)").cloned())?;
                 let schema =
                     ["subject", "predicate", "object"].map(|name| Field::named(name, Type::Chararray)).into();
                 (triples, Fields::of_tuple(Expr::Column(0), Some(&schema), true))
@@ -153,8 +154,7 @@ impl Compiler<'_> {
                 (triples.project(vec![line], None), b'\t')
             }
         };
-        let sink =
-            (self.streams(span)?.sink)(self.host, socket.endpoint(), WriteFormat::Delimited { delimiter });
+        let sink = self.host.socket_sink(socket.endpoint(), delimited(delimiter));
         let sink = sink.map_err(|message| ScriptFault::new(&socket.address.span, message))?;
         self.output_to(relation, sink, None, span)
     }
@@ -252,4 +252,8 @@ impl Compiler<'_> {
         let fields = self.library().concatenate(reported.enumerate().map(fields_of).collect(), span)?;
         Ok(fields.of_each(&Relation::unordered(matches, None)))
     }
+}
+
+fn delimited(delimiter: u8) -> FormatSpec {
+    FormatSpec::named("delimited").with("delimiter", i64::from(delimiter))
 }

@@ -3,43 +3,25 @@
 mod read;
 mod write;
 
-use freshet_plan::format::{CsvOptions, Declared, ending_of};
+use std::collections::BTreeSet;
+
+use freshet_plan::format::{Declared, FormatInfo, FormatSpec, Takes, Typing, ending_of};
 use freshet_plan::operator::syntax::Entry;
 use freshet_plan::operator::{Context, Form, Operator, Property, Settings, Syntax, Word};
 use freshet_plan::value::date;
-use freshet_plan::{ScriptFault, Text, Value};
+use freshet_plan::{ScriptFault, Value};
 
 use read::read;
 use write::write;
 
-#[derive(Clone, Copy, PartialEq)]
-enum Format {
-    Json,
-    JsonLines,
-    /// With its usual delimiter.
-    Csv(u8),
-    Lines,
-    Parquet,
-    Workbook,
-    /// These two belong to the package `rdf`, which writes only the first.
-    Triples,
-    OtherRdf,
-}
+/// The endings of the files that the package `rdf` reads. It writes only the first.
+const RDF_ENDINGS: [&str; 3] = ["nt", "ttl", "nq"];
 
-const FORMAT_WORDS: [(&str, Format); 7] = [
-    ("json", Format::Json),
-    ("jsonl", Format::JsonLines),
-    ("csv", Format::Csv(b',')),
-    ("tsv", Format::Csv(b'\t')),
-    ("lines", Format::Lines),
-    ("parquet", Format::Parquet),
-    ("xlsx", Format::Workbook),
-];
+/// The properties that a format takes in one direction, if it has that direction.
+type Direction = fn(&FormatInfo) -> Option<&[(&'static str, Takes)]>;
 
-const CSV_PROPERTIES: [&str; 5] = ["delimiter", "quote", "encoding", "columns", "header"];
-
-/// What `read` takes for CSV and workbooks alike, besides `columns` and `header`.
-const TABLE_PROPERTIES: [&str; 5] = ["skip", "footer", "totals", "decimal", "nulls"];
+const READING: Direction = |format| format.reading.as_deref();
+const WRITING: Direction = |format| format.writing.as_deref();
 
 const TYPES: [(&str, Declared); 9] = [
     ("int", Declared::Int),
@@ -53,154 +35,114 @@ const TYPES: [(&str, Declared); 9] = [
     ("date", Declared::Date(None)),
 ];
 
-pub(super) fn operators() -> Vec<Operator> {
-    let worded = FORMAT_WORDS.map(|(word, format)| (format!(" {word}"), Some(format)));
-    let pair = |(word, format): (String, Option<Format>)| {
-        let csv = CSV_PROPERTIES.map(Property::expression);
-        let reader = Operator::new(
-            format!("read{word}"),
-            "The records of a file, folder or glob",
-            move |context, it| read(context, it, format),
+/// Each operator declares the properties of all formats, so that a misplaced one gets a message of its own.
+pub(super) fn operators(formats: &[FormatInfo]) -> Vec<Operator> {
+    let properties = |path, direction: Direction| {
+        let names = BTreeSet::from_iter(
+            formats.iter().filter_map(direction).flatten().map(|it| it.0).chain(["types"]),
         );
-        let writer =
-            Operator::new(format!("write{word}"), "Replaces a file by the records", move |context, it| {
-                write(context, it, format)
-            });
-        [
-            reader
-                .inputs(0..=0)
-                .with([Property::expression("from").required()])
-                .with(["types", "sheet", "union", "formulas"].map(Property::expression))
-                .with(TABLE_PROPERTIES.map(Property::expression))
-                .with(csv.clone()),
-            writer
-                .outputs(0)
-                .with([Property::expression("to").required()])
-                .with(["types", "excel", "formulas"].map(Property::expression))
-                .with(csv),
-        ]
+        [Property::expression(path).required()].into_iter().chain(names.into_iter().map(Property::expression))
     };
-    let all = [(String::new(), None)].into_iter().chain(worded).flat_map(pair);
-    all.filter(|operator| operator.name() != "write xlsx").collect()
-}
-
-fn format_of_name(path: &str) -> Option<Format> {
-    match ending_of(path)?.as_str() {
-        "json" => Some(Format::Json),
-        "jsonl" | "ndjson" => Some(Format::JsonLines),
-        "csv" => Some(Format::Csv(b',')),
-        "tsv" => Some(Format::Csv(b'\t')),
-        "parquet" => Some(Format::Parquet),
-        "xlsx" => Some(Format::Workbook),
-        "txt" => Some(Format::Lines),
-        "nt" => Some(Format::Triples),
-        "ttl" | "nq" => Some(Format::OtherRdf),
-        _ => None,
-    }
-}
-
-/// The format that the script names, else that of the path's extension. It must take all properties that are given.
-fn format_of(named: Option<Format>, path: &str, settings: &Settings) -> Result<Format, ScriptFault> {
-    let format = named.or_else(|| format_of_name(path)).unwrap_or(Format::Json);
-    let fits = |name: &str| match format {
-        Format::Csv(_) => name != "sheet",
-        Format::Workbook
-            if TABLE_PROPERTIES.contains(&name) || matches!(name, "sheet" | "columns" | "header") =>
-        {
-            true
+    let mut operators = Vec::new();
+    for format in [None].into_iter().chain(formats.iter().map(Some)) {
+        let named = format.map(|format| format.name);
+        let word = named.map(|name| format!(" {name}")).unwrap_or_default();
+        if format.is_none_or(|format| format.reading.is_some()) {
+            let summary = "The records of a file, folder or glob";
+            let reader =
+                Operator::new(format!("read{word}"), summary, move |context, it| read(context, it, named));
+            operators.push(reader.inputs(0..=0).with(properties("from", READING)));
         }
-        Format::Workbook | Format::Parquet if name == "union" => true,
-        Format::Workbook | Format::Parquet | Format::Json | Format::JsonLines if name == "types" => true,
-        Format::Json | Format::JsonLines | Format::Lines if name == "encoding" => {
-            settings.get("from").is_some()
+        if format.is_none_or(|format| format.writing.is_some()) {
+            let summary = "Replaces a file by the records";
+            let writer =
+                Operator::new(format!("write{word}"), summary, move |context, it| write(context, it, named));
+            operators.push(writer.outputs(0).with(properties("to", WRITING)));
         }
-        _ => matches!(name, "from" | "to"),
-    };
-    match settings.0.iter().find(|(name, _)| !fits(&name.text)) {
-        Some((name, _)) if name.text == "sheet" => {
-            Err(ScriptFault::new(&name.span, "`sheet` is a property of `xlsx` only"))
-        }
-        Some((name, _)) => {
-            let fault = ScriptFault::new(
-                &name.span,
-                format!("`{}` is a property of `csv` and `tsv` only", name.text),
-            );
-            Err(fault.with_help("if the file is CSV, say so: `read csv from ...`, `write csv $x to ...`"))
-        }
-        None => Ok(format),
     }
+    operators
 }
 
-fn flag(context: &mut dyn Context, setting: Option<&Syntax>, default: bool) -> Result<bool, ScriptFault> {
-    let Some(syntax) = setting else { return Ok(default) };
-    match context.constant(syntax)? {
-        Value::Bool(flag) => Ok(flag),
-        _ => Err(syntax.expected("`true` or `false`")),
-    }
+/// The name of the format that the path's ending stands for. It is `rdf` for the files of that package.
+fn format_of_name(context: &dyn Context, path: &str) -> Option<&'static str> {
+    let is_rdf = RDF_ENDINGS.contains(&ending_of(path)?.as_str());
+    FormatInfo::of_path(&context.host().formats(), path).map(|format| format.name).or(is_rdf.then_some("rdf"))
 }
 
-fn delimiter(context: &mut dyn Context, syntax: &Syntax, quote: bool) -> Result<u8, ScriptFault> {
-    match *context.text(syntax)?.as_bytes() {
-        [byte] if !(matches!(byte, b'\n' | b'\r') || (quote && byte == b'"')) => Ok(byte),
-        _ => Err(syntax.expected("one ASCII character that is no quote or line break")),
-    }
-}
-
-fn decimal_point(context: &mut dyn Context, syntax: &Syntax) -> Result<u8, ScriptFault> {
-    match *context.text(syntax)?.as_bytes() {
-        [point @ (b'.' | b',')] => Ok(point),
-        _ => Err(syntax.expected("`'.'` or `','`")),
-    }
-}
-
-fn columns(context: &mut dyn Context, syntax: &Syntax) -> Result<Vec<Text>, ScriptFault> {
-    let value = context.constant(syntax)?;
-    let names = value.as_array().and_then(|all| all.iter().map(|it| it.as_str().map(Text::from)).collect());
-    let names: Vec<Text> = names
-        .filter(|all: &Vec<_>| !all.is_empty())
-        .ok_or_else(|| syntax.expected("an array of column names"))?;
-    let mut seen = std::collections::HashSet::new();
-    match names.iter().find(|name| !seen.insert(*name)) {
-        Some(name) => {
-            Err(ScriptFault::new(&syntax.span, format!("the column `{}` is listed twice", &**name)))
-        }
-        None => Ok(names),
-    }
-}
-
-fn null_marks(context: &mut dyn Context, syntax: &Syntax) -> Result<Vec<String>, ScriptFault> {
-    let mark = |mark: &Value| {
-        mark.as_str().map(|text| text.trim().to_owned()).or(mark.is_number().then(|| mark.to_string()))
-    };
-    let marks = context.constant(syntax)?.as_array().and_then(|all| all.iter().map(mark).collect());
-    marks.ok_or_else(|| syntax.expected("an array of the texts that stand for null"))
-}
-
-fn csv_options(
+/// The format of this name, or else JSON, with the properties that the script gives. It must take them all.
+fn format_of(
     context: &mut dyn Context,
+    name: Option<&'static str>,
+    direction: Direction,
     settings: &Settings,
-    usual: u8,
-    header: bool,
-) -> Result<CsvOptions, ScriptFault> {
-    let quote = flag(context, settings.get("quote"), true)?;
-    Ok(CsvOptions {
-        delimiter: settings.get("delimiter").map_or(Ok(usual), |it| delimiter(context, it, quote))?,
-        quote,
-        encoding: settings.get("encoding").map(|it| context.text(it)).transpose()?,
-        columns: settings.get("columns").map(|it| columns(context, it)).transpose()?,
-        header: flag(context, settings.get("header"), header)?,
-        is_delimiter_given: settings.get("delimiter").is_some(),
-        is_quote_given: settings.get("quote").is_some(),
-        is_header_given: settings.get("header").is_some(),
-        footer: settings.get("footer").map(|it| context.count(it)).transpose()?,
-        totals: settings.get("totals").map(|it| flag(context, Some(it), false)).transpose()?,
-        nulls: settings.get("nulls").map(|it| null_marks(context, it)).transpose()?,
-        skip: settings.get("skip").map(|it| context.count(it)).transpose()?,
-        decimal: settings.get("decimal").map(|it| decimal_point(context, it)).transpose()?,
-        excel: flag(context, settings.get("excel"), false)?,
-        formulas: flag(context, settings.get("formulas"), false)?,
-        ..CsvOptions::usual(usual)
-    })
+) -> Result<(FormatSpec, Typing), ScriptFault> {
+    let (formats, mut spec) = (context.host().formats(), FormatSpec::named(name.unwrap_or("json")));
+    let format = formats.iter().find(|format| format.name == spec.name);
+    let takes = |format: &FormatInfo, name: &str| {
+        let is_typed = name == "types" && format.typing != Typing::NoFields && format.reading.is_some();
+        is_typed || direction(format).is_some_and(|all| all.iter().any(|it| it.0 == name))
+    };
+    let fits = |name: &str| matches!(name, "from" | "to") || format.is_some_and(|format| takes(format, name));
+    if let Some((name, _)) = settings.0.iter().find(|(name, _)| !fits(&name.text)) {
+        let takers = Vec::from_iter(formats.iter().filter(|it| takes(it, &name.text)).map(|it| it.name));
+        let message = format!("`{}` is a property of {} only", name.text, listed(&takers, "and"));
+        let fault = ScriptFault::new(&name.span, message);
+        let help = "if the file is CSV, say so: `read csv from ...`, `write csv $x to ...`";
+        return Err(if takers.contains(&"csv") { fault.with_help(help) } else { fault });
+    }
+    for &(name, takes) in format.and_then(direction).unwrap_or_default() {
+        spec = spec.with_some(name, settings.get(name).map(|it| value_of(context, it, takes)).transpose()?);
+    }
+    Ok((spec, format.map_or(Typing::NoFields, |format| format.typing)))
+}
+
+/// The words in backquotes, with the conjunction before the last.
+fn listed(words: &[impl AsRef<str>], conjunction: &str) -> String {
+    let mut words = Vec::from_iter(words.iter().map(|word| format!("`{}`", word.as_ref())));
+    let last = words.pop().unwrap_or_default();
+    if words.is_empty() { last } else { format!("{} {conjunction} {last}", words.join(", ")) }
+}
+
+fn value_of(context: &mut dyn Context, syntax: &Syntax, takes: Takes) -> Result<Value, ScriptFault> {
+    match takes {
+        Takes::Count => Ok(Value::Int(context.count(syntax)? as i64)),
+        Takes::Text => Ok(context.text(syntax)?.into()),
+        Takes::Flag => match context.constant(syntax)? {
+            flag @ Value::Bool(_) => Ok(flag),
+            _ => Err(syntax.expected("`true` or `false`")),
+        },
+        Takes::Delimiter => match *context.text(syntax)?.as_bytes() {
+            [byte] if !matches!(byte, b'\n' | b'\r') => Ok(Value::Int(byte.into())),
+            _ => Err(syntax.expected("one ASCII character that is no quote or line break")),
+        },
+        Takes::DecimalPoint => match *context.text(syntax)?.as_bytes() {
+            [point @ (b'.' | b',')] => Ok(Value::Int(point.into())),
+            _ => Err(syntax.expected("`'.'` or `','`")),
+        },
+        Takes::Names => names(context.constant(syntax)?, syntax),
+        Takes::NullMarks => {
+            let mark = |mark: &Value| {
+                mark.as_str()
+                    .map(|text| text.trim().into())
+                    .or(mark.is_number().then(|| mark.to_string().into()))
+            };
+            let marks = context.constant(syntax)?.as_array().and_then(|all| all.iter().map(mark).collect());
+            marks
+                .map(|marks: Vec<Value>| Value::array(marks))
+                .ok_or_else(|| syntax.expected("an array of the texts that stand for null"))
+        }
+    }
+}
+
+fn names(value: Value, syntax: &Syntax) -> Result<Value, ScriptFault> {
+    let names = value.as_array().and_then(|all| all.iter().map(Value::as_str).collect::<Option<Vec<_>>>());
+    let names =
+        names.filter(|all| !all.is_empty()).ok_or_else(|| syntax.expected("an array of column names"))?;
+    let mut seen = BTreeSet::new();
+    match names.into_iter().find(|name| !seen.insert(*name)) {
+        Some(name) => Err(ScriptFault::new(&syntax.span, format!("the column `{name}` is listed twice"))),
+        None => Ok(value.clone()),
+    }
 }
 
 /// The columns of `types {zip: string}`, each with its type.

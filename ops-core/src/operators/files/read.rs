@@ -1,48 +1,46 @@
 //! The operator `read`.
 
-use freshet_plan::format::{CsvOptions, Declared, ReadFormat};
-use freshet_plan::operator::{Application, Context, DataSet, Expansion, Settings, Word};
+use freshet_plan::format::{Declared, FormatSpec, Typing};
+use freshet_plan::operator::{Application, Context, DataSet, Expansion, Word};
 use freshet_plan::{Expr, Fault, Function, Member, Node, ScriptFault, Text, Value, builtins};
 
-use super::{Format, csv_options, declared_types, flag, format_of, format_of_name};
+use super::{READING, declared_types, format_of, format_of_name};
 use crate::meteor::cast::to_decimal;
 
 /// For a folder or glob whose own name tells nothing: the format that the names of all its files agree on.
-fn format_of_files(context: &dyn Context, path: &str) -> Option<Format> {
-    let files = context.host().source(path, ReadFormat::Json).ok()?.files().ok()?;
-    let mut formats = files.iter().map(|file| format_of_name(&file.path.to_string_lossy()));
+fn format_of_files(context: &dyn Context, path: &str) -> Option<&'static str> {
+    let files = context.host().source(path, FormatSpec::named("json")).ok()?.files().ok()?;
+    let mut formats = files.iter().map(|file| format_of_name(context, &file.path.to_string_lossy()));
     let first = formats.next()?;
-    let is_rdf = |format| matches!(format, Some(Format::Triples | Format::OtherRdf));
-    first.filter(|_| formats.all(|other| other == first || (is_rdf(other) && is_rdf(first))))
+    first.filter(|_| formats.all(|other| other == first))
 }
 
-pub(super) fn read(context: &mut dyn Context, application: &Application, named: Option<Format>) -> Expansion {
+pub(super) fn read(
+    context: &mut dyn Context,
+    application: &Application,
+    named: Option<&'static str>,
+) -> Expansion {
     let settings = &application.settings;
     let from = settings.required("from");
     let path = context.text(from)?;
     let types = settings.get("types").map(|it| declared_types(context, it)).transpose()?.unwrap_or_default();
-    let named = named.or_else(|| format_of_name(&path)).or_else(|| format_of_files(context, &path));
-    let format = match format_of(named, &path, settings)? {
-        Format::Json => ReadFormat::Json,
-        Format::JsonLines => ReadFormat::JsonLines,
-        Format::Lines => ReadFormat::Lines,
-        Format::Parquet => ReadFormat::parquet(
-            types.iter().map(|(column, ty)| (column.text.as_str().into(), ty.clone())).collect(),
-        ),
-        Format::Workbook => ReadFormat::Workbook {
-            sheet: settings.get("sheet").map(|it| context.text(it)).transpose()?,
-            options: CsvOptions {
-                is_delimiter_given: true,
-                ..table_options(context, settings, b',', &types)?
-            },
-        },
-        Format::Triples | Format::OtherRdf => return context.apply("rdf", "read rdf", application),
-        Format::Csv(usual) => ReadFormat::Csv(table_options(context, settings, usual, &types)?),
-    };
+    let named = named.or_else(|| format_of_name(context, &path)).or_else(|| format_of_files(context, &path));
+    let (mut format, typing) = format_of(context, named, READING, settings)?;
+    if format.name == "rdf" {
+        return context.apply("rdf", "read rdf", application);
+    }
+    let listed = format.texts::<Text>("columns");
+    for (column, declared) in &types {
+        let name = Text::from(column.text.as_str());
+        if let Some(listed) = listed.as_ref().filter(|listed| !listed.contains(&name)) {
+            let fault =
+                ScriptFault::new(&column.span, format!("`{}` is not among the `columns`", column.text));
+            return Err(fault.suggesting(&column.text, listed.iter().map(|it| &**it)));
+        }
+        format.types.extend((typing != Typing::PerValue).then(|| (name, declared.clone())));
+    }
     // A table is typed as it is read. The values of the other formats have types already, and are cast.
-    let is_table = matches!(format, ReadFormat::Csv(_) | ReadFormat::Workbook { .. });
-    let encoding = settings.get("encoding").filter(|_| !is_table).map(|it| context.text(it)).transpose()?;
-    let format = format.with(encoding, flag(context, settings.get("union"), false)?);
+    let is_table = typing == Typing::Inferred;
     let source =
         context.host().source(&path, format).map_err(|message| ScriptFault::new(&from.span, message))?;
     let rows = DataSet::new(Node::source(source, &application.span));
@@ -57,25 +55,6 @@ pub(super) fn read(context: &mut dyn Context, application: &Application, named: 
         ));
     }
     Ok(vec![if members.len() == 1 { rows } else { rows.transform(Expr::Object(members)) }])
-}
-
-fn table_options(
-    context: &mut dyn Context,
-    settings: &Settings,
-    usual: u8,
-    types: &[(Word, Declared)],
-) -> Result<CsvOptions, ScriptFault> {
-    let mut options = csv_options(context, settings, usual, settings.get("columns").is_none())?;
-    for (column, declared) in types {
-        let name = Text::from(column.text.as_str());
-        if let Some(listed) = options.columns.as_ref().filter(|listed| !listed.contains(&name)) {
-            let fault =
-                ScriptFault::new(&column.span, format!("`{}` is not among the `columns`", column.text));
-            return Err(fault.suggesting(&column.text, listed.iter().map(|it| &**it)));
-        }
-        options.types.push((name, declared.clone()));
-    }
-    Ok(options)
 }
 
 /// The value as one of the declared type. Unlike the cast `(int)`, this cuts off no fraction.

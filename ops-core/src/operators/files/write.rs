@@ -2,57 +2,47 @@
 
 use std::path::Path;
 
-use freshet_plan::format::{Declared, WriteFormat, ending_of};
+use freshet_plan::format::{Declared, Typing, ending_of};
 use freshet_plan::operator::syntax::Step;
-use freshet_plan::operator::{Application, Context, DataSet, Expansion, Form, Scope, Settings, Syntax, Word};
+use freshet_plan::operator::{Application, Context, DataSet, Expansion, Form, Scope, Syntax, Word};
 use freshet_plan::types::FieldType;
 use freshet_plan::{
     Expr, Fault, Function, Member, Output, ScriptFault, SortKey, Span, Text, Value, builtins,
 };
 
 use super::read::cast;
-use super::{Format, csv_options, declared_types, format_of, format_of_name};
+use super::{RDF_ENDINGS, WRITING, declared_types, format_of, format_of_name, listed};
 
 pub(super) fn write(
     context: &mut dyn Context,
     application: &Application,
-    named: Option<Format>,
+    named: Option<&'static str>,
 ) -> Expansion {
     let (settings, span, data) = (&application.settings, &application.span, &application.inputs[0].data);
     let to = settings.required("to");
     let path = context.text(to)?;
-    let format = format_to_write(named, &path, to, settings)?;
+    let named = format_to_write(context, named, &path, to)?;
+    let (format, typing) = format_of(context, named, WRITING, settings)?;
+    if format.name == "rdf" {
+        return context.apply("rdf", "write rdf", application);
+    }
     let mut data = match settings.get("types") {
         Some(types) => with_types(context, data, types)?,
         None => data.clone(),
     };
-    let (format, columns) = match format {
-        // The host refuses the name of a workbook.
-        Format::Json | Format::OtherRdf | Format::Workbook => (WriteFormat::Json, None),
-        Format::Triples => return context.apply("rdf", "write rdf", application),
-        Format::JsonLines => (WriteFormat::JsonLines, None),
-        Format::Parquet => (WriteFormat::Parquet, None),
-        Format::Lines => {
-            (WriteFormat::Lines, Some(vec![context.call("(string)", vec![Expr::Column(0)], span)?]))
+    let columns = match format.texts::<Text>("columns").zip(settings.get("columns")) {
+        _ if typing == Typing::NoFields => {
+            Some(vec![context.call("(string)", vec![Expr::Column(0)], span)?])
         }
-        Format::Csv(usual) => {
-            let options = csv_options(context, settings, usual, true)?;
-            if let Some(formulas) = settings.span("formulas").filter(|_| options.formulas && options.excel) {
-                let fault =
-                    ScriptFault::new(formulas, "`formulas true` leaves as it is what `excel true` guards");
-                return Err(fault.with_help("keep one of the two"));
-            }
-            let mut fields = None;
-            if let Some((names, listed)) = options.columns.as_ref().zip(settings.get("columns")) {
-                data = objects_only(&data, "columns", &listed.span)?;
-                let cell = |name: &Text| {
-                    let name = Word { text: name.to_string(), span: listed.span.clone() };
-                    Ok(field(context, &name)?.or_else(Expr::NULL))
-                };
-                fields = Some(names.iter().map(cell).collect::<Result<_, ScriptFault>>()?);
-            }
-            (WriteFormat::Csv(options), fields)
+        Some((names, listed)) => {
+            data = objects_only(&data, "columns", &listed.span)?;
+            let cell = |name: &Text| {
+                let name = Word { text: name.to_string(), span: listed.span.clone() };
+                Ok(field(context, &name)?.or_else(Expr::NULL))
+            };
+            Some(names.iter().map(cell).collect::<Result<_, ScriptFault>>()?)
         }
+        None => None,
     };
     let sink =
         context.host().sink(Some(&path), format).map_err(|message| ScriptFault::new(&to.span, message))?;
@@ -66,23 +56,26 @@ pub(super) fn write(
 
 /// The format that the script or the path's ending names. Only a path without an ending, or a device, needs neither.
 fn format_to_write(
-    named: Option<Format>,
+    context: &dyn Context,
+    named: Option<&'static str>,
     path: &str,
     to: &Syntax,
-    settings: &Settings,
-) -> Result<Format, ScriptFault> {
+) -> Result<Option<&'static str>, ScriptFault> {
     let is_device = Path::new(path).metadata().is_ok_and(|it| !it.is_file() && !it.is_dir());
     let name = path.rsplit('/').next().unwrap_or(path).trim_start_matches('.');
-    let is_known = !matches!(named.or_else(|| format_of_name(path)), None | Some(Format::OtherRdf));
-    if let Some(ending) = ending_of(name).filter(|_| !is_known && !is_device) {
+    let is_written =
+        |format: &&str| *format != "rdf" || ending_of(path).is_some_and(|it| it == RDF_ENDINGS[0]);
+    let format = named.or_else(|| format_of_name(context, path).filter(is_written));
+    if let Some(ending) = ending_of(name).filter(|_| format.is_none() && !is_device) {
         let fault =
             ScriptFault::new(&to.span, format!("`.{ending}` is the ending of no format that can be written"));
-        return Err(fault.with_help(
-            "end the name in `.csv`, `.tsv`, `.json`, `.jsonl`, `.txt` or `.parquet`, or name the format, as in \
-             `write json $x to ...`",
-        ));
+        let formats = context.host().formats();
+        let written = formats.iter().filter(|it| it.writing.is_some()).filter_map(|it| it.endings.first());
+        let endings = listed(&Vec::from_iter(written.map(|ending| format!(".{ending}"))), "or");
+        let help = format!("end the name in {endings}, or name the format, as in `write json $x to ...`");
+        return Err(fault.with_help(help));
     }
-    format_of(named, path, settings)
+    Ok(format)
 }
 
 /// The records with each column of `types` cast to its type. A record that lacks one gets null there.

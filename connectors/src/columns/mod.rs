@@ -1,0 +1,11 @@
+//! Decides the names and types of the columns of a read, each from all its values in all files.
+
+pub mod agreement;
+pub mod dates;
+pub mod folders;
+pub mod kind;
+pub mod lookalikes;
+pub mod marks;
+pub mod names;
+pub mod numbers;
+pub mod terms;

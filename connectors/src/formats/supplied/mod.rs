@@ -1,0 +1,73 @@
+//! The formats of text that packages supply, such as those of RDF. The package only parses.
+
+use std::sync::Arc;
+
+use freshet_plan::format::{FormatInfo, FormatSpec, Typing};
+use freshet_plan::records::{RecordFormat, RecordParser, Section};
+use freshet_plan::source::{InputFile, Template};
+use freshet_plan::{Fingerprint, RunError};
+
+use crate::format::{Contents, Format, Reader};
+use crate::request::Request;
+use crate::text::file::{Parsing, PieceParser, TextFile, Undivided};
+use crate::text::flaw::Halt;
+use crate::text::framing::Framing;
+use crate::text::stream::TextStream;
+
+/// It reads whatever [`FormatSpec::supplied`] holds.
+pub struct Supplied;
+
+impl Format for Supplied {
+    fn info(&self) -> FormatInfo {
+        FormatInfo::new(FormatSpec::SUPPLIED, &[], Typing::NoFields)
+    }
+
+    fn reader(&self, request: Arc<Request>) -> Result<Box<dyn Reader>, String> {
+        let format = request.spec.supplied.clone().ok_or("no package supplies this format")?;
+        Ok(Box::new(SuppliedReader { request, format }))
+    }
+
+    fn width(&self, spec: &FormatSpec) -> usize {
+        spec.supplied.as_ref().map_or(0, |format| format.width())
+    }
+}
+
+struct SuppliedReader {
+    request: Arc<Request>,
+    format: Arc<dyn RecordFormat>,
+}
+
+impl Reader for SuppliedReader {
+    fn open(&self, file: &InputFile) -> Result<Arc<dyn Contents>, RunError> {
+        let (stream, parser) = (TextStream::open(&self.request, &file.path)?, self.format.parser(&file.path));
+        let undivided =
+            (!parser.is_by_line()).then(|| Undivided { most_bytes: usize::MAX, refusal: String::new() });
+        let mut text = TextFile::new(&self.request, stream, Framing::Lines, parser);
+        text.undivided = undivided;
+        Ok(Arc::new(text))
+    }
+
+    fn keeping(&self, templates: &[Template]) -> Option<FormatSpec> {
+        Some(self.request.spec.clone().supplied_by(self.format.keeping(templates)?))
+    }
+
+    fn detected(&self, file: &InputFile) -> Result<Vec<String>, RunError> {
+        Ok(TextStream::open(&self.request, &file.path)?.describe())
+    }
+}
+
+impl PieceParser for Box<dyn RecordParser> {
+    fn parse(&self, parsing: Parsing) -> Result<(), Halt> {
+        let (text, Parsing { piece, flaws, receiver, .. }) = (parsing.text()?, parsing);
+        let bad = RecordParser::parse(&**self, &text, piece.context, receiver)?;
+        Ok(bad.into_iter().try_for_each(|bad| flaws.add(&text, bad))?)
+    }
+
+    fn context(&self) -> Fingerprint {
+        RecordParser::context(&**self)
+    }
+
+    fn sections(&self, text: &str) -> Option<Vec<Section>> {
+        Some(RecordParser::sections(&**self, text))
+    }
+}

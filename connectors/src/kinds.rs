@@ -1,0 +1,99 @@
+//! Keeps an output from passing for a file of another kind, and from replacing one.
+
+use std::io::{self, Read};
+use std::path::Path;
+
+use crate::destination::Destination;
+use crate::format::Writer;
+use crate::location::ends_in;
+use crate::packing::Packing;
+
+/// The endings of binary files that freshet does not write.
+const BINARY_ENDINGS: &str = "7z accdb arrow db db3 dbf ddb doc docx dta duckdb feather gif gpkg h5 hdf5 jar jpeg jpg \
+    mdb npy npz ods odt pdf pickle pkl png pptx rar rdata rds sas7bdat sav sqlite sqlite3 tar tgz xlsb xlsm xpt";
+
+/// How some binary files start whose first bytes could be text.
+const SIGNATURES: [(usize, &[u8], &str); 7] = [
+    (0, b"SQLite format 3\0", "a SQLite database"),
+    (8, b"DUCK\x40\0", "a DuckDB database"),
+    (0, b"PK\x03\x04", "a ZIP archive or an office document"),
+    (0, b"%PDF-1.", "a PDF document"),
+    (0, b"ARROW1\0", "an Arrow file"),
+    (0, b"Obj\x01", "an Avro file"),
+    (257, b"ustar\0", "a tar archive"),
+];
+
+const ZLIB_START: u8 = 0x78;
+
+/// How much of a file tells its kind.
+const HEAD_BYTES: u64 = 4096;
+
+/// The cause for an output that is called a workbook.
+pub const WORKBOOK_IS_ONLY_READ: &str = "`.xlsx` files are only read; for a spreadsheet, write CSV";
+
+/// Refuses a name that would make other programs take the output for what it is not. `own` are its format's endings.
+pub fn check_name(path: &Path, writer: &dyn Writer, own: &[&str]) -> Result<(), String> {
+    let passes_for = |ending: &str| ends_in(path, ending) && !own.contains(&ending);
+    let binary = BINARY_ENDINGS.split(' ').find(|ending| !writer.is_folder() && passes_for(ending));
+    let cause = if passes_for("xlsx") {
+        WORKBOOK_IS_ONLY_READ
+    } else if passes_for("parquet") {
+        "the name ends in `.parquet`, but the format is text; use `write parquet` or `ParquetStorer`"
+    } else if writer.magic().is_some() && Packing::of_name(path).is_some() {
+        "the format compresses its data itself, so its name takes no further ending"
+    } else if let Some(ending) = binary {
+        &format!(
+            "`.{ending}` files are not written; choose a name that ends as its format does, such as `.csv`"
+        )
+    } else {
+        return Ok(());
+    };
+    Err(format!("{}: {cause}", path.display()))
+}
+
+/// Fails if the path holds a file of another kind than the format and the name stand for. A folder has its own guard:
+/// it replaces only what freshet wrote.
+pub fn check_content(destination: &Destination, writer: &dyn Writer, own: &[&str]) -> io::Result<()> {
+    let (Destination { store, path, overwrite, .. }, mut head) = (destination, Vec::new());
+    if !overwrite
+        && !writer.is_folder()
+        && let Some(old) = store.replaced(path)?
+    {
+        old.take(HEAD_BYTES).read_to_end(&mut head)?;
+    }
+    let kind = match kind_of(&head) {
+        _ if head.is_empty() || writer.magic().is_some_and(|magic| head.starts_with(magic)) => return Ok(()),
+        // A zlib stream has too short a signature to be told by it alone.
+        _ if Packing::of_name(path) == Some(Packing::Deflate) && head[0] == ZLIB_START => return Ok(()),
+        FileKind::Other(kind) => kind,
+        FileKind::Packed if Packing::of_name(path).is_none() => "a compressed file",
+        FileKind::Text if writer.magic().is_some() && !own.iter().any(|it| ends_in(path, it)) => {
+            "a text file"
+        }
+        _ => return Ok(()),
+    };
+    Err(io::Error::other(format!("it is {kind}; remove it, choose another path, or pass --overwrite")))
+}
+
+enum FileKind {
+    Text,
+    Packed,
+    Other(&'static str),
+}
+
+fn kind_of(head: &[u8]) -> FileKind {
+    let has =
+        |(at, bytes, _): &&(usize, &[u8], &str)| head.get(*at..).is_some_and(|it| it.starts_with(bytes));
+    let is_utf8 = str::from_utf8(head).err().is_none_or(|error| error.error_len().is_none());
+    match head {
+        // A header of CSV could start with the same letters, but not go on with a control character.
+        [b'P', b'A', b'R', b'1', 0x15, ..] => FileKind::Other("a Parquet file"),
+        _ if Packing::of_content(head).is_some() || matches!(head, [b'B', b'Z', b'h', _, 0x17, ..]) => {
+            FileKind::Packed
+        }
+        _ if let Some((.., kind)) = SIGNATURES.iter().find(has) => FileKind::Other(kind),
+        [0xff, 0xfe, ..] | [0xfe, 0xff, ..] => FileKind::Text,
+        _ if head.contains(&0) && !is_utf8 => FileKind::Other("a binary file"),
+        _ => FileKind::Text,
+    }
+}

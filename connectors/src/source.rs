@@ -1,0 +1,252 @@
+//! A store with a format as a source.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use freshet_plan::fields::{Expected, Survey};
+use freshet_plan::format::Typing;
+use freshet_plan::primitive::{Step, run_steps};
+use freshet_plan::source::{
+    Cut, FieldType, InputFile, Inquiry, Inspector, Place, Receiver, Reject, Settled, Source, Template,
+};
+use freshet_plan::stream::{Feed, Inbox, Stop, Transcript};
+use freshet_plan::{Batch, ColumnPath, Fault, Faults, Fingerprint, RunError, Text};
+
+use crate::columns::folders;
+use crate::columns::lookalikes::Lookalikes;
+use crate::columns::terms::Terms;
+use crate::format::{Chunks, Contents, EachBatch, Format, LineParser, Reader};
+use crate::line_feed::LineFeed;
+use crate::location;
+use crate::request::Request;
+
+/// The source that reads the request in this format.
+pub fn of(format: &'static dyn Format, request: Request) -> Result<Arc<dyn Source>, String> {
+    let request = Arc::new(request);
+    Ok(Arc::new(StoreSource { format, reader: format.reader(Arc::clone(&request))?, request }))
+}
+
+struct StoreSource {
+    format: &'static dyn Format,
+    request: Arc<Request>,
+    reader: Box<dyn Reader>,
+}
+
+impl StoreSource {
+    /// The file with its terms. One that has not been settled with the others of its read is settled by itself.
+    fn settled(&self, file: &InputFile) -> Result<InputFile, RunError> {
+        let mut alone = [file.clone()];
+        if file.terms.is_none() {
+            self.reader.settle(&mut alone, &())?;
+        }
+        let [file] = alone;
+        Ok(file)
+    }
+
+    /// Opens the file for these columns if the reader can select them, and else for whole rows.
+    fn open_for(&self, file: &InputFile, paths: Vec<ColumnPath>) -> Result<Arc<dyn Contents>, RunError> {
+        let can_select = self.reader.can_select(&ColumnPath::whole(0));
+        let request =
+            if can_select { Arc::new(self.request.with_paths(paths)) } else { self.request.clone() };
+        self.format.reader(request).map_err(RunError::new)?.open(&self.settled(file)?)
+    }
+
+    /// Adds the columns that the file does not hold itself. A reader that infers types does that by itself.
+    fn chunks(&self, file: &InputFile, of: impl FnOnce(Arc<dyn Contents>) -> Chunks) -> Chunks {
+        let file = self.settled(file)?;
+        let terms = (self.request.typing != Typing::Inferred).then(|| Terms::of(&file)).flatten();
+        let fields = terms.map(|terms| terms.fixed_fields()).unwrap_or_default();
+        Ok(folders::completed(of(self.reader.open(&file)?)?, &fields, &self.request.paths))
+    }
+
+    fn line_parser(&self) -> Option<LineParser> {
+        self.request.encoding.is_none().then(|| self.format.line_parser(&self.request.spec))?
+    }
+}
+
+impl Source for StoreSource {
+    fn describe(&self) -> String {
+        let Request { location, spec, paths, .. } = &*self.request;
+        if let Some(supplied) = &spec.supplied {
+            return format!("'{location}' as {}", supplied.describe());
+        }
+        let name = |path: &ColumnPath| path.to_string().trim_start_matches("#0.").replace("#0?", "presence");
+        let selection = match &Vec::from_iter(paths.iter().map(name))[..] {
+            [] => ", reading no field".to_owned(),
+            [only] if only == "#0" => String::new(),
+            names => format!(", reading {}", names.join(", ")),
+        };
+        format!("{} '{location}'{selection}", spec.name)
+    }
+
+    fn fingerprint(&self) -> Fingerprint {
+        self.request.fingerprint()
+    }
+
+    fn width(&self) -> usize {
+        self.request.paths.len()
+    }
+
+    fn select(&self, paths: &[ColumnPath]) -> Option<Arc<dyn Source>> {
+        let within_format = |path: &ColumnPath| {
+            let mut whole = self.request.paths.get(path.column)?.clone();
+            whole.keys.extend_from_slice(&path.keys);
+            self.reader.can_select(&whole).then_some(whole)
+        };
+        let paths = paths.iter().map(within_format).collect::<Option<_>>()?;
+        self.reader
+            .can_select(&ColumnPath::whole(0))
+            .then(|| of(self.format, self.request.with_paths(paths)))?
+            .ok()
+    }
+
+    fn keeping(&self, templates: &[Template]) -> Option<Arc<dyn Source>> {
+        of(self.format, Request { spec: self.reader.keeping(templates)?, ..Request::clone(&self.request) })
+            .ok()
+    }
+
+    fn expecting(&self, expected: Arc<Expected>) -> Option<Arc<dyn Source>> {
+        let request = Request { expected: Some(expected), ..Request::clone(&self.request) };
+        (request.typing != Typing::NoFields).then(|| of(self.format, request))?.ok()
+    }
+
+    fn expected(&self) -> Option<&Expected> {
+        self.request.expected.as_deref()
+    }
+
+    fn settle(&self, files: &mut [InputFile], inquiry: &dyn Inquiry) -> Result<Settled, RunError> {
+        if files.is_empty() && self.request.typing != Typing::NoFields {
+            return Ok(Settled { record: FieldType::Null, is_guess: false });
+        }
+        self.reader.settle(files, inquiry)
+    }
+
+    fn inspector(&self) -> &dyn Inspector {
+        self
+    }
+
+    fn may_hold_dates(&self) -> bool {
+        matches!(self.request.typing, Typing::Inferred | Typing::Stored) && !self.request.is_untyped()
+    }
+
+    fn feed(&self) -> Option<&dyn Feed> {
+        self.request.store.pipe().and_then(|_| self.line_parser()).map(|_| self as _)
+    }
+
+    fn files(&self) -> Result<Vec<InputFile>, RunError> {
+        let mut files = self.request.store.list(&self.request.location)?;
+        let (manner, endings) =
+            (self.request.manner().then(self.reader.circumstances()), self.format.info().endings);
+        for file in &mut files {
+            location::check_ending(&file.path, endings).map_err(RunError::new)?;
+            file.stamp = file.stamp.then(manner);
+        }
+        Ok(files)
+    }
+
+    fn cut(&self, file: &InputFile, cut: Cut) -> Chunks {
+        self.cut_by_threads(file, cut, 1)
+    }
+
+    fn cut_by_threads(&self, file: &InputFile, cut: Cut, threads: usize) -> Chunks {
+        self.chunks(file, |contents| contents.cut(cut, threads))
+    }
+
+    fn find_chunks(&self, file: &InputFile, cut: Cut, wanted: &[(usize, Vec<u64>)]) -> Chunks {
+        self.chunks(file, |contents| contents.find(cut, wanted))
+    }
+}
+
+impl Inspector for StoreSource {
+    fn survey(&self, file: &InputFile) -> Result<Survey, RunError> {
+        self.reader.survey(file).unwrap_or_else(|| {
+            let mut keys = Lookalikes::of(self.expected());
+            if keys.wants_more()
+                && keys.columns().iter().all(|path| self.reader.can_select(path))
+                // The run has met any flaw of the file already.
+                && let Ok(contents) = self.open_for(file, keys.columns())
+            {
+                contents.glance(&mut EachBatch(|batch| keys.add_rows(&batch)));
+            }
+            Ok(Survey { lookalikes: keys.found(), ..Survey::default() })
+        })
+    }
+
+    fn columns(&self, file: &InputFile) -> Result<Vec<(Text, FieldType)>, RunError> {
+        self.reader.columns(file)
+    }
+
+    fn detected(&self, file: &InputFile) -> Result<Vec<String>, RunError> {
+        // A pipe is left for the run.
+        if self.request.store.pipe().is_some() { Ok(Vec::new()) } else { self.reader.detected(file) }
+    }
+
+    fn rejects(&self, file: &InputFile) -> Result<Vec<Reject>, RunError> {
+        self.open_for(file, Vec::new())?.rejects()
+    }
+
+    fn places(&self, file: &InputFile, rows: &[usize]) -> Option<Vec<Place>> {
+        self.reader.open(&self.settled(file).ok()?).ok()?.places(rows)
+    }
+
+    fn would_read(&self, path: &Path) -> bool {
+        self.request.store.would_list(&self.request.location, path)
+    }
+}
+
+/// Where the lines of a pipe only pass through, a run may take them as they come.
+impl Feed for StoreSource {
+    fn is_live(&self) -> bool {
+        false
+    }
+
+    fn read(&self, inbox: &mut dyn Inbox, stop: &Stop) -> Result<(), RunError> {
+        let Request { store, location, spec, paths, sizes, .. } = &*self.request;
+        if let (Some(parser), Some(pipe)) = (self.line_parser(), store.pipe())
+            && let Some(text) = pipe.take_text()?
+        {
+            let lines = LineFeed { parser, width: self.format.width(spec), max_record: sizes.max_record };
+            let selection = [Step::Project(paths.iter().map(ColumnPath::to_expr).collect())];
+            let is_whole = paths.iter().cloned().eq((0..lines.width).map(ColumnPath::whole));
+            let reader = lines.reader(location::name_of(Path::new(location)).to_string());
+            return reader.read(text, &mut Selecting(if is_whole { &[] } else { &selection }, inbox), stop);
+        }
+        for file in self.files()? {
+            self.cut(&file, Cut::ByRange)?
+                .iter()
+                .try_for_each(|chunk| chunk.read(&mut Selecting(&[], inbox)))?;
+        }
+        Ok(())
+    }
+}
+
+/// Hands rows on to an inbox, after the steps that select the source's columns.
+struct Selecting<'a>(&'a [Step], &'a mut dyn Inbox);
+
+impl Inbox for Selecting<'_> {
+    fn lines(&mut self, batch: Batch, mut lines: Transcript) -> Result<(), RunError> {
+        let mut outcome = Ok(());
+        run_steps(self.0, batch, &mut Faults::default(), &mut |batch| {
+            outcome = self.1.lines(batch, lines.take())
+        });
+        outcome
+    }
+
+    fn warn(&mut self, fault: Fault) {
+        self.1.warn(fault);
+    }
+
+    fn reject(&mut self, reject: Reject) -> Result<(), RunError> {
+        self.1.reject(reject)
+    }
+}
+
+impl Receiver for Selecting<'_> {
+    fn rows(&mut self, batch: Batch) -> Result<(), RunError> {
+        self.lines(batch, Transcript::default())
+    }
+
+    fn warn(&mut self, fault: Fault) {
+        self.1.warn(fault);
+    }
+}

@@ -1,0 +1,15 @@
+//! The places that bytes come from and go to, one folder each.
+
+pub mod local;
+pub mod sockets;
+mod spooled;
+pub mod standard;
+
+use std::sync::Arc;
+
+use crate::store::Store;
+
+/// The stores that URLs name, each after its scheme. Any other location is a local path, or `-`.
+pub fn by_scheme() -> Vec<(&'static str, Arc<dyn Store>)> {
+    vec![]
+}

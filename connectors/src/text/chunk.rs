@@ -1,0 +1,241 @@
+//! Cuts a file into chunks, and reads one.
+
+use std::io::{self, Read};
+use std::ops::Range;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use freshet_plan::records::Section;
+use freshet_plan::source::{Chunk, Cut, Receiver};
+use freshet_plan::{Fault, Fingerprint, RunError};
+
+use super::extent::{Extent, Extents};
+use super::file::TextFile;
+use super::flaw::Halt;
+use super::framing::Framing;
+use super::grid::Grid;
+use super::pieces::{Border, Buffer, Piece};
+use super::scan::{Found, scan};
+use crate::store::changed;
+
+/// A stretch of whole records.
+pub struct TextChunk {
+    file: Arc<TextFile>,
+    extent: Extent,
+    /// The first chunk carries the file's notes.
+    is_first: bool,
+    /// The hash of its bytes, if it was cut by content.
+    hash: Option<Fingerprint>,
+    /// How many of its bytes have been read, or more.
+    position: Arc<AtomicU64>,
+}
+
+/// The chunks of the file, found by up to so many threads.
+pub fn cut(file: &Arc<TextFile>, cut: Cut, threads: usize) -> Result<Vec<TextChunk>, RunError> {
+    let extents = match file.stream.last_cut.take(file.end, cut) {
+        Some(known) => known,
+        None => extents(file, cut, threads)?,
+    };
+    file.stream.last_cut.keep(file.end, cut, &extents);
+    let chunk = |(index, (extent, hash))| TextChunk {
+        file: file.clone(),
+        extent,
+        is_first: index == 0,
+        hash,
+        position: Arc::default(),
+    };
+    Ok(extents.into_iter().enumerate().map(chunk).collect())
+}
+
+fn extents(file: &TextFile, cut: Cut, threads: usize) -> Result<Extents, RunError> {
+    let sizes = file.request.sizes;
+    let scanned = |len, border| {
+        let extent = |Found { range, is_last, hash }| (Extent::Records { range, is_last }, hash);
+        let found = scan(file, len, border, threads)?;
+        // A file that has grown meanwhile may also have been rewritten, which a second look would show.
+        if file.stream.verify().is_err()
+            && (cut == Cut::ByRange || scan(file, len, border, threads)? != found)
+        {
+            return Err(file.unreadable(&changed()).into());
+        }
+        Ok(Vec::from_iter(found.into_iter().map(extent)))
+    };
+    let extents = match (file.seekable_end().filter(|_| !file.is_one_piece()), cut) {
+        _ if let Some(sections) = file.sections()? => {
+            let extent = |Section { range, context }| Extent::Section {
+                range: range.start as u64..range.end as u64,
+                context,
+            };
+            Ok(sections.into_iter().map(|(section, hash)| (extent(section), Some(hash))).collect())
+        }
+        (None, Cut::ByRange) => Ok(vec![(Extent::Whole, None)]),
+        (None, Cut::ByContent) => Ok(vec![(Extent::Whole, Some(file.stream.hash()?))]),
+        (Some(len), Cut::ByRange) if file.framing == Framing::Lines => {
+            let starts = (file.start..len.max(file.start + 1)).step_by(sizes.range_in(len));
+            let ranges = starts.map(|start| start..len.min(start + sizes.range_in(len) as u64));
+            Ok(ranges.map(|range| (Extent::Lines { range, len }, None)).collect())
+        }
+        (Some(len), Cut::ByRange) => scanned(len, Border::AtLeast(sizes.range_in(len))),
+        (Some(len), Cut::ByContent) => scanned(len, Border::Content(sizes.content)),
+    };
+    extents.map_err(|stop| file.explain(stop))
+}
+
+/// The reverse of [`Chunk::address`].
+pub fn at_address(file: &Arc<TextFile>, number: usize, address: &[u64]) -> Box<dyn Chunk> {
+    let (extent, hash) = match *address {
+        [0, start, end, len, ref hash @ ..] => (Extent::Lines { range: start..end, len }, hash),
+        [1, start, end, is_last, ref hash @ ..] => {
+            (Extent::Records { range: start..end, is_last: is_last == 1 }, hash)
+        }
+        [3, start, end, len, ref rest @ ..] => {
+            let (context, hash) = rest.split_at(len as usize);
+            let context = context.iter().filter_map(|&code| char::from_u32(code as u32)).collect();
+            (Extent::Section { range: start..end, context }, hash)
+        }
+        _ => (Extent::Whole, address.get(4..).unwrap_or_default()),
+    };
+    let hash = if let [high, low] = *hash {
+        Some(Fingerprint(u128::from(high) << 64 | u128::from(low)))
+    } else {
+        None
+    };
+    Box::new(TextChunk { file: file.clone(), extent, is_first: number == 0, hash, position: Arc::default() })
+}
+
+impl Chunk for TextChunk {
+    fn name(&self) -> Option<Fingerprint> {
+        let notes = if self.is_first { self.file.notes.concat() } else { String::new() };
+        // Only in an array does the end of the file mean something: the bracket must close.
+        let must_close = self.file.framing == Framing::JsonElements
+            && matches!(self.extent, Extent::Records { is_last: true, .. });
+        // The hash of a whole file does not tell where its records end.
+        let end = self.file.end.filter(|_| matches!(self.extent, Extent::Whole)).unwrap_or(u64::MAX);
+        let name = self.hash?.then(self.file.context()).then_bytes(self.section_context()).then_bytes(notes);
+        Some(name.then_number(must_close.into()).then_number(end))
+    }
+
+    fn progress(&self) -> (u64, u64) {
+        let all = match &self.extent {
+            Extent::Whole => self.file.stream.size(),
+            Extent::Lines { range, .. } | Extent::Records { range, .. } | Extent::Section { range, .. } => {
+                range.end.saturating_sub(range.start)
+            }
+        };
+        (self.position.load(Ordering::Relaxed).min(all), all)
+    }
+
+    fn address(&self) -> Vec<u64> {
+        let extent = match &self.extent {
+            Extent::Lines { range, len } => [0, range.start, range.end, *len],
+            Extent::Records { range, is_last } => [1, range.start, range.end, (*is_last).into()],
+            Extent::Whole => [2, 0, 0, 0],
+            Extent::Section { range, context } => [3, range.start, range.end, context.chars().count() as u64],
+        };
+        extent
+            .into_iter()
+            .chain(self.section_context().chars().map(u64::from))
+            .chain(self.hash.into_iter().flat_map(|hash| [(hash.0 >> 64) as u64, hash.0 as u64]))
+            .collect()
+    }
+
+    fn read(&self, receiver: &mut dyn Receiver) -> Result<(), RunError> {
+        if self.is_first {
+            self.file.notes.iter().for_each(|note| receiver.warn(Fault::note(note)));
+        }
+        let mut grid = Grid::default();
+        self.each_piece(&mut |piece| self.file.read_piece(piece, &mut grid, receiver).map(drop))?;
+        if let Extent::Whole = self.extent {
+            self.file.parser.check_ending()?;
+        }
+        self.position.store(u64::MAX, Ordering::Relaxed);
+        Ok(())
+    }
+}
+
+impl TextChunk {
+    fn section_context(&self) -> &str {
+        if let Extent::Section { context, .. } = &self.extent { context } else { "" }
+    }
+
+    /// Gives its text to `take`, a piece at a time, and fails if the file has changed under it.
+    pub fn each_piece(&self, take: &mut dyn FnMut(&Piece) -> Result<(), Halt>) -> Result<(), RunError> {
+        let outcome = self.read_extent(take);
+        // A hash vouches for the bytes even while the file grows.
+        if self.hash.is_none() {
+            self.file.stream.verify()?;
+        }
+        outcome.map_err(|stop| self.file.explain(stop))
+    }
+
+    fn read_extent(&self, take: &mut dyn FnMut(&Piece) -> Result<(), Halt>) -> Result<(), Halt> {
+        let file = &*self.file;
+        let failed = |error| file.unreadable(&error);
+        match &self.extent {
+            Extent::Whole => {
+                file.each_piece(file.records_from(file.start, Some(self.position.clone()))?, take)?;
+                if self.hash.is_some() && self.hash != Some(file.stream.hash()?) {
+                    return Err(failed(changed()).into());
+                }
+                Ok(())
+            }
+            Extent::Lines { range, len } => {
+                let start = self.line_start(range.clone(), *len).map_err(failed)?;
+                if start >= range.end {
+                    return Ok(());
+                }
+                // A line that goes on beyond this is refused anyway.
+                let far = (range.end + file.request.sizes.max_record as u64 + 1).min(*len);
+                let end = self.line_start(range.end..far, *len).map_err(failed)?;
+                file.each_piece(file.stream.range(start..end).map_err(failed)?, take)
+            }
+            Extent::Records { range, .. } | Extent::Section { range, .. } => {
+                let is_last = matches!(self.extent, Extent::Records { is_last: true, .. });
+                let mut buffer = Buffer::borrow();
+                let bytes = buffer.first((range.end - range.start) as usize);
+                file.stream
+                    .range(range.clone())
+                    .and_then(|mut part| part.read_exact(bytes))
+                    .map_err(failed)?;
+                if self.hash.is_some_and(|hash| hash != Fingerprint::of(&bytes)) {
+                    return Err(failed(changed()).into());
+                }
+                let mut rest = &*bytes;
+                let (is_divisible, least) =
+                    (matches!(self.extent, Extent::Records { .. }), file.request.sizes.piece);
+                loop {
+                    let end = is_divisible.then(|| file.framing.next_end(rest, 0, least)).flatten();
+                    let (bytes, after) = rest.split_at(end.unwrap_or(rest.len()));
+                    let piece = Piece {
+                        bytes,
+                        is_last: is_last && after.is_empty(),
+                        context: self.section_context(),
+                    };
+                    take(&piece)?;
+                    if after.is_empty() {
+                        return Ok(());
+                    }
+                    rest = after;
+                }
+            }
+        }
+    }
+
+    /// The first start of a line in the range, or else the range's end.
+    fn line_start(&self, range: Range<u64>, len: u64) -> io::Result<u64> {
+        const PROBE: usize = 4096;
+        if range.start == self.file.start {
+            return Ok(range.start);
+        }
+        let mut probe = [0; PROBE + 1];
+        // Probes overlap by a byte, to see both halves of a CRLF.
+        for at in (range.start - 1..range.end).step_by(PROBE) {
+            let text = &mut probe[..(len - at).min(PROBE as u64 + 1) as usize];
+            self.file.stream.range(at..at + text.len() as u64)?.read_exact(text)?;
+            if let Some(end) = Framing::Lines.next_end(text, 0, 1) {
+                return Ok(range.end.min(at + end as u64));
+            }
+        }
+        Ok(range.end)
+    }
+}
