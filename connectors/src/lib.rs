@@ -36,6 +36,7 @@ use self::format::Format;
 pub use self::formats::pig::quoted::csv_line;
 use self::request::{Request, Sizes};
 use self::store::Store;
+pub use self::stores::http::send as send_http;
 use self::stores::local::Local;
 pub use self::stores::local::commands::{perform, shell};
 pub use self::stores::local::disk::survive_size_limit;

@@ -2,7 +2,6 @@
 //!
 //! This crate is internal to freshet and makes no promise of stability.
 
-pub mod http;
 pub mod meteor;
 mod operators;
 mod pig;

@@ -148,6 +148,7 @@ fn read_sparql(context: &mut dyn Context, application: &Application) -> Expansio
         _ => Err(syntax.expected("a number of seconds")),
     });
     let question = Question {
+        client: context.host().http(),
         url: &url,
         query: &query,
         timeout_seconds: seconds.transpose()?,

@@ -53,6 +53,7 @@ fn matches(request: &Request) -> Result<Table, ScriptFault> {
 /// Takes a query, a URL, an object of prefixes, whether blank nodes keep their labels, and seconds or null.
 fn query(request: &Request) -> Result<Table, ScriptFault> {
     let question = Question {
+        client: request.host.http(),
         query: text(request, 0),
         url: text(request, 1),
         prefixes: pattern::prefixes(&request.arguments[2]),

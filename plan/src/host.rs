@@ -8,6 +8,7 @@ use crate::display::Display;
 use crate::fingerprint::Fingerprint;
 use crate::format::{FormatInfo, FormatSpec};
 use crate::function::Function;
+use crate::http;
 use crate::sink::Sink;
 use crate::source::Source;
 use crate::stream::Endpoint;
@@ -36,6 +37,11 @@ pub trait Host {
 
     /// The sink for a socket.
     fn socket_sink(&self, endpoint: Endpoint, format: FormatSpec) -> Result<Arc<dyn Sink>, String>;
+
+    /// The client through which packages reach servers.
+    fn http(&self) -> http::Client {
+        |_, _| Err(std::io::Error::new(std::io::ErrorKind::InvalidData, "there is no network here"))
+    }
 
     /// The sink that shows a table or a chart.
     fn display(&self, _display: Display) -> Result<Arc<dyn Sink>, String> {

@@ -13,6 +13,7 @@ pub mod features;
 pub mod fields;
 pub mod format;
 mod host;
+pub mod http;
 mod node;
 pub mod operator;
 mod order;

@@ -178,6 +178,10 @@ impl Host for LocalHost {
         self.connectors.socket_sink(endpoint, format)
     }
 
+    fn http(&self) -> freshet_plan::http::Client {
+        freshet_connectors::send_http
+    }
+
     fn display(&self, display: Display) -> Result<Arc<dyn Sink>, String> {
         match &display.columns {
             Some(columns) if !columns.is_empty() && !self.settings.has_viewer => {

@@ -1,5 +1,6 @@
 //! The places that bytes come from and go to, one folder each.
 
+pub mod http;
 pub mod local;
 pub mod sockets;
 mod spooled;

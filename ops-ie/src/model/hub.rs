@@ -6,11 +6,9 @@ use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use freshet_plan::http::{Client, Limits, Request, Response, Uri, header};
 use indicatif::{ProgressBar, ProgressStyle};
 use sha2::{Digest, Sha256};
-use ureq::config::RedirectAuthHeaders;
-use ureq::http::Response;
-use ureq::{Agent, Body, RequestBuilder};
 
 use super::config::Config;
 use super::{CONFIG, TOKENIZER, TOKENIZER_CONFIG, VOCABULARY, WEIGHTS};
@@ -69,7 +67,7 @@ fn is_hash(text: &str) -> bool {
 
 /// The folder with the model's files, which is named by their commit. A complete copy in the cache is used without
 /// asking the hub, so results do not change under a script, and a rerun needs no network.
-pub fn snapshot(id: &str) -> Result<PathBuf, String> {
+pub fn snapshot(client: Client, id: &str) -> Result<PathBuf, String> {
     let cache = cache().ok_or("there is no home folder for the cache of models; set HF_HOME")?;
     let root = cache.join(format!("models--{}", id.replace('/', "--")));
     let commit = fs::read_to_string(root.join("refs/main")).unwrap_or_default();
@@ -82,20 +80,15 @@ pub fn snapshot(id: &str) -> Result<PathBuf, String> {
         return Err(format!("it is not in {}, and HF_HUB_OFFLINE forbids a download", cache.display()));
     }
     let endpoint = variable("HF_ENDPOINT").unwrap_or_else(|| "https://huggingface.co".to_owned());
-    let agent =
-        freshet_ops_core::http::client(&endpoint.parse().map_err(|_| "HF_ENDPOINT is no valid URL")?)?
-            .http_status_as_error(false)
-            .redirect_auth_headers(RedirectAuthHeaders::SameHost)
-            .timeout_connect(Some(PATIENCE / 4))
-            .timeout_per_read(Some(PATIENCE));
-    let hub = Hub { agent: agent.build().new_agent(), endpoint: endpoint.trim_end_matches('/'), id, root };
+    endpoint.parse::<Uri>().map_err(|_| "HF_ENDPOINT is no valid URL")?;
+    let hub = Hub { client, endpoint: endpoint.trim_end_matches('/'), id, root };
     hub.fetch_model().map_err(|why| {
         format!("it is not in {}, and downloading it from {} failed: {why}", cache.display(), hub.endpoint)
     })
 }
 
 struct Hub<'a> {
-    agent: Agent,
+    client: Client,
     endpoint: &'a str,
     id: &'a str,
     root: PathBuf,
@@ -107,20 +100,17 @@ struct Listing {
     tag: String,
 }
 
-fn authorised<B>(request: RequestBuilder<B>) -> RequestBuilder<B> {
-    // A compressed answer would have another tag and length.
-    let request = request.header("Accept-Encoding", "identity");
-    match token() {
-        Some(token) => request.header("Authorization", format!("Bearer {token}")),
-        None => request,
-    }
-}
-
-fn header<'a>(response: &'a Response<Body>, name: &str) -> Option<&'a str> {
-    response.headers().get(name)?.to_str().ok()
-}
-
 impl Hub<'_> {
+    fn ask(&self, method: &str, url: &str, redirects: u32) -> Fetched<Response> {
+        // A compressed answer would have another tag and length.
+        let mut request = Request::builder().method(method).uri(url).header("Accept-Encoding", "identity");
+        if let Some(token) = token() {
+            request = request.header("Authorization", format!("Bearer {token}"));
+        }
+        let limits = Limits { connect: PATIENCE / 4, silence: Some(PATIENCE), whole: None, redirects };
+        Ok((self.client)(request.body(Vec::new())?, &limits)?)
+    }
+
     fn fetch_model(&self) -> Fetched<PathBuf> {
         let commit = self.listing("main", CONFIG)?.ok_or("there is no such model")?.commit;
         let folder = self.root.join("snapshots").join(&commit);
@@ -148,7 +138,7 @@ impl Hub<'_> {
         let mut url = self.url(revision, name);
         for _ in 0..=MOST_RENAMINGS {
             // The hub tells of a file in the answer that redirects to it.
-            let response = authorised(self.agent.head(&url)).config().max_redirects(0).build().call()?;
+            let response = self.ask("HEAD", &url, 0)?;
             let tag = header(&response, "x-linked-etag").or(header(&response, "etag"));
             let tag = tag.map(|tag| tag.trim_start_matches("W/").trim_matches('"')).filter(|it| is_hash(it));
             let commit = header(&response, "x-repo-commit").filter(|it| is_hash(it));
@@ -194,16 +184,17 @@ impl Hub<'_> {
     }
 
     fn download(&self, url: &str, tag: &str, file: &mut fs::File) -> Fetched<()> {
-        let response = authorised(self.agent.get(url)).call()?;
+        const MOST_REDIRECTS: u32 = 10;
+        let response = self.ask("GET", url, MOST_REDIRECTS)?;
         if response.status() != 200 {
             return Err(format!("the answer is {}", response.status()).into());
         }
         // It is drawn only on a terminal.
-        let bar = response.body().content_length().map_or_else(ProgressBar::no_length, ProgressBar::new);
+        let length = header(&response, "content-length").and_then(|it| it.parse().ok());
+        let bar = length.map_or_else(ProgressBar::no_length, ProgressBar::new);
         let style = ProgressStyle::with_template("{msg} {wide_bar} {bytes}/{total_bytes}, {eta} left")?;
         let bar = bar.with_style(style).with_message(format!("Downloading {}", self.id));
-        let (mut body, mut buffer, mut digest) =
-            (response.into_body().into_reader(), vec![0; 1 << 18], Sha256::new());
+        let (mut body, mut buffer, mut digest) = (response.into_body(), vec![0; 1 << 18], Sha256::new());
         while let length @ 1.. = body.read(&mut buffer)? {
             file.write_all(&buffer[..length])?;
             digest.update(&buffer[..length]);

@@ -49,7 +49,7 @@ pub fn open(context: &mut dyn Context, syntax: &Syntax) -> Result<Arc<Model>, Sc
         (PathBuf::from(&name), content_of(Path::new(&name)).map_err(fault)?)
     } else if hub::is_id(&name) {
         let help = "give an id on the hub, such as 'dslim/distilbert-NER', or a folder with a model's files";
-        let folder = hub::snapshot(&name).map_err(|why| fault(why).with_help(help))?;
+        let folder = hub::snapshot(context.host().http(), &name).map_err(|why| fault(why).with_help(help))?;
         let commit = Fingerprint::of(folder.file_name().unwrap_or_default().as_encoded_bytes());
         (folder, commit.then_bytes(&name))
     } else {

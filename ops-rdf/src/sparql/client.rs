@@ -1,15 +1,14 @@
 //! Sends a query by the SPARQL 1.1 protocol, and gives the whole reply.
 
-use std::io::Read;
+use std::io::{ErrorKind, Read};
 use std::time::{Duration, Instant};
 
 use base64::prelude::{BASE64_STANDARD, Engine};
+use freshet_plan::http::{Client, Limits, Request, RequestBuilder, Response, Uri, header};
 use jiff::Timestamp;
 use jiff::fmt::rfc2822::DateTimeParser;
 use oxiri::Iri;
-use percent_encoding::percent_decode_str;
-use ureq::http::{Response, Uri};
-use ureq::{Body, RequestBuilder};
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
 
 use super::results::valid_iri;
 
@@ -20,9 +19,12 @@ const CONNECT_TIMEOUT: Duration = Duration::from_secs(30);
 const PAUSES: [Duration; 3] = [Duration::from_millis(250), Duration::from_secs(1), Duration::from_secs(2)];
 const LONGEST_PAUSE: Duration = Duration::from_secs(60);
 const MOST_REDIRECTS: usize = 10;
+/// The characters that a parameter has only as escapes.
+const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_');
 
 #[derive(Clone)]
 pub struct Endpoint {
+    client: Client,
     url: Uri,
     /// For one try, from start to end.
     timeout: Duration,
@@ -44,10 +46,10 @@ enum Failure {
 }
 
 impl Endpoint {
-    pub fn new(url: &str, timeout: Duration) -> Result<Endpoint, String> {
+    pub fn new(client: Client, url: &str, timeout: Duration) -> Result<Endpoint, String> {
         let wanted = "a SPARQL endpoint is an `http://` or `https://` URL; in a password, write `/` as %2F, `?` as %3F \
                       and `#` as %23";
-        Ok(Endpoint { url: http_url(url).ok_or(wanted)?, timeout })
+        Ok(Endpoint { client, url: http_url(url).ok_or(wanted)?, timeout })
     }
 
     pub fn url(&self) -> String {
@@ -86,8 +88,8 @@ impl Endpoint {
         }
     }
 
-    /// The reply at the end of all redirects. ureq would drop the query of a POST on the way.
-    fn follow(&self, query: &str, accepted: &str) -> Result<Response<Body>, Failure> {
+    /// The reply at the end of all redirects. The client would drop the query of a POST on the way.
+    fn follow(&self, query: &str, accepted: &str) -> Result<Response, Failure> {
         let (mut url, mut query, start) = (self.url.clone(), Some(query), Instant::now());
         for _ in 0..=MOST_REDIRECTS {
             let response = self.send(&url, query, accepted, self.timeout.saturating_sub(start.elapsed()))?;
@@ -113,34 +115,30 @@ impl Endpoint {
         query: Option<&str>,
         accepted: &str,
         left: Duration,
-    ) -> Result<Response<Body>, Failure> {
-        let config = freshet_ops_core::http::client(url)
-            .map_err(|why| Failure::Final(format!("cannot be reached: {why}")))?
-            .http_status_as_error(false)
-            .max_redirects(0)
-            .timeout_connect(Some(CONNECT_TIMEOUT.min(left)))
-            .timeout_global(Some(left));
-        let agent = config.build().new_agent();
-        let response = match query {
-            Some(query) if query.len() > LONGEST_BY_GET => {
-                self.with_headers(agent.post(url), url, accepted).send_form([("query", query)])
+    ) -> Result<Response, Failure> {
+        let (mut target, mut request, mut body) = (url.to_string(), Request::builder(), Vec::new());
+        if let Some(query) = query {
+            let parameter = format!("query={}", utf8_percent_encode(query, ESCAPED));
+            if query.len() > LONGEST_BY_GET {
+                request = request.method("POST").header("Content-Type", "application/x-www-form-urlencoded");
+                body = parameter.into();
+            } else {
+                target.extend([if url.query().is_some() { "&" } else { "?" }, &parameter]);
             }
-            _ => self
-                .with_headers(agent.get(url), url, accepted)
-                .query_pairs(query.map(|it| ("query", it)))
-                .call(),
-        };
-        response.map_err(|error| match error {
-            ureq::Error::Timeout(_) => Failure::Final(self.too_slow()),
-            ureq::Error::Io(error) if error.kind() != std::io::ErrorKind::InvalidData => {
-                Failure::Passing(format!("cannot be reached: {error}"), None)
-            }
-            other => Failure::Final(format!("cannot be reached: {other}")),
+        }
+        let unreachable = |why: &dyn std::fmt::Display| format!("cannot be reached: {why}");
+        let request = self.with_headers(request.uri(target), url, accepted).body(body);
+        let request = request.map_err(|error| Failure::Final(unreachable(&error)))?;
+        let limits =
+            Limits { connect: CONNECT_TIMEOUT.min(left), silence: None, whole: Some(left), redirects: 0 };
+        (self.client)(request, &limits).map_err(|error| match error.kind() {
+            ErrorKind::TimedOut => Failure::Final(self.too_slow()),
+            ErrorKind::InvalidData => Failure::Final(unreachable(&error)),
+            _ => Failure::Passing(unreachable(&error), None),
         })
     }
 
-    /// The password goes only to the server that the script names, or from there to `https` on the same host.
-    fn with_headers<B>(&self, request: RequestBuilder<B>, url: &Uri, accepted: &str) -> RequestBuilder<B> {
+    fn with_headers(&self, request: RequestBuilder, url: &Uri, accepted: &str) -> RequestBuilder {
         let request = request.header("Accept", accepted);
         let is_same_server = (url.scheme(), url.port_u16()) == (self.url.scheme(), self.url.port_u16());
         let is_trusted = url.host() == self.url.host()
@@ -157,7 +155,7 @@ impl Endpoint {
         let mut response = self.follow(query, accepted)?;
         let (status, mut body) = (response.status(), Vec::new());
         if !status.is_success() {
-            let _ = response.body_mut().as_reader().take(1 << 16).read_to_end(&mut body);
+            let _ = response.body_mut().take(1 << 16).read_to_end(&mut body);
             let why = format!("answered {status}: {}", words_of(&body));
             let may_pass = matches!(status.as_u16(), 429 | 502 | 503 | 504);
             return Err(if may_pass {
@@ -171,14 +169,15 @@ impl Endpoint {
             let words = header(&response, "X-SQL-Message").or(header(&response, "X-SQL-State"));
             return Err(Failure::Final(truncated(&words_of(words.unwrap_or("status 206").as_bytes()))));
         }
-        response.body_mut().as_reader().read_to_end(&mut body).map_err(|error| {
-            Failure::Final(match ureq::Error::from(error) {
-                ureq::Error::Timeout(_) => self.too_slow(),
-                other => format!("gave a truncated answer ({other}), ending in: {}", last_words_of(&body)),
+        response.body_mut().read_to_end(&mut body).map_err(|error| {
+            Failure::Final(match error.kind() {
+                ErrorKind::TimedOut => self.too_slow(),
+                _ => format!("gave a truncated answer ({error}), ending in: {}", last_words_of(&body)),
             })
         })?;
+        let media_type = header(&response, "Content-Type").and_then(|it| it.split(';').next());
         Ok(Reply {
-            media_type: response.body().mime_type().unwrap_or_default().to_ascii_lowercase(),
+            media_type: media_type.unwrap_or_default().trim().to_ascii_lowercase(),
             most_rows: header(&response, "X-SPARQL-MaxRows").map(|most| words_of(most.as_bytes())),
             is_from_virtuoso: header(&response, "Server").is_some_and(|name| name.contains("Virtuoso")),
             body,
@@ -204,12 +203,8 @@ fn user_and_password(url: &Uri) -> Option<(&str, &str)> {
     Some(both.split_once(':').unwrap_or((both, "")))
 }
 
-fn header<'a>(response: &'a Response<Body>, name: &str) -> Option<&'a str> {
-    response.headers().get(name)?.to_str().ok()
-}
-
 /// The header holds seconds or a date.
-fn retry_after(response: &Response<Body>) -> Option<Duration> {
+fn retry_after(response: &Response) -> Option<Duration> {
     let text = header(response, "Retry-After")?.trim();
     text.parse().map(Duration::from_secs).ok().or_else(|| {
         let time = DateTimeParser::new().parse_timestamp(text).ok()?;

@@ -10,6 +10,7 @@ use std::hash::{BuildHasher, RandomState};
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, SystemTime};
 
+use freshet_plan::http::Client;
 use freshet_plan::source::{Chunk, Cut, InputFile, Receiver, Source};
 use freshet_plan::table::Table;
 use freshet_plan::{BATCH_ROWS, BatchBuilder, ColumnPath, Fingerprint, Node, RunError, Span, row};
@@ -24,6 +25,7 @@ const USUAL_TIMEOUT: Duration = Duration::from_secs(300);
 const LONGEST_TIMEOUT: Duration = Duration::from_secs(86_400);
 
 pub struct Question<'a> {
+    pub client: Client,
     pub url: &'a str,
     pub query: &'a str,
     pub prefixes: Prefixes,
@@ -38,8 +40,10 @@ pub fn load(question: &Question, span: &Span) -> Result<Table, String> {
         question.timeout_seconds.map_or(Some(USUAL_TIMEOUT), |it| Duration::try_from_secs_f64(it).ok());
     let timeout = timeout.filter(|it| !it.is_zero() && *it <= LONGEST_TIMEOUT);
     let timeout = timeout.ok_or("the time-out is a number of seconds, above 0 and at most 86400")?;
-    let (endpoint, query) =
-        (Endpoint::new(question.url, timeout)?, Query::new(question.query, &question.prefixes)?);
+    let (endpoint, query) = (
+        Endpoint::new(question.client, question.url, timeout)?,
+        Query::new(question.query, &question.prefixes)?,
+    );
     let names = match &query.shape {
         Shape::Solutions(names) => names.clone(),
         Shape::Triples => PLACES.map(str::to_owned).into(),

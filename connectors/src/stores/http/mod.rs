@@ -1,17 +1,49 @@
-//! What every HTTP client of freshet starts from.
+//! The one HTTP client of freshet, which packages reach through their host.
 
+use std::io::{self, ErrorKind, Read};
 use std::net::IpAddr;
 use std::sync::Arc;
 
-use ureq::Proxy;
-use ureq::config::ConfigBuilder;
-use ureq::http::Uri;
+use freshet_plan::http::{Limits, Request, Response, Uri};
+use ureq::config::{ConfigBuilder, RedirectAuthHeaders};
 use ureq::tls::{Certificate, RootCerts, TlsConfig};
 use ureq::typestate::AgentScope;
+use ureq::{BodyReader, Proxy};
+
+/// See [`freshet_plan::http::Client`].
+pub fn send(request: Request<Vec<u8>>, limits: &Limits) -> io::Result<Response> {
+    let config = client(request.uri())
+        .map_err(|why| io::Error::new(ErrorKind::InvalidData, why))?
+        .http_status_as_error(false)
+        .max_redirects(limits.redirects)
+        .redirect_auth_headers(RedirectAuthHeaders::SameHost)
+        .timeout_connect(Some(limits.connect))
+        .timeout_per_read(limits.silence)
+        .timeout_global(limits.whole);
+    let agent = config.build().new_agent();
+    let response = if request.body().is_empty() { agent.run(request.map(drop)) } else { agent.run(request) };
+    Ok(response.map_err(by_kind)?.map(|body| Box::new(Answer(body.into_reader())) as _))
+}
+
+fn by_kind(error: ureq::Error) -> io::Error {
+    match error {
+        ureq::Error::Io(error) => error,
+        ureq::Error::Timeout(_) => io::Error::new(ErrorKind::TimedOut, error),
+        _ => io::Error::new(ErrorKind::InvalidData, error),
+    }
+}
+
+struct Answer(BodyReader<'static>);
+
+impl Read for Answer {
+    fn read(&mut self, room: &mut [u8]) -> io::Result<usize> {
+        self.0.read(room).map_err(|error| by_kind(error.into()))
+    }
+}
 
 /// A client for this URL, behind the proxy that the environment names for it. It trusts the machine's certificate
 /// authorities, or those that `SSL_CERT_FILE` and `SSL_CERT_DIR` name. A machine that has none gets Mozilla's.
-pub fn client(url: &Uri) -> Result<ConfigBuilder<AgentScope>, String> {
+fn client(url: &Uri) -> Result<ConfigBuilder<AgentScope>, String> {
     let found = rustls_native_certs::load_native_certs().certs;
     let trusted: Vec<_> = found.iter().map(|der| Certificate::from_der(der).to_owned()).collect();
     let roots = if trusted.is_empty() { RootCerts::WebPki } else { RootCerts::new_with_certs(&trusted) };
