@@ -28,14 +28,11 @@ pub trait RecordFormat: Send + Sync {
 
 /// Reads one file.
 pub trait RecordParser: Send + Sync {
-    /// Whether any run of lines can be parsed by itself. If not, the file is given whole or in its sections.
-    fn is_by_line(&self) -> bool;
+    /// None if any run of lines can be parsed by itself. Else the file is given in the sections that this finds.
+    fn cutter(&self) -> Option<Box<dyn Cutter>>;
 
     /// Covers what the rows take from the file's name.
     fn context(&self) -> Fingerprint;
-
-    /// Cuts the whole text of a file that is not read by line, at places that its content picks.
-    fn sections(&self, text: &str) -> Vec<Section>;
 
     /// Gives the rows of the good records, and returns the bad ones in their order. The context is empty unless the
     /// text is a [`Section`].
@@ -47,9 +44,20 @@ pub trait RecordParser: Send + Sync {
     ) -> Result<Vec<BadRecord>, RunError>;
 }
 
+/// Cuts one file into sections, at places that its content picks. It is never shown all the text at once.
+pub trait Cutter {
+    /// Sees all the text before anything is cut, some whole lines at a time.
+    fn preview(&mut self, lines: &str);
+
+    /// The next section, given whole lines from its start on. None if it needs more of them, which cannot be if
+    /// `is_all` says that there are no more.
+    fn next(&mut self, lines: &str, is_all: bool) -> Option<Section>;
+}
+
 /// A stretch of a file that can be parsed by itself.
 pub struct Section {
-    pub range: Range<usize>,
+    /// It is 0 only if no text is left.
+    pub length: usize,
     /// All that its rows take from the rest of the file, such as prefixes.
     pub context: String,
 }

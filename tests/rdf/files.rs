@@ -121,6 +121,21 @@ fn long_turtle_is_read_in_parts_that_know_their_prefixes_and_share_no_anonymous_
 }
 
 #[test]
+fn turtle_is_cut_alike_wherever_a_long_string_hides_statements() {
+    // The string is longer than the text that the reader first looks at.
+    let hidden = "<a> <b> <c> .\n".repeat(100_000);
+    let text = format!("@prefix e: <http://e/> .\n[] e:p \"\"\"{hidden}\"\"\" .\n[] e:q _:anon7 .\n");
+    let sandbox = Sandbox::with(&[("long.ttl", &text)]);
+    let packed = std::process::Command::new("gzip").arg("-k").arg(sandbox.path("long.ttl")).status();
+    assert!(packed.unwrap().success());
+    let [plain, packed] = ["long.ttl", "long.ttl.gz"].map(|name| {
+        printed(&sandbox, &format!("t = RDFLOAD('{name}'); s = FOREACH t GENERATE $0, $1; DUMP s;"), &[])
+    });
+    assert_eq!((plain.len(), plain[0].as_str()), (2, "(_:anon8,<http://e/p>)"));
+    assert_eq!(packed, plain);
+}
+
+#[test]
 fn with_rejects_the_rest_loads() {
     let lines = "<a> <p> <b> .\n<a> <p> oops .\n<c> <p> <d> .\n";
     let turtle = "@prefix : <> .\n:e :p :lost ;\n  nope:q :f ; :r :g :h .\n:i :p 'open .\n:j :p :k .\n";

@@ -5,7 +5,6 @@ use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use freshet_plan::records::Section;
 use freshet_plan::source::{Chunk, Cut, Receiver};
 use freshet_plan::{Fault, Fingerprint, RunError};
 
@@ -60,14 +59,8 @@ fn extents(file: &TextFile, cut: Cut, threads: usize) -> Result<Extents, RunErro
         }
         Ok(Vec::from_iter(found.into_iter().map(extent)))
     };
-    let extents = match (file.seekable_end().filter(|_| !file.is_one_piece()), cut) {
-        _ if let Some(sections) = file.sections()? => {
-            let extent = |Section { range, context }| Extent::Section {
-                range: range.start as u64..range.end as u64,
-                context,
-            };
-            Ok(sections.into_iter().map(|(section, hash)| (extent(section), Some(hash))).collect())
-        }
+    let extents = match (file.seekable_end().filter(|_| !file.is_unframed()), cut) {
+        _ if file.parser.cutter().is_some() && file.seekable_end().is_some() => sections(file),
         (None, Cut::ByRange) => Ok(vec![(Extent::Whole, None)]),
         (None, Cut::ByContent) => Ok(vec![(Extent::Whole, Some(file.stream.hash()?))]),
         (Some(len), Cut::ByRange) if file.framing == Framing::Lines => {
@@ -79,6 +72,21 @@ fn extents(file: &TextFile, cut: Cut, threads: usize) -> Result<Extents, RunErro
         (Some(len), Cut::ByContent) => scanned(len, Border::Content(sizes.content)),
     };
     extents.map_err(|stop| file.explain(stop))
+}
+
+/// The sections that the file's own format finds, each with the hash of its bytes.
+fn sections(file: &TextFile) -> Result<Extents, Halt> {
+    let (mut all, mut end) = (Vec::new(), 0);
+    file.each_piece(file.records()?, &mut |piece| {
+        let range = end..end + piece.bytes.len() as u64;
+        end = range.end;
+        all.push((
+            Extent::Section { range, context: piece.context.to_owned() },
+            Some(Fingerprint::of(piece.bytes)),
+        ));
+        Ok(())
+    })?;
+    Ok(all)
 }
 
 /// The reverse of [`Chunk::address`].

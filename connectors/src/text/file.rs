@@ -6,16 +6,16 @@ use std::sync::atomic::AtomicU64;
 use std::sync::{Arc, OnceLock};
 
 use encoding_rs::Encoding;
-use freshet_plan::records::Section;
+use freshet_plan::records::Cutter;
 use freshet_plan::source::{Receiver, Reject};
 use freshet_plan::{Fault, Fingerprint, RunError};
 
-use super::decode;
 use super::flaw::{Flaw, Flaws, Halt, line_ends};
 use super::framing::Framing;
 use super::grid::Grid;
 use super::pieces::{Border, Piece, Pieces};
 use super::stream::TextStream;
+use super::{decode, sections};
 use crate::format::EachBatch;
 use crate::location::unreadable;
 use crate::request::Request;
@@ -36,8 +36,8 @@ pub trait PieceParser: Send + Sync {
         Ok(())
     }
 
-    /// Cuts the whole text of an undivided file, if the format can.
-    fn sections(&self, _text: &str) -> Option<Vec<Section>> {
+    /// What cuts the file, if no framing can.
+    fn cutter(&self) -> Option<Box<dyn Cutter>> {
         None
     }
 }
@@ -119,26 +119,9 @@ impl TextFile {
         self.stream.seekable_len().map(|len| len.min(self.end.unwrap_or(len)))
     }
 
-    /// Whether the file has no place at which it can be cut.
-    pub fn is_one_piece(&self) -> bool {
-        self.undivided.is_some()
-    }
-
-    /// For a plain UTF-8 file that only its format can cut: the sections, each with the hash of its bytes.
-    pub fn sections(&self) -> Result<Option<Vec<(Section, Fingerprint)>>, RunError> {
-        let is_plain = self.stream.seekable_len().is_some() && self.stream.encoding == encoding_rs::UTF_8;
-        let Some(limit) =
-            self.undivided.as_ref().filter(|_| is_plain && self.request.spec.supplied.is_some())
-        else {
-            return Ok(None);
-        };
-        let bytes = limit.read(self.records()?).map_err(|flaw| flaw.in_file(&self.stream.path, 0))?;
-        let hashed = |section: Section| {
-            let hash = Fingerprint::of(&bytes[section.range.clone()]);
-            (section, hash)
-        };
-        let sections = simdutf8::basic::from_utf8(&bytes).ok().and_then(|text| self.parser.sections(text));
-        Ok(sections.map(|all| all.into_iter().map(hashed).collect()))
+    /// Whether no framing can tell where its records end.
+    pub fn is_unframed(&self) -> bool {
+        self.undivided.is_some() || self.parser.cutter().is_some()
     }
 
     /// The text of the records.
@@ -182,6 +165,9 @@ impl TextFile {
         input: impl Read,
         take: &mut dyn FnMut(&Piece) -> Result<(), Halt>,
     ) -> Result<(), Halt> {
+        if let Some(cutter) = self.parser.cutter() {
+            return sections::each(cutter, &self.stream, input, self.request.sizes, take);
+        }
         if let Some(limit) = &self.undivided {
             return take(&Piece { bytes: &limit.read(input)?, is_last: true, context: "" });
         }
@@ -237,7 +223,7 @@ impl TextFile {
 
 impl Undivided {
     fn read(&self, input: impl Read) -> Result<Vec<u8>, Flaw> {
-        let (mut bytes, mut input) = (Vec::new(), input.take((self.most_bytes as u64).saturating_add(1)));
+        let (mut bytes, mut input) = (Vec::new(), input.take(self.most_bytes as u64 + 1));
         input.read_to_end(&mut bytes).map_err(|error| Flaw::unreadable(&bytes, &error))?;
         if bytes.len() > self.most_bytes { Err(Flaw::after(&[], &self.refusal)) } else { Ok(bytes) }
     }

@@ -14,5 +14,6 @@ pub mod pieces;
 mod places;
 pub mod quoting;
 mod scan;
+mod sections;
 pub mod stream;
 pub mod sweep;

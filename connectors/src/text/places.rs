@@ -11,7 +11,7 @@ use crate::format::EachBatch;
 
 /// See [`freshet_plan::source::Inspector::places`]. Only a piece that holds one of the rows is read record by record.
 pub fn places(file: &TextFile, rows: &[usize]) -> Option<Vec<Place>> {
-    if file.is_one_piece() {
+    if file.is_unframed() {
         return Some(rows.iter().map(|row| Place::Record(row + 1)).collect());
     }
     let mut grid = Grid::default();

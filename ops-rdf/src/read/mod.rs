@@ -10,7 +10,7 @@ use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
 
 use freshet_plan::format::FormatSpec;
-use freshet_plan::records::{BadRecord, RecordFormat, RecordParser, Section};
+use freshet_plan::records::{BadRecord, Cutter, RecordFormat, RecordParser};
 use freshet_plan::source::{Receiver, Template};
 use freshet_plan::{BatchBuilder, Fingerprint, Host, Node, RunError, ScriptFault, Span, Text, Value};
 
@@ -119,16 +119,12 @@ impl Parser {
 }
 
 impl RecordParser for Parser {
-    fn is_by_line(&self) -> bool {
-        self.syntax != Syntax::Turtle
+    fn cutter(&self) -> Option<Box<dyn Cutter>> {
+        (self.syntax == Syntax::Turtle).then(|| Box::<turtle::Sections>::default() as _)
     }
 
     fn context(&self) -> Fingerprint {
         Fingerprint::of_value(&(self.syntax, &self.suffix.0))
-    }
-
-    fn sections(&self, text: &str) -> Vec<Section> {
-        turtle::sections(text)
     }
 
     fn parse(

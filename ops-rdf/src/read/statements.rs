@@ -9,12 +9,16 @@ use crate::term::{NOT_IN_IRI, quoted_length};
 /// A place and what is wrong there.
 type Flaw = (usize, &'static str);
 
+const NEVER_CLOSED: &str = "a long string has no closing quotes";
+
 /// One statement, or several if no blank parts them.
 pub struct Statement {
     pub range: Range<usize>,
     pub flaw: Option<Flaw>,
     pub is_complete: bool,
     pub is_directive: bool,
+    /// Whether it opens a long string that further text could close.
+    pub is_open: bool,
 }
 
 pub struct Statements<'a> {
@@ -50,9 +54,7 @@ impl<'a> Statements<'a> {
                 .filter(|&end| rest[end] == b'>')
                 .map(|end| end + 1)
                 .ok_or("an IRI has no closing `>`"),
-            [a, b, c, ..] if a == b && b == c => {
-                quoted_length(rest, &rest[..3]).ok_or("a long string has no closing quotes")
-            }
+            [a, b, c, ..] if a == b && b == c => quoted_length(rest, &rest[..3]).ok_or(NEVER_CLOSED),
             _ => quoted_length(rest, &rest[..1])
                 .filter(|&length| memchr::memchr2(b'\n', b'\r', &rest[..length]).is_none())
                 .ok_or("a string has no closing quote on its line"),
@@ -67,7 +69,7 @@ impl Iterator for Statements<'_> {
         self.skip_gap();
         let (bytes, start) = (self.text.as_bytes(), self.at);
         let ends_with_iri = starts_directive(&bytes[start..]);
-        let (mut flaw, mut is_complete, mut end) = (None, false, start);
+        let (mut flaw, mut is_complete, mut is_open, mut end) = (None, false, false, start);
         while !is_complete && let Some(&byte) = bytes.get(self.at) {
             let (at, next) = (self.at, bytes.get(self.at + 1));
             self.at += match byte {
@@ -79,6 +81,7 @@ impl Iterator for Statements<'_> {
                     }
                     Err(cause) => {
                         flaw = flaw.or(Some((at, cause)));
+                        is_open |= cause == NEVER_CLOSED;
                         is_complete = bytes[at..at + self.line_length()].trim_ascii_end().ends_with(b".");
                         self.line_length()
                     }
@@ -103,7 +106,7 @@ impl Iterator for Statements<'_> {
             self.skip_gap();
         }
         let is_directive = ends_with_iri || bytes.get(start) == Some(&b'@');
-        (start < end).then_some(Statement { range: start..end, flaw, is_complete, is_directive })
+        (start < end).then_some(Statement { range: start..end, flaw, is_complete, is_directive, is_open })
     }
 }
 

@@ -1,9 +1,8 @@
 //! Turtle, a statement at a time. A statement gives all its triples or none.
 
 use std::collections::{BTreeMap, HashMap};
-use std::ops::Range;
 
-use freshet_plan::records::{BadRecord, Section};
+use freshet_plan::records::{BadRecord, Cutter, Section};
 use freshet_plan::{Fingerprint, RunError};
 use oxrdf::Triple;
 use oxttl::turtle::LowLevelTurtleParser;
@@ -23,32 +22,44 @@ const SECTION_BYTES: usize = 256 << 10;
 ///
 /// A section's context is three lines: the number after which its anonymous nodes are counted, the ending of their
 /// labels, and the directives in force.
-pub(super) fn sections(text: &str) -> Vec<Section> {
-    let (mut parser, last, mut seen) = (Parser::new(""), last_written(text), HashMap::new());
-    let (mut sections, mut start, mut directives) = (Vec::new(), 0, String::new());
-    let mut add = |range: Range<usize>, directives: &str| {
-        let name = Fingerprint::of(&text[range.clone()]).then_bytes(directives);
-        let copies = seen.entry(name).and_modify(|copies| *copies += 1).or_insert(0);
-        let ending = match range.start {
-            0 => String::new(),
-            _ => format!("_{:016x}", name.then_number(*copies).0 as u64),
-        };
-        sections.push(Section { range, context: format!("{last}\n{ending}\n{directives}") });
-    };
-    for statement in Statements::of(text) {
-        if statement.is_directive {
-            let _ = parser.triples(text, &statement);
-        }
-        let Range { start: first, end } = statement.range;
-        let is_picked =
-            || (Fingerprint::of(&text[first..end]).0 % SECTION_BYTES as u128) < (end - first) as u128;
-        if end - start >= 4 * SECTION_BYTES || (end - start >= SECTION_BYTES / 4 && is_picked()) {
-            add(start..end, &directives);
-            (start, directives) = (end, parser.directives());
-        }
+#[derive(Default)]
+pub(super) struct Sections {
+    last_written: u64,
+    /// How often each section has occurred.
+    seen: HashMap<Fingerprint, u64>,
+    directives: String,
+}
+
+impl Cutter for Sections {
+    fn preview(&mut self, lines: &str) {
+        self.last_written = self.last_written.max(last_written(lines));
     }
-    add(start..text.len(), &directives);
-    sections
+
+    fn next(&mut self, text: &str, is_all: bool) -> Option<Section> {
+        let (mut parser, mut picked) = (Parser::new(&self.directives), None);
+        for statement in Statements::of(text) {
+            if !is_all && (statement.is_open || !statement.is_complete) {
+                return None;
+            }
+            if statement.is_directive {
+                let _ = parser.triples(text, &statement);
+            }
+            let (own, end) = (&text[statement.range.clone()], statement.range.end);
+            let is_picked = || (Fingerprint::of(own).0 % SECTION_BYTES as u128) < own.len() as u128;
+            if end >= 4 * SECTION_BYTES || (end >= SECTION_BYTES / 4 && is_picked()) {
+                picked = Some(end);
+                break;
+            }
+        }
+        let length = picked.or(is_all.then_some(text.len()))?;
+        let directives = std::mem::replace(&mut self.directives, parser.directives());
+        let (name, is_first) =
+            (Fingerprint::of(&text[..length]).then_bytes(&directives), self.seen.is_empty());
+        let copies = self.seen.entry(name).and_modify(|copies| *copies += 1).or_insert(0);
+        let ending =
+            if is_first { String::new() } else { format!("_{:016x}", name.then_number(*copies).0 as u64) };
+        Some(Section { length, context: format!("{}\n{ending}\n{directives}", self.last_written) })
+    }
 }
 
 /// The context is that of a section, or empty for a whole document.
@@ -128,7 +139,7 @@ impl Parser {
     }
 
     fn read(&mut self, text: &str, statement: &Statement) -> Result<Vec<[String; 3]>, (usize, String)> {
-        let Statement { range, flaw, is_complete, is_directive } = statement;
+        let Statement { range, flaw, is_complete, is_directive, .. } = statement;
         if let Some((at, cause)) = *flaw {
             return Err((at, cause.to_owned()));
         }

@@ -3,13 +3,13 @@
 use std::sync::Arc;
 
 use freshet_plan::format::{FormatInfo, FormatSpec, Typing};
-use freshet_plan::records::{RecordFormat, RecordParser, Section};
+use freshet_plan::records::{Cutter, RecordFormat, RecordParser};
 use freshet_plan::source::{InputFile, Template};
 use freshet_plan::{Fingerprint, RunError};
 
 use crate::format::{Contents, Format, Reader};
 use crate::request::Request;
-use crate::text::file::{Parsing, PieceParser, TextFile, Undivided};
+use crate::text::file::{Parsing, PieceParser, TextFile};
 use crate::text::flaw::Halt;
 use crate::text::framing::Framing;
 use crate::text::stream::TextStream;
@@ -40,11 +40,7 @@ struct SuppliedReader {
 impl Reader for SuppliedReader {
     fn open(&self, file: &InputFile) -> Result<Arc<dyn Contents>, RunError> {
         let (stream, parser) = (TextStream::open(&self.request, &file.path)?, self.format.parser(&file.path));
-        let undivided =
-            (!parser.is_by_line()).then(|| Undivided { most_bytes: usize::MAX, refusal: String::new() });
-        let mut text = TextFile::new(&self.request, stream, Framing::Lines, parser);
-        text.undivided = undivided;
-        Ok(Arc::new(text))
+        Ok(Arc::new(TextFile::new(&self.request, stream.transcoding(), Framing::Lines, parser)))
     }
 
     fn keeping(&self, templates: &[Template]) -> Option<FormatSpec> {
@@ -67,7 +63,7 @@ impl PieceParser for Box<dyn RecordParser> {
         RecordParser::context(&**self)
     }
 
-    fn sections(&self, text: &str) -> Option<Vec<Section>> {
-        Some(RecordParser::sections(&**self, text))
+    fn cutter(&self) -> Option<Box<dyn Cutter>> {
+        RecordParser::cutter(&**self)
     }
 }
