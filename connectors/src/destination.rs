@@ -1,4 +1,4 @@
-//! Where an output goes. Its bytes are compressed if its name says so, and stay out of sight until they are committed.
+//! Takes an output to its store. Its bytes are compressed if its name says so, and stay out of sight until they are committed.
 
 use std::io::{self, BufWriter, Write};
 use std::path::PathBuf;

@@ -1,4 +1,4 @@
-//! What the encoders of several formats share.
+//! Holds what the encoders of several formats share.
 
 use freshet_plan::sink::Encoder;
 use freshet_plan::value::date;

@@ -1,4 +1,4 @@
-//! The seam between the engine's rows and bytes. A format reaches its bytes only through a [`Request`] or a
+//! These traits are the seam between the engine's rows and bytes. A format reaches its bytes only through a [`ReadRequest`] or a
 //! [`Destination`], and so works with every store.
 
 use std::sync::{Arc, OnceLock};
@@ -11,15 +11,15 @@ use freshet_plan::types::FieldType;
 use freshet_plan::{Batch, BatchBuilder, ColumnPath, Fault, Fingerprint, RunError, Text, Value};
 
 use crate::destination::Destination;
-use crate::request::Request;
+use crate::request::ReadRequest;
 
 /// A way to hold rows in bytes. An error in words is the message of a script fault.
 pub trait Format: Send + Sync {
     /// Its name, its endings and its properties.
     fn info(&self) -> FormatInfo;
 
-    /// A reader that gives the columns of [`Request::paths`]. Making one touches no object.
-    fn reader(&self, _request: Arc<Request>) -> Result<Box<dyn Reader>, String> {
+    /// A reader that gives the columns of [`ReadRequest::paths`]. Making one touches no object.
+    fn reader(&self, _request: Arc<ReadRequest>) -> Result<Box<dyn Reader>, String> {
         Err(format!("`{}` is only written", self.info().name))
     }
 

@@ -1,4 +1,4 @@
-//! All input and output. A [`Store`] holds objects of bytes, and a [`Format`] turns them into rows and rows into them.
+//! Does all input and output. A [`Store`] holds objects of bytes, and a [`Format`] turns them into rows and rows into them.
 //! Any store with any format is a source or a sink, which [`Connectors`] makes.
 //!
 //! This crate is internal to freshet and makes no promise of stability.
@@ -34,10 +34,10 @@ use freshet_plan::{ColumnPath, Function};
 use self::destination::Destination;
 use self::format::Format;
 pub use self::formats::pig::quoted::csv_line;
-use self::request::{Request, Sizes};
+use self::request::{ReadRequest, Sizes};
 use self::store::Store;
 pub use self::stores::http::send as send_http;
-use self::stores::local::Local;
+use self::stores::local::LocalFiles;
 pub use self::stores::local::commands::{perform, shell};
 pub use self::stores::local::disk::survive_size_limit;
 pub use self::stores::local::{append, read_text};
@@ -130,7 +130,7 @@ impl Connectors {
         let scheme = location.split_once("://").map_or("", |(scheme, _)| scheme);
         match self.stores.iter().find(|(known, _)| known.eq_ignore_ascii_case(scheme)) {
             Some((_, store)) => Ok((Arc::clone(store), location.to_owned())),
-            None => Ok((Arc::new(Local), location::path_of(location)?)),
+            None => Ok((Arc::new(LocalFiles), location::path_of(location)?)),
         }
     }
 
@@ -142,7 +142,7 @@ impl Connectors {
     ) -> Result<Arc<dyn Source>, String> {
         let format = self.format(&spec)?;
         location::check_ending(Path::new(&location), format.info().endings)?;
-        let request = Request {
+        let request = ReadRequest {
             store,
             location,
             typing: format.info().typing,

@@ -1,4 +1,4 @@
-//! What a source reads, from which store, and which parts of it the plan wants.
+//! Says what a source reads, from which store, and which parts of it the plan wants.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -13,7 +13,7 @@ use crate::store::Store;
 
 /// All that a reader is given.
 #[derive(Clone)]
-pub struct Request {
+pub struct ReadRequest {
     pub store: Arc<dyn Store>,
     pub location: String,
     pub spec: FormatSpec,
@@ -28,10 +28,10 @@ pub struct Request {
     pub expected: Option<Arc<Expected>>,
 }
 
-impl Request {
+impl ReadRequest {
     /// The same request for other columns.
-    pub fn with_paths(&self, paths: Vec<ColumnPath>) -> Request {
-        Request { paths, ..self.clone() }
+    pub fn with_paths(&self, paths: Vec<ColumnPath>) -> ReadRequest {
+        ReadRequest { paths, ..self.clone() }
     }
 
     /// Whether any column holds this field of a record, or a part of it.

@@ -1,4 +1,4 @@
-//! A store with a format as a sink.
+//! Makes a sink of a store and a format.
 
 use std::path::Path;
 use std::sync::Arc;

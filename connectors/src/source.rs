@@ -1,4 +1,4 @@
-//! A store with a format as a source.
+//! Makes a source of a store and a format.
 
 use std::path::Path;
 use std::sync::Arc;
@@ -18,17 +18,17 @@ use crate::columns::terms::Terms;
 use crate::format::{Chunks, Contents, EachBatch, Format, LineParser, Reader};
 use crate::line_feed::LineFeed;
 use crate::location;
-use crate::request::Request;
+use crate::request::ReadRequest;
 
 /// The source that reads the request in this format.
-pub fn of(format: &'static dyn Format, request: Request) -> Result<Arc<dyn Source>, String> {
+pub fn of(format: &'static dyn Format, request: ReadRequest) -> Result<Arc<dyn Source>, String> {
     let request = Arc::new(request);
     Ok(Arc::new(StoreSource { format, reader: format.reader(Arc::clone(&request))?, request }))
 }
 
 struct StoreSource {
     format: &'static dyn Format,
-    request: Arc<Request>,
+    request: Arc<ReadRequest>,
     reader: Box<dyn Reader>,
 }
 
@@ -66,7 +66,7 @@ impl StoreSource {
 
 impl Source for StoreSource {
     fn describe(&self) -> String {
-        let Request { location, spec, paths, .. } = &*self.request;
+        let ReadRequest { location, spec, paths, .. } = &*self.request;
         if let Some(supplied) = &spec.supplied {
             return format!("'{location}' as {}", supplied.describe());
         }
@@ -101,12 +101,15 @@ impl Source for StoreSource {
     }
 
     fn keeping(&self, templates: &[Template]) -> Option<Arc<dyn Source>> {
-        of(self.format, Request { spec: self.reader.keeping(templates)?, ..Request::clone(&self.request) })
-            .ok()
+        of(
+            self.format,
+            ReadRequest { spec: self.reader.keeping(templates)?, ..ReadRequest::clone(&self.request) },
+        )
+        .ok()
     }
 
     fn expecting(&self, expected: Arc<Expected>) -> Option<Arc<dyn Source>> {
-        let request = Request { expected: Some(expected), ..Request::clone(&self.request) };
+        let request = ReadRequest { expected: Some(expected), ..ReadRequest::clone(&self.request) };
         (request.typing != Typing::NoFields).then(|| of(self.format, request))?.ok()
     }
 
@@ -201,7 +204,7 @@ impl Feed for StoreSource {
     }
 
     fn read(&self, inbox: &mut dyn Inbox, stop: &Stop) -> Result<(), RunError> {
-        let Request { store, location, spec, paths, sizes, .. } = &*self.request;
+        let ReadRequest { store, location, spec, paths, sizes, .. } = &*self.request;
         if let (Some(parser), Some(pipe)) = (self.line_parser(), store.pipe())
             && let Some(text) = pipe.take_text()?
         {

@@ -1,4 +1,4 @@
-//! Room for bytes that must all be held, however many they are. It lies in files without a name, which no other
+//! Makes room for bytes that must all be held, however many they are. It lies in files without a name, which no other
 //! user can open and which end with the process.
 
 use std::fs::File;

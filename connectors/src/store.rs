@@ -1,4 +1,4 @@
-//! The seam between formats and the places that hold bytes.
+//! These traits are the seam between formats and the places that hold bytes.
 
 use std::io::{self, Cursor, Read, Seek, SeekFrom, Write};
 use std::ops::Range;

@@ -1,4 +1,4 @@
-//! How a script names a format to its [`crate::Host`], and what the host tells of the formats that it has.
+//! Says how a script names a format to its [`crate::Host`], and what the host tells of the formats that it has.
 //!
 //! No format is known here. Each declares its own name and properties, and gives the properties their meaning.
 

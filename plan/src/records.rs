@@ -1,4 +1,4 @@
-//! Text formats that a package supplies. The host lists, unpacks, decodes and cuts their files.
+//! Lets a package supply formats of text. The host lists, unpacks, decodes and cuts their files.
 
 use std::ops::Range;
 use std::path::Path;

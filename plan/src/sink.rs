@@ -1,4 +1,4 @@
-//! Where rows go.
+//! Says where rows go. Workers encode them, and a draft takes the bytes until it is committed.
 
 use std::path::Path;
 use std::sync::Arc;

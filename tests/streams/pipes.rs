@@ -71,3 +71,15 @@ fn the_run_ends_when_its_reader_does() {
     drop(input);
     assert!(child.wait().unwrap().success() && is_refused);
 }
+
+#[test]
+fn two_reads_of_standard_input_each_have_their_own_delimiter() {
+    let script = "a = LOAD '-' USING PigStorage(',') AS (x, y); b = LOAD '-' USING PigStorage(';') AS (x, y);
+        STORE a INTO 'commas'; STORE b INTO 'semicolons';";
+    for flags in [&[][..], &["--state", "state"]] {
+        let sandbox = Sandbox::with(&[]);
+        let outcome = piped(&sandbox, b"a,b;c\n", &[flags, &["-e", script]].concat());
+        assert_eq!(outcome.code, Some(0), "{outcome:?}");
+        assert_eq!([sandbox.read("commas"), sandbox.read("semicolons")], ["a\tb;c\n", "a,b\tc\n"]);
+    }
+}

@@ -1,4 +1,4 @@
-//! Dates as people spell them, in other ways than ISO 8601.
+//! Reads dates as people spell them, in other ways than ISO 8601.
 
 use freshet_plan::Value;
 use freshet_plan::value::date::{self, MONTHS};

@@ -1,4 +1,4 @@
-//! The columns that a file gets from its folders, such as `day=2024-05-01`.
+//! Gives a file the columns that its folders name, such as `day=2024-05-01`.
 
 use std::path::Path;
 

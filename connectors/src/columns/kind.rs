@@ -1,4 +1,4 @@
-//! The one type of a column: how it follows from the column's marks, and how a text becomes a value of it.
+//! Decides the one type of a column from its marks, and turns a text into a value of that type.
 
 use freshet_plan::Value;
 use freshet_plan::format::Declared;
@@ -12,7 +12,7 @@ use super::marks::Marks;
 use super::numbers;
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub enum Kind {
+pub enum ColumnKind {
     /// It has no value.
     Null,
     Text,
@@ -43,7 +43,7 @@ pub enum Doubt {
 
 /// What has a say in a column's decimal point besides its own values.
 #[derive(Clone, Copy)]
-pub struct Setting {
+pub struct PointHints {
     /// The point that the script names.
     pub given: Option<u8>,
     /// The [`Marks::NEEDS`] of all the columns that hold nothing but numbers.
@@ -54,7 +54,7 @@ pub struct Setting {
     pub is_alone: bool,
 }
 
-impl Setting {
+impl PointHints {
     /// What a column with these marks tells its neighbours of the decimal point.
     pub fn lesson(marks: Marks) -> Marks {
         let is_numeric = marks.without(Marks::NUMBERS | Marks::NULLS) == Marks::NONE;
@@ -89,30 +89,34 @@ impl Setting {
     }
 }
 
-impl Kind {
-    pub fn decide(marks: Marks, declared: Option<&Declared>, setting: Setting) -> Result<Kind, Doubt> {
+impl ColumnKind {
+    pub fn decide(
+        marks: Marks,
+        declared: Option<&Declared>,
+        setting: PointHints,
+    ) -> Result<ColumnKind, Doubt> {
         let order = (marks.only(Marks::ORDERS).count() == 1).then(|| marks.has(Marks::MONTH_FIRST));
         let number = |precision| {
             // A value that does not fit the point is then refused by itself.
             let point = setting.given.map_or_else(|| setting.point(marks), |point| Ok(Some(point)))?;
-            point.map(|point| Kind::Number(precision, point)).ok_or(Doubt::Point(Marks::NEEDS_COMMA))
+            point.map(|point| ColumnKind::Number(precision, point)).ok_or(Doubt::Point(Marks::NEEDS_COMMA))
         };
         match declared {
-            Some(Declared::Text) => Ok(Kind::Text),
-            Some(Declared::Bool) => Ok(Kind::Bool),
-            Some(Declared::Date(_)) => Ok(Kind::Date(order)),
+            Some(Declared::Text) => Ok(ColumnKind::Text),
+            Some(Declared::Bool) => Ok(ColumnKind::Bool),
+            Some(Declared::Date(_)) => Ok(ColumnKind::Date(order)),
             Some(Declared::Int) => number(Precision::Whole),
             Some(Declared::Double) => number(Precision::Double),
             Some(Declared::Decimal) => number(Precision::Decimal),
-            None => Kind::infer(marks, order, setting),
+            None => ColumnKind::infer(marks, order, setting),
         }
     }
 
-    fn infer(marks: Marks, order: Option<bool>, setting: Setting) -> Result<Kind, Doubt> {
+    fn infer(marks: Marks, order: Option<bool>, setting: PointHints) -> Result<ColumnKind, Doubt> {
         let values = marks.without(Marks::NULLS);
         let is_only = |allowed: Marks| values.without(allowed) == Marks::NONE;
         if values == Marks::NONE {
-            return Ok(if marks.has(Marks::NA) { Kind::Text } else { Kind::Null });
+            return Ok(if marks.has(Marks::NA) { ColumnKind::Text } else { ColumnKind::Null });
         }
         if values.has(Marks::ERROR) && is_only(Marks::ERROR | Marks::NUMBERS | Marks::DATES | Marks::DETAILS)
         {
@@ -120,22 +124,22 @@ impl Kind {
         }
         if is_only(Marks::DATES | Marks::DETAILS) && values.only(Marks::DATES).count() == 1 {
             return Ok(if values.has(Marks::SWAPPABLE) && order.is_none() {
-                Kind::Text
+                ColumnKind::Text
             } else {
-                Kind::Date(order)
+                ColumnKind::Date(order)
             });
         }
         if !is_only(Marks::NUMBERS) {
-            return Ok(if is_only(Marks::BOOL) { Kind::Bool } else { Kind::Text });
+            return Ok(if is_only(Marks::BOOL) { ColumnKind::Bool } else { ColumnKind::Text });
         }
-        let Some(point) = setting.point(marks)? else { return Ok(Kind::Text) };
+        let Some(point) = setting.point(marks)? else { return Ok(ColumnKind::Text) };
         let open_fraction = if point == b'.' { Marks::OPEN_PERIOD } else { Marks::OPEN_COMMA };
         Ok(match marks.has(Marks::FRACTION | open_fraction) {
-            false if marks.has(Marks::BARE_EXPONENT) => Kind::Text,
-            false if marks.has(Marks::SPACED) && setting.given.is_none() => Kind::Text,
-            false => Kind::Number(Precision::Whole, point),
-            true if marks.has(Marks::LONG | Marks::BIG) => Kind::Number(Precision::Decimal, point),
-            true => Kind::Number(Precision::Double, point),
+            false if marks.has(Marks::BARE_EXPONENT) => ColumnKind::Text,
+            false if marks.has(Marks::SPACED) && setting.given.is_none() => ColumnKind::Text,
+            false => ColumnKind::Number(Precision::Whole, point),
+            true if marks.has(Marks::LONG | Marks::BIG) => ColumnKind::Number(Precision::Decimal, point),
+            true => ColumnKind::Number(Precision::Double, point),
         })
     }
 
@@ -143,17 +147,17 @@ impl Kind {
     /// not safe to say before all values are known.
     pub fn tolerance(self, seen: Marks, is_declared: bool) -> Option<Marks> {
         let more = match self {
-            Kind::Text if is_declared || seen.has(Marks::TEXT) => return Some(Marks::NONE),
-            Kind::Text | Kind::Null => return None,
-            Kind::Date(None) if seen.has(Marks::SWAPPABLE) => return None,
-            Kind::Number(..) if seen.has(Marks::OPEN) && !seen.has(Marks::NEEDS) => return None,
-            Kind::Number(Precision::Double | Precision::Decimal, b'.')
+            ColumnKind::Text if is_declared || seen.has(Marks::TEXT) => return Some(Marks::NONE),
+            ColumnKind::Text | ColumnKind::Null => return None,
+            ColumnKind::Date(None) if seen.has(Marks::SWAPPABLE) => return None,
+            ColumnKind::Number(..) if seen.has(Marks::OPEN) && !seen.has(Marks::NEEDS) => return None,
+            ColumnKind::Number(Precision::Double | Precision::Decimal, b'.')
                 if seen.has_all(Marks::NEEDS_PERIOD | Marks::FRACTION) =>
             {
                 Marks::WHOLE | Marks::OPEN | Marks::ROUND | Marks::BARE_EXPONENT | Marks::GROUPED_FRACTION
             }
-            Kind::Number(..) => Marks::WHOLE,
-            Kind::Bool | Kind::Date(_) => Marks::NONE,
+            ColumnKind::Number(..) => Marks::WHOLE,
+            ColumnKind::Bool | ColumnKind::Date(_) => Marks::NONE,
         };
         Some(seen | more | Marks::NULLS)
     }
@@ -161,26 +165,26 @@ impl Kind {
     /// What `types` calls it.
     pub fn name(self) -> &'static str {
         match self {
-            Kind::Null => "null",
-            Kind::Text => "string",
-            Kind::Bool => "bool",
-            Kind::Number(Precision::Whole, _) => "int",
-            Kind::Number(Precision::Double, _) => "double",
-            Kind::Number(Precision::Decimal, _) => "decimal",
-            Kind::Date(_) => "date",
+            ColumnKind::Null => "null",
+            ColumnKind::Text => "string",
+            ColumnKind::Bool => "bool",
+            ColumnKind::Number(Precision::Whole, _) => "int",
+            ColumnKind::Number(Precision::Double, _) => "double",
+            ColumnKind::Number(Precision::Decimal, _) => "decimal",
+            ColumnKind::Date(_) => "date",
         }
     }
 
     /// The type of a column that has this kind and these marks.
     pub fn field_type(self, marks: Marks, declared: Option<&Declared>) -> FieldType {
         match self {
-            Kind::Null => FieldType::Null,
-            Kind::Text => FieldType::Text,
-            Kind::Bool => FieldType::Bool,
-            Kind::Number(Precision::Whole, _) => FieldType::Long,
-            Kind::Number(Precision::Double, _) => FieldType::Double,
-            Kind::Number(Precision::Decimal, _) => FieldType::Decimal,
-            Kind::Date(_) => match declared {
+            ColumnKind::Null => FieldType::Null,
+            ColumnKind::Text => FieldType::Text,
+            ColumnKind::Bool => FieldType::Bool,
+            ColumnKind::Number(Precision::Whole, _) => FieldType::Long,
+            ColumnKind::Number(Precision::Double, _) => FieldType::Double,
+            ColumnKind::Number(Precision::Decimal, _) => FieldType::Decimal,
+            ColumnKind::Date(_) => match declared {
                 None if !marks.has(Marks::TIMED) => FieldType::Day,
                 Some(Declared::Date(Some(pattern))) if date::is_of_days(pattern) => FieldType::Day,
                 _ => FieldType::Date,
@@ -192,18 +196,18 @@ impl Kind {
     pub fn value(self, text: &str, marks: Marks) -> Option<Value> {
         match self {
             _ if marks == Marks::NONE => Some(Value::Null),
-            Kind::Text => Some(text.into()),
+            ColumnKind::Text => Some(text.into()),
             _ if marks.has(Marks::NULLS) => Some(Value::Null),
-            Kind::Null => None,
-            Kind::Bool => (marks == Marks::BOOL).then(|| scalar_of_text(text)),
-            Kind::Number(_, point) => {
+            ColumnKind::Null => None,
+            ColumnKind::Bool => (marks == Marks::BOOL).then(|| scalar_of_text(text)),
+            ColumnKind::Number(_, point) => {
                 let as_it_stands = (point == b'.').then(|| scalar_of_text(text)).filter(Value::is_number);
                 as_it_stands
                     .or_else(|| Some(scalar_of_text(&numbers::plain(text, point)?)))
                     .filter(Value::is_number)
             }
-            Kind::Date(_) if marks.has(Marks::ISO) => date::parse_iso(text),
-            Kind::Date(order) => {
+            ColumnKind::Date(_) if marks.has(Marks::ISO) => date::parse_iso(text),
+            ColumnKind::Date(order) => {
                 let written =
                     Written::of(text).filter(|it| order.is_some() || it.spelling != Spelling::Swappable)?;
                 written.value(order == Some(true))
@@ -213,7 +217,7 @@ impl Kind {
 
     /// The same for a column whose type the script declares, in which each number is of exactly that type.
     pub fn declared_value(self, text: &str, marks: Marks) -> Option<Value> {
-        let Kind::Number(precision, point) = self else { return self.value(text, marks) };
+        let ColumnKind::Number(precision, point) = self else { return self.value(text, marks) };
         let exact = || numbers::plain(text, point).and_then(|digits| numbers::decimal(&digits));
         match (precision, self.value(text, marks)) {
             (_, Some(Value::Null)) => Some(Value::Null),

@@ -1,4 +1,4 @@
-//! What the values of a column have been seen to be.
+//! Records what the values of a column have been seen to be.
 //!
 //! Each value sets a few bits, and a column has the bits of all its values. Since that union depends on neither the
 //! order of the rows nor the borders of files and chunks, the type that is decided from it does not either.

@@ -1,4 +1,4 @@
-//! Numbers as people spell them: with either decimal point, and with marks between their thousands.
+//! Reads numbers as people spell them: with either decimal point, and with marks between their thousands.
 
 use freshet_plan::value::BigDecimal;
 

@@ -6,7 +6,7 @@ use freshet_plan::source::InputFile;
 use freshet_plan::{Text, Value};
 use serde::{Deserialize, Serialize};
 
-use super::kind::Kind;
+use super::kind::ColumnKind;
 use super::marks::Marks;
 
 /// They travel with the file as text, so that other processes read it alike.
@@ -28,7 +28,7 @@ pub struct Terms {
 pub struct ColumnTerms {
     pub name: String,
     pub place: Slot,
-    pub kind: Kind,
+    pub kind: ColumnKind,
     /// Under a guess, the marks that a value may have.
     pub tolerance: Marks,
 }

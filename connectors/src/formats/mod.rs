@@ -1,4 +1,4 @@
-//! The formats, one folder each.
+//! Registers the formats, each of which has a folder of its own.
 
 pub mod csv;
 mod json;

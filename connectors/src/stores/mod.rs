@@ -1,4 +1,4 @@
-//! The places that bytes come from and go to, one folder each.
+//! Registers the places that bytes come from and go to, each of which has a folder of its own.
 
 pub mod http;
 pub mod local;

@@ -1,4 +1,4 @@
-//! Output to a device, a pipe or standard output. None of them can be replaced, so the bytes wait until they are shown.
+//! Writes to a device, a pipe or standard output. None of them can be replaced, so the bytes wait until they are shown.
 
 use std::fs::OpenOptions;
 use std::io::{self, BufWriter, Seek, Write};

@@ -16,7 +16,7 @@ use super::*;
 use crate::StandardInput;
 use crate::encode::row_by_row;
 use crate::format::{Chunks, Contents, Format, Reader, Writer};
-use crate::request::Request;
+use crate::request::ReadRequest;
 use crate::store::{FolderPlan, Held, Object, Store, Upload};
 
 /// A store in memory. Its clones share the objects.
@@ -73,7 +73,7 @@ impl Format for Octets {
             .written_with([])
     }
 
-    fn reader(&self, request: Arc<Request>) -> Result<Box<dyn Reader>, String> {
+    fn reader(&self, request: Arc<ReadRequest>) -> Result<Box<dyn Reader>, String> {
         Ok(Box::new(OctetReader(request)))
     }
 
@@ -91,7 +91,7 @@ impl Writer for Octets {
     }
 }
 
-struct OctetReader(Arc<Request>);
+struct OctetReader(Arc<ReadRequest>);
 
 impl Reader for OctetReader {
     fn open(&self, file: &InputFile) -> Result<Arc<dyn Contents>, RunError> {
@@ -219,4 +219,15 @@ fn each_way_to_read_standard_input_has_its_own_fingerprint() {
     };
     let [(first, _), (second, _)] = [fingerprints(), fingerprints()];
     assert_eq!((first.len(), &first), (2 * formats.len(), &second));
+}
+
+/// A change here makes users' saved results be computed again once.
+#[test]
+fn fingerprints_are_pinned() {
+    let mut format = parted_by("csv", b';');
+    format.types.push(("day".into(), freshet_plan::format::Declared::Date(Some("%Y".into()))));
+    let source = Connectors::default().source("in.csv", format).unwrap();
+    let sink = Connectors::default().sink(Some("out.csv"), csv(None)).unwrap();
+    let pins = [source.fingerprint(), sink.fingerprint()].map(|it| it.to_string());
+    assert_eq!(pins, ["538a0ad4e3be2e66398e080850f8fba6", "7bcba1519aeb1cea3f04ddbac9687cf4"]);
 }

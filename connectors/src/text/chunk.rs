@@ -8,19 +8,19 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use freshet_plan::source::{Chunk, Cut, Receiver};
 use freshet_plan::{Fault, Fingerprint, RunError};
 
-use super::extent::{Extent, Extents};
 use super::file::TextFile;
 use super::flaw::Halt;
 use super::framing::Framing;
 use super::grid::Grid;
 use super::pieces::{Border, Buffer, Piece};
 use super::scan::{Found, scan};
+use super::stretch::{Stretch, Stretches};
 use crate::store::changed;
 
 /// A stretch of whole records.
 pub struct TextChunk {
     file: Arc<TextFile>,
-    extent: Extent,
+    stretch: Stretch,
     /// The first chunk carries the file's notes.
     is_first: bool,
     /// The hash of its bytes, if it was cut by content.
@@ -31,25 +31,25 @@ pub struct TextChunk {
 
 /// The chunks of the file, found by up to so many threads.
 pub fn cut(file: &Arc<TextFile>, cut: Cut, threads: usize) -> Result<Vec<TextChunk>, RunError> {
-    let extents = match file.stream.last_cut.take(file.end, cut) {
+    let stretches = match file.stream.last_cut.take(file.end, cut) {
         Some(known) => known,
-        None => extents(file, cut, threads)?,
+        None => stretches(file, cut, threads)?,
     };
-    file.stream.last_cut.keep(file.end, cut, &extents);
-    let chunk = |(index, (extent, hash))| TextChunk {
+    file.stream.last_cut.keep(file.end, cut, &stretches);
+    let chunk = |(index, (stretch, hash))| TextChunk {
         file: file.clone(),
-        extent,
+        stretch,
         is_first: index == 0,
         hash,
         position: Arc::default(),
     };
-    Ok(extents.into_iter().enumerate().map(chunk).collect())
+    Ok(stretches.into_iter().enumerate().map(chunk).collect())
 }
 
-fn extents(file: &TextFile, cut: Cut, threads: usize) -> Result<Extents, RunError> {
+fn stretches(file: &TextFile, cut: Cut, threads: usize) -> Result<Stretches, RunError> {
     let sizes = file.request.sizes;
     let scanned = |len, border| {
-        let extent = |Found { range, is_last, hash }| (Extent::Records { range, is_last }, hash);
+        let stretch = |Found { range, is_last, hash }| (Stretch::Records { range, is_last }, hash);
         let found = scan(file, len, border, threads)?;
         // A file that has grown meanwhile may also have been rewritten, which a second look would show.
         if file.stream.verify().is_err()
@@ -57,31 +57,31 @@ fn extents(file: &TextFile, cut: Cut, threads: usize) -> Result<Extents, RunErro
         {
             return Err(file.unreadable(&changed()).into());
         }
-        Ok(Vec::from_iter(found.into_iter().map(extent)))
+        Ok(Vec::from_iter(found.into_iter().map(stretch)))
     };
-    let extents = match (file.seekable_end().filter(|_| !file.is_unframed()), cut) {
+    let stretches = match (file.seekable_end().filter(|_| !file.is_unframed()), cut) {
         _ if file.parser.cutter().is_some() && file.seekable_end().is_some() => sections(file),
-        (None, Cut::ByRange) => Ok(vec![(Extent::Whole, None)]),
-        (None, Cut::ByContent) => Ok(vec![(Extent::Whole, Some(file.stream.hash()?))]),
+        (None, Cut::ByRange) => Ok(vec![(Stretch::Whole, None)]),
+        (None, Cut::ByContent) => Ok(vec![(Stretch::Whole, Some(file.stream.hash()?))]),
         (Some(len), Cut::ByRange) if file.framing == Framing::Lines => {
             let starts = (file.start..len.max(file.start + 1)).step_by(sizes.range_in(len));
             let ranges = starts.map(|start| start..len.min(start + sizes.range_in(len) as u64));
-            Ok(ranges.map(|range| (Extent::Lines { range, len }, None)).collect())
+            Ok(ranges.map(|range| (Stretch::Lines { range, len }, None)).collect())
         }
         (Some(len), Cut::ByRange) => scanned(len, Border::AtLeast(sizes.range_in(len))),
         (Some(len), Cut::ByContent) => scanned(len, Border::Content(sizes.content)),
     };
-    extents.map_err(|stop| file.explain(stop))
+    stretches.map_err(|stop| file.explain(stop))
 }
 
 /// The sections that the file's own format finds, each with the hash of its bytes.
-fn sections(file: &TextFile) -> Result<Extents, Halt> {
+fn sections(file: &TextFile) -> Result<Stretches, Halt> {
     let (mut all, mut end) = (Vec::new(), 0);
     file.each_piece(file.records()?, &mut |piece| {
         let range = end..end + piece.bytes.len() as u64;
         end = range.end;
         all.push((
-            Extent::Section { range, context: piece.context.to_owned() },
+            Stretch::Section { range, context: piece.context.to_owned() },
             Some(Fingerprint::of(piece.bytes)),
         ));
         Ok(())
@@ -91,24 +91,24 @@ fn sections(file: &TextFile) -> Result<Extents, Halt> {
 
 /// The reverse of [`Chunk::address`].
 pub fn at_address(file: &Arc<TextFile>, number: usize, address: &[u64]) -> Box<dyn Chunk> {
-    let (extent, hash) = match *address {
-        [0, start, end, len, ref hash @ ..] => (Extent::Lines { range: start..end, len }, hash),
+    let (stretch, hash) = match *address {
+        [0, start, end, len, ref hash @ ..] => (Stretch::Lines { range: start..end, len }, hash),
         [1, start, end, is_last, ref hash @ ..] => {
-            (Extent::Records { range: start..end, is_last: is_last == 1 }, hash)
+            (Stretch::Records { range: start..end, is_last: is_last == 1 }, hash)
         }
         [3, start, end, len, ref rest @ ..] => {
             let (context, hash) = rest.split_at(len as usize);
             let context = context.iter().filter_map(|&code| char::from_u32(code as u32)).collect();
-            (Extent::Section { range: start..end, context }, hash)
+            (Stretch::Section { range: start..end, context }, hash)
         }
-        _ => (Extent::Whole, address.get(4..).unwrap_or_default()),
+        _ => (Stretch::Whole, address.get(4..).unwrap_or_default()),
     };
     let hash = if let [high, low] = *hash {
         Some(Fingerprint(u128::from(high) << 64 | u128::from(low)))
     } else {
         None
     };
-    Box::new(TextChunk { file: file.clone(), extent, is_first: number == 0, hash, position: Arc::default() })
+    Box::new(TextChunk { file: file.clone(), stretch, is_first: number == 0, hash, position: Arc::default() })
 }
 
 impl Chunk for TextChunk {
@@ -116,31 +116,33 @@ impl Chunk for TextChunk {
         let notes = if self.is_first { self.file.notes.concat() } else { String::new() };
         // Only in an array does the end of the file mean something: the bracket must close.
         let must_close = self.file.framing == Framing::JsonElements
-            && matches!(self.extent, Extent::Records { is_last: true, .. });
+            && matches!(self.stretch, Stretch::Records { is_last: true, .. });
         // The hash of a whole file does not tell where its records end.
-        let end = self.file.end.filter(|_| matches!(self.extent, Extent::Whole)).unwrap_or(u64::MAX);
+        let end = self.file.end.filter(|_| matches!(self.stretch, Stretch::Whole)).unwrap_or(u64::MAX);
         let name = self.hash?.then(self.file.context()).then_bytes(self.section_context()).then_bytes(notes);
         Some(name.then_number(must_close.into()).then_number(end))
     }
 
     fn progress(&self) -> (u64, u64) {
-        let all = match &self.extent {
-            Extent::Whole => self.file.stream.size(),
-            Extent::Lines { range, .. } | Extent::Records { range, .. } | Extent::Section { range, .. } => {
-                range.end.saturating_sub(range.start)
-            }
+        let all = match &self.stretch {
+            Stretch::Whole => self.file.stream.size(),
+            Stretch::Lines { range, .. }
+            | Stretch::Records { range, .. }
+            | Stretch::Section { range, .. } => range.end.saturating_sub(range.start),
         };
         (self.position.load(Ordering::Relaxed).min(all), all)
     }
 
     fn address(&self) -> Vec<u64> {
-        let extent = match &self.extent {
-            Extent::Lines { range, len } => [0, range.start, range.end, *len],
-            Extent::Records { range, is_last } => [1, range.start, range.end, (*is_last).into()],
-            Extent::Whole => [2, 0, 0, 0],
-            Extent::Section { range, context } => [3, range.start, range.end, context.chars().count() as u64],
+        let stretch = match &self.stretch {
+            Stretch::Lines { range, len } => [0, range.start, range.end, *len],
+            Stretch::Records { range, is_last } => [1, range.start, range.end, (*is_last).into()],
+            Stretch::Whole => [2, 0, 0, 0],
+            Stretch::Section { range, context } => {
+                [3, range.start, range.end, context.chars().count() as u64]
+            }
         };
-        extent
+        stretch
             .into_iter()
             .chain(self.section_context().chars().map(u64::from))
             .chain(self.hash.into_iter().flat_map(|hash| [(hash.0 >> 64) as u64, hash.0 as u64]))
@@ -153,7 +155,7 @@ impl Chunk for TextChunk {
         }
         let mut grid = Grid::default();
         self.each_piece(&mut |piece| self.file.read_piece(piece, &mut grid, receiver).map(drop))?;
-        if let Extent::Whole = self.extent {
+        if let Stretch::Whole = self.stretch {
             self.file.parser.check_ending()?;
         }
         self.position.store(u64::MAX, Ordering::Relaxed);
@@ -163,12 +165,12 @@ impl Chunk for TextChunk {
 
 impl TextChunk {
     fn section_context(&self) -> &str {
-        if let Extent::Section { context, .. } = &self.extent { context } else { "" }
+        if let Stretch::Section { context, .. } = &self.stretch { context } else { "" }
     }
 
     /// Gives its text to `take`, a piece at a time, and fails if the file has changed under it.
     pub fn each_piece(&self, take: &mut dyn FnMut(&Piece) -> Result<(), Halt>) -> Result<(), RunError> {
-        let outcome = self.read_extent(take);
+        let outcome = self.read_stretch(take);
         // A hash vouches for the bytes even while the file grows.
         if self.hash.is_none() {
             self.file.stream.verify()?;
@@ -176,18 +178,18 @@ impl TextChunk {
         outcome.map_err(|stop| self.file.explain(stop))
     }
 
-    fn read_extent(&self, take: &mut dyn FnMut(&Piece) -> Result<(), Halt>) -> Result<(), Halt> {
+    fn read_stretch(&self, take: &mut dyn FnMut(&Piece) -> Result<(), Halt>) -> Result<(), Halt> {
         let file = &*self.file;
         let failed = |error| file.unreadable(&error);
-        match &self.extent {
-            Extent::Whole => {
+        match &self.stretch {
+            Stretch::Whole => {
                 file.each_piece(file.records_from(file.start, Some(self.position.clone()))?, take)?;
                 if self.hash.is_some() && self.hash != Some(file.stream.hash()?) {
                     return Err(failed(changed()).into());
                 }
                 Ok(())
             }
-            Extent::Lines { range, len } => {
+            Stretch::Lines { range, len } => {
                 let start = self.line_start(range.clone(), *len).map_err(failed)?;
                 if start >= range.end {
                     return Ok(());
@@ -197,8 +199,8 @@ impl TextChunk {
                 let end = self.line_start(range.end..far, *len).map_err(failed)?;
                 file.each_piece(file.stream.range(start..end).map_err(failed)?, take)
             }
-            Extent::Records { range, .. } | Extent::Section { range, .. } => {
-                let is_last = matches!(self.extent, Extent::Records { is_last: true, .. });
+            Stretch::Records { range, .. } | Stretch::Section { range, .. } => {
+                let is_last = matches!(self.stretch, Stretch::Records { is_last: true, .. });
                 let mut buffer = Buffer::borrow();
                 let bytes = buffer.first((range.end - range.start) as usize);
                 file.stream
@@ -210,7 +212,7 @@ impl TextChunk {
                 }
                 let mut rest = &*bytes;
                 let (is_divisible, least) =
-                    (matches!(self.extent, Extent::Records { .. }), file.request.sizes.piece);
+                    (matches!(self.stretch, Stretch::Records { .. }), file.request.sizes.piece);
                 loop {
                     let end = is_divisible.then(|| file.framing.next_end(rest, 0, least)).flatten();
                     let (bytes, after) = rest.split_at(end.unwrap_or(rest.len()));

@@ -1,4 +1,4 @@
-//! What holds for all pieces of one file of text: where its records lie, how a piece becomes rows, and its first flaw.
+//! Knows where the records of one file of text lie, makes rows of its pieces, and finds its first flaw.
 
 use std::borrow::Cow;
 use std::io::Read;
@@ -18,7 +18,7 @@ use super::stream::TextStream;
 use super::{decode, sections};
 use crate::format::EachBatch;
 use crate::location::unreadable;
-use crate::request::Request;
+use crate::request::ReadRequest;
 use crate::store::changed;
 
 /// The part of a format of text that makes rows.
@@ -45,7 +45,7 @@ pub trait PieceParser: Send + Sync {
 /// One piece on its way to becoming rows.
 pub struct Parsing<'a> {
     pub piece: &'a Piece<'a>,
-    pub request: &'a Request,
+    pub request: &'a ReadRequest,
     encoding: &'static Encoding,
     /// The thread reuses it from piece to piece.
     pub grid: &'a mut Grid,
@@ -69,7 +69,7 @@ pub struct Undivided {
 
 /// A stream with the way to find and parse its records.
 pub struct TextFile {
-    pub request: Arc<Request>,
+    pub request: Arc<ReadRequest>,
     pub stream: Arc<TextStream>,
     pub framing: Framing,
     pub parser: Box<dyn PieceParser>,
@@ -88,7 +88,7 @@ pub struct TextFile {
 impl TextFile {
     /// A file that holds nothing but records.
     pub fn new(
-        request: &Arc<Request>,
+        request: &Arc<ReadRequest>,
         stream: impl Into<Arc<TextStream>>,
         framing: Framing,
         parser: impl PieceParser + 'static,

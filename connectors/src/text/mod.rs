@@ -1,10 +1,9 @@
-//! What all formats of text share. An object is unpacked and decoded into a stream, cut into chunks at the ends of
+//! Holds what all formats of text share. An object is unpacked and decoded into a stream, cut into chunks at the ends of
 //! records, and read in pieces that fit the cache. A format only says where its records end, and parses a piece.
 
 pub mod chunk;
 mod contents;
 pub mod decode;
-mod extent;
 pub mod file;
 pub mod flaw;
 pub mod framing;
@@ -16,4 +15,5 @@ pub mod quoting;
 mod scan;
 mod sections;
 pub mod stream;
+mod stretch;
 pub mod sweep;

@@ -1,4 +1,4 @@
-//! The text of an object: unpacked, without a BOM, and such that a byte below 128 is that character.
+//! Gives the text of an object: unpacked, without a BOM, and such that a byte below 128 is that character.
 
 use std::collections::HashMap;
 use std::io::{self, BufReader, Read};
@@ -12,11 +12,11 @@ use freshet_plan::{Fingerprint, RunError, lock};
 use xxhash_rust::xxh3::Xxh3;
 
 use super::decode::Transcoder;
-use super::extent::LastCut;
 use super::pieces::Buffer;
+use super::stretch::LastCut;
 use crate::location::{self, name_of, unreadable};
 use crate::packing::Packing;
-use crate::request::Request;
+use crate::request::ReadRequest;
 use crate::store::{Object, changed};
 
 /// The separator and the header of a file are looked for in so many of its bytes.
@@ -70,7 +70,7 @@ impl TextStream {
     }
 
     /// Opens an object of the request's store, and finds its compression and its encoding.
-    pub fn open(request: &Request, path: &Path) -> Result<Self, RunError> {
+    pub fn open(request: &ReadRequest, path: &Path) -> Result<Self, RunError> {
         let (failed, declared) = (|error| unreadable(path, &error), request.encoding);
         let mut stream = TextStream {
             packing: Packing::of_name(path),
@@ -175,7 +175,7 @@ impl TextStream {
 
     /// The same, with `position` told how many of the object's own bytes have been read.
     pub fn watched_text(&self, start: u64, position: Option<Arc<AtomicU64>>) -> io::Result<Box<dyn Read>> {
-        let watched = |input| Box::new(Watched { input, position }) as Box<dyn Read>;
+        let watched = |input| Box::new(Counted { input, position }) as Box<dyn Read>;
         if let Some(len) = self.seekable_len() {
             return self.range(start..len).map(watched);
         }
@@ -213,12 +213,12 @@ fn foreign_kind(head: &[u8], declared: Option<&'static Encoding>) -> Option<&'st
     }
 }
 
-struct Watched {
+struct Counted {
     input: Box<dyn Read + Send>,
     position: Option<Arc<AtomicU64>>,
 }
 
-impl Read for Watched {
+impl Read for Counted {
     fn read(&mut self, room: &mut [u8]) -> io::Result<usize> {
         let count = self.input.read(room)?;
         self.position.iter().for_each(|position| _ = position.fetch_add(count as u64, Ordering::Relaxed));

@@ -1,4 +1,4 @@
-//! A pass over all records of some files that only gathers facts. With saved state it visits only the chunks that are new.
+//! Passes over all records of some files, only to gather facts. With saved state it visits only the chunks that are new.
 
 use std::sync::Arc;
 use std::time::SystemTime;
@@ -11,7 +11,7 @@ use serde::de::DeserializeOwned;
 use super::chunk::{self, TextChunk};
 use super::file::TextFile;
 use crate::format::on_threads;
-use crate::request::Request;
+use crate::request::ReadRequest;
 
 /// What a pass finds in a chunk. Merged in order, those of a file's chunks are the same however it was cut.
 pub trait Finding: Default + Serialize + DeserializeOwned + Send + Sync {
@@ -57,7 +57,7 @@ pub fn sweep<F: Finding>(
 
 /// A summary of each file. `find` makes those of the files that have changed since a note was taken.
 pub fn by_file<S: Serialize + DeserializeOwned>(
-    request: &Request,
+    request: &ReadRequest,
     files: &[InputFile],
     inquiry: &dyn Inquiry,
     find: impl FnOnce(&[&InputFile]) -> Result<Vec<Swept<S>>, RunError>,

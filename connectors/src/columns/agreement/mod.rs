@@ -11,12 +11,12 @@ use freshet_plan::{RunError, Text};
 use serde::{Deserialize, Serialize};
 
 pub use self::refusals::refuse_shadowing;
-use super::kind::{Kind, Setting};
+use super::kind::{ColumnKind, PointHints};
 use super::marks::Marks;
 use super::terms::{ColumnTerms, Slot, Terms};
 use super::{folders, names};
 use crate::location::name_of;
-use crate::request::Request;
+use crate::request::ReadRequest;
 
 /// What one file says of its own columns.
 #[derive(Default, Serialize, Deserialize)]
@@ -43,7 +43,11 @@ pub struct Offered {
 pub type ExampleSearch<'a> = &'a dyn Fn(&InputFile, &Offer, usize, Marks) -> Option<(usize, String)>;
 
 /// Settles files whose offers come from all their rows, and which have no values in text to show as examples.
-pub fn settle(request: &Request, files: &mut [InputFile], offers: Vec<Offer>) -> Result<Settled, RunError> {
+pub fn settle(
+    request: &ReadRequest,
+    files: &mut [InputFile],
+    offers: Vec<Offer>,
+) -> Result<Settled, RunError> {
     let settled = Agreement::of(request, files, offers, false, &|_, _, _, _| None)?.conclude(files)?;
     Ok(settled.expect("only a guess can be left open"))
 }
@@ -58,7 +62,7 @@ struct Joint {
 
 /// The columns of all files of a read.
 pub struct Agreement<'a> {
-    request: &'a Request,
+    request: &'a ReadRequest,
     search: ExampleSearch<'a>,
     offers: Vec<Offer>,
     /// In the order of the first file, and then those that each later file adds.
@@ -71,7 +75,7 @@ pub struct Agreement<'a> {
 impl<'a> Agreement<'a> {
     /// With `is_guess`, the offers come from the first rows only.
     pub fn of(
-        request: &'a Request,
+        request: &'a ReadRequest,
         files: &[InputFile],
         offers: Vec<Offer>,
         is_guess: bool,
@@ -118,12 +122,12 @@ impl<'a> Agreement<'a> {
         let request = self.request;
         let (is_inferred, is_per_value) =
             (request.typing == Typing::Inferred, request.typing == Typing::PerValue);
-        let setting = Setting {
+        let setting = PointHints {
             given: request.spec.byte("decimal"),
             neighbours: self
                 .columns
                 .iter()
-                .fold(Marks::NONE, |all, column| all | Setting::lesson(column.marks)),
+                .fold(Marks::NONE, |all, column| all | PointHints::lesson(column.marks)),
             is_comma_separated: !is_inferred
                 || self.offers.iter().all(|it| it.is_comma_separated || it.columns.is_empty()),
             is_alone: is_inferred && self.columns.len() == 1,
@@ -132,7 +136,7 @@ impl<'a> Agreement<'a> {
         for column in &self.columns {
             let declared = request.declared().iter().find(|it| it.0 == column.name).map(|it| &it.1);
             let is_needed = self.is_used(column) || request.reads(&column.name);
-            let kind = Kind::decide(column.marks, declared, setting);
+            let kind = ColumnKind::decide(column.marks, declared, setting);
             let tolerance = kind.ok().and_then(|kind| kind.tolerance(column.marks, declared.is_some()));
             if self.is_guess && is_needed && tolerance.is_none() {
                 return Ok(None);
@@ -140,10 +144,10 @@ impl<'a> Agreement<'a> {
             let kind = match kind {
                 Err(doubt) if self.is_used(column) => return Err(self.doubt(files, column, doubt)),
                 // JSON spells a date as text, and so does the name of its folder.
-                Ok(Kind::Date(_)) if is_per_value => Kind::Text,
-                kind => kind.unwrap_or(Kind::Text),
+                Ok(ColumnKind::Date(_)) if is_per_value => ColumnKind::Text,
+                kind => kind.unwrap_or(ColumnKind::Text),
             };
-            if kind == Kind::Text && declared.is_none() && is_inferred && !request.is_untyped() {
+            if kind == ColumnKind::Text && declared.is_none() && is_inferred && !request.is_untyped() {
                 self.refuse_misuse_of_text(files, column)?;
             }
             record.push((
@@ -155,7 +159,7 @@ impl<'a> Agreement<'a> {
             );
         }
         for (number, (file, offer)) in files.iter_mut().zip(&self.offers).enumerate() {
-            let column = |&(joint, kind, tolerance): &(&Joint, Kind, Marks)| {
+            let column = |&(joint, kind, tolerance): &(&Joint, ColumnKind, Marks)| {
                 let absent = (!is_per_value).then(|| Slot::Fixed(String::new()));
                 let place = joint.places[number].clone().map(|(place, _)| place).or(absent)?;
                 Some(ColumnTerms { name: joint.name.to_string(), place, kind, tolerance })

@@ -1,4 +1,4 @@
-//! The errors for columns that cannot be used as the script uses them. Each names a file, and a line if one is at fault.
+//! Words the errors for columns that cannot be used as the script uses them. Each names a file, and a line if one is at fault.
 
 use freshet_plan::format::Typing;
 use freshet_plan::source::InputFile;
@@ -9,10 +9,10 @@ use crate::columns::kind::Doubt;
 use crate::columns::marks::Marks;
 use crate::columns::terms::Slot;
 use crate::location::name_of;
-use crate::request::{Request, words};
+use crate::request::{ReadRequest, words};
 
 /// Fails if a bare name in the script stands for a constant, although the records have a field of that name.
-pub fn refuse_shadowing(request: &Request, has: impl Fn(&Text) -> bool) -> Result<(), RunError> {
+pub fn refuse_shadowing(request: &ReadRequest, has: impl Fn(&Text) -> bool) -> Result<(), RunError> {
     let Some(expected) = &request.expected else { return Ok(()) };
     let is_own = |(source, path): &(_, Vec<Text>)| {
         *source == expected.source && matches!(&path[..], [name] if has(name))

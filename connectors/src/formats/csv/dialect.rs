@@ -16,7 +16,7 @@ const GLANCE: (usize, usize) = (16 << 10, 16);
 const MOST_ROWS: usize = 1000;
 
 #[derive(Hash)]
-pub struct Dialect {
+pub struct CsvDialect {
     pub syntax: CsvSyntax,
     /// Whether the header suggests that every field has quotes, which would then say nothing about type.
     pub may_be_all_quoted: bool,
@@ -27,7 +27,7 @@ pub struct Dialect {
 }
 
 pub struct Detected {
-    pub dialect: Dialect,
+    pub dialect: CsvDialect,
     /// The bytes and the lines above the header.
     pub start: u64,
     pub lines: usize,
@@ -82,7 +82,7 @@ pub fn detect(
     let first = first.unwrap_or_default();
     let syntax = CsvSyntax { is_padded: best.syntax.is_padded && is_padded(&first), ..best.syntax };
     let may_be_all_quoted = options.quote && is_all_quoted(&first, options.header);
-    let dialect = Dialect { syntax, may_be_all_quoted, is_sheet: false, spare: best.spare() };
+    let dialect = CsvDialect { syntax, may_be_all_quoted, is_sheet: false, spare: best.spare() };
     lines += line_ends(&head.bytes[..header]);
     Ok(Detected { dialect, start: start + header as u64, lines, has_title, doubt })
 }

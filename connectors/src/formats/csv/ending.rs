@@ -6,7 +6,7 @@ use freshet_plan::{RunError, Value, counted};
 
 use super::file::{TableFile, TableRow};
 use super::names::needs_quotes;
-use super::table::{Cell, Label, Table, is_remark};
+use super::table::{Cell, CsvTable, Label, is_remark};
 use super::tail::MOST_FOOTER_ROWS;
 use crate::columns::marks::Marks;
 use crate::columns::numbers;
@@ -106,7 +106,7 @@ struct Taken {
 }
 
 struct Walk<'a> {
-    table: &'a Table,
+    table: &'a CsvTable,
     /// Of the records so far, and of those since the last row that is called a total.
     all: Sums,
     section: Sums,

@@ -1,4 +1,4 @@
-//! One file of CSV with its header read: where its rows start, and how they are parsed.
+//! Opens one file of CSV and reads its header, which tells where its rows start and how they are parsed.
 
 use std::io::BufReader;
 use std::sync::Arc;
@@ -6,13 +6,13 @@ use std::sync::Arc;
 use freshet_plan::{Fingerprint, RunError, Text};
 
 use super::options::CsvOptions;
-use super::table::{Cell, Table};
+use super::table::{Cell, CsvTable};
 use super::typed::Typed;
 use super::{dialect, names};
 use crate::columns::names::folded;
 use crate::columns::terms::Terms;
 use crate::location::unreadable;
-use crate::request::Request;
+use crate::request::ReadRequest;
 use crate::text::decode;
 use crate::text::file::{Parsing, PieceParser, TextFile};
 use crate::text::flaw::{Flaw, Halt, line_ends};
@@ -46,7 +46,7 @@ pub struct TableRow<'a> {
 /// A text whose records are the rows of a table.
 pub struct TableFile {
     pub text: Arc<TextFile>,
-    pub table: Arc<Table>,
+    pub table: Arc<CsvTable>,
     /// How many lines stand above the header.
     pub skipped_lines: usize,
 }
@@ -54,7 +54,7 @@ pub struct TableFile {
 impl TableFile {
     /// Without terms, it can tell of the rows but not make records of them. `end` is where the rows end.
     pub fn open(
-        request: &Arc<Request>,
+        request: &Arc<ReadRequest>,
         options: &CsvOptions,
         (stream, sheet): TableText,
         terms: Option<&Terms>,
@@ -101,7 +101,7 @@ impl TableFile {
                 .map_err(|why| Flaw::after(&[], why).in_file(path, found.lines))?,
         };
         let header = if options.header { written } else { names.clone() };
-        let table = Arc::new(Table::new(names, named, &header, dialect, options));
+        let table = Arc::new(CsvTable::new(names, named, &header, dialect, options));
 
         let typed = terms.map(|terms| Typed::new(&table, terms, request));
         let mut text =
@@ -144,7 +144,7 @@ fn title_note(lines: usize, options: &CsvOptions) -> String {
 }
 
 struct RowParser {
-    table: Arc<Table>,
+    table: Arc<CsvTable>,
     typed: Option<Typed>,
 }
 

@@ -1,8 +1,8 @@
-//! What a pass over the rows of CSV finds out about their columns, without making any value.
+//! Gathers what a pass over the rows of CSV finds out about their columns, without making any value.
 
 use serde::{Deserialize, Serialize};
 
-use super::table::Table;
+use super::table::CsvTable;
 use super::tail::Tail;
 use crate::columns::marks::Marks;
 use crate::text::grid::Grid;
@@ -30,7 +30,7 @@ impl Finding for TableFindings {
 
 impl TableFindings {
     /// Adds the next piece. A broken row tells nothing here: it is refused when the rows are read.
-    pub fn add(&mut self, table: &Table, text: &str, grid: &mut Grid) {
+    pub fn add(&mut self, table: &CsvTable, text: &str, grid: &mut Grid) {
         self.has_suspect |= table.split(text, grid).has_suspect;
         self.tail = self.tail.then(Tail::of(table, text, grid));
         self.marks.resize(table.names.len(), Marks::NONE);
@@ -58,12 +58,12 @@ impl TableFindings {
         self.has_suspect
     }
 
-    pub fn is_all_quoted(&self, table: &Table) -> bool {
+    pub fn is_all_quoted(&self, table: &CsvTable) -> bool {
         table.dialect.may_be_all_quoted && !self.has_bare_field
     }
 
     /// The marks of a field. They do not tell how far the search for text went, which depends on the chunks.
-    pub fn marks(&self, table: &Table, field: usize) -> Marks {
+    pub fn marks(&self, table: &CsvTable, field: usize) -> Marks {
         let marks = self.marks.get(field).copied().unwrap_or_default();
         let is_text = marks.has(Marks::TEXT) || (marks.has(Marks::QUOTED) && !self.is_all_quoted(table));
         if is_text && table.declared(field).is_none() { Marks::TEXT } else { marks.without(Marks::QUOTED) }

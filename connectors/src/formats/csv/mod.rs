@@ -1,4 +1,4 @@
-//! CSV and TSV: a header, and below it the rows that are records. Each column has one type, which is inferred from
+//! A file of CSV or TSV has a header, and below it the rows that are records. Each column has one type, which is inferred from
 //! all its values.
 
 mod dialect;
@@ -22,7 +22,7 @@ use freshet_plan::format::{FormatInfo, FormatSpec, Takes, Typing};
 
 use self::read::TableReader;
 use crate::format::{Format, Reader, Writer};
-use crate::request::Request;
+use crate::request::ReadRequest;
 use crate::text::stream::TextStream;
 
 /// The two differ only in the delimiter that is written, and that is tried first.
@@ -61,7 +61,7 @@ impl Format for Csv {
             .written_with([SYNTAX_PROPERTIES, &written].concat())
     }
 
-    fn reader(&self, request: Arc<Request>) -> Result<Box<dyn Reader>, String> {
+    fn reader(&self, request: Arc<ReadRequest>) -> Result<Box<dyn Reader>, String> {
         TableReader::boxed(request, *self as u8, false, |request, _, path| {
             Ok((TextStream::open(request, path)?, None))
         })

@@ -8,11 +8,11 @@ use freshet_plan::{RunError, Text};
 use super::ending;
 use super::file::TableFile;
 use super::findings::TableFindings;
-use super::table::Table;
+use super::table::CsvTable;
 use crate::columns::agreement::{Offer, Offered};
 use crate::columns::marks::Marks;
 use crate::format::on_threads;
-use crate::request::Request;
+use crate::request::ReadRequest;
 use crate::text::chunk::TextChunk;
 use crate::text::decode;
 use crate::text::flaw::Halt;
@@ -27,7 +27,7 @@ const GLANCED_FILES: usize = 8;
 /// Opens a file without terms, given where its rows end.
 pub type Open<'a> = &'a (dyn Fn(&InputFile, Option<u64>) -> Result<TableFile, RunError> + Sync);
 
-fn offer(table: &Table, findings: &TableFindings, end: Option<(u64, Option<String>)>) -> Offer {
+fn offer(table: &CsvTable, findings: &TableFindings, end: Option<(u64, Option<String>)>) -> Offer {
     let column = |(field, name): (usize, &Text)| {
         let marks = findings.marks(table, field);
         (field < table.named || marks != Marks::NONE).then(|| Offered {
@@ -82,7 +82,7 @@ pub fn glance(
 
 /// Offers from all rows.
 pub fn survey(
-    request: &Request,
+    request: &ReadRequest,
     files: &[InputFile],
     open: Open,
     inquiry: &dyn Inquiry,

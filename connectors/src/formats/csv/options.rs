@@ -1,4 +1,4 @@
-//! The properties of CSV, as a script gives them for reading or for writing.
+//! Checks the properties of CSV, as a script gives them for reading or for writing.
 
 use std::collections::HashSet;
 
@@ -23,7 +23,7 @@ pub struct CsvOptions {
     pub is_header_given: bool,
     /// The columns whose types the script gives.
     types: Vec<(Text, Declared)>,
-    /// See [`crate::request::Request::is_untyped`].
+    /// See [`crate::request::ReadRequest::is_untyped`].
     pub is_untyped: bool,
     /// The marks for null, in place of the usual ones.
     pub nulls: Option<Vec<String>>,

@@ -1,4 +1,4 @@
-//! The reader of tables in text, which serves CSV and the sheets of workbooks.
+//! Reads tables in text. The same reader serves CSV and the sheets of workbooks.
 
 use std::path::Path;
 use std::sync::Arc;
@@ -11,19 +11,19 @@ use super::offers;
 use super::options::CsvOptions;
 use crate::columns::agreement::{Agreement, Offer};
 use crate::columns::folders;
-use crate::columns::kind::Kind;
+use crate::columns::kind::ColumnKind;
 use crate::columns::marks::Marks;
 use crate::columns::terms::Terms;
 use crate::format::{Contents, Reader};
-use crate::request::Request;
+use crate::request::ReadRequest;
 use crate::text::stream::{KeptOpen, TextStream};
 
 /// Opens the text of an object, given the names that the script lists for its columns.
-pub type OpenText = fn(&Request, Option<&[Text]>, &Path) -> Result<(TextStream, Option<Sheet>), RunError>;
+pub type OpenText = fn(&ReadRequest, Option<&[Text]>, &Path) -> Result<(TextStream, Option<Sheet>), RunError>;
 
 /// Reads the tables of one request.
 pub struct TableReader {
-    request: Arc<Request>,
+    request: Arc<ReadRequest>,
     options: CsvOptions,
     is_sheet: bool,
     open_text: OpenText,
@@ -33,7 +33,7 @@ pub struct TableReader {
 impl TableReader {
     /// The text of a sheet has exactly this delimiter. In any other it is the first guess.
     pub fn boxed(
-        request: Arc<Request>,
+        request: Arc<ReadRequest>,
         delimiter: u8,
         is_sheet: bool,
         open_text: OpenText,
@@ -121,7 +121,7 @@ impl Reader for TableReader {
         }
         facts.extend((skipped_lines > 0).then(|| format!("skip {skipped_lines}")));
         facts.extend(terms.end.map(|_| "a footer".to_owned()));
-        let commas = terms.columns.iter().filter(|column| matches!(column.kind, Kind::Number(_, b',')));
+        let commas = terms.columns.iter().filter(|column| matches!(column.kind, ColumnKind::Number(_, b',')));
         let commas = Vec::from_iter(commas.map(|column| column.name.as_str())).join(", ");
         facts.extend((!commas.is_empty()).then(|| format!("decimal ',' in {commas}")));
         let column = |name: &Text| match terms.columns.iter().find(|column| column.name == name.as_str()) {

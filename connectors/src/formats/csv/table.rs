@@ -6,7 +6,7 @@ use freshet_plan::Text;
 use freshet_plan::format::Declared;
 use freshet_plan::records::BadRecord;
 
-use super::dialect::Dialect;
+use super::dialect::CsvDialect;
 use super::options::CsvOptions;
 use super::title::starts_a_comment;
 use crate::columns::marks::Marks;
@@ -77,11 +77,11 @@ pub struct Cell<'a> {
 }
 
 /// What holds for all rows of one file, whatever the types of its columns are.
-pub struct Table {
+pub struct CsvTable {
     pub names: Vec<Text>,
     /// How many come before the unnamed columns at the end.
     pub named: usize,
-    pub dialect: Dialect,
+    pub dialect: CsvDialect,
     pub options: CsvOptions,
     /// The header as it is written, folded.
     header: Vec<String>,
@@ -97,12 +97,12 @@ pub struct Others {
     pub has_suspect: bool,
 }
 
-impl Table {
+impl CsvTable {
     pub fn new(
         names: Vec<Text>,
         named: usize,
         header: &[Text],
-        dialect: Dialect,
+        dialect: CsvDialect,
         options: &CsvOptions,
     ) -> Self {
         let header = Vec::from_iter(header.iter().take(named).map(|cell| folded(cell)));
@@ -113,7 +113,7 @@ impl Table {
             odd_starts[usize::from(byte)] = true;
             odd_starts[usize::from(byte.to_ascii_uppercase())] = true;
         }
-        Table { names, named, dialect, options: options.clone(), header, odd_starts }
+        CsvTable { names, named, dialect, options: options.clone(), header, odd_starts }
     }
 
     /// The type that the script gives the field of this number.

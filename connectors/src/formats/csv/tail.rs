@@ -1,8 +1,8 @@
-//! The signs that the last rows of a file may be something else than records.
+//! Notes the signs that the last rows of a file may be something else than records.
 
 use serde::{Deserialize, Serialize};
 
-use super::table::Table;
+use super::table::CsvTable;
 use crate::text::flaw::line_ends;
 use crate::text::grid::Grid;
 
@@ -23,7 +23,7 @@ pub struct Tail {
 
 impl Tail {
     /// That of a piece which has been split into the grid.
-    pub fn of(table: &Table, text: &str, grid: &Grid) -> Tail {
+    pub fn of(table: &CsvTable, text: &str, grid: &Grid) -> Tail {
         let lines = |from: usize, to: usize| line_ends(&text.as_bytes()[from..to]);
         let rows = &grid.rows[grid.rows.len().saturating_sub(MOST_FOOTER_ROWS + 1)..];
         let (Some(&first), Some(&last)) = (rows.first(), rows.last()) else {

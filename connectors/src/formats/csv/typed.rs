@@ -11,13 +11,13 @@ use freshet_plan::value::date;
 use freshet_plan::{Batch, Column, ColumnPath, Fingerprint, Key, Row, RunError, Text, Value, lock, row};
 
 use super::formulas::unguarded;
-use super::table::{LINE_BREAK, Table};
+use super::table::{CsvTable, LINE_BREAK};
 use super::tail::Tail;
-use crate::columns::kind::{Kind, Precision};
+use crate::columns::kind::{ColumnKind, Precision};
 use crate::columns::marks::{ISO_DAY, Marks};
 use crate::columns::numbers;
 use crate::columns::terms::{ColumnTerms, Slot, Terms};
-use crate::request::Request;
+use crate::request::ReadRequest;
 use crate::text::flaw::{Flaws, Halt};
 use crate::text::grid::{Grid, GridRow};
 
@@ -38,7 +38,7 @@ struct TypedColumn {
     name: Text,
     /// The field's number in a row, or else the value of every row.
     place: Result<usize, Value>,
-    kind: Kind,
+    kind: ColumnKind,
     declared: Option<Declared>,
     format: Option<date::Format>,
     /// Under a guess, the marks that a value may have.
@@ -68,7 +68,7 @@ enum Misfit {
 }
 
 impl Typed {
-    pub fn new(table: &Table, terms: &Terms, request: &Request) -> Typed {
+    pub fn new(table: &CsvTable, terms: &Terms, request: &ReadRequest) -> Typed {
         let numbers = HashMap::<_, _>::from_iter(
             terms.columns.iter().enumerate().map(|(number, it)| (it.name.as_str(), number)),
         );
@@ -90,12 +90,14 @@ impl Typed {
             let tolerance = Some(column.tolerance).filter(|_| terms.is_guess);
             let allows = |marks| tolerance.is_none_or(|it: Marks| it.has_all(marks));
             let shortcut = match (column.kind, &declared) {
-                (Kind::Text, _) if !table.dialect.is_sheet => Shortcut::Text,
+                (ColumnKind::Text, _) if !table.dialect.is_sheet => Shortcut::Text,
                 // A mark for null may look like any value.
                 _ if table.options.is_untyped || table.options.nulls.is_some() => Shortcut::None,
-                (Kind::Number(Precision::Double, b'.'), None) if allows(Marks::OPEN) => Shortcut::Fraction,
-                (Kind::Number(..), None | Some(Declared::Int)) => Shortcut::Whole,
-                (Kind::Date(_), None | Some(Declared::Date(None))) if allows(Marks::ISO) => {
+                (ColumnKind::Number(Precision::Double, b'.'), None) if allows(Marks::OPEN) => {
+                    Shortcut::Fraction
+                }
+                (ColumnKind::Number(..), None | Some(Declared::Int)) => Shortcut::Whole,
+                (ColumnKind::Date(_), None | Some(Declared::Date(None))) if allows(Marks::ISO) => {
                     Shortcut::Iso(if allows(Marks::TIMED) { usize::MAX } else { ISO_DAY })
                 }
                 _ => Shortcut::None,
@@ -141,9 +143,9 @@ impl Typed {
 
     pub fn read(
         &self,
-        table: &Table,
+        table: &CsvTable,
         text: &str,
-        request: &Request,
+        request: &ReadRequest,
         grid: &mut Grid,
         flaws: &mut Flaws,
         receiver: &mut dyn Receiver,
@@ -181,16 +183,16 @@ impl Typed {
 /// Makes the values of one piece.
 struct ValueMaker<'a> {
     typed: &'a Typed,
-    table: &'a Table,
+    table: &'a CsvTable,
     text: &'a str,
     has_failed: Cell<bool>,
 }
 
 impl ValueMaker<'_> {
-    fn batches(&self, grid: &Grid, request: &Request) -> Vec<Batch> {
+    fn batches(&self, grid: &Grid, request: &ReadRequest) -> Vec<Batch> {
         let fields = &self.typed.fields;
         // Whether a file can be read must not depend on the columns that the optimiser keeps.
-        for field in fields.iter().filter(|it| !it.is_selected && it.kind != Kind::Text) {
+        for field in fields.iter().filter(|it| !it.is_selected && it.kind != ColumnKind::Text) {
             grid.rows.iter().for_each(|&row| drop(self.value(grid, row, field)));
         }
         let record = |&row: &GridRow| {
@@ -253,7 +255,7 @@ impl ValueMaker<'_> {
     #[inline(never)]
     fn converted(&self, raw: &str, field: &TypedColumn) -> Result<Value, Misfit> {
         let (table, cell) = (self.table, self.table.cell(raw));
-        if field.kind == Kind::Text {
+        if field.kind == ColumnKind::Text {
             let text = if field.declared.is_some() { table.dialect.syntax.content(raw).0 } else { cell.text };
             return Ok(match &*text {
                 "" if !cell.is_quoted || self.typed.is_all_quoted => Value::Null,
@@ -305,7 +307,9 @@ impl ValueMaker<'_> {
 fn for_a_cast(text: &str, marks: Marks, value: Option<Value>, field: &TypedColumn) -> Value {
     match (value, field.kind) {
         (Some(Value::Null), _) => Value::Null,
-        (_, Kind::Number(_, point)) => numbers::plain(text, point).map_or_else(|| text.into(), Value::from),
+        (_, ColumnKind::Number(_, point)) => {
+            numbers::plain(text, point).map_or_else(|| text.into(), Value::from)
+        }
         (Some(Value::Date(moment)), _) if field.declared.is_some() && !marks.has(Marks::ISO) => {
             date::format(moment).into()
         }

@@ -1,4 +1,4 @@
-//! JSON. Each value has its own type and there is no header, so a file is looked through only when a question needs that.
+//! In JSON each value has its own type and there is no header, so a file is looked through only when a question needs that.
 
 mod fields;
 mod mend;
@@ -17,7 +17,7 @@ use crate::columns::agreement::{self, Offer};
 use crate::encode::{refusal, row_by_row, write_json};
 use crate::format::{Contents, Format, LineParser, Reader, Writer};
 use crate::line_feed::text_of;
-use crate::request::Request;
+use crate::request::ReadRequest;
 use crate::text::stream::{KeptOpen, TextStream};
 
 /// Its one column is each record.
@@ -37,7 +37,7 @@ impl Format for Json {
             .written_with([])
     }
 
-    fn reader(&self, request: Arc<Request>) -> Result<Box<dyn Reader>, String> {
+    fn reader(&self, request: Arc<ReadRequest>) -> Result<Box<dyn Reader>, String> {
         Ok(Box::new(JsonReader { request, is_by_line: *self == Json::Lines, kept: KeptOpen::new() }))
     }
 
@@ -58,7 +58,7 @@ impl Format for Json {
 }
 
 struct JsonReader {
-    request: Arc<Request>,
+    request: Arc<ReadRequest>,
     is_by_line: bool,
     kept: KeptOpen<Arc<TextStream>>,
 }

@@ -10,7 +10,7 @@ use super::mend;
 use super::records::{self, Records};
 use crate::format::EachBatch;
 use crate::location::unreadable;
-use crate::request::Request;
+use crate::request::ReadRequest;
 use crate::text::file::{Parsing, PieceParser, TextFile, Undivided};
 use crate::text::flaw::Halt;
 use crate::text::framing::{Framing, is_one_array};
@@ -21,7 +21,7 @@ const MOST_MENDED_RECORDS: usize = 16;
 
 /// The file, which gives the columns of the request.
 pub fn open(
-    request: &Arc<Request>,
+    request: &Arc<ReadRequest>,
     stream: Arc<TextStream>,
     is_by_line: bool,
 ) -> Result<Arc<TextFile>, RunError> {

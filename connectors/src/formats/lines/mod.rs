@@ -1,4 +1,4 @@
-//! Plain text, in which each line is a record.
+//! Reads and writes plain text, in which each line is a record.
 
 use std::sync::Arc;
 
@@ -10,7 +10,7 @@ use freshet_plan::{ColumnPath, RunError, Text};
 use crate::encode::{row_by_row, write_plain};
 use crate::format::{Contents, Format, LineParser, Reader, Writer};
 use crate::line_feed::text_of;
-use crate::request::Request;
+use crate::request::ReadRequest;
 use crate::text::file::{Parsing, PieceParser, TextFile};
 use crate::text::flaw::Halt;
 use crate::text::framing::Framing;
@@ -26,7 +26,7 @@ impl Format for Lines {
             .written_with([])
     }
 
-    fn reader(&self, request: Arc<Request>) -> Result<Box<dyn Reader>, String> {
+    fn reader(&self, request: Arc<ReadRequest>) -> Result<Box<dyn Reader>, String> {
         Ok(Box::new(LinesReader(request)))
     }
 
@@ -42,7 +42,7 @@ impl Format for Lines {
     }
 }
 
-struct LinesReader(Arc<Request>);
+struct LinesReader(Arc<ReadRequest>);
 
 impl Reader for LinesReader {
     fn open(&self, file: &InputFile) -> Result<Arc<dyn Contents>, RunError> {

@@ -1,4 +1,4 @@
-//! Parquet, whose files hold the types of their columns.
+//! Reads and writes Parquet, whose files hold the types of their columns.
 
 mod read;
 mod values;
@@ -9,7 +9,7 @@ use std::sync::Arc;
 use freshet_plan::format::{FormatInfo, FormatSpec, Takes, Typing};
 
 use crate::format::{Format, Reader, Writer};
-use crate::request::Request;
+use crate::request::ReadRequest;
 
 /// Its one column is an object for each row. With [`FormatSpec::schema`], it writes a column for each of those fields
 /// instead, as a folder with one part.
@@ -22,7 +22,7 @@ impl Format for Parquet {
             .written_with([])
     }
 
-    fn reader(&self, request: Arc<Request>) -> Result<Box<dyn Reader>, String> {
+    fn reader(&self, request: Arc<ReadRequest>) -> Result<Box<dyn Reader>, String> {
         Ok(Box::new(read::ParquetReader(request)))
     }
 

@@ -1,4 +1,4 @@
-//! What the numbers and bytes in a column of Parquet stand for.
+//! Says what the numbers and bytes in a column of Parquet stand for.
 
 use bigdecimal::num_bigint::BigInt;
 use freshet_plan::source::FieldType;
@@ -24,7 +24,7 @@ const INTERVAL_FIELDS: [&str; 3] = ["months", "days", "milliseconds"];
 pub type Decoded = Result<Value, String>;
 
 #[derive(Clone, Copy, PartialEq, Hash)]
-pub enum Meaning {
+pub enum LeafMeaning {
     Plain(Physical),
     Unsigned(Physical),
     Decimal {
@@ -56,78 +56,84 @@ pub enum Nanoseconds {
     Spelled,
 }
 
-impl Meaning {
-    pub fn of(ty: &Type) -> Meaning {
+impl LeafMeaning {
+    pub fn of(ty: &Type) -> LeafMeaning {
         let nanos = |unit: &TimeUnit| match unit {
             TimeUnit::MILLIS => MILLISECOND * NANOS_PER_MICRO,
             TimeUnit::MICROS => NANOS_PER_MICRO,
             TimeUnit::NANOS => 1,
         };
-        let instant = |unit: &TimeUnit| Meaning::Instant(nanos(unit), Nanoseconds::Refused);
+        let instant = |unit: &TimeUnit| LeafMeaning::Instant(nanos(unit), Nanoseconds::Refused);
         match (ty.get_basic_info().logical_type_ref(), ty.get_basic_info().converted_type()) {
             (Some(LogicalType::Timestamp(it)), _) => instant(&it.unit),
-            (Some(LogicalType::Time(it)), _) => Meaning::TimeOfDay(nanos(&it.unit)),
-            (Some(LogicalType::Uuid), _) => Meaning::Uuid,
-            (Some(LogicalType::Float16), _) => Meaning::Half,
-            (Some(LogicalType::Unknown), _) => Meaning::Null,
+            (Some(LogicalType::Time(it)), _) => LeafMeaning::TimeOfDay(nanos(&it.unit)),
+            (Some(LogicalType::Uuid), _) => LeafMeaning::Uuid,
+            (Some(LogicalType::Float16), _) => LeafMeaning::Half,
+            (Some(LogicalType::Unknown), _) => LeafMeaning::Null,
             (_, ConvertedType::TIMESTAMP_MILLIS) => instant(&TimeUnit::MILLIS),
             (_, ConvertedType::TIMESTAMP_MICROS) => instant(&TimeUnit::MICROS),
-            (_, ConvertedType::TIME_MILLIS) => Meaning::TimeOfDay(nanos(&TimeUnit::MILLIS)),
-            (_, ConvertedType::TIME_MICROS) => Meaning::TimeOfDay(nanos(&TimeUnit::MICROS)),
-            (_, ConvertedType::DATE) => Meaning::Day,
-            (_, ConvertedType::DECIMAL) => Meaning::Decimal { scale: ty.get_scale(), places: ty.get_scale() },
-            (_, ConvertedType::UINT_32 | ConvertedType::UINT_64) => Meaning::Unsigned(ty.get_physical_type()),
-            (_, ConvertedType::UTF8 | ConvertedType::ENUM) => Meaning::Text,
-            (_, ConvertedType::JSON) => Meaning::Json,
-            (_, ConvertedType::INTERVAL) => Meaning::Interval,
+            (_, ConvertedType::TIME_MILLIS) => LeafMeaning::TimeOfDay(nanos(&TimeUnit::MILLIS)),
+            (_, ConvertedType::TIME_MICROS) => LeafMeaning::TimeOfDay(nanos(&TimeUnit::MICROS)),
+            (_, ConvertedType::DATE) => LeafMeaning::Day,
+            (_, ConvertedType::DECIMAL) => {
+                LeafMeaning::Decimal { scale: ty.get_scale(), places: ty.get_scale() }
+            }
+            (_, ConvertedType::UINT_32 | ConvertedType::UINT_64) => {
+                LeafMeaning::Unsigned(ty.get_physical_type())
+            }
+            (_, ConvertedType::UTF8 | ConvertedType::ENUM) => LeafMeaning::Text,
+            (_, ConvertedType::JSON) => LeafMeaning::Json,
+            (_, ConvertedType::INTERVAL) => LeafMeaning::Interval,
             _ if ty.get_physical_type() == Physical::INT96 => instant(&TimeUnit::NANOS),
-            _ => Meaning::Plain(ty.get_physical_type()),
+            _ => LeafMeaning::Plain(ty.get_physical_type()),
         }
     }
 
     pub fn ty(self) -> FieldType {
         match self {
-            Meaning::Plain(Physical::BOOLEAN) => FieldType::Bool,
-            Meaning::Plain(Physical::INT32) => FieldType::Int,
-            Meaning::Plain(Physical::INT64) | Meaning::Unsigned(Physical::INT32) => FieldType::Long,
-            Meaning::Plain(Physical::FLOAT) | Meaning::Half => FieldType::Float,
-            Meaning::Plain(Physical::DOUBLE) => FieldType::Double,
-            Meaning::Plain(_) => FieldType::Bytes,
-            Meaning::Unsigned(_) => FieldType::Scaled(0),
-            Meaning::Decimal { scale, places } if places < scale => FieldType::Decimal,
-            Meaning::Decimal { scale, .. } => FieldType::Scaled(scale.unsigned_abs()),
-            Meaning::Day => FieldType::Day,
-            Meaning::Text | Meaning::Uuid | Meaning::TimeOfDay(_) => FieldType::Text,
-            Meaning::Instant(_, Nanoseconds::Spelled) => FieldType::Text,
-            Meaning::Instant(..) => FieldType::Date,
-            Meaning::Json => FieldType::Mixed,
+            LeafMeaning::Plain(Physical::BOOLEAN) => FieldType::Bool,
+            LeafMeaning::Plain(Physical::INT32) => FieldType::Int,
+            LeafMeaning::Plain(Physical::INT64) | LeafMeaning::Unsigned(Physical::INT32) => FieldType::Long,
+            LeafMeaning::Plain(Physical::FLOAT) | LeafMeaning::Half => FieldType::Float,
+            LeafMeaning::Plain(Physical::DOUBLE) => FieldType::Double,
+            LeafMeaning::Plain(_) => FieldType::Bytes,
+            LeafMeaning::Unsigned(_) => FieldType::Scaled(0),
+            LeafMeaning::Decimal { scale, places } if places < scale => FieldType::Decimal,
+            LeafMeaning::Decimal { scale, .. } => FieldType::Scaled(scale.unsigned_abs()),
+            LeafMeaning::Day => FieldType::Day,
+            LeafMeaning::Text | LeafMeaning::Uuid | LeafMeaning::TimeOfDay(_) => FieldType::Text,
+            LeafMeaning::Instant(_, Nanoseconds::Spelled) => FieldType::Text,
+            LeafMeaning::Instant(..) => FieldType::Date,
+            LeafMeaning::Json => FieldType::Mixed,
             // Pig takes it for a bytearray, as it does every record that is open.
-            Meaning::Interval => {
+            LeafMeaning::Interval => {
                 FieldType::Open(INTERVAL_FIELDS.map(|name| (name.into(), FieldType::Long)).into())
             }
-            Meaning::Null => FieldType::Null,
-            Meaning::Unsupported(_) => FieldType::Any,
+            LeafMeaning::Null => FieldType::Null,
+            LeafMeaning::Unsupported(_) => FieldType::Any,
         }
     }
 
     #[inline]
     pub fn of_int(self, number: i64) -> Decoded {
         Ok(match self {
-            Meaning::Plain(_) => Value::Int(number),
-            Meaning::Unsigned(Physical::INT32) => Value::Int((number as u32).into()),
-            Meaning::Unsigned(_) if number < 0 => BigDecimal::from(number as u64).into(),
-            Meaning::Decimal { scale, places } => decimal(number.into(), scale, places),
-            Meaning::Day => moment(number.checked_mul(DAY))?.into(),
-            Meaning::Instant(1, rest) => {
+            LeafMeaning::Plain(_) => Value::Int(number),
+            LeafMeaning::Unsigned(Physical::INT32) => Value::Int((number as u32).into()),
+            LeafMeaning::Unsigned(_) if number < 0 => BigDecimal::from(number as u64).into(),
+            LeafMeaning::Decimal { scale, places } => decimal(number.into(), scale, places),
+            LeafMeaning::Day => moment(number.checked_mul(DAY))?.into(),
+            LeafMeaning::Instant(1, rest) => {
                 instant(Some(number.div_euclid(NANOS_PER_MICRO)), number.rem_euclid(NANOS_PER_MICRO), rest)?
             }
-            Meaning::Instant(nanos, rest) => instant(number.checked_mul(nanos / NANOS_PER_MICRO), 0, rest)?,
-            Meaning::TimeOfDay(nanos) => {
+            LeafMeaning::Instant(nanos, rest) => {
+                instant(number.checked_mul(nanos / NANOS_PER_MICRO), 0, rest)?
+            }
+            LeafMeaning::TimeOfDay(nanos) => {
                 let time =
                     number.checked_mul(nanos).filter(|time| (0..=DAY * NANOS_PER_MICRO).contains(time));
                 time_of_day(time.ok_or("holds a time that is not within a day")?).into()
             }
-            Meaning::Unsupported(kind) => return Err(unsupported(kind)),
+            LeafMeaning::Unsupported(kind) => return Err(unsupported(kind)),
             _ => Value::Int(number),
         })
     }
@@ -138,7 +144,7 @@ impl Meaning {
         let nanos = (u64::from(high) << 32 | u64::from(low)) as i64;
         let midnight = (i64::from(day as i32) - JULIAN_EPOCH).checked_mul(DAY);
         let micros = midnight.and_then(|it| it.checked_add(nanos.div_euclid(NANOS_PER_MICRO)));
-        let rest = if let Meaning::Instant(_, rest) = self { rest } else { Nanoseconds::Refused };
+        let rest = if let LeafMeaning::Instant(_, rest) = self { rest } else { Nanoseconds::Refused };
         instant(micros, nanos.rem_euclid(NANOS_PER_MICRO), rest)
     }
 
@@ -147,24 +153,24 @@ impl Meaning {
         let word =
             |at: usize| Value::Int(u32::from_le_bytes([0, 1, 2, 3].map(|byte| bytes[at + byte])).into());
         Ok(match (self, bytes.len()) {
-            (Meaning::Decimal { scale, places }, _) => {
+            (LeafMeaning::Decimal { scale, places }, _) => {
                 decimal(BigInt::from_signed_bytes_be(bytes), scale, places)
             }
-            (Meaning::Uuid, 16) => {
+            (LeafMeaning::Uuid, 16) => {
                 let hex = |part: &[u8]| String::from_iter(part.iter().map(|byte| format!("{byte:02x}")));
                 [0..4, 4..6, 6..8, 8..10, 10..16].map(|part| hex(&bytes[part])).join("-").into()
             }
-            (Meaning::Half, 2) => Value::double(half(u16::from_le_bytes([bytes[0], bytes[1]]))),
-            (Meaning::Interval, 12) => Value::object(
+            (LeafMeaning::Half, 2) => Value::double(half(u16::from_le_bytes([bytes[0], bytes[1]]))),
+            (LeafMeaning::Interval, 12) => Value::object(
                 INTERVAL_FIELDS.into_iter().zip([0, 4, 8]).map(|(name, at)| (name.into(), word(at))),
             ),
-            (Meaning::Unsupported(kind), _) => return Err(unsupported(kind)),
+            (LeafMeaning::Unsupported(kind), _) => return Err(unsupported(kind)),
             _ => match (str::from_utf8(bytes), self) {
-                (Ok(text), Meaning::Json) => json::parse(text)
+                (Ok(text), LeafMeaning::Json) => json::parse(text)
                     .map_err(|_| format!("is marked as JSON, but holds {}", Value::from(text).excerpt()))?,
                 // Some writers do not mark their strings.
                 (Ok(text), _) => text.into(),
-                (Err(_), Meaning::Text | Meaning::Json) => {
+                (Err(_), LeafMeaning::Text | LeafMeaning::Json) => {
                     return Err("is marked as text, but is not UTF-8".into());
                 }
                 (Err(_), _) => Value::Bytes(Row::new(bytes)),

@@ -1,4 +1,4 @@
-//! Lines that are cut at a byte which nothing can quote, as PigStorage has them. Fields are bytes, or null if empty.
+//! Cuts lines at a byte which nothing can quote, as PigStorage does. Fields are bytes, or null if empty.
 
 use std::borrow::Cow;
 use std::path::Path;
@@ -10,14 +10,14 @@ use freshet_plan::{Column, ColumnPath, Fault, Fingerprint, Key, Row, RunError, V
 
 use super::write::FolderWriter;
 use crate::format::{Contents, Format, LineParser, Reader, Writer};
-use crate::request::Request;
+use crate::request::ReadRequest;
 use crate::text::file::{Parsing, PieceParser, TextFile};
 use crate::text::flaw::Halt;
 use crate::text::framing::Framing;
 use crate::text::grid::{Grid, GridRow};
 use crate::text::stream::TextStream;
 
-/// Both directions take `delimiter`. Request takes these:
+/// Both directions take `delimiter`. ReadRequest takes these:
 ///
 /// - `width`: the fields are so many columns, padded with nulls or cut short. Without it they are one column of tuples.
 /// - `commas`: a line that has no tab is cut at commas.
@@ -36,7 +36,7 @@ impl Format for Delimited {
         FormatInfo::new("delimited", &[], Typing::NoFields)
     }
 
-    fn reader(&self, request: Arc<Request>) -> Result<Box<dyn Reader>, String> {
+    fn reader(&self, request: Arc<ReadRequest>) -> Result<Box<dyn Reader>, String> {
         Ok(Box::new(DelimitedReader(request)))
     }
 
@@ -65,7 +65,7 @@ impl Format for Delimited {
     }
 }
 
-struct DelimitedReader(Arc<Request>);
+struct DelimitedReader(Arc<ReadRequest>);
 
 impl DelimitedReader {
     fn tag(&self, path: &Path) -> Option<Row> {

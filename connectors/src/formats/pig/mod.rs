@@ -1,4 +1,4 @@
-//! Text as the loaders and storers of Apache Pig have it. Fields are bytes, and an output is a folder of parts.
+//! Reads and writes text as Apache Pig does. Fields are bytes, and an output is a folder of parts.
 
 pub mod delimited;
 pub mod quoted;

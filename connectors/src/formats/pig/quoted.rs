@@ -1,4 +1,4 @@
-//! CSV as Pig's loaders see it: a tuple of bytes for each record, in which an empty field is empty and not null.
+//! Reads CSV as Pig's loaders do. Each record is a tuple of bytes, in which an empty field is empty and not null.
 
 use std::io::BufReader;
 use std::sync::Arc;
@@ -11,7 +11,7 @@ use freshet_plan::{BatchBuilder, ColumnPath, Function, Outcome, Row, RunError, V
 
 use crate::format::{Contents, Format, Reader};
 use crate::formats::csv::formulas;
-use crate::request::Request;
+use crate::request::ReadRequest;
 use crate::text::file::{Parsing, PieceParser, TextFile};
 use crate::text::flaw::{Halt, line_ends};
 use crate::text::framing::Framing;
@@ -27,12 +27,12 @@ impl Format for Quoted {
         FormatInfo::new("quoted", &[], Typing::NoFields)
     }
 
-    fn reader(&self, request: Arc<Request>) -> Result<Box<dyn Reader>, String> {
+    fn reader(&self, request: Arc<ReadRequest>) -> Result<Box<dyn Reader>, String> {
         Ok(Box::new(QuotedReader(request)))
     }
 }
 
-struct QuotedReader(Arc<Request>);
+struct QuotedReader(Arc<ReadRequest>);
 
 impl Reader for QuotedReader {
     fn open(&self, file: &InputFile) -> Result<Arc<dyn Contents>, RunError> {

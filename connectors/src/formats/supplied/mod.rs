@@ -1,4 +1,4 @@
-//! The formats of text that packages supply, such as those of RDF. The package only parses.
+//! Reads the formats of text that packages supply, such as those of RDF. The package only parses.
 
 use std::sync::Arc;
 
@@ -8,7 +8,7 @@ use freshet_plan::source::{InputFile, Template};
 use freshet_plan::{Fingerprint, RunError};
 
 use crate::format::{Contents, Format, Reader};
-use crate::request::Request;
+use crate::request::ReadRequest;
 use crate::text::file::{Parsing, PieceParser, TextFile};
 use crate::text::flaw::Halt;
 use crate::text::framing::Framing;
@@ -22,7 +22,7 @@ impl Format for Supplied {
         FormatInfo::new(FormatSpec::SUPPLIED, &[], Typing::NoFields)
     }
 
-    fn reader(&self, request: Arc<Request>) -> Result<Box<dyn Reader>, String> {
+    fn reader(&self, request: Arc<ReadRequest>) -> Result<Box<dyn Reader>, String> {
         let format = request.spec.supplied.clone().ok_or("no package supplies this format")?;
         Ok(Box::new(SuppliedReader { request, format }))
     }
@@ -33,7 +33,7 @@ impl Format for Supplied {
 }
 
 struct SuppliedReader {
-    request: Arc<Request>,
+    request: Arc<ReadRequest>,
     format: Arc<dyn RecordFormat>,
 }
 

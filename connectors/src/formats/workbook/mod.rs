@@ -1,4 +1,4 @@
-//! Excel workbooks, which are only read. A sheet is turned into CSV, and from there on is read as any table is.
+//! Reads Excel workbooks. A sheet is turned into CSV, and from there on is read as any table is.
 
 mod sheet;
 
@@ -10,7 +10,7 @@ use super::csv::TABLE_PROPERTIES;
 use super::csv::read::TableReader;
 use crate::format::{Format, Reader, Writer};
 use crate::kinds::WORKBOOK_IS_ONLY_READ;
-use crate::request::Request;
+use crate::request::ReadRequest;
 
 /// The format of `.xlsx` files.
 pub struct Workbook;
@@ -21,7 +21,7 @@ impl Format for Workbook {
             .read_with([TABLE_PROPERTIES, &[("sheet", Takes::Text)]].concat())
     }
 
-    fn reader(&self, request: Arc<Request>) -> Result<Box<dyn Reader>, String> {
+    fn reader(&self, request: Arc<ReadRequest>) -> Result<Box<dyn Reader>, String> {
         TableReader::boxed(request, b',', true, sheet::open)
     }
 

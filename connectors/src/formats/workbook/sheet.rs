@@ -17,7 +17,7 @@ use crate::columns::names;
 use crate::formats::csv::file::Sheet;
 use crate::formats::csv::table::LINE_BREAK;
 use crate::location::{name_of, unreadable};
-use crate::request::Request;
+use crate::request::ReadRequest;
 use crate::store::{Held, Object, Seekable, changed};
 use crate::text::stream::TextStream;
 
@@ -31,7 +31,7 @@ type Book = Xlsx<BufReader<Seekable>>;
 
 /// The sheet that the script names, or else the first that is visible. `listed` are the script's names for its columns.
 pub fn open(
-    request: &Request,
+    request: &ReadRequest,
     listed: Option<&[Text]>,
     path: &Path,
 ) -> Result<(TextStream, Option<Sheet>), RunError> {

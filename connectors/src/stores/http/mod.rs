@@ -1,4 +1,4 @@
-//! The one HTTP client of freshet, which packages reach through their host.
+//! This is the one HTTP client of freshet, which packages reach through their host.
 
 use std::io::{self, ErrorKind, Read};
 use std::net::IpAddr;

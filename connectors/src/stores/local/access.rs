@@ -12,7 +12,7 @@ const GROUP_AND_OTHERS: u32 = 0o077;
 
 /// The owner, group, mode and ACLs of a file or folder.
 #[derive(Clone)]
-pub struct Access {
+pub struct FileAccess {
     pub is_folder: bool,
     owner: u32,
     group: u32,
@@ -20,9 +20,9 @@ pub struct Access {
     acls: [Option<Vec<u8>>; 2],
 }
 
-impl Access {
+impl FileAccess {
     /// None if nothing has the path.
-    pub fn of(path: &Path) -> io::Result<Option<Access>> {
+    pub fn of(path: &Path) -> io::Result<Option<FileAccess>> {
         let metadata = match fs::metadata(path) {
             Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => {
                 return Ok(None);
@@ -32,7 +32,7 @@ impl Access {
         let (is_folder, owner, group) = (metadata.is_dir(), metadata.uid(), metadata.gid());
         // The bits that run a program as its owner or group belong to the old content.
         let mode = metadata.mode() & if is_folder { 0o7777 } else { 0o777 };
-        Ok(Some(Access {
+        Ok(Some(FileAccess {
             is_folder,
             owner,
             group,
@@ -42,11 +42,11 @@ impl Access {
     }
 
     /// That of the least readable folder, or file, at or under the path.
-    pub fn strictest_under(path: &Path, is_folder: bool) -> io::Result<Option<Access>> {
-        let mut found = Vec::from_iter(Access::of(path)?.filter(|access| access.is_folder == is_folder));
+    pub fn strictest_under(path: &Path, is_folder: bool) -> io::Result<Option<FileAccess>> {
+        let mut found = Vec::from_iter(FileAccess::of(path)?.filter(|access| access.is_folder == is_folder));
         if path.is_dir() && !path.is_symlink() {
             for entry in fs::read_dir(path)? {
-                found.extend(Access::strictest_under(&entry?.path(), is_folder)?);
+                found.extend(FileAccess::strictest_under(&entry?.path(), is_folder)?);
             }
         }
         Ok(found.into_iter().min_by_key(|access| (access.mode & 0o005, access.mode & 0o050)))
@@ -122,7 +122,7 @@ mod tests {
 
     #[test]
     fn nobody_gains_from_a_change_of_group() {
-        let access = |mode, acl| Access { is_folder: false, owner: 0, group: 0, mode, acls: [acl, None] };
+        let access = |mode, acl| FileAccess { is_folder: false, owner: 0, group: 0, mode, acls: [acl, None] };
         let modes = [0o640, 0o604, 0o664].map(|mode| access(mode, None).mode_under_another_group());
         assert_eq!(modes, [0o600, 0o600, 0o644]);
         assert_eq!(access(0o644, Some(Vec::new())).mode_under_another_group(), 0o600);

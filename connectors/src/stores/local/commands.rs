@@ -9,7 +9,7 @@ use std::process::{self, Stdio};
 use freshet_plan::RunError;
 use freshet_plan::command::{Action, Command};
 
-use super::Local;
+use super::LocalFiles;
 use super::disk::{self, parent};
 use super::listing;
 use crate::location::{STANDARD, path_of, reason, unreadable, unwritable};
@@ -151,7 +151,8 @@ fn copy(from: &Path, to: &Path) -> io::Result<()> {
 fn concatenate(from: &[String], to: Option<&str>) -> Result<()> {
     let to = to.map(local).transpose()?;
     let failed = |error| unwritable(to.as_deref().unwrap_or(Path::new(STANDARD)), &error);
-    let upload = to.as_ref().map_or_else(|| Spooled::towards(None, None), |path| Local.replace(path, None));
+    let upload =
+        to.as_ref().map_or_else(|| Spooled::towards(None, None), |path| LocalFiles.replace(path, None));
     let mut upload = upload.map_err(failed)?;
     let mut buffer = vec![0; 64 << 10];
     for path in existing(from, true)? {

@@ -1,4 +1,4 @@
-//! The files of this machine as a store. A new version appears whole, by one rename, and is on disk by then.
+//! Makes a store of this machine's files. A new version appears whole, by one rename, and is on disk by then.
 
 mod access;
 pub mod commands;
@@ -37,9 +37,9 @@ pub fn append(path: &Path, bytes: &[u8]) -> Result<(), RunError> {
 }
 
 /// The store of local files.
-pub struct Local;
+pub struct LocalFiles;
 
-impl Store for Local {
+impl Store for LocalFiles {
     fn list(&self, location: &str) -> Result<Vec<InputFile>, RunError> {
         listing::files(location)
     }

@@ -1,4 +1,4 @@
-//! One version of a local file. It is opened again for each range, so that a read of many files holds few of them open.
+//! Reads one version of a local file. It is opened again for each range, so that a read of many files holds few of them open.
 
 use std::fs::{File, Metadata};
 use std::io::{self, Read};

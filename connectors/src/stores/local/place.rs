@@ -11,7 +11,7 @@ use std::path::{Path, PathBuf};
 
 use rustix::fs::{CWD, RenameFlags, renameat_with};
 
-use super::access::Access;
+use super::access::FileAccess;
 use super::disk::{self, NewFile, parent};
 use crate::store::FolderPlan;
 
@@ -139,7 +139,7 @@ impl Replacement {
     /// Gives all of the draft the access of what it replaces, and waits until it is on disk.
     pub fn seal(&mut self) -> io::Result<()> {
         if !self.is_sealed {
-            let strictest = |is_folder| Access::strictest_under(&self.target, is_folder);
+            let strictest = |is_folder| FileAccess::strictest_under(&self.target, is_folder);
             seal(&self.draft, &self.target, &[strictest(false)?, strictest(true)?])?;
             self.is_sealed = true;
         }
@@ -171,7 +171,7 @@ impl Drop for Replacement {
 }
 
 /// `strictest` serves the files, and then the folders, that the old version does not have.
-fn seal(new: &Path, old: &Path, strictest: &[Option<Access>; 2]) -> io::Result<()> {
+fn seal(new: &Path, old: &Path, strictest: &[Option<FileAccess>; 2]) -> io::Result<()> {
     let is_folder = new.is_dir();
     if is_folder {
         for entry in fs::read_dir(new)? {
@@ -179,7 +179,7 @@ fn seal(new: &Path, old: &Path, strictest: &[Option<Access>; 2]) -> io::Result<(
             seal(&new.join(&name), &old.join(&name), strictest)?;
         }
     }
-    let (file, own) = (File::open(new)?, Access::of(old)?.filter(|access| access.is_folder == is_folder));
+    let (file, own) = (File::open(new)?, FileAccess::of(old)?.filter(|access| access.is_folder == is_folder));
     own.as_ref()
         .or(strictest[usize::from(is_folder)].as_ref())
         .map(|access| access.give_to(&file))

@@ -1,4 +1,4 @@
-//! Sources and sinks on TCP and ZeroMQ sockets. They are no stores, since their rows only come and go.
+//! Makes sources and sinks of TCP and ZeroMQ sockets. They are no stores, since their rows only come and go.
 
 mod publisher;
 mod subscriber;

@@ -1,4 +1,4 @@
-//! A ZeroMQ publisher that drops no row: it waits for a slow subscriber, and fails if there is none.
+//! Publishes over ZeroMQ and drops no row. It waits for a slow subscriber, and fails if there is none.
 
 use std::io;
 use std::thread::JoinHandle;

@@ -1,4 +1,4 @@
-//! A ZeroMQ subscriber to all topics. A publisher drops messages for a subscriber that lags, and hangs up on one that
+//! Subscribes to all topics of ZeroMQ. A publisher drops messages for a subscriber that lags, and hangs up on one that
 //! leaves its heartbeats unanswered, so a thread of its own reads ahead of the run.
 
 use std::future::poll_fn;

@@ -1,4 +1,4 @@
-//! TCP connections, which freshet makes as a client whichever way the rows go.
+//! Makes TCP connections. freshet is the client, whichever way the rows go.
 
 use std::io::{self, ErrorKind};
 use std::net::{Shutdown, TcpStream, ToSocketAddrs};

@@ -1,4 +1,4 @@
-//! Standard input and output, each as a store of one object.
+//! Standard input and output are each a store of one object.
 //!
 //! Standard input is copied to a file without a name, and so is read with all that files get: detection,
 //! decompression and many workers. Standard output waits in such a file until it is committed.
@@ -14,7 +14,7 @@ use std::time::{Duration, SystemTime};
 use freshet_plan::source::InputFile;
 use freshet_plan::{Fingerprint, RunError};
 
-use super::local::Local;
+use super::local::LocalFiles;
 use super::spooled::Spooled;
 use crate::location::{STANDARD, STANDARD_INPUT as NAME, failure};
 use crate::spool;
@@ -69,7 +69,7 @@ impl Store for StandardInput {
     fn open(&self, _: &Path) -> Result<Arc<dyn Object>, RunError> {
         self.fill(claim)?;
         let renamed = |error: RunError| RunError::new(error.message.replace(&self.path, NAME));
-        Local.open(Path::new(&self.path)).map_err(renamed)
+        LocalFiles.open(Path::new(&self.path)).map_err(renamed)
     }
 
     fn replace(&self, _: &Path, _: Option<&FolderPlan>) -> io::Result<Box<dyn Upload>> {

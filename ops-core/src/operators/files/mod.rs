@@ -1,4 +1,4 @@
-//! `read` and `write`: from a format word, a path and properties to the host's sources and sinks.
+//! Declares `read` and `write`, which turn a format word, a path and properties into the host's sources and sinks.
 
 mod read;
 mod write;

@@ -1,4 +1,4 @@
-//! The operator `read`.
+//! Expands the operator `read` into a source, with casts for the `types` that the format does not apply itself.
 
 use freshet_plan::format::{Declared, FormatSpec, Typing};
 use freshet_plan::operator::{Application, Context, DataSet, Expansion, Word};

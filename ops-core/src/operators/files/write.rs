@@ -1,4 +1,4 @@
-//! The operator `write`.
+//! Expands the operator `write` into an output, with the columns and types that the script gives it.
 
 use std::path::Path;
 

@@ -5,13 +5,13 @@ use parquet::column::reader::{ColumnReader, ColumnReaderImpl};
 use parquet::data_type::DataType;
 use parquet::errors::{ParquetError, Result};
 
-use super::schema::{Field, Shape};
-use crate::formats::parquet::values::{Decoded, Meaning, widened};
+use super::schema::{Field, FieldShape};
+use crate::formats::parquet::values::{Decoded, LeafMeaning, widened};
 
 /// One column of one row group.
 pub struct LeafReader {
     reader: ColumnReader,
-    meaning: Meaning,
+    meaning: LeafMeaning,
     levels: LevelBuffers,
     values: std::vec::IntoIter<Value>,
     /// The level that is next.
@@ -39,7 +39,7 @@ impl LevelBuffers {
 }
 
 impl LeafReader {
-    pub fn new(reader: ColumnReader, meaning: Meaning) -> Self {
+    pub fn new(reader: ColumnReader, meaning: LeafMeaning) -> Self {
         LeafReader { reader, meaning, levels: LevelBuffers::default(), values: Vec::new().into_iter(), at: 0 }
     }
 
@@ -90,7 +90,7 @@ fn each<T>(stored: Vec<T>, convert: impl Fn(&T) -> Decoded) -> std::result::Resu
 /// The next values of a field of the record, from its leaves.
 pub fn read(field: &Field, leaves: &mut [LeafReader], rows: usize) -> Result<Vec<Value>> {
     leaves.iter_mut().try_for_each(|leaf| leaf.load(rows, &field.name))?;
-    if let (Shape::Leaf(_), [only]) = (&field.shape, &mut *leaves)
+    if let (FieldShape::Leaf(_), [only]) = (&field.shape, &mut *leaves)
         && only.values.len() == rows
     {
         return Ok(std::mem::take(&mut only.values).collect());
@@ -107,17 +107,17 @@ fn assemble(field: &Field, leaves: &mut [LeafReader]) -> Value {
     };
     match &field.shape {
         _ if level < field.present => pass(Value::Null),
-        Shape::List { is_map: true, .. } if level == field.present => pass(Value::object([])),
-        Shape::List { .. } if level == field.present => pass(Value::array([])),
-        Shape::Leaf(_) => {
+        FieldShape::List { is_map: true, .. } if level == field.present => pass(Value::object([])),
+        FieldShape::List { .. } if level == field.present => pass(Value::array([])),
+        FieldShape::Leaf(_) => {
             leaves[0].at += 1;
             leaves[0].values.next().unwrap_or_default()
         }
-        Shape::Record(fields) => Value::object(fields.iter().map(|inner| {
+        FieldShape::Record(fields) => Value::object(fields.iter().map(|inner| {
             let own = &mut leaves[inner.leaves.start - field.leaves.start..][..inner.leaves.len()];
             (inner.name.clone(), assemble(inner, own))
         })),
-        Shape::List { element, repeats, is_map } => {
+        FieldShape::List { element, repeats, is_map } => {
             let mut items = vec![assemble(element, leaves)];
             while leaves[0].next_levels().1 >= *repeats {
                 items.push(assemble(element, leaves));

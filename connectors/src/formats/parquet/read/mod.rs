@@ -21,20 +21,20 @@ use xxhash_rust::xxh3::Xxh3;
 
 use self::leaves::LeafReader;
 use self::schema::Field;
-use super::values::Meaning;
+use super::values::LeafMeaning;
 use crate::columns::agreement::{self, Offer, Offered};
 use crate::columns::marks::Marks;
 use crate::columns::names;
 use crate::columns::terms::Terms;
 use crate::format::{Chunks, Contents, Reader, on_threads};
 use crate::location::{name_of, unreadable};
-use crate::request::Request;
+use crate::request::ReadRequest;
 use crate::store::{Object, Seekable, changed};
 use crate::text::pieces::Buffer;
 
 /// Reads the files of one request. A column of nanoseconds is cut to microseconds if the script declares it a date,
 /// and keeps all its digits if it is declared text.
-pub struct ParquetReader(pub Arc<Request>);
+pub struct ParquetReader(pub Arc<ReadRequest>);
 
 impl Reader for ParquetReader {
     fn open(&self, file: &InputFile) -> Result<Arc<dyn Contents>, RunError> {
@@ -104,12 +104,12 @@ impl ChunkReader for Ranges {
 }
 
 struct ParquetFile {
-    request: Arc<Request>,
+    request: Arc<ReadRequest>,
     path: PathBuf,
     bytes: Arc<Ranges>,
     metadata: ParquetMetaData,
     fields: Vec<Field>,
-    meanings: Vec<Meaning>,
+    meanings: Vec<LeafMeaning>,
 }
 
 /// The library panics on some damaged files.
@@ -123,7 +123,7 @@ fn carefully<T>(path: &Path, work: impl FnOnce() -> parquet::errors::Result<T>) 
 }
 
 impl ParquetFile {
-    fn open(path: &Path, request: &Arc<Request>, terms: Option<&Terms>) -> Result<Self, RunError> {
+    fn open(path: &Path, request: &Arc<ReadRequest>, terms: Option<&Terms>) -> Result<Self, RunError> {
         let bytes = Arc::new(Ranges(request.store.open(path)?));
         let (metadata, (mut fields, mut meanings)) = carefully(path, || {
             let metadata = ParquetMetaDataReader::new().parse_and_finish(&*bytes)?;

@@ -1,4 +1,4 @@
-//! The schema of a Parquet file, as a tree that knows the levels at which each of its parts is there.
+//! Turns the schema of a Parquet file into a tree that knows the levels at which each of its parts is there.
 
 use std::collections::HashSet;
 use std::ops::Range;
@@ -11,7 +11,7 @@ use parquet::basic::{ConvertedType, LogicalType, Repetition};
 use parquet::file::metadata::FileMetaData;
 use parquet::schema::types::{Type, TypePtr};
 
-use crate::formats::parquet::values::{Meaning, Nanoseconds, PLACES_KEY};
+use crate::formats::parquet::values::{LeafMeaning, Nanoseconds, PLACES_KEY};
 
 pub struct Field {
     pub name: Text,
@@ -19,11 +19,11 @@ pub struct Field {
     pub present: i16,
     /// Its columns in the file.
     pub leaves: Range<usize>,
-    pub shape: Shape,
+    pub shape: FieldShape,
 }
 
-pub enum Shape {
-    Leaf(Meaning),
+pub enum FieldShape {
+    Leaf(LeafMeaning),
     Record(Vec<Field>),
     /// It has an element from the next definition level on, and one more wherever this level repeats.
     List {
@@ -47,13 +47,13 @@ impl Levels {
 }
 
 /// The fields of a record, and what each column of the file means.
-pub fn fields(file: &FileMetaData) -> Result<(Vec<Field>, Vec<Meaning>), String> {
+pub fn fields(file: &FileMetaData) -> Result<(Vec<Field>, Vec<LeafMeaning>), String> {
     let mut leaves = Vec::new();
     let mut fields = group(file.schema().get_fields(), Levels::default(), &mut leaves)?;
     let note = file.key_value_metadata().into_iter().flatten().find(|entry| entry.key == PLACES_KEY);
     let noted = note.and_then(|entry| json::parse(entry.value.as_ref()?).ok()).unwrap_or_default();
     for (meaning, noted) in leaves.iter_mut().zip(noted.as_array().unwrap_or_default()) {
-        if let (Meaning::Decimal { places, .. }, Value::Int(noted)) = (meaning, noted) {
+        if let (LeafMeaning::Decimal { places, .. }, Value::Int(noted)) = (meaning, noted) {
             *places = (*noted).clamp(0, i64::from(*places).max(0)) as i32;
         }
     }
@@ -62,7 +62,7 @@ pub fn fields(file: &FileMetaData) -> Result<(Vec<Field>, Vec<Meaning>), String>
 }
 
 /// The format lets a group repeat a name. The later fields are then `name_2` and so on, so that none is lost.
-fn group(types: &[TypePtr], levels: Levels, leaves: &mut Vec<Meaning>) -> Result<Vec<Field>, String> {
+fn group(types: &[TypePtr], levels: Levels, leaves: &mut Vec<LeafMeaning>) -> Result<Vec<Field>, String> {
     let mut fields = types.iter().map(|it| field(it, levels, leaves)).collect::<Result<Vec<_>, _>>()?;
     let (mut taken, mut seen) =
         (HashSet::<Text>::from_iter(fields.iter().map(|it| it.name.clone())), HashSet::new());
@@ -73,7 +73,7 @@ fn group(types: &[TypePtr], levels: Levels, leaves: &mut Vec<Meaning>) -> Result
     Ok(fields)
 }
 
-fn field(ty: &Type, above: Levels, leaves: &mut Vec<Meaning>) -> Result<Field, String> {
+fn field(ty: &Type, above: Levels, leaves: &mut Vec<LeafMeaning>) -> Result<Field, String> {
     let above = Levels { depth: above.depth + 1, ..above };
     if above.depth > max_nesting() {
         return Err(format!("its fields nest more than {} deep (--max-nesting)", max_nesting()));
@@ -90,17 +90,17 @@ fn is_repeated(ty: &Type) -> bool {
 
 fn list(ty: &Type, levels: Levels, element: Field, is_map: bool) -> Field {
     let (leaves, repeats) = (element.leaves.clone(), levels.repetition + 1);
-    let shape = Shape::List { element: Box::new(element), repeats, is_map };
+    let shape = FieldShape::List { element: Box::new(element), repeats, is_map };
     Field { name: ty.name().into(), present: levels.definition, leaves, shape }
 }
 
 /// One value of the type, whatever its own repetition is.
-fn value(ty: &Type, levels: Levels, leaves: &mut Vec<Meaning>) -> Result<Field, String> {
+fn value(ty: &Type, levels: Levels, leaves: &mut Vec<LeafMeaning>) -> Result<Field, String> {
     let first = leaves.len();
     let shape = match (ty.get_basic_info().converted_type(), ty) {
         (_, Type::PrimitiveType { .. }) => {
-            leaves.push(Meaning::of(ty));
-            Shape::Leaf(leaves[first])
+            leaves.push(LeafMeaning::of(ty));
+            FieldShape::Leaf(leaves[first])
         }
         (ConvertedType::LIST, Type::GroupType { fields, .. })
             if let [inner] = &fields[..]
@@ -135,10 +135,10 @@ fn value(ty: &Type, levels: Levels, leaves: &mut Vec<Meaning>) -> Result<Field, 
         {
             return Ok(list(ty, levels, field(key, levels.repeated(), leaves)?, false));
         }
-        (_, Type::GroupType { fields, .. }) => Shape::Record(group(fields, levels, leaves)?),
+        (_, Type::GroupType { fields, .. }) => FieldShape::Record(group(fields, levels, leaves)?),
     };
     if matches!(ty.get_basic_info().logical_type_ref(), Some(LogicalType::Variant(_))) {
-        leaves[first..].fill(Meaning::Unsupported("VARIANT"));
+        leaves[first..].fill(LeafMeaning::Unsupported("VARIANT"));
     }
     if leaves.len() == first {
         return Err(format!("its group `{}` has no fields", ty.name()));
@@ -148,11 +148,11 @@ fn value(ty: &Type, levels: Levels, leaves: &mut Vec<Meaning>) -> Result<Field, 
 
 impl Field {
     /// Takes the type that the script declares as its word on the nanoseconds of instants.
-    pub fn declare(&mut self, declared: &Declared, meanings: &mut [Meaning]) {
+    pub fn declare(&mut self, declared: &Declared, meanings: &mut [LeafMeaning]) {
         for meaning in &mut meanings[self.leaves.clone()] {
             match (meaning, declared) {
-                (Meaning::Instant(1, rest), Declared::Date(_)) => *rest = Nanoseconds::Cut,
-                (Meaning::Instant(1, rest), Declared::Text) => *rest = Nanoseconds::Spelled,
+                (LeafMeaning::Instant(1, rest), Declared::Date(_)) => *rest = Nanoseconds::Cut,
+                (LeafMeaning::Instant(1, rest), Declared::Text) => *rest = Nanoseconds::Spelled,
                 _ => {}
             }
         }
@@ -160,22 +160,22 @@ impl Field {
     }
 
     /// Brings its leaves in line with the meanings of the file's columns, after those were changed.
-    fn take_meanings(&mut self, meanings: &[Meaning]) {
+    fn take_meanings(&mut self, meanings: &[LeafMeaning]) {
         match &mut self.shape {
-            Shape::Leaf(meaning) => *meaning = meanings[self.leaves.start],
-            Shape::Record(fields) => fields.iter_mut().for_each(|field| field.take_meanings(meanings)),
-            Shape::List { element, .. } => element.take_meanings(meanings),
+            FieldShape::Leaf(meaning) => *meaning = meanings[self.leaves.start],
+            FieldShape::Record(fields) => fields.iter_mut().for_each(|field| field.take_meanings(meanings)),
+            FieldShape::List { element, .. } => element.take_meanings(meanings),
         }
     }
 
     pub fn ty(&self) -> FieldType {
         match &self.shape {
-            Shape::Leaf(meaning) => meaning.ty(),
-            Shape::Record(fields) => {
+            FieldShape::Leaf(meaning) => meaning.ty(),
+            FieldShape::Record(fields) => {
                 FieldType::Record(fields.iter().map(|it| (it.name.clone(), it.ty())).collect())
             }
-            Shape::List { element, is_map, .. } => match &element.shape {
-                Shape::Record(entry) if *is_map => FieldType::Map(Box::new(entry[1].ty())),
+            FieldShape::List { element, is_map, .. } => match &element.shape {
+                FieldShape::Record(entry) if *is_map => FieldType::Map(Box::new(entry[1].ty())),
                 _ => FieldType::List(Box::new(element.ty())),
             },
         }

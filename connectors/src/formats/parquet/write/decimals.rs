@@ -1,4 +1,4 @@
-//! The precision and scale of a column of decimals.
+//! Finds the precision and scale of a column of decimals.
 
 use freshet_plan::Value;
 use freshet_plan::value::number::to_decimal;

@@ -128,9 +128,9 @@ impl Draft for ParquetDraft {
     }
 }
 
-type Outcome = Result<(), ParquetError>;
+type Conversion = Result<(), ParquetError>;
 
-fn each_record(rows: &mut SpooledTempFile, mut take: impl FnMut(&Value, usize) -> Outcome) -> Outcome {
+fn each_record(rows: &mut SpooledTempFile, mut take: impl FnMut(&Value, usize) -> Conversion) -> Conversion {
     rows.rewind()?;
     let (mut input, mut length, mut bytes) = (BufReader::with_capacity(1 << 18, rows), [0; 8], Vec::new());
     while !input.fill_buf()?.is_empty() {
@@ -147,7 +147,7 @@ fn convert(
     records: &FieldType,
     group_bytes: usize,
     out: &mut Outlet,
-) -> Outcome {
+) -> Conversion {
     let (mut rows, mut has_rows) = (rows.into_inner().map_err(io::Error::from)?, false);
     let refused = |why: String| Err(ParquetError::General(why));
     let too_wide = || refused(format!("the records have more than {MOST_COLUMNS} names"));
@@ -207,7 +207,7 @@ fn convert(
     writer.close().map(drop)
 }
 
-fn write_group(writer: &mut SerializedFileWriter<&mut Outlet>, leaves: &mut [LeafWriter]) -> Outcome {
+fn write_group(writer: &mut SerializedFileWriter<&mut Outlet>, leaves: &mut [LeafWriter]) -> Conversion {
     let mut group = writer.next_row_group()?;
     for leaf in leaves {
         let mut column = group.next_column()?.expect("the schema has a column for each leaf");

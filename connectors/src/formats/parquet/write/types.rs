@@ -1,4 +1,4 @@
-//! The type of a column of Parquet, which is widened until it holds all the values that go into it.
+//! Widens the type of a column of Parquet until it holds all the values that go into it.
 
 use std::sync::Arc;
 

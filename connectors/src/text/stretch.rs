@@ -8,7 +8,7 @@ use freshet_plan::{Fingerprint, lock};
 
 /// The stretch of one chunk.
 #[derive(Clone)]
-pub enum Extent {
+pub enum Stretch {
     /// A file that can only be read from its start.
     Whole,
     /// The lines that start in this range of a text of length `len`.
@@ -20,18 +20,18 @@ pub enum Extent {
 }
 
 /// The chunks of a file, each with the hash of its bytes if it was cut by content.
-pub type Extents = Vec<(Extent, Option<Fingerprint>)>;
+pub type Stretches = Vec<(Stretch, Option<Fingerprint>)>;
 
 /// How an opened file was last cut. The pass that types its columns and the one that reads them share that.
 #[derive(Default)]
-pub struct LastCut(Mutex<Option<(Option<u64>, Cut, Extents)>>);
+pub struct LastCut(Mutex<Option<(Option<u64>, Cut, Stretches)>>);
 
 impl LastCut {
-    pub fn take(&self, end: Option<u64>, cut: Cut) -> Option<Extents> {
+    pub fn take(&self, end: Option<u64>, cut: Cut) -> Option<Stretches> {
         lock(&self.0).take().filter(|last| (last.0, last.1) == (end, cut)).map(|last| last.2)
     }
 
-    pub fn keep(&self, end: Option<u64>, cut: Cut, extents: &Extents) {
-        *lock(&self.0) = Some((end, cut, extents.clone()));
+    pub fn keep(&self, end: Option<u64>, cut: Cut, stretches: &Stretches) {
+        *lock(&self.0) = Some((end, cut, stretches.clone()));
     }
 }
