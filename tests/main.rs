@@ -17,6 +17,7 @@ mod fingerprints;
 mod inspection;
 mod layout;
 mod library;
+mod loops;
 mod manual;
 mod many_rows;
 mod matching;

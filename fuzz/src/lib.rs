@@ -87,6 +87,10 @@ impl Host for Nowhere {
         0
     }
 
+    fn max_rounds(&self) -> u64 {
+        100
+    }
+
     fn max_pairs(&self) -> u64 {
         1000
     }

@@ -10,6 +10,7 @@ use std::time::SystemTime;
 use freshet_plan::{Batch, Column, Fingerprint, Node, Output, RunError, Tally, Value};
 use freshet_storage::Layer;
 
+use crate::charges;
 use crate::feed::{self, Harvest};
 use crate::graph::Blueprint;
 use crate::history::{History, Situation};
@@ -124,7 +125,7 @@ impl Dataflow {
         let Harvest { changes, faults, runs } = pool.run_epoch(&Arc::new(supply.feeds), &supply.memos)?;
         let tallies = match &situation {
             Some(situation) => self.history.absorb(situation, faults, runs)?,
-            None => faults.into_iter().map(|(_, tally)| tally).collect(),
+            None => charges::tallies(faults),
         };
         self.pool = Some(pool);
         Ok(Outcome { changes, tallies })

@@ -8,8 +8,9 @@ use std::time::Duration;
 use freshet_plan::primitive::Primitive;
 use freshet_plan::source::{Chunk, InputFile, Receiver, Source};
 use freshet_plan::stream::Pace;
-use freshet_plan::{BatchBuilder, Fingerprint, Node, Output, RunError, Tally, Value, row};
+use freshet_plan::{BatchBuilder, Fingerprint, Node, Output, RunError, Value, row};
 
+use crate::charges::Charge;
 use crate::logbook::Logbook;
 use crate::output::OrderedWriter;
 use crate::parcel::Origin;
@@ -31,8 +32,7 @@ pub enum View {
 pub struct Harvest {
     /// For each output that is not streamed, layers that add up to its change.
     pub changes: Vec<Vec<Layer>>,
-    /// By node.
-    pub faults: Vec<(Fingerprint, Tally)>,
+    pub faults: Vec<Charge>,
     /// The saved change of each index.
     pub runs: Vec<(Fingerprint, RunFile)>,
 }
@@ -104,6 +104,8 @@ pub struct Progress {
     pub bytes: u64,
     pub all_bytes: u64,
     pub rows: u64,
+    /// The round that a loop has reached, or 0.
+    pub round: u64,
     /// Since the epoch began.
     pub time: Duration,
     pub is_over: bool,

@@ -9,24 +9,29 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use freshet_plan::primitive::{Primitive, Reduce, Step};
-use freshet_plan::{Faults, Fingerprint, Node, Output, Span};
+use freshet_plan::{Fingerprint, Function, Node, Output, Span};
 use timely::container::CapacityContainerBuilder;
 use timely::dataflow::operators::Concatenate;
 use timely::dataflow::operators::core::input::Handle;
 use timely::dataflow::operators::generic::source;
 use timely::dataflow::{ProbeHandle, Scope};
 
-use crate::exchange::{Packed, Packet};
+use crate::charges::FaultLog;
+use crate::exchange::{Context, Packed, Packet};
 use crate::feed::{SourceFeed, View};
 use crate::index::Index;
 use crate::lookups::Lookups;
-use crate::memo::{MemoUser, user_functions};
+use crate::loops::{self, Outside, Past};
+use crate::memo::{Memo, MemoUser, user_functions};
 use crate::operators::{self, barrier, forget};
 use crate::output::{self, OrderedWriter};
 use crate::packer::{layout, layout_of};
-use crate::parcel::{Changes, Epoch, Parcel};
-use crate::resume::{Resumption, join_index_name, own_index_name};
+use crate::parcel::{Changes, Parcel};
+use crate::resume::{Resumption, join_index_name, labels_name, own_index_name};
+use crate::time::Epoch;
+use freshet_plan::stream::Pace;
 use freshet_storage::{Budget, Layer, RunFile, Sorter};
+use freshet_storage::{Layout, Merge, OrUnwind, Share};
 
 pub type Input<C> = Handle<Epoch, CapacityContainerBuilder<C>>;
 
@@ -46,7 +51,9 @@ pub struct Graph {
     pub inputs: HashMap<(Fingerprint, View), Input<Parcel>>,
     /// Bases to replay in the first epoch.
     pub scans: Vec<(Vec<Layer>, Input<Packet>)>,
-    pub faults: HashMap<Fingerprint, Rc<RefCell<Faults>>>,
+    pub faults: HashMap<Fingerprint, FaultLog>,
+    /// What the joins and Reduces within loops have been given, by name.
+    pub pasts: Vec<(Fingerprint, Rc<RefCell<Past>>)>,
     /// The rows of each output that is not streamed.
     pub gathered: Vec<Rc<RefCell<Sorter>>>,
     /// The runs written in this epoch, by index.
@@ -82,7 +89,10 @@ impl Graph {
         // A resumed node keeps its state and its warnings up to date even if only its replay is read.
         for node in Node::all_under(blueprint.outputs.iter().map(|output| &output.node)).iter().rev() {
             let view = builder.view_of(node.fingerprint());
-            if state.is_some() && !builder.collections.contains_key(&(node.fingerprint(), view)) {
+            if state.is_some()
+                && node.loop_level() == 0
+                && !builder.collections.contains_key(&(node.fingerprint(), view))
+            {
                 builder.collection(node, view).probe_with(&builder.graph.probe);
             }
         }
@@ -130,13 +140,13 @@ impl<'scope, 'a> Builder<'scope, 'a> {
         }
         let is_replay = view != self.view_of(name);
         let faults =
-            if is_replay { Rc::default() } else { Rc::clone(self.graph.faults.entry(name).or_default()) };
+            if is_replay { FaultLog::default() } else { self.graph.faults.entry(name).or_default().clone() };
         let changes = match node.primitive() {
             Primitive::Source(..) | Primitive::Rows { .. } | Primitive::Chunks | Primitive::Gate(_) => {
                 Changes::new(self.graph.inputs.entry((name, view)).or_default().to_stream(self.scope))
             }
             Primitive::Map(steps) => {
-                let (steps, memos) = self.with_memos(steps);
+                let (steps, memos) = self.with_memos(steps, false);
                 operators::map(self.input_of_map(node, view), steps, memos, faults, node.is_in_file_order())
             }
             Primitive::Concat => {
@@ -158,19 +168,16 @@ impl<'scope, 'a> Builder<'scope, 'a> {
                 });
                 operators::reduce(index, reduce, faults, self.statement(node))
             }
-            Primitive::Components => {
-                let mut edges = |it: &mut Self, view| {
-                    forget::after_each_epoch(
-                        node,
-                        0,
-                        operators::both_directions(it.collection(&inputs[0], view)),
-                    )
-                };
-                operators::components(
-                    self.index(own_index_name(node), is_replay, &mut edges),
-                    self.statement(node),
-                )
+            Primitive::Components if is_replay => operators::saved_labels(self.scan(labels_name(node)))
+                .concat(self.collection(node, View::Change)),
+            Primitive::Components => self.components(node),
+            Primitive::Loop { .. } if is_replay => {
+                let saved =
+                    barrier::unpack(self.scan(own_index_name(node)), Layout::by_columns(node.width()));
+                saved.concat(self.collection(node, View::Change))
             }
+            Primitive::Loop { .. } => self.result_of_loop(node),
+            Primitive::Round { .. } => unreachable!("a round is built with its loop"),
             Primitive::Barrier => self.barrier(node, is_replay),
             Primitive::Window(_) => unreachable!("windows are expanded"),
         };
@@ -202,16 +209,59 @@ impl<'scope, 'a> Builder<'scope, 'a> {
         if !self.indexes.contains_key(&name) {
             let updates = updates(self, self.view_of(name));
             let index = Index::new(updates.clone(), self.base(name).unwrap_or_default());
-            if let Some(state) = self.state {
-                let runs = Rc::clone(&self.graph.runs);
-                index
-                    .save(Arc::clone(&state.data), move |run| runs.borrow_mut().push((name, run)))
-                    .probe_with(&self.graph.probe);
-            }
+            self.save(name, &index);
             self.indexes.insert(name, (index, updates));
         }
         let (index, updates) = self.indexes[&name].clone();
         if replay { Index::new(self.scan(name).concat(updates), &[]) } else { index }
+    }
+
+    fn save(&self, name: Fingerprint, index: &Index<'scope>) {
+        if let Some(state) = self.state {
+            let runs = Rc::clone(&self.graph.runs);
+            index
+                .save(Arc::clone(&state.data), move |run| runs.borrow_mut().push((name, run)))
+                .probe_with(&self.graph.probe);
+        }
+    }
+
+    fn components(&mut self, node: &Node) -> Changes<'scope> {
+        let (name, labels) = (own_index_name(node), labels_name(node));
+        let edges = operators::both_directions(self.collection(&node.inputs()[0], self.view_of(name)));
+        let edges = forget::after_each_epoch(node, 0, edges);
+        let edges = Index::on_first_workers(edges, self.base(name).unwrap_or_default(), 1);
+        self.save(name, &edges);
+        let (data, runs) = (self.state.map(|state| Arc::clone(&state.data)), Rc::clone(&self.graph.runs));
+        let save = move |change: &[Layer]| {
+            let run = data.as_ref().and_then(|data| Merge::of(change).save(data, Share::ALL).or_unwind());
+            runs.borrow_mut().extend(run.map(|run| (labels, run)));
+        };
+        operators::components(
+            edges,
+            self.base(labels).unwrap_or_default().to_vec(),
+            save,
+            self.statement(node),
+        )
+    }
+
+    /// The changes of all rounds are added up in an index, so that what follows sees only the last.
+    fn result_of_loop(&mut self, node: &Node) -> Changes<'scope> {
+        let outlasts_epoch = self.state.is_some() || node.pace() == Pace::Stream;
+        let index = self.index(own_index_name(node), false, &mut |builder, view| {
+            let changes =
+                loops::all_rounds(builder.scope, node, &mut AroundLoop { builder, view, outlasts_epoch });
+            barrier::pack(changes, Layout::by_columns(node.width()))
+        });
+        operators::rows_of(index, node.width())
+    }
+
+    /// The index of one side of a join.
+    fn side_of(&mut self, join: &Node, keys: usize, side: usize, replay: bool) -> Index<'scope> {
+        let input = &join.inputs()[side];
+        let mut updates = |it: &mut Self, view| {
+            forget::after_each_epoch(join, side, operators::keyed(it.collection(input, view), keys))
+        };
+        self.index(forget::index_name(join, side, join_index_name(input, keys)), replay, &mut updates)
     }
 
     fn scan(&mut self, name: Fingerprint) -> Packed<'scope> {
@@ -226,16 +276,7 @@ impl<'scope, 'a> Builder<'scope, 'a> {
         let names = [0, 1].map(|side| forget::index_name(node, side, join_index_name(&inputs[side], keys)));
         // The change of a join lacks only the pairs of one base with the other. With one base replayed, it is whole.
         let replay_left = view == View::Whole && names.iter().all(|name| self.base(*name).is_some());
-        let [left, right] = [0, 1].map(|side| {
-            let mut updates = |it: &mut Self, view| {
-                forget::after_each_epoch(
-                    node,
-                    side,
-                    operators::keyed(it.collection(&inputs[side], view), keys),
-                )
-            };
-            self.index(names[side], replay_left && side == 0, &mut updates)
-        });
+        let [left, right] = [0, 1].map(|side| self.side_of(node, keys, side, replay_left && side == 0));
         operators::join(left, right, [0, 1].map(|side| inputs[side].width() - keys))
     }
 
@@ -265,10 +306,16 @@ impl<'scope, 'a> Builder<'scope, 'a> {
         if is_replay { barrier::unpack(self.scan(name), layout).concat(rows) } else { rows }
     }
 
-    fn with_memos(&self, steps: &[Step]) -> (Vec<Step>, MemoUser) {
-        let mut user = MemoUser::default();
+    /// A loop takes rows back, so its user code needs a memo even without saved state.
+    fn with_memos(&self, steps: &[Step], is_in_loop: bool) -> (Vec<Step>, MemoUser) {
+        let (mut user, context) = (MemoUser::new(is_in_loop), Context::of(self.scope));
+        let memo_of = |function: &Function| match self.state {
+            Some(state) => state.memos.get(&function.fingerprint()).cloned(),
+            None => (is_in_loop && function.is_user_code())
+                .then(|| Arc::new(Memo::new(function.clone(), Vec::new(), false, &context.budget))),
+        };
         let mut attached = |mut expr| {
-            user.attach(&mut expr, &|function| self.state?.memos.get(&function).cloned());
+            user.attach(&mut expr, &memo_of);
             expr
         };
         (steps.iter().map(|step| step.clone().map_exprs(&mut attached)).collect(), user)
@@ -299,5 +346,50 @@ impl<'scope, 'a> Builder<'scope, 'a> {
                 }
             }
         }))
+    }
+}
+
+/// The dataflow as one outermost loop sees it.
+struct AroundLoop<'scope, 'a, 'b> {
+    builder: &'b mut Builder<'scope, 'a>,
+    view: View,
+    /// Whether later epochs can change what its rounds have held.
+    outlasts_epoch: bool,
+}
+
+impl<'scope> Outside<'scope> for AroundLoop<'scope, '_, '_> {
+    fn rows(&mut self, node: &Node) -> Changes<'scope> {
+        self.builder.collection(node, self.view)
+    }
+
+    fn side_of(&mut self, join: &Node, keys: usize, side: usize) -> Index<'scope> {
+        self.builder.side_of(join, keys, side, false)
+    }
+
+    fn seed(&mut self) -> Option<Packed<'scope>> {
+        (self.view == View::Whole).then(|| self.builder.seed())
+    }
+
+    fn past(&mut self, name: Fingerprint) -> Rc<RefCell<Past>> {
+        let base = self.builder.base(name).unwrap_or_default().to_vec();
+        let past = Rc::new(RefCell::new(Past::new(
+            base,
+            self.outlasts_epoch,
+            &Context::of(self.builder.scope).budget,
+        )));
+        self.builder.graph.pasts.push((name, Rc::clone(&past)));
+        past
+    }
+
+    fn faults(&mut self, name: Fingerprint) -> FaultLog {
+        self.builder.graph.faults.entry(name).or_default().clone()
+    }
+
+    fn with_memos(&mut self, steps: &[Step]) -> (Vec<Step>, MemoUser) {
+        self.builder.with_memos(steps, true)
+    }
+
+    fn statement(&self, node: &Node) -> Span {
+        self.builder.statement(node)
     }
 }

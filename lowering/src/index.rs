@@ -9,37 +9,50 @@ use differential_dataflow::batcher::{Batcher, Extract};
 use differential_dataflow::operators::arrange::arrangement::arrange_core;
 use differential_dataflow::operators::arrange::{Arranged, TraceAgent};
 use differential_dataflow::trace::implementations::spine_fueled::{Merger, Spine, SpineBatch};
-use freshet_storage::{Budget, DataFolder, Layer, LayerBuilder, Merge, OrUnwind, RunFile, Sorter};
+use freshet_storage::{Budget, DataFolder, Layer, LayerBuilder, Merge, OrUnwind, RunFile, Share, Sorter};
 use timely::container::CapacityContainerBuilder;
 use timely::dataflow::channels::pact::Pipeline;
 use timely::dataflow::operators::Operator;
 use timely::progress::Antichain;
 use timely::progress::frontier::AntichainRef;
 
-use crate::exchange::{Context, Packed, Packet, by_key, own_share};
-use crate::parcel::{Changes, Epoch, Parcel};
+use crate::exchange::{Context, Packed, Packet, to_holder};
+use crate::parcel::{Changes, Parcel};
+use crate::time::Epoch;
 
 /// A collection as the sum of a base and the changes since, which alone are in the arrangement.
 #[derive(Clone)]
 pub struct Index<'scope> {
     pub arranged: Arranged<'scope, TraceAgent<Spine<Arrival>>>,
     pub base: Vec<Layer>,
+    share: Share,
 }
 
 impl<'scope> Index<'scope> {
     pub fn new(updates: Packed<'scope>, base: &[Layer]) -> Self {
+        let holders = updates.scope().peers();
+        Index::on_first_workers(updates, base, holders)
+    }
+
+    /// Makes one of which only so many workers hold a share.
+    pub fn on_first_workers(updates: Packed<'scope>, base: &[Layer], holders: usize) -> Self {
         let scope = updates.scope();
+        let share = Share { index: scope.index(), of: holders };
         let budget = Arc::clone(&Context::of(scope).budget);
         let batcher =
             |_, _| EpochBatcher { sorter: Sorter::new(&budget), budget, nothing_held: Antichain::new() };
-        let base = base.iter().filter(|layer| layer.share().overlaps(own_share(scope))).cloned().collect();
-        Index { arranged: arrange_core(updates.inner, by_key(scope), "Index", batcher), base }
+        let base = base.iter().filter(|layer| layer.share().overlaps(share)).cloned().collect();
+        Index {
+            arranged: arrange_core(updates.inner, to_holder(scope, holders), "Index", batcher),
+            base,
+            share,
+        }
     }
 
     /// Writes each epoch's change to the state folder. The result carries no rows; it shows when that is done.
     pub fn save(&self, data: Arc<DataFolder>, mut saved: impl FnMut(RunFile) + 'static) -> Changes<'scope> {
         let spans = self.arranged.stream.clone();
-        let share = own_share(spans.scope());
+        let share = self.share;
         let write = move |it: Arrival| Merge::of(&[it.layer]).save(&data, share).or_unwind();
         Changes::new(spans.unary::<CapacityContainerBuilder<Parcel>, _, _, _>(Pipeline, "Save", |_, _| {
             move |input, _| {

@@ -4,6 +4,7 @@
 //!
 //! This crate is internal to freshet and makes no promise of stability.
 
+mod charges;
 pub mod cluster;
 mod culprits;
 mod epoch;
@@ -17,6 +18,8 @@ mod job;
 pub mod live;
 mod logbook;
 mod lookups;
+mod loop_parts;
+mod loops;
 mod memo;
 mod operators;
 mod output;
@@ -27,6 +30,7 @@ mod pool;
 mod resume;
 mod saved_faults;
 mod settle;
+mod time;
 mod verdict;
 mod workers;
 

@@ -6,8 +6,10 @@
 //! User code may not answer the same twice, so a row is only ever taken back with the outcome that it was counted with, be that
 //! a result or an exception. If the memo cannot tell which that was, the epoch fails as [`unrepeatable`]. It is then run again
 //! without anything that the function gave before.
+//!
+//! A loop takes rows back within the epoch that made them, and again in any later one. So there an outcome is only ever counted up.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 use std::sync::atomic::{AtomicI64, Ordering};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
@@ -88,6 +90,8 @@ struct Diary {
     experience: Experience,
     /// Whether no saved row rests on the memo, so that a call which once raised an exception can be tried again.
     may_retry: bool,
+    /// Within a loop, the outcomes of this epoch by the hash of their arguments.
+    recent: Option<HashMap<Row, Row>>,
 }
 
 /// The results of one function, for all workers.
@@ -117,6 +121,7 @@ impl Memo {
             all.add(std::mem::take(&mut diary.experience));
             outcomes.extend(diary.outcomes.take_layers());
             diary.may_retry = false;
+            diary.recent.iter_mut().for_each(HashMap::clear);
         }
         (all, outcomes)
     }
@@ -165,17 +170,28 @@ pub struct MemoUser {
     /// The copies of each row that is being computed.
     copies: Arc<AtomicI64>,
     has_calls: bool,
+    is_in_loop: bool,
 }
 
 impl MemoUser {
+    pub fn new(is_in_loop: bool) -> Self {
+        MemoUser { is_in_loop, ..MemoUser::default() }
+    }
+
     /// The expression, with each call that has a memo going through it.
-    pub fn attach(&mut self, expr: &mut Expr, memo_of: &dyn Fn(Fingerprint) -> Option<Arc<Memo>>) {
+    pub fn attach(&mut self, expr: &mut Expr, memo_of: &dyn Fn(&Function) -> Option<Arc<Memo>>) {
         expr.for_each_part_mut(|part, _| self.attach(part, memo_of));
         if let Expr::Call(function, ..) = expr
-            && let Some(memo) = memo_of(function.fingerprint())
+            && let Some(memo) = memo_of(function)
         {
             let (outcomes, experience) = (Sorter::new(&memo.budget), Experience::default());
-            let diary = Diary { base: memo.base.clone(), outcomes, experience, may_retry: !memo.is_resumed };
+            let diary = Diary {
+                base: memo.base.clone(),
+                outcomes,
+                experience,
+                may_retry: !memo.is_resumed,
+                recent: (self.is_in_loop && function.is_user_code()).then(HashMap::new),
+            };
             let diary = Arc::new(Mutex::new(diary));
             lock(&memo.diaries).push(Arc::clone(&diary));
             let copies = Arc::clone(&self.copies);
@@ -240,6 +256,9 @@ impl Remembering {
     }
 
     fn recall(&self, diary: &mut Diary, reader: &mut Reader, key: Row) -> Option<Outcome> {
+        if let Some(outcome) = diary.recent.as_ref().and_then(|recent| recent.get(&key)) {
+            return Some(unpacked(outcome));
+        }
         reader.seek(&key);
         let counted = || reader.next_value(|outcome, _, copies| (copies > 0).then(|| Row::new(outcome)));
         let mut outcomes = std::iter::from_fn(counted).flatten();
@@ -252,21 +271,31 @@ impl Remembering {
             diary.experience.has_retried = true;
             return None;
         }
-        diary.outcomes.push(&key, &first?, self.copies());
+        self.note(diary, key, first?);
         Some(outcome)
+    }
+
+    fn note(&self, diary: &mut Diary, key: Row, outcome: Row) {
+        diary.outcomes.push(&key, &outcome, if diary.recent.is_some() { 1 } else { self.copies() });
+        diary.recent.as_mut().map(|recent| recent.insert(key, outcome));
+    }
+
+    fn may_recall(&self, diary: &Diary) -> bool {
+        !diary.base.is_empty() || diary.recent.is_some() || self.must_recall()
     }
 
     /// Counts calls that began at `start`, and says whether to remember their outcomes.
     fn count(&self, diary: &mut Diary, calls: usize, start: Instant) -> bool {
         diary.experience.calls += calls as u64;
         diary.experience.time += start.elapsed();
-        diary.experience.is_worth_keeping(&self.function, !diary.base.is_empty()) && self.copies() > 0
+        diary.experience.is_worth_keeping(&self.function, !diary.base.is_empty() || diary.recent.is_some())
+            && self.copies() > 0
     }
 
     /// Other functions than user code raise their faults again by themselves.
     fn remember(&self, diary: &mut Diary, key: Row, outcome: Result<&Value, &Fault>) {
         if outcome.is_ok() || self.function.is_user_code() {
-            diary.outcomes.push(&key, &packed(outcome), self.copies());
+            self.note(diary, key, packed(outcome));
         }
     }
 }
@@ -274,7 +303,7 @@ impl Remembering {
 impl Body for Remembering {
     fn call(&self, arguments: &[&Value]) -> Outcome {
         let (diary, key) = (&mut *lock(&self.diary), || key_of(arguments.iter().copied()));
-        if (!diary.base.is_empty() || self.must_recall())
+        if self.may_recall(diary)
             && let Some(outcome) = self.recall(diary, &mut Reader::new(&diary.base.clone(), &[]), key())
         {
             return outcome;
@@ -295,7 +324,7 @@ impl Body for Remembering {
     ) -> Column {
         let (diary, key) = (&mut *lock(&self.diary), |row| key_of(arguments.iter().map(|it| it.get(row))));
         let mut outcomes = vec![None; rows];
-        if !diary.base.is_empty() || self.must_recall() {
+        if self.may_recall(diary) {
             let mut reader = Reader::new(&diary.base, &[]);
             for (row, outcome) in outcomes.iter_mut().enumerate() {
                 reader.rewind();
@@ -316,6 +345,12 @@ impl Body for Remembering {
                 Some(Err(fault)) => Err(fault.with_result(result)),
                 _ => Ok(result),
             };
+            // Equal arguments in one batch must come to one outcome, with which both rows can be taken back.
+            let outcome = diary
+                .recent
+                .as_ref()
+                .and_then(|recent| recent.get(&key(row)))
+                .map_or(outcome, |it| unpacked(it));
             if is_remembered {
                 self.remember(diary, key(row), outcome.as_ref());
             }

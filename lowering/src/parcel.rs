@@ -5,13 +5,11 @@
 use std::collections::HashMap;
 
 use differential_dataflow::Collection;
-use differential_dataflow::collection::containers::Negate;
+use differential_dataflow::collection::containers::{Enter, Leave, Negate, ResultsIn};
 use freshet_plan::{Batch, Fingerprint, Row, Value};
 use timely::Accountable;
 
-/// An epoch: one round of changes to the inputs. Epochs run in lock step, each finished everywhere before the
-/// next begins, so every update in flight has the same time.
-pub type Epoch = u64;
+use crate::time::Epoch;
 
 /// A collection of rows. Its time is the epoch, or something finer in a scope within the dataflow.
 pub type Changes<'scope, T = Epoch> = Collection<'scope, T, Parcel>;
@@ -39,6 +37,29 @@ impl Parcel {
     /// Takes rows that were unpacked from so many bytes.
     pub fn of_packed(batch: Batch, bytes: usize) -> Parcel {
         Parcel { ends_turn: bytes > 2 * PARCEL_BYTES, ..batch.into() }
+    }
+}
+
+/// A parcel holds no times, so it passes into, round and out of a loop as it is.
+impl<Outer, Inner> Enter<Outer, Inner> for Parcel {
+    type InnerContainer = Parcel;
+
+    fn enter(self) -> Parcel {
+        self
+    }
+}
+
+impl<Inner, Outer> Leave<Inner, Outer> for Parcel {
+    type OuterContainer = Parcel;
+
+    fn leave(self) -> Parcel {
+        self
+    }
+}
+
+impl<Step> ResultsIn<Step> for Parcel {
+    fn results_in(self, _: &Step) -> Parcel {
+        self
     }
 }
 

@@ -92,11 +92,11 @@ impl Pool {
                 (self.progress)(Progress { time: start.elapsed(), ..progress });
             }
         };
-        let (harvest, read) = match &self.workers {
-            Place::Here(workers) => (workers.run_epoch(feeds, &tell), SourceFeed::progress(feeds)),
-            Place::Elsewhere(crew) => (crew.run_epoch(feeds, memos, &tell), last.get()),
+        let harvest = match &self.workers {
+            Place::Here(workers) => workers.run_epoch(feeds, &tell),
+            Place::Elsewhere(crew) => crew.run_epoch(feeds, memos, &tell),
         };
-        (self.progress)(Progress { time: start.elapsed(), is_over: true, ..read });
+        (self.progress)(Progress { time: start.elapsed(), is_over: true, ..last.get() });
         harvest
     }
 }

@@ -11,6 +11,7 @@ use freshet_plan::footprint::Findings;
 use freshet_plan::primitive::Primitive;
 use freshet_plan::{Fingerprint, Node, Output};
 
+use crate::loop_parts::part_names;
 use crate::memo::{Memo, costly_functions, user_functions};
 use crate::packer::layout_of;
 use freshet_storage::state::{JobRecord, Manifest, Name, SourceRecord};
@@ -35,6 +36,10 @@ pub fn join_index_name(input: &Node, keys: usize) -> Fingerprint {
 
 pub fn own_index_name(node: &Node) -> Fingerprint {
     node.fingerprint().then_bytes("index")
+}
+
+pub fn labels_name(components: &Node) -> Fingerprint {
+    components.fingerprint().then_bytes("labels")
 }
 
 pub fn output_names(outputs: &[Output]) -> Vec<Fingerprint> {
@@ -65,8 +70,13 @@ pub fn parts_of(outputs: &[Output]) -> Vec<(Fingerprint, Node)> {
             Primitive::Join { keys } => {
                 parts.extend(node.inputs().iter().map(|it| (join_index_name(it, *keys), it.clone())))
             }
-            Primitive::Reduce(_) | Primitive::Components | Primitive::Barrier => {
-                parts.push((own_index_name(&node), node))
+            Primitive::Reduce(_) | Primitive::Barrier => parts.push((own_index_name(&node), node)),
+            Primitive::Components => {
+                parts.extend([own_index_name(&node), labels_name(&node)].map(|name| (name, node.clone())))
+            }
+            Primitive::Loop { .. } if node.loop_level() == 0 => {
+                let names = part_names(&node).into_iter().chain([own_index_name(&node)]);
+                parts.extend(names.map(|name| (name, node.clone())))
             }
             _ => {}
         }

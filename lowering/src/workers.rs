@@ -1,5 +1,6 @@
 //! Each worker thread builds the dataflow once, and then runs epoch after epoch on it.
 
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, mpsc};
 use std::time::{Duration, Instant};
 
@@ -15,7 +16,8 @@ use crate::failure::Failure;
 use crate::feed::{Harvest, Progress, SourceFeed, Task, View};
 use crate::graph::{Blueprint, Graph};
 use crate::parallel::deep_thread;
-use crate::parcel::{Epoch, Origin, PARCEL_BYTES, Parcel};
+use crate::parcel::{Origin, PARCEL_BYTES, Parcel};
+use crate::time::Epoch;
 use freshet_storage::{DataFolder, Merge, Share, guarded};
 
 /// How long a waiting worker sleeps before it looks whether another has failed.
@@ -37,6 +39,7 @@ pub struct Workers {
     orders: Vec<mpsc::SyncSender<Errand>>,
     harvests: Vec<mpsc::Receiver<Harvest>>,
     failure: Arc<Failure>,
+    round: Arc<AtomicU64>,
 }
 
 impl Workers {
@@ -46,23 +49,25 @@ impl Workers {
     }
 
     pub fn start_on(allocators: Vec<AllocatorBuilder>, blueprint: Blueprint) -> Result<Workers, RunError> {
-        let mut workers = Workers { orders: Vec::new(), harvests: Vec::new(), failure: Arc::default() };
+        let mut workers = Workers {
+            orders: Vec::new(),
+            harvests: Vec::new(),
+            failure: Arc::default(),
+            round: Arc::default(),
+        };
         let (blueprint, count) = (Arc::new(blueprint), allocators.len());
         // Timely would start the threads itself, but with small stacks and no way to outlive a panic.
         for allocator in allocators {
             let ((order_sender, orders), (harvests, harvest_receiver)) =
                 (mpsc::sync_channel(WAITING_ORDERS), mpsc::channel());
             let (blueprint, failure) = (Arc::clone(&blueprint), Arc::clone(&workers.failure));
+            let config = Context::configure(&blueprint.budget, Arc::clone(&workers.round));
             let thread = move || {
                 let mut worker = None;
                 let outcome = guarded(|| {
                     // Without a timer, a worker that waits spins instead of sleeping.
                     let timer = Some(Instant::now());
-                    let worker = worker.insert(Worker::new(
-                        Context::configure(&blueprint.budget),
-                        build(allocator),
-                        timer,
-                    ));
+                    let worker = worker.insert(Worker::new(config, build(allocator), timer));
                     serve(worker, &blueprint, &failure, &orders, &harvests)
                 });
                 if let Err(error) = outcome {
@@ -91,23 +96,28 @@ impl Workers {
         self.failure.check()
     }
 
-    /// Runs one epoch, and tells `progress` now and then how far the reading is. After an error the workers are of
+    /// Runs one epoch, and tells `progress` now and then, and at its end, how far the reading is. After an error the workers are of
     /// no further use.
     pub fn run_epoch(
         &self,
         feeds: &Arc<Vec<SourceFeed>>,
         progress: &dyn Fn(Progress),
     ) -> Result<Harvest, RunError> {
+        let progress = || {
+            progress(Progress { round: self.round.load(Ordering::Relaxed), ..SourceFeed::progress(feeds) })
+        };
+        self.round.store(0, Ordering::Relaxed);
         // A worker that is gone has recorded why.
         self.orders.iter().for_each(|worker| _ = worker.send(Errand::Epoch(Arc::clone(feeds))));
         let wait_for = |worker: &mpsc::Receiver<Harvest>| loop {
             match worker.recv_timeout(PROGRESS_INTERVAL) {
-                Err(mpsc::RecvTimeoutError::Timeout) => progress(SourceFeed::progress(feeds)),
+                Err(mpsc::RecvTimeoutError::Timeout) => progress(),
                 outcome => return outcome.ok(),
             }
         };
         let mut harvest = Harvest::default();
         self.harvests.iter().filter_map(wait_for).for_each(|more| harvest.add(more));
+        progress();
         self.failure.check().map(|()| harvest)
     }
 }
@@ -211,10 +221,16 @@ impl Driver<'_> {
             self.flow.step(self.worker, NAP);
         }
 
+        for (name, past) in &self.graph.pasts {
+            let layers = past.borrow_mut().end_epoch();
+            let share = Share { index: self.worker.index(), of: self.worker.peers() };
+            let run = self.data.map(|data| Merge::of(&layers).save(data, share)).transpose()?;
+            self.graph.runs.borrow_mut().extend(run.flatten().map(|run| (*name, run)));
+        }
         let changes = self.graph.gathered.iter().map(|sorter| sorter.borrow_mut().take_layers()).collect();
         let mut harvest = Harvest { changes, faults: Vec::new(), runs: self.graph.runs.take() };
         for (node, faults) in &self.graph.faults {
-            harvest.faults.extend(faults.take().into_tallies().map(|tally| (*node, tally)));
+            harvest.faults.extend(faults.take(*node));
         }
         Ok(harvest)
     }
@@ -264,9 +280,10 @@ impl Receiver for TaskReceiver<'_, '_> {
 
     fn warn(&mut self, fault: Fault) {
         if let Primitive::Source(_, span) = self.feed.node.primitive() {
-            let mut faults = self.driver.graph.faults[&self.feed.node.fingerprint()].borrow_mut();
-            faults.place = Some(self.origin.place);
-            faults.raise(span, fault, 1);
+            self.driver.graph.faults[&self.feed.node.fingerprint()].during(Vec::new(), |faults| {
+                faults.place = Some(self.origin.place);
+                faults.raise(span, fault, 1);
+            });
         }
     }
 }

@@ -42,7 +42,9 @@ pub fn prepare(outputs: &mut [Output], preparation: Preparation) {
     roots = rewrite(&roots, Node::inputs, |node, _| match (node.primitive(), node.inputs()) {
         (Primitive::Join { keys: 0 }, [left, right]) => join_on_grid(left, right, 4, 4),
         // When the side changes, every row must be found again, which is what a join's index is for.
-        (Primitive::Broadcast, [rows, side]) if preparation.incremental => join_on_grid(rows, side, 16, 1),
+        (Primitive::Broadcast, [rows, side]) if preparation.incremental || node.loop_level() > 0 => {
+            join_on_grid(rows, side, 16, 1)
+        }
         _ => node,
     });
     outputs.iter_mut().zip(roots).for_each(|(output, root)| output.node = root);

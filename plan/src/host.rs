@@ -110,4 +110,7 @@ pub trait Host {
 
     /// The most pairs of records that a matching operator may form in one block.
     fn max_pairs(&self) -> u64;
+
+    /// After so many rounds, a loop that has not settled fails the run.
+    fn max_rounds(&self) -> u64;
 }

@@ -5,7 +5,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use crate::command::Command;
-use crate::diagnostic::Span;
+use crate::diagnostic::{ScriptFault, Span};
 use crate::fields::FieldRead;
 use crate::output::Output;
 use crate::primitive::{Node, Primitive};
@@ -25,6 +25,12 @@ pub struct Plan {
     pub field_reads: Vec<FieldRead>,
     /// The names of the Meteor constants that the script defines or reads, which are those that a parameter can set.
     pub constants: BTreeSet<String>,
+}
+
+/// See [`Plan::extent`].
+pub struct PlanExtent {
+    variables: usize,
+    effects: usize,
 }
 
 /// One dataflow, and the commands that follow it.
@@ -55,6 +61,24 @@ impl Plan {
                 self.earlier_stages.push(Stage { outputs, commands: Vec::from_iter(command) });
             }
         }
+    }
+
+    /// How much it holds, before the step of a loop is compiled.
+    pub fn extent(&self) -> PlanExtent {
+        let effects = self.stages().map(|(outputs, commands)| outputs.len() + commands.len()).sum();
+        PlanExtent { variables: self.variables.len(), effects }
+    }
+
+    /// Ends the step of the loop at `span`. Its variables have other rows in each round, so no tool can show them.
+    pub fn end_step(&mut self, before: PlanExtent, span: &Span) -> Result<(), ScriptFault> {
+        self.variables
+            .drain(before.variables..)
+            .for_each(|variable| variable.node.attribute_to(&variable.span));
+        if self.extent().effects == before.effects {
+            return Ok(());
+        }
+        Err(ScriptFault::new(span, "the step of a loop cannot write, show or run anything")
+            .with_help("do that with the result of the loop"))
     }
 
     /// Adds another script to the job. The stages of both are paired from the last.

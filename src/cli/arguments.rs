@@ -229,6 +229,10 @@ pub struct Scripts {
     #[arg(long, value_name = "N", default_value_t = 100_000_000)]
     pub max_pairs: u64,
 
+    /// The rounds after which a loop that has not settled fails the run
+    #[arg(long, value_name = "N", default_value_t = 100_000, value_parser = clap::value_parser!(u64).range(1..))]
+    pub max_rounds: u64,
+
     /// The longest record, such as 256MiB
     #[arg(long, value_name = "SIZE", default_value = "64MiB", value_parser = size)]
     pub max_record: usize,

@@ -64,7 +64,10 @@ fn job_of(engine: &Engine, scripts: &Scripts) -> Job {
     if let Some(now) = scripts.now {
         job.now(now);
     }
-    job.seed(scripts.seed).max_pairs(scripts.max_pairs).overwrite(scripts.overwrite);
+    job.seed(scripts.seed)
+        .max_pairs(scripts.max_pairs)
+        .max_rounds(scripts.max_rounds)
+        .overwrite(scripts.overwrite);
     job.max_record(scripts.max_record).max_script(scripts.max_script).max_nesting(scripts.max_nesting.into());
     job.strict(scripts.strict);
     job.optimize(!scripts.no_optimize).on_event(show);

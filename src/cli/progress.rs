@@ -36,7 +36,7 @@ pub fn show(progress: Progress) {
         tracker.bytes += progress.bytes;
         return;
     }
-    if !io::stderr().is_terminal() || progress.all_bytes == 0 {
+    if !io::stderr().is_terminal() || progress.all_bytes + progress.round == 0 {
         return;
     }
     let mut tracker = tracker();
@@ -50,6 +50,7 @@ pub fn show(progress: Progress) {
             .with_position(progress.bytes)
     });
     let rest = match progress.bytes {
+        _ if progress.round > 0 => format!("round {}", HumanCount(progress.round)),
         0 => "starting".to_owned(),
         done if done >= progress.all_bytes => "computing".to_owned(),
         done => {

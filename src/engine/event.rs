@@ -35,6 +35,8 @@ pub struct Progress {
     pub all_bytes: u64,
     /// The rows that have been read.
     pub rows: u64,
+    /// The round that a loop has reached, from 1. It is 0 if none has begun.
+    pub round: u64,
     /// How long the dataflow has run.
     pub time: Duration,
     /// Whether it has ended.

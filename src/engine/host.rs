@@ -254,6 +254,10 @@ impl Host for LocalHost {
         self.settings.max_script
     }
 
+    fn max_rounds(&self) -> u64 {
+        self.settings.max_rounds
+    }
+
     fn max_pairs(&self) -> u64 {
         self.settings.max_pairs
     }

@@ -44,6 +44,7 @@ pub(super) struct Settings {
     pub parameter_files: Vec<PathBuf>,
     pub seed: u64,
     pub max_pairs: u64,
+    pub max_rounds: u64,
     pub max_record: usize,
     pub max_script: usize,
     pub max_nesting: Option<usize>,
@@ -67,6 +68,7 @@ impl Job {
             parameter_files: Vec::new(),
             seed: 0,
             max_pairs: 100_000_000,
+            max_rounds: 100_000,
             max_record: limits::MAX_RECORD,
             max_script: limits::MAX_SCRIPT,
             max_nesting: None,
@@ -136,6 +138,12 @@ impl Job {
     /// The most pairs of records that matching may compare in one block. By default 100 million.
     pub fn max_pairs(&mut self, pairs: u64) -> &mut Self {
         self.settings.max_pairs = pairs;
+        self
+    }
+
+    /// The rounds after which a loop that has not settled fails the run. By default 100,000; at least one.
+    pub fn max_rounds(&mut self, rounds: u64) -> &mut Self {
+        self.settings.max_rounds = rounds.max(1);
         self
     }
 

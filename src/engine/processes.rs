@@ -22,8 +22,8 @@ pub fn placement(job: &Job, host: &LocalHost, incremental: bool, stage: usize) -
         Arc::new(Cluster::new(members.clone(), job.timeout, recipe.unwrap_or_default()))
     });
     let listener = job.listener.clone();
-    let progress = move |freshet_lowering::Progress { bytes, all_bytes, rows, time, is_over }| {
-        listener.tell(Event::Progress(Progress { bytes, all_bytes, rows, time, is_over }));
+    let progress = move |freshet_lowering::Progress { bytes, all_bytes, rows, round, time, is_over }| {
+        listener.tell(Event::Progress(Progress { bytes, all_bytes, rows, round, time, is_over }));
     };
     // The processes on this machine share the budget. A host has it to itself.
     let memory = match job.members {

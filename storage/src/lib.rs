@@ -17,6 +17,7 @@ mod reader;
 mod share;
 mod sorter;
 mod spill;
+mod stack;
 pub mod state;
 mod unwind;
 mod updates;
@@ -31,6 +32,7 @@ pub use reader::Reader;
 pub use share::Share;
 pub use sorter::Sorter;
 pub use spill::Spool;
+pub use stack::Stack;
 pub use unwind::{OrUnwind, guarded};
 pub use updates::{Update, Updates};
 

@@ -9,7 +9,7 @@ use freshet_plan::{Output, RunError};
 use super::memory::{Page, Table};
 use super::random::Random;
 use super::reruns::{edit, start};
-use super::{expected, placement, prepared, reference, seeds};
+use super::{all_seeds, expected, placement, prepared, reference, seeds};
 
 /// The rows and the rejected records of a run, unless it fails.
 type Verdict = Option<(String, BTreeSet<String>)>;
@@ -46,7 +46,7 @@ fn random_output(random: &mut Random, seed: u64, tables: &[Table], page: &Page) 
 #[test]
 fn random_plans_fail_and_reject_as_in_the_plain_evaluator() {
     let (mut failed, mut rejecting) = (0, 0);
-    for seed in seeds(400) {
+    for seed in all_seeds(400) {
         let (mut random, page) = (Random::with_data_faults(seed), Page::default());
         let tables = ["left", "right"].map(|name| Table::new(name, random.files()));
         let output = random_output(&mut random, seed, &tables, &page);
@@ -68,7 +68,7 @@ fn random_plans_fail_and_reject_as_in_the_plain_evaluator() {
 
 #[test]
 fn reruns_fail_and_reject_as_fresh_runs_do() {
-    for seed in seeds(60) {
+    for seed in all_seeds(60) {
         let (mut random, page) = (Random::with_data_faults(seed), Page::default());
         let tables = ["left", "right"].map(|name| Table::new(name, random.files()));
         let (output, folder) =

@@ -12,7 +12,7 @@ use freshet_plan::primitive::explain;
 use freshet_plan::{ArrayOp, Expr, Grouped, Node, Output, RunError, SortKey, Span, Summary, Value};
 use freshet_storage::Budget;
 use memory::{Page, Table};
-use random::{Random, call};
+use random::{Random, WITH_LOOPS, call};
 
 fn prepared(output: &Output, optimize: bool, incremental: bool) -> [Output; 1] {
     let mut outputs = [output.clone()];
@@ -34,10 +34,15 @@ fn seeds(by_default: u64) -> std::ops::Range<u64> {
     0..std::env::var("FRESHET_SEEDS").map_or(by_default, |count| count.parse().unwrap())
 }
 
+/// Seeds for plans without loops, and a quarter as many for plans with them.
+fn all_seeds(by_default: u64) -> impl Iterator<Item = u64> {
+    seeds(by_default).chain((WITH_LOOPS..).take(seeds(by_default).count() / 4))
+}
+
 #[test]
 fn random_plans_give_what_the_plain_evaluator_gives() {
     let (mut with_rows, mut spilled) = (0, 0);
-    for seed in seeds(300) {
+    for seed in all_seeds(300) {
         let mut random = Random::new(seed);
         let sources = ["left", "right"].map(|name| Table::new(name, random.files()).node());
         let steps = 1 + random.below(5);

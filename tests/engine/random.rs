@@ -2,6 +2,8 @@
 
 use std::sync::LazyLock;
 
+use freshet_plan::build::Loop;
+use freshet_plan::primitive::Rounds;
 use freshet_plan::{
     ArrayOp, Expr, Fault, Fingerprint, Function, Grouped, Lambda, Member, Node, Package, SortKey, Span,
     Summary, Value, builtins,
@@ -11,13 +13,22 @@ pub struct Random {
     state: Fingerprint,
     /// Whether its plans can raise data faults.
     is_strict: bool,
+    /// How deep the loops may nest that it builds from here on, and the level of the one whose step it is building.
+    loops: (usize, usize),
 }
+
+/// From this seed on, plans have loops.
+pub const WITH_LOOPS: u64 = 1 << 32;
 
 const FIELDS: [&str; 3] = ["a", "b", "c"];
 
 impl Random {
     pub fn new(seed: u64) -> Self {
-        Random { state: Fingerprint(seed.into()), is_strict: false }
+        Random {
+            state: Fingerprint(seed.into()),
+            is_strict: false,
+            loops: (if seed < WITH_LOOPS { 0 } else { 3 }, 0),
+        }
     }
 
     pub fn with_data_faults(seed: u64) -> Self {
@@ -180,7 +191,12 @@ impl Random {
         while nodes.len() < sources.len() + steps {
             let input = if self.below(4) == 0 { self.pick(&nodes) } else { nodes[nodes.len() - 1].clone() };
             let (other, source) = (self.pick(&nodes), self.pick(sources));
-            let node = self.node(&input, &other, &source);
+            let is_loop = self.loops.0 > 0 && self.below(4) < 1 + usize::from(self.loops.1 == 0);
+            let node = if is_loop {
+                self.iterated(&input, &[other, source])
+            } else {
+                self.node(&input, &other, &source)
+            };
             // Small enough for nested loops, also after the files have grown.
             if super::reference::changes(&node).len() <= 80 {
                 nodes.push(node);
@@ -223,6 +239,44 @@ impl Random {
                 input.extend(vec![self.expr(&[columns, vec![scalar]].concat(), 1)])
             }
         }
+    }
+
+    /// A loop whose rounds keep a few rows of scalars each.
+    fn iterated(&mut self, start: &Node, others: &[Node]) -> Node {
+        let records = |it: &mut Self, rows: &Node| {
+            let scalar = Function::new("scalar", 1..=1, "For tests", |it| match it[0] {
+                Value::Array(items) | Value::Tuple(items) => Ok(Value::Int(items.len() as i64)),
+                Value::Object(fields) => Ok(Value::Int(fields.len() as i64)),
+                other => Ok(other.clone().or_null()),
+            });
+            let record = Function::new("record", 2..=2, "For tests", |it| {
+                Ok(Value::object([0, 1].map(|place| (FIELDS[place].into(), it[place].clone()))))
+            });
+            let fields = [0, 1].map(|_| builtins::call(&scalar, vec![it.expr(&rows.columns(), 1)]));
+            rows.project(vec![builtins::call(&record, fields.into())])
+        };
+        let repeated = Loop::begin(&records(self, start), others, self.loops.1, &Span::nowhere()).unwrap();
+        let around = std::mem::replace(&mut self.loops, (0, repeated.level()));
+        self.loops.0 = around.0 - 1;
+        let steps = 1 + self.below(3);
+        let last =
+            self.plan(&[others, std::slice::from_ref(&repeated.current)].concat(), steps).pop().unwrap();
+        self.loops = around;
+        let new = records(self, &last);
+        // The least few of ever more rows settle, where a count that is carried along need not.
+        let (next, rounds) = match self.below(4) {
+            3 => (records(self, &repeated.current), Rounds::Exactly(4)),
+            0 => (new.top(Vec::new(), &[], 0, 5), Rounds::Exactly(self.below(5) as u64)),
+            1 => (
+                Node::concat(vec![new, repeated.current.clone()]).distinct().top(Vec::new(), &[], 0, 6),
+                Rounds::AtMost(200),
+            ),
+            _ => (
+                Node::concat(vec![new.top(Vec::new(), &[], 0, 2), repeated.current.clone()]),
+                Rounds::Exactly(3),
+            ),
+        };
+        repeated.end(next, rounds).unwrap()
     }
 
     fn join(&mut self, input: &Node, source: &Node) -> Node {

@@ -3,7 +3,7 @@
 use std::cmp::Ordering;
 use std::collections::HashMap;
 
-use freshet_plan::primitive::{Measure, Primitive, Reduce, Step, compare_directed};
+use freshet_plan::primitive::{Measure, Primitive, Reduce, Rounds, Step, compare_directed};
 use freshet_plan::source::{Cut, Receiver};
 use freshet_plan::{
     Batch, Column, Expr, Fault, Faults, Fingerprint, Node, Output, RunError, SortKey, Summary, Tally, Value,
@@ -25,12 +25,59 @@ pub fn faults(root: &Node) -> Vec<Tally> {
 }
 
 fn changes_raising(root: &Node, faults: &mut Faults) -> Collection {
-    let mut known = HashMap::<Fingerprint, Collection>::new();
-    for node in Node::all_under([root]) {
-        let inputs = node.inputs().iter().map(|input| known[&input.fingerprint()].clone()).collect();
-        known.insert(node.fingerprint(), collection(&node, inputs, faults));
+    rows_in_round(root, &[], &mut HashMap::new(), faults)
+}
+
+/// `current` has the rows of each loop around the node, by its level.
+fn rows_in_round(
+    node: &Node,
+    current: &[(usize, Collection)],
+    known: &mut HashMap<Fingerprint, Collection>,
+    faults: &mut Faults,
+) -> Collection {
+    if let Some(rows) = known.get(&node.fingerprint()) {
+        return rows.clone();
     }
-    known.remove(&root.fingerprint()).unwrap()
+    let rows = match (node.primitive(), node.inputs()) {
+        // By itself, a step is run on the start of its loop.
+        (Primitive::Round { level }, [start]) => match current.iter().rfind(|it| it.0 == *level) {
+            Some((_, rows)) => rows.clone(),
+            None => rows_in_round(start, current, known, faults),
+        },
+        (Primitive::Loop { level, rounds, span }, [start, next]) => {
+            let sorted = |rows| {
+                let mut rows = settled(rows);
+                rows.sort_by(|a, b| compare(a, b, &SortKey::completed(&[], node.width())));
+                Vec::from_iter(rows.into_iter().map(|row| (row, 1)))
+            };
+            let (Rounds::Exactly(most) | Rounds::AtMost(most)) = *rounds;
+            let (mut rows, mut is_settled) = (sorted(rows_in_round(start, current, known, faults)), false);
+            for _ in 0..most {
+                // Each round is run by itself, so a fault counts even if a later round has not got its row.
+                let (current, mut raised) =
+                    ([current, &[(*level, rows.clone())]].concat(), Faults::default());
+                let new = sorted(rows_in_round(next, &current, &mut HashMap::new(), &mut raised));
+                raised.into_tallies().filter(|tally| tally.count > 0).for_each(|tally| faults.add(tally));
+                let is_same =
+                    |(a, b): (&(Row, i64), &(Row, i64))| a.0.iter().zip(&b.0).all(|(a, b)| identical(a, b));
+                is_settled = new.len() == rows.len() && new.iter().zip(&rows).all(is_same);
+                rows = new;
+                if is_settled {
+                    break;
+                }
+            }
+            if !is_settled && matches!(rounds, Rounds::AtMost(_)) {
+                faults.raise(span, Fault::new("the loop has not settled").fatal(), 1);
+            }
+            rows
+        }
+        (_, inputs) => {
+            let inputs = inputs.iter().map(|input| rows_in_round(input, current, known, faults)).collect();
+            collection(node, inputs, faults)
+        }
+    };
+    known.insert(node.fingerprint(), rows.clone());
+    rows
 }
 
 /// The rows that the output should hold, in their order.
@@ -78,6 +125,7 @@ fn collection(node: &Node, mut inputs: Vec<Collection>, faults: &mut Faults) -> 
         Primitive::Broadcast => pairs(&inputs[0], &inputs[1], 0),
         Primitive::Reduce(reduce) => once(reduced(reduce, inputs.into_iter().map(settled).collect())),
         Primitive::Window(_) | Primitive::Gate(_) => unreachable!("no random plan has windows"),
+        Primitive::Round { .. } | Primitive::Loop { .. } => unreachable!("loops are run round by round"),
         Primitive::Components => once(components(settled(inputs.remove(0)))),
     }
 }

@@ -13,7 +13,7 @@ use freshet_storage::state::Folder;
 
 use super::memory::{Page, Table};
 use super::random::{Random, call};
-use super::{expected, placement, prepared, seeds};
+use super::{all_seeds, expected, placement, prepared};
 
 pub fn start(folder: &Path, name: &str, outputs: &[Output], placement: Placement) -> Job {
     let folder = Folder::open_or_create(folder, &placement.budget).unwrap();
@@ -50,7 +50,7 @@ pub fn edit(random: &mut Random, table: &Table) {
 #[test]
 fn every_step_of_a_random_history_equals_a_fresh_run() {
     let (mut updates, mut resumed) = (0, 0);
-    for seed in seeds(120) {
+    for seed in all_seeds(120) {
         let (mut random, folder) = (Random::new(seed), tempfile::tempdir().unwrap());
         let tables = ["left", "right"].map(|name| Table::new(name, random.files()));
         let mut nodes = random.plan(&tables.each_ref().map(Table::node), 1 + seed as usize % 4);

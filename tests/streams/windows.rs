@@ -54,7 +54,7 @@ fn the_cases_give_the_same_over_sockets() {
 const SCHEMA: &str = "AS (ts: long, who: chararray, v: int)";
 
 /// Each makes `r` of the window `w` and the file `f`. Together they use every primitive.
-const OPERATORS: [&str; 16] = [
+const OPERATORS: [&str; 17] = [
     "r = FOREACH (GROUP w BY who) GENERATE group, COUNT(w), SUM(w.v), MIN(w.v), w.v;",
     "r = DISTINCT (FOREACH w GENERATE who);",
     "r = LIMIT (ORDER w BY v DESC) 2;",
@@ -70,6 +70,8 @@ const OPERATORS: [&str; 16] = [
     "m = ACCUMULATE w GENERATE MAX(v) AS most; r = FOREACH f GENERATE who, m.most;",
     "r = METEOR { remove duplicates $w where levenshtein(who) > 0.6 retain max(v) };",
     "x = JOIN w BY who, f BY who; r = MATCH_EVENT x PATTERN SEQ(A, NEG(X), B) WITH (X: v > A.v, B: place == A.place) $on;",
+    "DEFINE up(x, w) RETURNS y { j = JOIN $x BY n, $w BY v; $y = DISTINCT (UNION $x, (FOREACH j GENERATE n + 1 AS n)); };
+     s = FOREACH f GENERATE (int) SIZE(who) - 1 AS n; r = ITERATE up(s, w);",
     "r = MATCH_EVENT w PATTERN SEQ(A, NEG(B)) WITH (B: who == A.who) $on;",
 ];
 

@@ -4,12 +4,14 @@ use std::collections::HashMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use freshet_plan::build::Loop;
 use freshet_plan::fields::Lineage;
 use freshet_plan::limits::max_nesting;
 use freshet_plan::operator::syntax::FunctionName;
 use freshet_plan::operator::{
     Application, Context, DataSet, Expansion, Form, Input, Operator, Scope, Syntax, Word,
 };
+use freshet_plan::primitive::Rounds;
 use freshet_plan::stream::check_pairing;
 use freshet_plan::user_code::Dialect;
 use freshet_plan::{
@@ -17,7 +19,7 @@ use freshet_plan::{
 };
 
 use super::names::{Callee, DataSets, Definition, Names, Uses, unknown_variable};
-use super::parse::{Statement, WrittenInput, WrittenOperator};
+use super::parse::{Procedure, Statement, WrittenInput, WrittenOperator};
 use super::resolve::{Resolver, find_function};
 use super::visible::Visible;
 use super::{Checked, MAX_STATEMENTS, check_count, counted, normalised, too_deep, too_long};
@@ -37,6 +39,8 @@ pub struct Compiler<'a> {
     pub(super) depth: usize,
     pub(super) statements_run: usize,
     pub(super) written: HashMap<PathBuf, Span>,
+    /// That of the loop whose step is being compiled, or 0.
+    loop_level: usize,
     /// See [`Context::is_first`]. None in a block, since the script around it may have given any.
     firsts: Option<HashMap<&'static str, String>>,
     pub(super) plan: Plan,
@@ -62,6 +66,7 @@ impl<'a> Compiler<'a> {
             depth: 0,
             statements_run: 0,
             written,
+            loop_level: 0,
             firsts: Some(HashMap::new()),
             plan,
         }
@@ -75,6 +80,7 @@ impl<'a> Compiler<'a> {
         results: &[Word],
     ) -> Checked<(Vec<DataSet>, Plan)> {
         self.firsts = None;
+        self.loop_level = given.values().map(|it| it.node.loop_level()).max().unwrap_or(0);
         self.data_sets = given;
         self.run(statements)?;
         self.plan.field_reads = std::mem::take(&mut self.lineage).into_reads();
@@ -263,8 +269,16 @@ impl<'a> Compiler<'a> {
         }
         let inputs = arguments.iter().map(|argument| argument.span.text().to_owned()).collect();
         self.record(&word.text, inputs, targets, "", &word.span)?;
+        self.run_procedure(&procedure, names, data_sets)
+    }
 
-        self.names = names;
+    fn run_procedure(
+        &mut self,
+        procedure: &Procedure<'a>,
+        names: Names<'a>,
+        mut data_sets: DataSets,
+    ) -> Expansion {
+        let outside = std::mem::replace(&mut self.names, names);
         std::mem::swap(&mut self.data_sets, &mut data_sets);
         self.depth += 1;
         self.run(&procedure.body)?;
@@ -346,6 +360,35 @@ impl Context for Compiler<'_> {
             )
         })?;
         self.expand(operator, application, "")
+    }
+
+    fn iterate(
+        &mut self,
+        step: &Syntax,
+        mut inputs: Vec<DataSet>,
+        rounds: Rounds,
+        span: &Span,
+    ) -> Checked<Node> {
+        let refusal = || {
+            step.expected("a function of data sets that returns one")
+                .with_help("define `step = fn($rows) { ...; return $next; };` and write `with &step`")
+        };
+        let Form::Reference(name) = &step.form else { return Err(refusal()) };
+        let (procedure, names) = match find_function(name, &self.names)? {
+            Callee::Procedure(procedure, names) if procedure.results.len() == 1 => (procedure, names),
+            _ => return Err(refusal()),
+        };
+        check_count(&name.word, &(procedure.parameters.len()..=procedure.parameters.len()), inputs.len())?;
+        let others = Vec::from_iter(inputs[1..].iter().map(|input| input.node.clone()));
+        let repeated = Loop::begin(&inputs[0].records(), &others, self.loop_level, span)?;
+        inputs[0] = DataSet::new(repeated.current.clone());
+        let data_sets = procedure.parameters.iter().map(|it| it.text.clone()).zip(inputs).collect();
+        let (around, extent) =
+            (std::mem::replace(&mut self.loop_level, repeated.level()), self.plan.extent());
+        let (uses, next) = (std::mem::take(&mut self.uses), self.run_procedure(&procedure, names, data_sets));
+        (self.loop_level, self.uses) = (around, uses);
+        self.plan.end_step(extent, span)?;
+        repeated.end(next?[0].records(), rounds)
     }
 
     fn is_first(&mut self, topic: &'static str, text: &str) -> bool {

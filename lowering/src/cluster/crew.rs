@@ -13,6 +13,7 @@ use super::protocol::{FeedOrder, FileFacts, Order, Reply, WorkOrder, plan_finger
 use super::secret::new_job_key;
 use super::summon::Member;
 use super::{Allowance, Cluster, Members, heartbeat, silence};
+use crate::charges::Charge;
 use crate::feed::{Harvest, Progress, SourceFeed, Work};
 use crate::graph::Blueprint;
 use crate::operators::backlog;
@@ -195,17 +196,18 @@ impl Crew {
         (0..count).for_each(|member| self.order(member, &Order::Run, &[]));
 
         let mut harvest = Harvest { changes: vec![Vec::new(); self.outputs], ..Harvest::default() };
-        let mut read = vec![(0, 0); count];
+        let mut read = vec![(0, 0, 0); count];
         // For each member, the layer that it is sending and those that it has just sent.
         let mut arriving = Vec::from_iter((0..count).map(|_| (LayerBuilder::new(&self.budget), Vec::new())));
         self.hear_from_all(|member, reply, attachment| {
             let garbled =
                 || RunError::new(format!("{} sent a message that is cut short", self.members[member].name));
             match reply {
-                Reply::Progress(bytes, rows) => {
-                    read[member] = (bytes, rows);
+                Reply::Progress(bytes, rows, round) => {
+                    read[member] = (bytes, rows, round);
+                    let round = read.iter().map(|it| it.2).max().unwrap_or(0);
                     let (bytes, rows) = read.iter().fold((0, 0), |sum, it| (sum.0 + it.0, sum.1 + it.1));
-                    progress(Progress { bytes, rows, ..SourceFeed::progress(feeds) });
+                    progress(Progress { bytes, rows, round, ..SourceFeed::progress(feeds) });
                 }
                 Reply::Updates { ends_layer } => {
                     let (builder, layers) = &mut arriving[member];
@@ -225,9 +227,11 @@ impl Crew {
                     }
                 }
                 Reply::Done { faults, runs, logged } => {
-                    harvest
-                        .faults
-                        .extend(faults.into_iter().map(|(node, tally)| (Fingerprint(node), tally.into())));
+                    harvest.faults.extend(faults.into_iter().map(|(part, round, tally)| Charge {
+                        part: Fingerprint(part),
+                        round,
+                        tally: tally.into(),
+                    }));
                     harvest.runs.extend(runs.into_iter().map(|(index, run)| (Fingerprint(index), run)));
                     let logbooks = feeds
                         .iter()

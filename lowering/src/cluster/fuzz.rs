@@ -23,7 +23,7 @@ fn receive(bytes: Vec<u8>) {
     let spans = match Receiver::new(Cursor::new(bytes)).receive() {
         Ok((Reply::Failed { span, .. }, _)) => Vec::from_iter(span.map(Span::from)),
         Ok((Reply::Done { faults, .. }, _)) => {
-            faults.into_iter().map(|(_, it)| Tally::from(it).span).collect()
+            faults.into_iter().map(|(.., it)| Tally::from(it).span).collect()
         }
         _ => Vec::new(),
     };

@@ -162,9 +162,9 @@ impl Servant {
             if let Some((allocators, blueprint)) = start.take() {
                 running = Some(Workers::start_on(allocators, blueprint)?);
             }
-            let progress = |read: Progress| self.reply(&Reply::Progress(read.bytes, read.rows), &[]);
+            let progress =
+                |read: Progress| self.reply(&Reply::Progress(read.bytes, read.rows, read.round), &[]);
             let harvest = running.as_ref().expect("the workers were started").run_epoch(&feeds, &progress)?;
-            progress(SourceFeed::progress(&feeds));
             self.hand_in(&harvest, &feeds)?;
             parallel::drop_in_background(harvest);
             self.is_at_work = false;
@@ -223,7 +223,8 @@ impl Servant {
             let (experience, outcomes) = memo.take_news();
             self.send_layers(&outcomes, &Reply::Memo(function.0, experience));
         }
-        let faults = harvest.faults.iter().map(|(node, tally)| (node.0, tally.clone().into())).collect();
+        let faults =
+            harvest.faults.iter().map(|it| (it.part.0, it.round.clone(), it.tally.clone().into())).collect();
         let runs = harvest.runs.iter().map(|(index, run)| (index.0, *run)).collect();
         let logged =
             feeds.iter().filter_map(|feed| Some(feed.logbook.as_ref()?.take())).collect::<Result<_, _>>()?;

@@ -56,8 +56,8 @@ pub enum Reply {
         cores: usize,
     },
     Ready,
-    /// The bytes and the rows that it has read in this epoch.
-    Progress(u64, u64),
+    /// The bytes and the rows that it has read in this epoch, and the round that a loop has reached.
+    Progress(u64, u64, u64),
     /// The next updates of a layer are attached.
     Updates {
         ends_layer: bool,
@@ -67,7 +67,7 @@ pub enum Reply {
     /// The layers that were just sent are the outcomes of this function.
     Memo(u128, Experience),
     Done {
-        faults: Vec<(u128, SentTally)>,
+        faults: Vec<(u128, Vec<u64>, SentTally)>,
         runs: Vec<(u128, RunFile)>,
         logged: Vec<LogEntries>,
     },

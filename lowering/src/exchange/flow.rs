@@ -6,7 +6,7 @@
 
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::atomic::{AtomicBool, AtomicUsize};
+use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};
 use std::time::Duration;
 
 use freshet_storage::Budget;
@@ -26,15 +26,17 @@ pub struct Context {
     /// Since the last mark.
     sent_bytes: AtomicUsize,
     is_congested: AtomicBool,
+    /// The round that a loop has reached, for all workers of the process.
+    round: Arc<AtomicU64>,
 }
 
 impl Context {
     /// Gives the settings of a worker that has a new context.
-    pub fn configure(budget: &Arc<Budget>) -> WorkerConfig {
+    pub fn configure(budget: &Arc<Budget>, round: Arc<AtomicU64>) -> WorkerConfig {
         let (mut config, (sent_bytes, is_congested)) = (WorkerConfig::default(), Default::default());
         config.set(
             CONTEXT.to_owned(),
-            Arc::new(Context { budget: Arc::clone(budget), sent_bytes, is_congested }),
+            Arc::new(Context { budget: Arc::clone(budget), sent_bytes, is_congested, round }),
         );
         config
     }
@@ -45,6 +47,10 @@ impl Context {
 
     pub fn is_congested(&self) -> bool {
         self.is_congested.load(Relaxed)
+    }
+
+    pub fn reach_round(&self, round: u64) {
+        self.round.store(round, Relaxed);
     }
 
     pub(super) fn count_sent(&self, bytes: usize) {

@@ -9,10 +9,10 @@ use std::ops::{Deref, DerefMut};
 use differential_dataflow::Collection;
 pub use flow::{Context, Flow};
 use freshet_storage::Updates;
-pub use route::{by_key, own_share, to_all};
+pub use route::{by_key, own_share, to_all, to_holder};
 use timely::Accountable;
 
-use crate::parcel::Epoch;
+use crate::time::Epoch;
 
 /// A collection of packed keys and values. Each update has the time of the message that it is in.
 pub type Packed<'scope, T = Epoch> = Collection<'scope, T, Packet>;

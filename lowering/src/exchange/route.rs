@@ -20,18 +20,26 @@ pub fn own_share<T: Timestamp>(scope: Scope<'_, T>) -> Share {
 
 /// Sends each update to the worker whose share holds its key.
 pub fn by_key<T: Timestamp>(scope: Scope<'_, T>) -> impl ParallelizationContract<T, Packet> + use<T> {
+    to_holder(scope, scope.peers())
+}
+
+/// The same, where only so many of the first workers have a share.
+pub fn to_holder<T: Timestamp>(
+    scope: Scope<'_, T>,
+    holders: usize,
+) -> impl ParallelizationContract<T, Packet> + use<T> {
     let context = Context::of(scope);
-    DistributorPact(|_| Route { context, is_by_key: true })
+    DistributorPact(move |_| Route { context, holders: Some(holders) })
 }
 
 pub fn to_all<T: Timestamp>(scope: Scope<'_, T>) -> impl ParallelizationContract<T, Packet> + use<T> {
     let context = Context::of(scope);
-    DistributorPact(|_| Route { context, is_by_key: false })
+    DistributorPact(|_| Route { context, holders: None })
 }
 
 struct Route {
     context: Arc<Context>,
-    is_by_key: bool,
+    holders: Option<usize>,
 }
 
 impl Distributor<Packet> for Route {
@@ -43,8 +51,11 @@ impl Distributor<Packet> for Route {
     ) {
         let Packet(updates) = std::mem::take(packet);
         self.context.count_sent(updates.bytes().len());
-        let parts =
-            if self.is_by_key && to.len() > 1 { updates.dealt(to.len()) } else { vec![updates; to.len()] };
+        let parts = match self.holders {
+            Some(1) => vec![updates],
+            Some(holders) => updates.dealt(holders),
+            None => vec![updates; to.len()],
+        };
         for (part, pusher) in parts.into_iter().zip(to).filter(|(part, _)| !part.is_empty()) {
             Message::push_at(&mut Packet(part), stamp.clone(), pusher);
         }

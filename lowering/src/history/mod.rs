@@ -26,6 +26,7 @@ use freshet_storage::state::{Base, Name};
 use freshet_storage::{Budget, Layer, RunFile};
 pub use saved::Saved;
 
+use crate::charges::{self, Charge};
 use crate::feed::SourceFeed;
 use crate::lookups::Lookups;
 use crate::resume::Resumption;
@@ -62,10 +63,10 @@ pub trait History: Send {
     fn absorb(
         &mut self,
         _situation: &Situation,
-        faults: Vec<(Fingerprint, Tally)>,
+        faults: Vec<Charge>,
         _runs: Vec<(Fingerprint, RunFile)>,
     ) -> Result<Vec<Tally>, RunError> {
-        Ok(faults.into_iter().map(|(_, tally)| tally).collect())
+        Ok(charges::tallies(faults))
     }
 
     /// False if it is certain that no row of the source's file with this number was rejected.

@@ -17,6 +17,7 @@ use super::outputs::{self, OutputUpdate};
 use super::supply::{SourceUpdates, changes_since};
 use super::surveys::Surveys;
 use super::{History, OutputChange, Reuse, Situation, Supply, WholeOutput};
+use crate::charges::Charge;
 use crate::memo::{costly_functions, unrepeatable, user_functions};
 use crate::output::Upgrade;
 use crate::resume::{self, Resumption};
@@ -162,7 +163,7 @@ impl History for Saved {
     fn absorb(
         &mut self,
         situation: &Situation,
-        faults: Vec<(Fingerprint, Tally)>,
+        faults: Vec<Charge>,
         runs: Vec<(Fingerprint, RunFile)>,
     ) -> Result<Vec<Tally>, RunError> {
         let (nodes, Revision { record, sources, reuse, .. }) = (situation.nodes(), &mut self.revision);

@@ -52,7 +52,7 @@ impl Logbook {
         chunk.read(&mut tee)?;
         let Tee { mut log, mut record, block, faults, .. } = tee;
         log.append(&mut record.extent, block.rows())?;
-        record.faults = saved_faults::save(&Vec::from_iter(faults.into_tallies()));
+        record.faults = faults.into_tallies().filter_map(|tally| saved_faults::save(&[], &tally)).collect();
         lock(&self.entries).chunks.insert(record.name, record);
         lock(&self.idle).push((log, block));
         Ok(())

@@ -3,6 +3,7 @@
 use freshet_plan::BatchBuilder;
 use timely::dataflow::channels::pact::Pipeline;
 use timely::dataflow::operators::Operator;
+use timely::progress::Timestamp;
 
 use super::stateless::each_parcel;
 use crate::exchange::{Packed, Packet};
@@ -11,10 +12,10 @@ use crate::parcel::{Changes, Origin, Parcel};
 use freshet_storage::Layout;
 
 /// Rows in file order are keyed by their chunk, so that one worker reads a chunk back, first row first.
-pub fn pack(rows: Changes<'_>, layout: Layout) -> Packed<'_> {
+pub fn pack<T: Timestamp>(rows: Changes<'_, T>, layout: Layout) -> Packed<'_, T> {
     let (key_len, mut packer) =
         (layout.in_file_order.then_some(Layout::CHUNK_PREFIX_BYTES), Packer::new(layout));
-    let logic = move |parcel: Parcel, emit: &mut dyn FnMut(Packet)| {
+    let logic = move |_: &T, parcel: Parcel, emit: &mut dyn FnMut(Packet)| {
         let mut updates = Packet::default();
         packer.pack(&parcel, |bytes, copies| {
             let (key, value) = bytes.split_at(key_len.unwrap_or(bytes.len()));

@@ -12,8 +12,10 @@ use super::keys::{KeyNumbers, PackedKeys, rows_where};
 use super::leaders::Leaders;
 use super::slots;
 use crate::exchange::{Context, Packed, Packet};
-use crate::parcel::{Changes, Epoch};
+use crate::parcel::Changes;
+use crate::time::retain;
 use freshet_storage::{Reservation, Updates};
+use timely::progress::Timestamp;
 
 /// The table is sent on and emptied at this many keys, to bound its memory.
 const MOST_KEYS: usize = 1 << 20;
@@ -26,28 +28,29 @@ const KEYS_PER_TURN: usize = 1 << 14;
 
 /// Lays out the rows of the Reduce's input number `input` in [`slots`]. If they are `append_only`, those that can
 /// no longer be among a key's best are dropped.
-pub fn combine<'scope>(
-    rows: Changes<'scope>,
+pub fn combine<'scope, T: Timestamp>(
+    rows: Changes<'scope, T>,
     reduce: &Reduce,
     input: usize,
     append_only: bool,
-) -> Packed<'scope> {
+) -> Packed<'scope, T> {
     let scope = rows.scope();
     let mut combiner = Combiner::new(reduce, input, append_only, Context::of(scope).budget.reservation());
     Packed::new(rows.inner.unary_frontier(Pipeline, "Combine", |_, info| {
         let activator = scope.activator_for(info.address);
-        let mut held: Option<Capability<Epoch>> = None;
+        let mut held: Option<Capability<T>> = None;
         move |(input, frontier), output| {
             input.for_each(|time, parcel| {
                 let mut session = output.session(&time);
                 combiner.add(&std::mem::take(parcel).batch, &mut |updates| {
                     session.give_container(&mut Packet(updates))
                 });
-                held = held.take().or_else(|| time.retain_least(0));
+                held = held.take().or_else(|| Some(retain(&time)));
             });
             if let Some(time) = held.take_if(|time| !frontier.less_equal(time.time())) {
                 let mut session = output.session(&time);
-                let is_done = combiner.end_epoch(&mut |updates| session.give_container(&mut Packet(updates)));
+                let is_done =
+                    combiner.finish_time(&mut |updates| session.give_container(&mut Packet(updates)));
                 drop(session);
                 if !is_done {
                     held = Some(time);
@@ -170,8 +173,8 @@ impl Combiner {
         self.rows_seen = 0;
     }
 
-    /// Takes one turn, and tells whether it was the last. No rows come in between, as epochs run in lock step.
-    fn end_epoch(&mut self, emit: Emit) -> bool {
+    /// Takes one turn, and tells whether it was the last. No rows come in between, as times run in lock step.
+    fn finish_time(&mut self, emit: Emit) -> bool {
         if self.totals.rows.len() - self.totals.sent > KEYS_PER_TURN {
             self.totals.send(self.totals.sent + KEYS_PER_TURN, &self.groups.keys, emit);
             return false;

@@ -16,9 +16,13 @@ use crate::packer::unpack_some;
 use crate::parcel::{Changes, Parcel};
 
 pub fn consolidate(rows: Changes<'_>, width: usize) -> Changes<'_> {
-    let (scope, layout) = (rows.scope(), Layout::by_columns(width));
     // Nobody reads the index's trace, so it keeps no epoch's rows.
-    let index = Index::new(barrier::pack(rows, layout.clone()), &[]);
+    rows_of(Index::new(barrier::pack(rows, Layout::by_columns(width)), &[]), width)
+}
+
+/// The changes of an index whose keys are whole rows.
+pub fn rows_of(index: Index<'_>, width: usize) -> Changes<'_> {
+    let (scope, layout) = (index.arranged.stream.scope(), Layout::by_columns(width));
     Changes::new(index.arranged.stream.unary(Pipeline, "Consolidate", |_, info| {
         let (activator, context) = (scope.activator_for(info.address), Context::of(scope));
         let (mut builder, mut work) = (BatchBuilder::new(width), None);

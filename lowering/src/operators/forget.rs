@@ -10,7 +10,8 @@ use timely::dataflow::channels::pact::Pipeline;
 use timely::dataflow::operators::{Capability, Operator};
 
 use crate::exchange::{Packed, Packet};
-use crate::parcel::{Changes, Epoch};
+use crate::parcel::Changes;
+use crate::time::Epoch;
 
 /// Whether the node's index of this input is emptied after each epoch.
 fn forgets(node: &Node, input: usize) -> bool {

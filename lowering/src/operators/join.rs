@@ -12,7 +12,8 @@ use freshet_storage::{Layer, Reader};
 
 use crate::exchange::Context;
 use crate::index::{Arrival, Index, layers_of};
-use crate::parcel::{Changes, Epoch, PARCEL_BYTES, Parcel};
+use crate::parcel::{Changes, PARCEL_BYTES, Parcel};
+use crate::time::Epoch;
 
 /// `widths` are the numbers of columns in the values of each side.
 pub fn join<'scope>(left: Index<'scope>, right: Index<'scope>, widths: [usize; 2]) -> Changes<'scope> {
@@ -35,31 +36,48 @@ impl JoinTactic<Epoch, Arrival, Arrival, Parcel> for Tactic {
         fresh: Fresh,
         _: Epoch,
     ) -> Box<dyn Iterator<Item = Parcel>> {
-        let side = |reader, index: usize| Side {
-            reader,
-            width: self.widths[index],
-            first_column: self.widths[..index].iter().sum(),
-            values: Vec::new(),
-            copies: Vec::new(),
-        };
         let (changed, fresh, earlier) =
             if let Fresh::Input0 = fresh { (0, left, right) } else { (1, right, left) };
-        let other =
-            side(Reader::new(self.bases[1 - changed].iter().chain(&layers_of(earlier)), &[]), 1 - changed);
-        if other.reader.is_empty() {
-            return Box::new(std::iter::empty());
-        }
-        Box::new(Pairs {
-            changed: side(Reader::new([], &layers_of(fresh)), changed),
-            other,
-            is_other_whole: true,
-            next: (0, 0),
-            block_bytes: (self.context.budget.bytes() / 1024).min(PARCEL_BYTES),
-            bytes: 0,
-            builder: BatchBuilder::new(self.widths.iter().sum()),
-            context: Arc::clone(&self.context),
-        })
+        let earlier = layers_of(earlier);
+        pairs(
+            changed,
+            &layers_of(fresh),
+            self.bases[1 - changed].iter().chain(&earlier),
+            self.widths,
+            &self.context,
+        )
     }
+}
+
+/// All pairs of an update in `fresh`, which are of the side `changed`, and one of the `other` side.
+pub fn pairs<'a>(
+    changed: usize,
+    fresh: &[Layer],
+    other: impl IntoIterator<Item = &'a Layer>,
+    widths: [usize; 2],
+    context: &Arc<Context>,
+) -> Box<dyn Iterator<Item = Parcel>> {
+    let side = |reader, index: usize| Side {
+        reader,
+        width: widths[index],
+        first_column: widths[..index].iter().sum(),
+        values: Vec::new(),
+        copies: Vec::new(),
+    };
+    let other = side(Reader::new(other, &[]), 1 - changed);
+    if fresh.is_empty() || other.reader.is_empty() {
+        return Box::new(std::iter::empty());
+    }
+    Box::new(Pairs {
+        changed: side(Reader::new([], fresh), changed),
+        other,
+        is_other_whole: true,
+        next: (0, 0),
+        block_bytes: (context.budget.bytes() / 1024).min(PARCEL_BYTES),
+        bytes: 0,
+        builder: BatchBuilder::new(widths.iter().sum()),
+        context: Arc::clone(context),
+    })
 }
 
 struct Side {

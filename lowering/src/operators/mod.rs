@@ -1,6 +1,7 @@
 //! Each primitive is an operator on differential collections.
 //!
-//! Those that treat each row by itself work at any type of time. Those that read an index work epoch by epoch.
+//! Those that treat each row by itself work at any type of time. Those that read an index work epoch by epoch, and
+//! lend their logic to the rounds of loops.
 
 pub mod backlog;
 pub mod barrier;
@@ -20,9 +21,10 @@ mod turns;
 
 pub use broadcast::broadcast;
 pub use combine::combine;
-pub use components::{both_directions, components};
-pub use consolidate::consolidate;
-pub use join::join;
+pub use components::{both_directions, components, saved_labels};
+pub use consolidate::{consolidate, rows_of};
+pub use join::{join, pairs};
 pub use lookup::{Directories, look_up, publish, to_owners};
-pub use reduce::reduce;
+pub use reduce::{Evaluator, reduce};
 pub use stateless::{each_parcel, keyed, map, position};
+pub use turns::take_turn;

@@ -1,9 +1,6 @@
 //! This is the second half of a Reduce. For each key that an epoch touches, the change is `f(after) − f(before)`, where
 //! `f` reads the key's [`slots`] and stops early in those that need only their first rows.
 
-use std::cell::RefCell;
-use std::rc::Rc;
-
 use differential_dataflow::trace::TraceReader;
 use freshet_plan::primitive::{Measure, Reduce};
 use freshet_plan::sum::{ExactSum, MAX_SUMMANDS};
@@ -14,22 +11,24 @@ use timely::progress::Antichain;
 
 use super::slots;
 use super::turns::take_turn;
+use crate::charges::FaultLog;
 use crate::exchange::Context;
 use crate::index::{Index, layers_of};
-use crate::parcel::{Changes, Epoch, PARCEL_BYTES, Parcel, unpacked_bytes};
+use crate::parcel::{Changes, PARCEL_BYTES, Parcel, unpacked_bytes};
+use crate::time::Epoch;
 use freshet_storage::{OrUnwind, Reader, Reservation};
 
 /// `statement` is blamed for a bag that does not fit in memory.
 pub fn reduce<'scope>(
     index: Index<'scope>,
     reduce: &Reduce,
-    faults: Rc<RefCell<Faults>>,
+    faults: FaultLog,
     statement: Span,
 ) -> Changes<'scope> {
     let mut trace = index.arranged.trace;
     let scope = index.arranged.stream.scope();
     let context = Context::of(scope);
-    let mut evaluator = Evaluator::new(reduce, faults, context.budget.reservation(), statement);
+    let mut evaluator = Evaluator::new(reduce, context.budget.reservation(), statement);
     Changes::new(index.arranged.stream.unary_frontier(Pipeline, "Reduce", |_, info| {
         let activator = scope.activator_for(info.address);
         let mut work: Option<(Capability<Epoch>, Reader)> = None;
@@ -53,7 +52,11 @@ pub fn reduce<'scope>(
 
             let Some((time, reader)) = &mut work else { return };
             let send = |mut parcel| output.session(&*time).give_container(&mut parcel);
-            if take_turn(&context, || evaluator.next_parcel(reader), send) {
+            if take_turn(
+                &context,
+                || faults.during(Vec::new(), |faults| evaluator.next_parcel(reader, faults, 1)),
+                send,
+            ) {
                 activator.activate()
             } else {
                 work = None
@@ -78,7 +81,8 @@ struct Slot {
     first_rows: Vec<Value>,
 }
 
-struct Evaluator {
+/// Works out the change of each key that a reader has one for.
+pub struct Evaluator {
     shape: Shape,
     /// Before and after.
     totals: [Totals; 2],
@@ -93,11 +97,10 @@ struct Evaluator {
 struct Shape {
     keys: usize,
     measures: Vec<(Measure, Option<slots::Ranking>)>,
-    faults: Rc<RefCell<Faults>>,
 }
 
 impl Evaluator {
-    fn new(reduce: &Reduce, faults: Rc<RefCell<Faults>>, reservation: Reservation, statement: Span) -> Self {
+    pub fn new(reduce: &Reduce, reservation: Reservation, statement: Span) -> Self {
         let measures: Vec<_> =
             reduce.aggregates.iter().map(|it| (it.measure.clone(), slots::ranking(&it.measure))).collect();
         let totals = [(); 2].map(|()| Totals {
@@ -106,7 +109,7 @@ impl Evaluator {
         });
         Evaluator {
             builder: BatchBuilder::new(reduce.keys + measures.len()),
-            shape: Shape { keys: reduce.keys, measures, faults },
+            shape: Shape { keys: reduce.keys, measures },
             totals,
             bag_bytes: 0,
             reservation,
@@ -114,7 +117,8 @@ impl Evaluator {
         }
     }
 
-    fn next_parcel(&mut self, reader: &mut Reader) -> Option<Parcel> {
+    /// Faults count with the copies of their rows, times `sign`.
+    pub fn next_parcel(&mut self, reader: &mut Reader, faults: &mut Faults, sign: i64) -> Option<Parcel> {
         let (mut before, mut after, mut start) = (Vec::new(), Vec::new(), Vec::new());
         let mut bytes = 0;
         self.reservation.resize(0);
@@ -138,7 +142,8 @@ impl Evaluator {
                 if exists {
                     shape.take_row(
                         new,
-                        1,
+                        faults,
+                        sign,
                         key,
                         #[inline(always)]
                         |column, value| builder.set(column, value),
@@ -147,9 +152,9 @@ impl Evaluator {
                 }
                 continue;
             }
-            shape.take_row(old, -1, key, |_, value| before.push(value));
+            shape.take_row(old, faults, -sign, key, |_, value| before.push(value));
             if exists {
-                shape.take_row(new, 1, key, |_, value| after.push(value));
+                shape.take_row(new, faults, sign, key, |_, value| after.push(value));
             }
             if !exists || before.iter().zip(&after).any(|(a, b)| a.cmp_spelled(b).is_ne()) {
                 builder.push(before.drain(..), -1);
@@ -226,7 +231,14 @@ fn reserve_for_bags(reservation: &mut Reservation, packed_bytes: usize, statemen
 impl Shape {
     /// Gives each column of a row that exists, and clears the totals. Faults count with the row's `copies`.
     #[inline(always)]
-    fn take_row(&self, totals: &mut Totals, copies: i64, mut key: &[u8], mut put: impl FnMut(usize, Value)) {
+    fn take_row(
+        &self,
+        totals: &mut Totals,
+        faults: &mut Faults,
+        copies: i64,
+        mut key: &[u8],
+        mut put: impl FnMut(usize, Value),
+    ) {
         let rows = std::mem::take(&mut totals.rows);
         if let [spelling] = &totals.spellings[..] {
             let mut spelling = &spelling[..];
@@ -267,7 +279,7 @@ impl Shape {
                             sum => sum.total(*kind),
                         };
                         total.unwrap_or_else(|fault| {
-                            self.faults.borrow_mut().raise(span, fault.of_call_at(span), copies);
+                            faults.raise(span, fault.of_call_at(span), copies);
                             Value::Null
                         })
                     }

@@ -22,7 +22,7 @@ pub type Range = (Row, Option<Row>);
 /// The result carries no rows. It shows when the epoch's rows are all in `sorter`.
 pub fn gather(rows: Changes<'_>, layout: Layout, sorter: Rc<RefCell<Sorter>>) -> Changes<'_> {
     let (mut packer, mut updates) = (Packer::new(layout), Updates::default());
-    let logic = move |parcel: Parcel, _: &mut dyn FnMut(Parcel)| {
+    let logic = move |_: &_, parcel: Parcel, _: &mut dyn FnMut(Parcel)| {
         packer.pack(&parcel, |bytes, copies| updates.push(bytes, &[], copies));
         sorter.borrow_mut().add(&mut updates);
     };

@@ -23,6 +23,6 @@ pub fn stream<'scope>(rows: Changes<'scope>, output: &Output, writer: Arc<Ordere
     each_parcel(
         rows,
         "Write",
-        Box::new(move |parcel, _| write(parcel).map_err(|error| error.at(&span)).or_unwind()),
+        Box::new(move |_, parcel, _| write(parcel).map_err(|error| error.at(&span)).or_unwind()),
     )
 }

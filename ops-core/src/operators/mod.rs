@@ -3,6 +3,7 @@
 mod display;
 mod files;
 mod group;
+mod iterate;
 mod join;
 mod order;
 mod records;
@@ -23,6 +24,7 @@ pub fn core_package(formats: &[FormatInfo]) -> Package {
         join::operators,
         group::operators,
         replace::operators,
+        iterate::operators,
     ];
     let others = families.into_iter().flat_map(|family| family());
     files::operators(formats).into_iter().chain(others).for_each(|operator| package.add_operator(operator));

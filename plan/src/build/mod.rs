@@ -1,14 +1,17 @@
 //! The vocabulary that operators expand into: relational operations, each a few primitives.
 
 mod clashes;
+mod components;
 mod join;
 mod join_sides;
+mod loops;
 mod numbered;
 mod scalars;
 
 use std::sync::Arc;
 
 pub use join::{JoinKeys, join_on_grid};
+pub use loops::Loop;
 pub use scalars::has_one_row;
 
 use crate::diagnostic::Span;
@@ -104,12 +107,6 @@ impl Node {
     pub fn distinct(&self) -> Node {
         let reduce = Reduce { keys: self.width(), aggregates: Vec::new(), always: false };
         Node::new(Primitive::Reduce(reduce), vec![self.clone()])
-    }
-
-    /// See [`Primitive::Components`].
-    pub fn components(&self) -> Node {
-        assert_eq!(self.width(), 2, "an edge has two ends");
-        Node::new(Primitive::Components, vec![self.clone()])
     }
 
     /// For rows in file order, adds two int columns that sort as the rows stand in the input. Their values depend

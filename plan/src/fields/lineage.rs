@@ -117,6 +117,10 @@ impl Walk<'_> {
                 (0..reduce.keys).map(in_any).chain(measures).collect()
             }
             Primitive::Window(_) => inputs[0][Sequence::LEADING..].to_vec(),
+            Primitive::Round { .. } => inputs[0].clone(),
+            Primitive::Loop { level, .. } => {
+                self.later_rounds(*level, &node.inputs()[1], (0..node.width()).map(in_any).collect())
+            }
             Primitive::Components => vec![Shape::any_of(inputs.concat()); 2],
             Primitive::Negate | Primitive::Barrier | Primitive::Position | Primitive::Broadcast => {
                 inputs.concat()
@@ -125,6 +129,21 @@ impl Walk<'_> {
         };
         row.resize(node.width(), Shape::unknown());
         self.lineage.rows.insert(node.fingerprint(), row.clone());
+        row
+    }
+
+    /// Follows a loop's step again for the rounds after the first, whose records can come from its other inputs too.
+    fn later_rounds(&mut self, level: usize, next: &Node, current: Row) -> Row {
+        let within = Node::all_under([next]).into_iter().filter(|node| node.loop_level() >= level);
+        let first_round = Vec::from_iter(within.map(|node| {
+            let known = self.lineage.rows.remove(&node.fingerprint());
+            if matches!(node.primitive(), Primitive::Round { level: own } if *own == level) {
+                self.lineage.rows.insert(node.fingerprint(), current.clone());
+            }
+            (node.fingerprint(), known)
+        }));
+        let row = self.row(next);
+        self.lineage.rows.extend(first_round.into_iter().filter_map(|(node, known)| Some((node, known?))));
         row
     }
 

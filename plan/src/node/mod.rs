@@ -36,6 +36,8 @@ struct Inner {
     in_file_order: bool,
     may_hold_dates: bool,
     timing: Timing,
+    /// A bit for the level of each loop whose rounds change its rows.
+    loop_levels: u32,
     statement: OnceLock<Span>,
 }
 
@@ -69,12 +71,24 @@ impl Node {
             Primitive::Barrier => (all_columns, Fingerprint::of("barrier")),
             Primitive::Window(window) => (all_columns - LEADING_COLUMNS - 1, window.fingerprint()),
             Primitive::Gate(gate) => (gate.width(inputs[0].width()), gate.fingerprint()),
+            Primitive::Round { level } => (all_columns, Fingerprint::of("round").then_number(*level as u64)),
+            Primitive::Loop { level, rounds, .. } => {
+                (inputs[0].width(), Fingerprint::of("loop").then_value(&(level, rounds)))
+            }
         };
         let fingerprint = inputs.iter().map(Node::fingerprint).fold(fingerprint, Fingerprint::then);
         let timing = Timing::of(&primitive, &inputs);
+        let loop_levels = match (&primitive, inputs.iter().fold(0, |all, input| all | input.0.loop_levels)) {
+            (Primitive::Round { level }, levels) => levels | 1 << level,
+            (Primitive::Loop { level, .. }, levels) => levels & !(1 << level),
+            (_, levels) => levels,
+        };
         let append_only = match primitive {
+            _ if loop_levels != 0 => false,
             Primitive::Negate => false,
-            Primitive::Reduce(_) | Primitive::Components => timing.pace != Pace::Stream,
+            Primitive::Reduce(_) | Primitive::Components | Primitive::Loop { .. } => {
+                timing.pace != Pace::Stream
+            }
             _ => inputs.iter().all(Node::is_append_only),
         };
         let in_file_order = match primitive {
@@ -87,6 +101,7 @@ impl Node {
                 Primitive::Source(source, _) => source.may_hold_dates(),
                 Primitive::Rows { rows, .. } => rows.iter().flatten().any(Value::contains_date),
                 Primitive::Map(steps) => steps.iter().flat_map(Step::exprs).any(Expr::may_make_dates),
+                Primitive::Round { .. } => true,
                 _ => false,
             };
         Node(Arc::new(Inner {
@@ -98,6 +113,7 @@ impl Node {
             in_file_order,
             may_hold_dates,
             timing,
+            loop_levels,
             statement: OnceLock::new(),
         }))
     }
@@ -166,6 +182,11 @@ impl Node {
 
     pub fn may_hold_dates(&self) -> bool {
         self.0.may_hold_dates
+    }
+
+    /// The level of the innermost loop whose rounds change its rows, or 0 if there is none.
+    pub fn loop_level(&self) -> usize {
+        self.0.loop_levels.checked_ilog2().unwrap_or(0) as usize
     }
 
     pub fn pace(&self) -> Pace {

@@ -7,6 +7,7 @@ use crate::expr::Expr;
 use crate::function::Function;
 use crate::host::Host;
 use crate::output::Output;
+use crate::primitive::{Node, Rounds};
 use crate::value::Value;
 
 pub trait Context {
@@ -35,6 +36,15 @@ pub trait Context {
 
     /// Expands another operator as a part of this one.
     fn apply(&mut self, package: &str, name: &str, application: &Application) -> Expansion;
+
+    /// The records after a loop whose step is the function of data sets that is written as `&f`. It starts from the first input.
+    fn iterate(
+        &mut self,
+        step: &Syntax,
+        inputs: Vec<DataSet>,
+        rounds: Rounds,
+        span: &Span,
+    ) -> Result<Node, ScriptFault>;
 
     fn write(&mut self, output: Output) -> Result<(), ScriptFault>;
 

@@ -131,6 +131,9 @@ impl Expander {
             Primitive::Concat | Primitive::Negate | Primitive::Barrier => {
                 node.with_inputs(self.inputs(node, others, placed)?)
             }
+            Primitive::Round { .. } | Primitive::Loop { .. } => {
+                node.with_inputs(self.inputs(node, others, false)?)
+            }
             Primitive::Join { keys } => self.join(inputs, *keys, [others, others], placed)?,
             Primitive::Broadcast if inputs[1].window().is_none() => {
                 node.with_inputs(vec![self.rows(&inputs[0], others, placed)?, inputs[1].clone()])

@@ -86,7 +86,7 @@ fn streams_under(root: &Node, inputs: Inputs) -> impl Iterator<Item = Node> + us
 
 fn keeps_its_rows(node: &Node) -> bool {
     match node.primitive() {
-        Primitive::Negate | Primitive::Components => false,
+        Primitive::Negate | Primitive::Components | Primitive::Loop { .. } => false,
         Primitive::Reduce(reduce) => reduce.aggregates.is_empty(),
         _ => true,
     }

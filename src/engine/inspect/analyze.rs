@@ -5,8 +5,11 @@
 
 use std::collections::{HashMap, HashSet};
 use std::path::Path;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Instant;
 
+use freshet_lowering::{Placement, Progress};
 use freshet_plan::primitive::Primitive;
 use freshet_plan::{Expr, Node, Output, Plan, Variable};
 use serde::Serialize;
@@ -21,6 +24,9 @@ pub struct Figures {
     /// None for a statement that reads no variable.
     pub rows_in: Option<u64>,
     pub rows_out: u64,
+    /// For a loop, how often its step ran.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub rounds: Option<u64>,
     pub seconds: f64,
     pub state_bytes: u64,
 }
@@ -43,15 +49,20 @@ pub fn measure(job: &Job, plan: &Plan) -> Result<Vec<Option<Figures>>, Error> {
         let node = substituted(&variable.node, |node| saved.get(&node.fingerprint()).cloned());
         let mut update = |counted: &Node| {
             let outputs = [&outputs[..], &[counting(variable, place, counted)]].concat();
+            let round = Arc::new(AtomicU64::new(0));
+            let reached = Arc::clone(&round);
+            let progress = Arc::new(move |it: Progress| reached.store(it.round, Ordering::Relaxed));
             dataflow.replace_outputs(
                 prepared(super::as_the_job_runs(job, outputs.clone()), false, true)?,
-                threads_of(job),
+                Placement { progress, ..threads_of(job) },
             );
             let (bytes, start) = (data_bytes(folder.path()), Instant::now());
             let (changes, report) = changes_of(&mut dataflow)?;
             warnings = Some(report);
             let inputs = Variable::read_by(&variable.node, &plan.variables[..place]).into_iter();
             let figures = Figures {
+                rounds: matches!(node.primitive(), Primitive::Loop { .. })
+                    .then(|| round.load(Ordering::Relaxed).max(1)),
                 seconds: start.elapsed().as_secs_f64(),
                 rows_in: inputs.filter_map(|input| Some(all[input]?.rows_out)).reduce(|a, b| a + b),
                 rows_out: changes.iter().filter(|it| it.0 == place).map(|it| it.2.unsigned_abs()).sum(),

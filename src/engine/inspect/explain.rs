@@ -88,6 +88,10 @@ fn milliseconds(figures: &Figures) -> String {
     format!("{:.0}", figures.seconds * 1000.0)
 }
 
+fn rounds(figures: &Figures) -> String {
+    figures.rounds.map(|rounds| format!(" ({})", counted(rounds as usize, "round"))).unwrap_or_default()
+}
+
 fn table(plan: &Plan, figures: &[Option<Figures>]) -> Table {
     let row = |(variable, figures): (&Variable, &Option<Figures>)| {
         let (span, figures) = (&variable.span, figures.as_ref()?);
@@ -98,7 +102,7 @@ fn table(plan: &Plan, figures: &[Option<Figures>]) -> Table {
             Some(figures.rows_out.to_string()),
             Some(milliseconds(figures)),
             Some(size(figures.state_bytes)).filter(|_| figures.state_bytes > 0),
-            Some(span.shown_line()),
+            Some(span.shown_line() + &rounds(figures)),
         ];
         Some(Vec::from_iter(cells.map(|cell| cell.map_or(Value::Null, Value::from))))
     };
@@ -113,10 +117,11 @@ fn statements(plan: &Plan, figures: &[Option<Figures>]) -> Graph {
             vec![variable.name.clone(), format!("{}: {}", variable.span.line(), variable.span.shown_line())];
         lines.extend(figures.get(place).copied().flatten().map(|it| {
             format!(
-                "{}, {} ms, {} of state",
+                "{}, {} ms, {} of state{}",
                 counted(it.rows_out, "row"),
                 milliseconds(&it),
-                size(it.state_bytes)
+                size(it.state_bytes),
+                rounds(&it)
             )
         }));
         (lines, inputs_of(plan, place))

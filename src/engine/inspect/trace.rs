@@ -145,7 +145,9 @@ fn described(variables: &[Variable], mut differences: Vec<Vec<(i64, String)>>) -
 fn merges_rows(variable: &Variable, earlier: &[Variable]) -> bool {
     let known: HashSet<_> =
         Node::all_under(earlier.iter().map(|it| &it.node)).iter().map(Node::fingerprint).collect();
-    let merges = |node: &Node| matches!(node.primitive(), Primitive::Reduce(_) | Primitive::Components);
+    let merges = |node: &Node| {
+        matches!(node.primitive(), Primitive::Reduce(_) | Primitive::Components | Primitive::Loop { .. })
+    };
     Node::all_reached([&variable.node], Node::inputs_without_checks)
         .iter()
         .any(|node| merges(node) && !known.contains(&node.fingerprint()))

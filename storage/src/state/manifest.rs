@@ -104,6 +104,9 @@ pub struct SavedFault {
     pub cause: String,
     pub count: i64,
     pub example: Option<String>,
+    /// Within a loop, the round in which the count changes by so much.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub round: Vec<u64>,
 }
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]

@@ -4,6 +4,7 @@ mod accumulate;
 mod combine;
 mod commands;
 mod cube;
+mod iterate;
 mod keyed;
 mod load;
 mod loader_options;
@@ -64,6 +65,8 @@ pub struct Compiler<'a> {
     definitions: Definitions<'a>,
     parameters: Parameters,
     macros: macros::Macros,
+    /// That of the loop whose step is being compiled, or 0.
+    loop_level: usize,
     paths: paths::Paths,
     rdf: rdf::Declarations,
     timestamps: stream::Timestamps,
@@ -100,6 +103,7 @@ impl<'a> Compiler<'a> {
             },
             parameters: Parameters::new(parameters),
             macros: macros::Macros::default(),
+            loop_level: 0,
             paths: paths::Paths::default(),
             rdf: rdf::Declarations::default(),
             timestamps: stream::Timestamps::default(),
@@ -194,6 +198,7 @@ impl<'a> Compiler<'a> {
             }
             Statement::DefineMacro(definition) => self.macros.define(definition)?,
             Statement::CallMacro { outputs, name, arguments } => self.call_macro(name, arguments, outputs)?,
+            Statement::Iterate(iterate) => self.iterate(iterate)?,
             Statement::Command(line) => self.command(line)?,
             Statement::User(statement) => self.user_statement(statement)?,
             Statement::Rdf(statement) => self.rdf_statement(statement)?,

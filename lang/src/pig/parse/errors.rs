@@ -9,7 +9,7 @@ use crate::pig::source::Source;
 
 const STATEMENTS: &str = "STORE DUMP DESCRIBE SPLIT ASSERT MATERIALIZE IMPORT DEFINE SET RMF FS SH EXEC RUN REGISTER EXPLAIN DISPLAY ILLUSTRATE PREFIX SOCKET_WRITE";
 const OPERATORS: &str = "LOAD FILTER FOREACH GROUP COGROUP JOIN CROSS UNION DISTINCT ORDER LIMIT RANK CUBE \
-                         STREAM RSCRIPT METEOR SAMPLE ACCUMULATE RDFLOAD TUPLIFY BGP_FILTER SOCKET_READ WINDOW MATCH_EVENT";
+                         STREAM RSCRIPT METEOR SAMPLE ACCUMULATE RDFLOAD TUPLIFY BGP_FILTER SOCKET_READ WINDOW MATCH_EVENT ITERATE";
 const TYPES: &str =
     "boolean int long float double biginteger bigdecimal datetime chararray bytearray tuple bag map";
 /// What may follow any complete expression. Listing it would drown what is missing.
@@ -100,7 +100,7 @@ fn phrase(rule: Rule) -> Option<String> {
         Rule::alias | Rule::aliases | Rule::outputs | Rule::input | Rule::grouped | Rule::joined => {
             "an alias"
         }
-        Rule::assigns | Rule::nested => "`alias =`",
+        Rule::assigns | Rule::iterates | Rule::nested => "`alias =`",
         Rule::item | Rule::generated | Rule::order_key | Rule::expression | Rule::disjunction => {
             "an expression"
         }

@@ -32,6 +32,15 @@ pub struct Heading {
     pub details: String,
 }
 
+/// `alias = ITERATE step(arguments) ROUNDS rounds`
+pub struct Iterate {
+    pub heading: Heading,
+    pub alias: Word,
+    pub step: Word,
+    pub arguments: Vec<Word>,
+    pub rounds: Option<Word>,
+}
+
 /// A statement, or why it is none, and what it needs from outside the script.
 pub struct Parsed {
     pub statement: Result<Statement>,
@@ -61,6 +70,7 @@ pub enum Statement {
     Set(Word, Word),
     DefineFunction(Word, Using),
     DefineMacro(Rc<Macro>),
+    Iterate(Iterate),
     CallMacro {
         outputs: Vec<Word>,
         name: Word,

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use super::{Measure, Primitive, SortKey, Step};
+use super::{Measure, Primitive, Rounds, SortKey, Step};
 use crate::counted;
 
 pub(super) fn list(items: impl IntoIterator<Item = impl fmt::Display>) -> String {
@@ -26,6 +26,11 @@ impl fmt::Display for Primitive {
             Primitive::Chunks => f.write_str("Chunks"),
             Primitive::Window(window) => write!(f, "Window, {window},"),
             Primitive::Gate(gate) => gate.fmt(f),
+            Primitive::Round { level } => write!(f, "Round of loop {level}, at first the rows"),
+            Primitive::Loop { level, rounds: Rounds::Exactly(all), .. } => {
+                write!(f, "Loop {level} for {},", counted(*all as usize, "round"))
+            }
+            Primitive::Loop { level, .. } => write!(f, "Loop {level} until it settles,"),
             Primitive::Barrier => f.write_str("Barrier"),
             Primitive::Reduce(reduce) => {
                 let has = |test: fn(&Measure) -> bool| reduce.aggregates.iter().any(|it| test(&it.measure));

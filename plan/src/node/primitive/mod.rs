@@ -55,6 +55,25 @@ pub enum Primitive {
     /// the rules run.
     Window(Arc<Window>),
     Gate(Gate),
+    /// The rows that the loop of this level has in the current round. The input, which is the loop's start, only tells of them.
+    Round {
+        level: usize,
+    },
+    /// The first input is the rows of the first round. The second is those of the next round, made from the loop's
+    /// [`Primitive::Round`]. It gives the rows after the last. A loop has a higher level than those around it.
+    Loop {
+        level: usize,
+        rounds: Rounds,
+        span: Span,
+    },
+}
+
+/// How often a loop applies its step. It always ends once a round has changed nothing.
+#[derive(Clone, Copy, Debug, Hash, PartialEq, Eq)]
+pub enum Rounds {
+    Exactly(u64),
+    /// The run fails if the rows still change in the last of these.
+    AtMost(u64),
 }
 
 impl Primitive {

@@ -26,7 +26,7 @@ pub fn type_of_records(node: &Node, inputs: InputTypes) -> Result<FieldType, Run
     let sources =
         Node::all_under([node]).into_iter().filter(|it| matches!(it.primitive(), Primitive::Source(..)));
     let sources = sources.map(|it| (it.fingerprint(), it)).collect();
-    let mut inference = Inference { inputs, sources, known: HashMap::new() };
+    let mut inference = Inference { inputs, sources, known: HashMap::new(), rounds: Vec::new() };
     inference.column(node, 0).map(Rc::unwrap_or_clone)
 }
 
@@ -36,6 +36,8 @@ struct Inference<'a> {
     sources: HashMap<Fingerprint, Node>,
     /// By node, number of steps done, and column.
     known: HashMap<(Fingerprint, usize, usize), Rc<FieldType>>,
+    /// For each loop whose step is being typed, its level and the types that its rounds are taken to have.
+    rounds: Vec<(usize, Vec<FieldType>)>,
 }
 
 impl Inference<'_> {
@@ -93,8 +95,39 @@ impl Inference<'_> {
             }
             Primitive::Components => Ok(self.column(&inputs[0], 0)?.or(&*self.column(&inputs[0], 1)?).into()),
             Primitive::Window(_) => self.column(&inputs[0], Sequence::LEADING + column),
+            Primitive::Round { level } => {
+                let types = self.rounds.iter().rfind(|(known, _)| known == level);
+                Ok(types.map_or(FieldType::Any, |(_, types)| types[column].clone()).into())
+            }
+            Primitive::Loop { level, .. } => {
+                Ok(self.of_loop(*level, &inputs[0], &inputs[1])?.swap_remove(column).into())
+            }
             Primitive::Map(_) | Primitive::Chunks | Primitive::Gate(_) => Ok(FieldType::Any.into()),
         }
+    }
+
+    fn all_columns(&mut self, node: &Node) -> Result<Vec<FieldType>, RunError> {
+        (0..node.width()).map(|column| self.column(node, column).map(Rc::unwrap_or_clone)).collect()
+    }
+
+    /// Widens the types of the rounds until they hold what the step makes of them, and gives that.
+    fn of_loop(&mut self, level: usize, start: &Node, next: &Node) -> Result<Vec<FieldType>, RunError> {
+        /// A step that nests its records deeper in each round would go on for ever.
+        const MOST_TRIES: usize = 6;
+        let mut taken = self.all_columns(start)?;
+        for tries in 1.. {
+            let outside = std::mem::take(&mut self.known);
+            self.rounds.push((level, taken.clone()));
+            let given = self.all_columns(next);
+            (self.known, _) = (outside, self.rounds.pop());
+            let given = given?;
+            let wider = Vec::from_iter(taken.iter().zip(&given).map(|(taken, given)| taken.or(given)));
+            if wider == taken || tries > MOST_TRIES {
+                return Ok(given);
+            }
+            taken = if tries < MOST_TRIES { wider } else { vec![FieldType::Any; wider.len()] };
+        }
+        unreachable!("the tries are limited")
     }
 
     /// The type that holds this column of all the nodes.

@@ -9,8 +9,8 @@ use super::expression::{expression, item};
 use super::schema::schema;
 use super::{Rule, Tree, user_code};
 use crate::pig::syntax::{
-    Branch, CommandLine, Dimensions, Generated, Heading, Input, Keyed, Macro, Nested, Operation, OrderKey,
-    Statement, Use, Using, Word,
+    Branch, CommandLine, Dimensions, Generated, Heading, Input, Iterate, Keyed, Macro, Nested, Operation,
+    OrderKey, Statement, Use, Using, Word,
 };
 use crate::pig::{Result, unsupported};
 
@@ -86,6 +86,23 @@ pub(super) fn statement(tree: &Tree) -> Result<Statement> {
                 tree,
                 Statement::CallMacro { outputs: aliases(Rule::outputs), name: alias(), arguments },
             )?
+        }
+        Rule::iterate => {
+            let (keyword, rounds) = (
+                tree.all(Rule::ITERATE).next().expect("the rule has it"),
+                tree.find(Rule::number).map(|it| it.word()),
+            );
+            let details = rounds.as_ref().map(|count| format!("ROUNDS {}", count.text)).unwrap_or_default();
+            Statement::Iterate(Iterate {
+                heading: Heading {
+                    keyword: Word { text: "ITERATE".to_owned(), span: keyword.span() },
+                    details,
+                },
+                alias: aliases(Rule::outputs).remove(0),
+                step: alias(),
+                arguments: tree.all(Rule::argument).map(|it| argument(&it)).collect(),
+                rounds,
+            })
         }
         Rule::prefix => rdf::prefix(tree),
         other => unreachable!("{other:?} is no statement"),

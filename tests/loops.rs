@@ -1,0 +1,168 @@
+//! Loops in both languages mean what their rounds would one by one.
+
+use crate::sandbox::{Outcome, Sandbox};
+
+const REACH: &str = "$edges = read from 'edges.csv';
+    $start = [1];
+    step = fn($known, $edges) {
+        $next = join $k in $known, $e in $edges where $k == $e.a into $e.b;
+        $all = union $known, $next;
+        return $all;
+    };
+    $reached = iterate $start, $edges with &step;
+    write jsonl $reached to '-';";
+
+fn meteor(sandbox: &Sandbox, script: &str, flags: &[&str]) -> Outcome {
+    sandbox.write("job.meteor", script);
+    sandbox.freshet(&[&["run", "job.meteor"], flags].concat())
+}
+
+fn pig(statements: &str) -> Outcome {
+    Sandbox::with(&[("one", "1\n"), ("pairs", "1\t2\n2\t3\n3\t4\n")]).freshet(&["run", "-e", statements])
+}
+
+#[track_caller]
+fn gives(outcome: Outcome, words: &str) {
+    assert_eq!(
+        (outcome.code, Vec::from_iter(outcome.stdout.lines()).join(" ")),
+        (Some(0), words.to_owned()),
+        "{}",
+        outcome.stderr
+    );
+}
+
+#[track_caller]
+fn refuses(outcome: Outcome, code: i32, words: &[&str]) {
+    assert!(outcome.code == Some(code) && words.iter().all(|it| outcome.stderr.contains(it)), "{outcome:?}");
+}
+
+#[test]
+fn paths_through_a_cycle_come_and_go_with_the_edge_that_feeds_it() {
+    let sandbox = Sandbox::with(&[]);
+    for (edges, reached) in
+        [("1,2\n2,3\n3,2\n", "1 2 3"), ("2,3\n3,2\n", "1"), ("2,3\n3,2\n1,3\n3,4\n", "1 2 3 4")]
+    {
+        sandbox.write("edges.csv", format!("a,b\n{edges}"));
+        gives(meteor(&sandbox, REACH, &["--state", "state"]), reached);
+        gives(
+            meteor(&sandbox, REACH, &["--state", "elsewhere", "--processes", "2", "--memory", "1KiB"]),
+            reached,
+        );
+        gives(meteor(&sandbox, REACH, &[]), reached);
+    }
+    let plan = sandbox.succeed(&["explain", "job.meteor"]).stdout;
+    assert!(plan.contains("Loop 1 until it settles") && plan.contains("Round of loop 1"), "{plan}");
+    assert!(sandbox.succeed(&["explain", "--analyze", "job.meteor"]).stdout.contains("(3 rounds)"));
+}
+
+#[test]
+fn a_loop_that_does_not_settle_fails_at_its_line() {
+    let sandbox = Sandbox::with(&[]);
+    let counting = |step: &str| {
+        format!(
+            "$start = [0];\nstep = fn($x) {{ $y = {step}; return $y; }};\n$end = iterate $start with &step;\nwrite jsonl $end to '-';"
+        )
+    };
+    let to_five = counting("transform $n in $x into $n < 5 ? $n + 1 : $n");
+    gives(meteor(&sandbox, &to_five, &["--max-rounds", "6"]), "5");
+    refuses(
+        meteor(&sandbox, &to_five, &["--max-rounds", "5"]),
+        1,
+        &["job.meteor:3:", "5 rounds", "--max-rounds"],
+    );
+    refuses(
+        meteor(&sandbox, &counting("union all $x, $x"), &[]),
+        1,
+        &["job.meteor:3:", "copies of one record"],
+    );
+}
+
+#[test]
+fn a_fault_in_any_round_fails_the_run() {
+    let script = "$start = [{ n: 3, v: 1 }];
+        step = fn($x) { $y = transform $r in $x into { n: $r.n - 1, v: $r.n == 2 ? 'two' : 1, w: $r.v * 2 }; return $y; };
+        $end = iterate $start with &step rounds n;
+        $numbers = transform $r in $end into $r.w;
+        write jsonl $numbers to '-';";
+    let sandbox = Sandbox::with(&[]);
+    gives(meteor(&sandbox, script, &["-p", "n=2"]), "2");
+    refuses(meteor(&sandbox, script, &["-p", "n=5"]), 1, &["job.meteor:2:", "two"]);
+}
+
+#[test]
+fn a_loop_in_a_loop_can_cluster_and_aggregate() {
+    let script = "using cleansing;
+        $start = [[1, 2], [3, 4], [6, 7]];
+        halve = fn($x) { $y = transform $n in $x into $n > 2 ? $n - 2 : $n; return $y; };
+        step = fn($pairs) {
+            $clusters = cluster transitively $pairs;
+            $tops = transform $c in $clusters into max($c);
+            $small = iterate $tops with &halve;
+            $grown = transform $n in $tops into [$n, $n < 7 ? $n + count($small) - 2 : $n];
+            $all = union $pairs, $grown;
+            return $all;
+        };
+        $end = iterate $start with &step rounds 1;
+        write jsonl $end to '-';";
+    gives(meteor(&Sandbox::with(&[]), script, &[]), "[1,2] [2,3] [3,4] [4,5] [6,7] [7,7]");
+}
+
+#[test]
+fn the_columns_of_a_result_follow_from_the_step() {
+    let sandbox = Sandbox::with(&[("in.csv", "n\n1\n")]);
+    let script = "$start = read from 'in.csv';
+        step = fn($x) { $y = transform $r in $x into { n: $r.n + 1, half: $r.n / 2 }; $z = filter $r in $y where $r.n < 3; return $z; };
+        $end = iterate $start with &step; write $end to 'out.csv';";
+    gives(meteor(&sandbox, script, &[]), "");
+    assert_eq!(sandbox.read("out.csv"), "n,half\n");
+}
+
+#[test]
+fn a_step_that_writes_or_reads_a_socket_is_a_script_fault() {
+    let sandbox = Sandbox::with(&[]);
+    let writing =
+        "$a = [1];\nstep = fn($x) { write $x to 'x.json'; return $x; };\n$b = iterate $a with &step;";
+    refuses(meteor(&sandbox, writing, &[]), 2, &["job.meteor:3:", "cannot write"]);
+    refuses(meteor(&sandbox, "$a = [1]; $b = iterate $a with &lower;", &[]), 2, &["function of data sets"]);
+    let listening =
+        "DEFINE step(x) RETURNS y { s = SOCKET_READ '127.0.0.1:1' AS (n:int); $y = UNION $x, s; };
+        a = LOAD 'one' AS (n:int); b = ITERATE step(a); DUMP b;";
+    refuses(pig(listening), 2, &["cannot read a socket"]);
+}
+
+#[test]
+fn pig_repeats_a_macro() {
+    let twice = |start: &str, call: &str| {
+        pig(&format!(
+            "DEFINE twice(x) RETURNS y {{ $y = FOREACH $x GENERATE n * 2L AS n; }}; a = LOAD 'one' AS ({start}); b = {call}; DUMP b; DUMP a;"
+        ))
+    };
+    gives(twice("n:long", "ITERATE twice(a) ROUNDS 10"), "(1024) (1)");
+    gives(twice("n:long", "iterate twice(a) rounds 0"), "(1) (1)");
+    refuses(twice("n:int", "ITERATE twice(a) ROUNDS 3"), 2, &["`n` goes in as int and comes back as long"]);
+    let closure = "DEFINE longer(paths, edges) RETURNS all {
+            met = JOIN $paths BY b, $edges BY a;
+            $all = DISTINCT (UNION $paths, (FOREACH met GENERATE $0 AS a, $3 AS b));
+        };
+        iterate = LOAD 'pairs' AS (a:int, b:int); rounds = iterate; closed = ITERATE longer(rounds, rounds); DUMP closed;";
+    gives(pig(closure), "(1,2) (1,3) (1,4) (2,3) (2,4) (3,4)");
+}
+
+#[test]
+fn user_code_that_never_answers_alike_leaves_one_row_for_each() {
+    if !crate::runtimes::has("python3", "user code in a loop") {
+        return;
+    }
+    let sandbox = Sandbox::with(&[(
+        "dice.py",
+        "import random\n\n@outputSchema('n:long')\ndef roll(n):\n    return random.randrange(10**9)\n",
+    )]);
+    let script = "REGISTER 'dice.py' USING streaming_python AS dice;
+        DEFINE step(x) RETURNS y { $y = FOREACH $x GENERATE id, dice.roll(n) AS n; };
+        a = LOAD 'in' AS (id:int, n:long); b = ITERATE step(a) ROUNDS 4; DUMP (FOREACH (FILTER b BY n >= 0) GENERATE id);";
+    for (rows, ids) in [("1\t5\n2\t5\n3\t6\n", "(1) (2) (3)"), ("1\t5\n3\t7\n", "(1) (3)")] {
+        sandbox.write("in", rows);
+        gives(sandbox.freshet(&["run", "-e", script]), ids);
+        gives(sandbox.freshet(&["run", "-e", script, "--state", "state"]), ids);
+    }
+}
