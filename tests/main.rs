@@ -1,5 +1,6 @@
 //! End-to-end tests. They share one binary, since each further one costs a link.
 
+mod analytics;
 // It looks at processes through `/proc`.
 #[cfg(target_os = "linux")]
 mod budget;

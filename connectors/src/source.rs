@@ -192,6 +192,10 @@ impl Inspector for StoreSource {
         self.reader.open(&self.settled(file).ok()?).ok()?.places(rows)
     }
 
+    fn location(&self) -> Option<&str> {
+        Some(&self.request.location)
+    }
+
     fn would_read(&self, path: &Path) -> bool {
         self.request.store.would_list(&self.request.location, path)
     }

@@ -11,7 +11,8 @@ pub fn of(name: &str) -> Option<Gives> {
         "==" | "!=" | "<" | "<=" | ">" | ">=" | "in" | "in_set" | "(bool)" => Bool.into(),
         "contains" | "like" | "matches" | "startsWith" | "endsWith" => Bool.into(),
         "(int)" | "length" | "indexOf" | "floor" | "ceil" | "div" => Long.into(),
-        "(double)" | "variance" | "stddev" | "sqrt" | "exp" | "ln" | "log10" | "pow" => Double.into(),
+        "(double)" | "quantile" | "(quantile)" | "variance" | "stddev" | "sqrt" | "exp" | "ln" | "log10"
+        | "pow" => Double.into(),
         "(string)" | "concat" | "joinText" | "format" | "formatDate" | "typeOf" | "toJson" | "hash" => {
             Text.into()
         }
@@ -28,10 +29,16 @@ pub fn of(name: &str) -> Option<Gives> {
         "sqr" => Gives::by(|it| product(&it[0].ty, &it[0].ty)),
         "round" => Gives::by(rounded),
         "median" => Gives::by(|it| median(it[0].ty.element())),
+        "(median)" => Gives::by(|it| median(it[0].ty.get(&Key::Index(0)))),
+        "truncate" => Gives::by(truncated),
         "(decimal)" => Gives::by(|it| decimal(&it[0].ty)),
         "(date)" | "date" => Gives::by(date),
-        "addMonths" => Gives::by(|it| date(&it[..1])),
-        "addDays" => Gives::by(|it| if matches!(it[1].ty, Int | Long) { date(&it[..1]) } else { Date }),
+        "addMonths" => Gives::by(|it| if it.len() == 2 { date(&it[..1]) } else { Date }),
+        "addDays" => {
+            Gives::by(
+                |it| if it.len() == 2 && matches!(it[1].ty, Int | Long) { date(&it[..1]) } else { Date },
+            )
+        }
         "extract" => Gives::by(extracted),
         "[]" => Gives::by(part),
         "all" | "elements" | "(summand)" | "(total)" | "(orderable)" | "(ordered)" => Gives::first(),
@@ -122,12 +129,21 @@ fn decimal(ty: &FieldType) -> FieldType {
 
 /// A date has no time of day if its format cannot give it one.
 fn date(operands: &[Operand]) -> FieldType {
-    let format = operands.get(1).and_then(Operand::text);
+    let format = operands.get(1).and_then(Operand::text).filter(|_| operands.len() == 2);
     match operands[0].ty {
         Day => Day,
         Text | Int | Long | Null if format.is_some_and(freshet_plan::value::date::is_of_days) => Day,
         Any if format.is_some_and(freshet_plan::value::date::is_of_days) => Any,
         _ => Date,
+    }
+}
+
+/// A day that starts in another zone than UTC has a time of day.
+fn truncated(operands: &[Operand]) -> FieldType {
+    if operands.len() == 2 && operands[1].text().is_some_and(crate::meteor::truncate::is_of_days) {
+        Day
+    } else {
+        Date
     }
 }
 

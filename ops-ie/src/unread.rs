@@ -8,7 +8,8 @@ use freshet_plan::primitive::{Node, Primitive, Step};
 use freshet_plan::{ArrayOp, Expr, Fingerprint, Key, Local, Member, RewriteRule, Text, Value};
 
 /// Every annotating function brings this along.
-pub const RULE: RewriteRule = RewriteRule { name: "skip unread annotations", rewrite: skip_unread };
+pub const RULE: RewriteRule =
+    RewriteRule { name: "skip unread annotations", rewrite: |roots, _| skip_unread(roots) };
 
 /// The annotations that matter: the elements of an array, or those in the [`ANNOTATIONS`] of an object.
 #[derive(Clone, Default)]

@@ -1,10 +1,13 @@
 //! Computes aggregates without building bags. Where a Map after a grouping only summarises a bag or takes its first
-//! elements, the work on the elements moves before the Reduce, which then keeps a count, a sum or the best few instead.
+//! elements, the work on the elements moves before the Reduce, which then keeps a count, a sum or the best few instead. A
+//! quantile is found beside the Reduce, which then only passes it on.
 
+use freshet_plan::build::{Cutting, quantile_in};
 use freshet_plan::primitive::{Aggregate, Measure, Node, Primitive, Reduce, SortKey, Step};
+use freshet_plan::stream::Pace;
 use freshet_plan::{ArrayOp, Expr, Key, Lambda, Summary, builtins};
 
-pub(super) fn aggregate_without_bags(map: &Node) -> Option<Node> {
+pub(super) fn aggregate_without_bags(map: &Node, cutting: Cutting) -> Option<Node> {
     let Primitive::Map(steps) = map.primitive() else { return None };
     let (mut grouping, mut sides) = (&map.inputs()[0], Vec::new());
     while let (Primitive::Broadcast, [rows, side]) = (grouping.primitive(), grouping.inputs()) {
@@ -20,7 +23,7 @@ pub(super) fn aggregate_without_bags(map: &Node) -> Option<Node> {
         steps.insert(filters, Step::Project(Expr::columns(0..width)));
     }
     let later = steps.split_off(filters + 1);
-    let mut lifting = Lifting::new(reduce, grouping.inputs(), width);
+    let mut lifting = Lifting::new(reduce, grouping.inputs(), width, cutting);
     let mut lift = |part: &Expr, is_certain| lifting.lift(part, is_certain);
     let lifted =
         |(at, step): (usize, Step)| step.map_exprs(|it| it.replace_knowing_certainty(at == 0, &mut lift));
@@ -120,34 +123,44 @@ struct Lifting<'a> {
     inputs: Vec<Input>,
     aggregates: Vec<Aggregate>,
     first_new_column: usize,
+    cutting: Cutting,
 }
 
 impl<'a> Lifting<'a> {
-    fn new(reduce: &'a Reduce, inputs: &[Node], first_new_column: usize) -> Self {
+    fn new(reduce: &'a Reduce, inputs: &[Node], first_new_column: usize, cutting: Cutting) -> Self {
         let inputs = inputs
             .iter()
             .map(|rows| Input { rows: rows.clone(), added: Vec::new(), stand_in: None })
             .collect();
-        Lifting { reduce, inputs, aggregates: reduce.aggregates.clone(), first_new_column }
+        Lifting { reduce, inputs, aggregates: reduce.aggregates.clone(), first_new_column, cutting }
     }
 
     /// An expression for the same value that reads a new aggregate in place of a bag. `is_certain` tells whether
     /// it is evaluated for every group, with nothing to catch its faults.
     fn lift(&mut self, expr: &Expr, is_certain: bool) -> Option<Expr> {
-        let Expr::Over(array, operation) = expr else { return None };
+        if !matches!(expr, Expr::Over(..)) && quantile_in(expr).is_none() {
+            return None;
+        }
         let reads_only_the_bag = expr.count(|part| matches!(part, Expr::Column(_))) == 1;
         if !reads_only_the_bag || expr.has_free_locals(&mut Vec::new()) || expr.may_fail_fatally() {
             return None;
         }
         // The Reduce works on every element of every group, so the expression must be sure to do that too.
-        let may_fault = match &**operation {
-            ArrayOp::Summarise(Summary::Count | Summary::Min | Summary::Max, _) => array.may_fault(),
+        let may_fault = match expr {
+            Expr::Over(array, operation)
+                if let ArrayOp::Summarise(Summary::Count | Summary::Min | Summary::Max, _) = **operation =>
+            {
+                array.may_fault()
+            }
             _ => expr.may_fault(),
         };
         let skips_work = |part: &Expr| matches!(part, Expr::Over(_, it) if matches!(**it, ArrayOp::Sort(..) | ArrayOp::Take(_)));
         if may_fault && (!is_certain || expr.contains(skips_work)) {
             return None;
         }
+        let Expr::Over(array, operation) = expr else {
+            return quantile_in(expr).and_then(|(array, share)| self.quantile(self.elements(array)?, share));
+        };
         match (&**operation, &**array) {
             (ArrayOp::Summarise(summary, span), _) => {
                 let elements = self.elements(array)?;
@@ -175,6 +188,19 @@ impl<'a> Lifting<'a> {
             }
             _ => None,
         }
+    }
+
+    /// What comes from a socket keeps its bags, since it is held in memory anyway.
+    fn quantile(&mut self, elements: Elements, share: f64) -> Option<Expr> {
+        let keys = self.reduce.keys;
+        if elements.rows.pace() != Pace::Fixed {
+            return None;
+        }
+        let values = elements.rows.project([Expr::columns(0..keys), vec![elements.value.clone()]].concat());
+        let input =
+            self.input_for(&Elements { rows: values.around_quantile(share, self.cutting), ..elements });
+        let column = self.column_for(input, Expr::Column(keys));
+        Some(self.add(Aggregate { input, measure: Measure::Best(SortKey::ascending(column)) }))
     }
 
     fn elements(&self, array: &Expr) -> Option<Elements> {

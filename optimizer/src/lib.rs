@@ -7,6 +7,7 @@ mod bags;
 mod failing;
 mod filters;
 mod fuse;
+mod inequalities;
 mod narrow;
 mod objects;
 mod rejects;
@@ -14,7 +15,7 @@ mod scans;
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
-use freshet_plan::build::join_on_grid;
+use freshet_plan::build::{Cutting, join_on_grid};
 use freshet_plan::primitive::{Inputs, Node, Primitive};
 use freshet_plan::{Fingerprint, Output};
 pub use rejects::reject_faulty_rows;
@@ -29,15 +30,20 @@ pub struct Preparation {
 
 /// Makes the plan ready to run.
 pub fn prepare(outputs: &mut [Output], preparation: Preparation) {
+    prepare_with(outputs, preparation, Cutting::new(preparation.incremental));
+}
+
+/// The same, with a choice of how finely the rules cut large keys into ranges.
+pub fn prepare_with(outputs: &mut [Output], preparation: Preparation, cutting: Cutting) {
     let mut roots: Vec<Node> = outputs.iter().map(|output| output.node.clone()).collect();
     if preparation.optimize {
         roots = objects::read_plain_fields(&roots);
         // What lies above a barrier is optimised by itself, so that it comes out the same in every script.
         roots = rewrite(&roots, Node::inputs, |node, _| match node.primitive() {
-            Primitive::Barrier => node.with_inputs(optimize(node.inputs().to_vec())),
+            Primitive::Barrier => node.with_inputs(optimize(node.inputs().to_vec(), cutting)),
             _ => node,
         });
-        roots = optimize(roots);
+        roots = optimize(roots, cutting);
     }
     roots = rewrite(&roots, Node::inputs, |node, _| match (node.primitive(), node.inputs()) {
         (Primitive::Join { keys: 0 }, [left, right]) => join_on_grid(left, right, 4, 4),
@@ -50,27 +56,33 @@ pub fn prepare(outputs: &mut [Output], preparation: Preparation) {
     outputs.iter_mut().zip(roots).for_each(|(output, root)| output.node = root);
 }
 
-fn optimize(mut roots: Vec<Node>) -> Vec<Node> {
+fn optimize(mut roots: Vec<Node>, cutting: Cutting) -> Vec<Node> {
     // Narrowing takes records apart, which lets the second round see through them.
     for _ in 0..2 {
         roots = push_filters_and_fuse(roots);
         roots = rewrite(&roots, Node::inputs_within_barriers, |node, _| {
-            bags::aggregate_without_bags(&node).unwrap_or(node)
+            bags::aggregate_without_bags(&node, cutting).unwrap_or(node)
         });
         roots = narrow::narrow_all(&failing::compute_parts_first(&roots));
     }
-    scans::push_constants(apply_rules_of_packages(failing::push_filters_and_copies(roots)))
+    roots = scans::push_constants(apply_rules_of_packages(
+        failing::push_filters_and_copies(roots),
+        cutting.incremental,
+    ));
+    rewrite(&roots, Node::inputs_within_barriers, |node, _| {
+        inequalities::join_on_inequalities(&node, cutting).map_or(node.clone(), |new| new.in_place_of(&node))
+    })
 }
 
 /// Applies each rule that a function in the plan brings along.
-fn apply_rules_of_packages(roots: Vec<Node>) -> Vec<Node> {
+fn apply_rules_of_packages(roots: Vec<Node>, incremental: bool) -> Vec<Node> {
     let mut rules = BTreeMap::new();
     for node in Node::all_reached(&roots, Node::inputs_within_barriers) {
         node.for_each_call(|function, _| {
             rules.extend(function.traits().rule.map(|it| (it.name, it.rewrite)))
         });
     }
-    rules.into_values().fold(roots, |roots, rewrite| rewrite(roots))
+    rules.into_values().fold(roots, |roots, rewrite| rewrite(roots, incremental))
 }
 
 fn push_filters_and_fuse(mut roots: Vec<Node>) -> Vec<Node> {

@@ -6,6 +6,7 @@ use crate::diagnostic::Span;
 use crate::expr::Expr;
 use crate::fault::Outcome;
 use crate::function::{Equality, Function};
+use crate::primitive::Node;
 use crate::row::{self, Row};
 use crate::types::{FieldType, Gives};
 use crate::value::Value;
@@ -121,6 +122,17 @@ pub fn identity(values: Vec<Expr>) -> Expr {
     call(&IDENTITY, values)
 }
 
+/// A value that puts the spellings of one value in their order. It is null for the plainest, and so mostly costs little.
+pub fn spelling(value: Expr) -> Expr {
+    static SPELLING: LazyLock<Function> = LazyLock::new(|| {
+        builtin("spelling", "What tells equal values apart", |it| match row::is_plain(it[0]) {
+            true => Ok(Value::Null),
+            false => IDENTITY.body().call(it),
+        })
+    });
+    call(&SPELLING, vec![value])
+}
+
 const TYPED: &str = "(typed)";
 
 /// The value itself, with a type that an operator knows and that does not follow from the plan. The optimiser
@@ -133,9 +145,25 @@ pub fn typed(value: Expr, gives: impl Into<Gives>) -> Expr {
     call(&function.giving(gives), vec![value])
 }
 
-/// Whether calls of the function come from [`typed`].
+const CARRIED: &str = "(carried)";
+
+/// The value itself, which has come through opaque steps from the first column of `origin`. It keeps that column's type,
+/// and what is read of it counts as read there. The optimiser removes the call.
+pub(crate) fn carried(value: Expr, origin: Node) -> Expr {
+    let function =
+        builtin(CARRIED, "The value itself", |it| Ok(it[0].clone())).depending_on(origin.fingerprint());
+    call(&function.giving(Gives::RecordOf(vec![origin])), vec![value])
+}
+
+/// The origin, if calls of the function come from [`carried`].
+pub(crate) fn origin_of(function: &Function) -> Option<&Node> {
+    let Some(Gives::RecordOf(nodes)) = &function.traits().gives else { return None };
+    nodes.first().filter(|_| function.name() == CARRIED)
+}
+
+/// Whether calls of the function come from [`typed`] or [`carried`].
 pub(crate) fn is_typed(function: &Function) -> bool {
-    function.name() == TYPED
+    matches!(function.name(), TYPED | CARRIED)
 }
 
 /// The value that the condition tests, if it comes from [`is_null`].

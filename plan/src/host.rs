@@ -92,6 +92,11 @@ pub trait Host {
         choose()
     }
 
+    /// Whether the inputs can change after they were first read, as with saved state. This may alter only the cost.
+    fn is_incremental(&self) -> bool {
+        false
+    }
+
     /// The most bytes of one record.
     fn max_record(&self) -> usize {
         crate::limits::MAX_RECORD

@@ -22,6 +22,7 @@ mod package;
 mod plan;
 pub mod records;
 mod reject;
+mod silent;
 pub mod sink;
 pub mod source;
 pub mod stream;
@@ -40,7 +41,7 @@ pub use freshet_data::{
     lock, nearest, pig_text, private, row, sum, value, without_passwords,
 };
 use freshet_data::{batch, diagnostic, fault, fingerprint};
-pub use function::{Body, Clashes, Cost, Equality, Function, RewriteRule};
+pub use function::{Body, Clashes, Comparison, Cost, Equality, Function, RewriteRule};
 pub use host::Host;
 pub use node::primitive;
 use node::{expr, function};

@@ -96,6 +96,13 @@ impl Plan {
         }
     }
 
+    /// Adds scripts to the job that start once all its outputs so far are written.
+    pub fn append(&mut self, mut later: Plan) {
+        self.end_stage(None);
+        self.earlier_stages.append(&mut later.earlier_stages);
+        self.merge(later);
+    }
+
     pub fn sources(&self) -> Vec<Arc<dyn Source>> {
         Plan::sources_of(self.all_outputs())
     }

@@ -133,6 +133,11 @@ pub trait Inspector {
         None
     }
 
+    /// The file, folder, glob or URL that the script names.
+    fn location(&self) -> Option<&str> {
+        None
+    }
+
     /// Whether a file at this path would be among the source's, as far as its spelling tells.
     fn would_read(&self, _path: &Path) -> bool {
         false

@@ -1,12 +1,12 @@
 //! From the scripts of a job to one plan that is ready to run.
 
-use std::path::Path;
-
 use freshet_optimizer::Preparation;
-use freshet_plan::{Output, Plan, ScriptFault, fields, stream};
+use freshet_plan::{Plan, ScriptFault, fields, stream};
 
 use super::front_ends::written_plan;
 use super::host::LocalHost;
+pub(super) use super::order::overlap;
+use super::order::refuse_clash;
 use super::{Error, Job};
 
 /// Compiles, and tells the user of what is odd about the outputs.
@@ -56,10 +56,11 @@ fn warn(job: &Job, message: String) -> Result<(), Error> {
 
 /// `incremental` says whether the plan will be fed changes.
 pub fn compile(job: &Job, host: &LocalHost, incremental: bool) -> Result<Plan, Error> {
+    host.is_incremental.set(incremental);
     let (settings, mut plan) = (&job.settings, written_plan(job, host)?);
     plan.variables.iter().for_each(|variable| variable.node.attribute_to(&variable.span));
     for outputs in plan.earlier_stages.iter_mut().map(|stage| &mut stage.outputs).chain([&mut plan.outputs]) {
-        refuse_clashing_outputs(outputs)?;
+        (0..outputs.len()).try_for_each(|at| refuse_clash(&outputs[at], &outputs[..at]))?;
         fields::tell_sources(outputs, &plan.field_reads);
         for output in outputs.iter_mut().filter(|output| output.sink.lacks_types()) {
             output.as_written = Some(output.node.clone());
@@ -71,27 +72,4 @@ pub fn compile(job: &Job, host: &LocalHost, incremental: bool) -> Result<Plan, E
         freshet_optimizer::prepare(outputs, Preparation { optimize: settings.optimize, incremental });
     }
     Ok(plan)
-}
-
-/// Whether writing to one of the paths would replace the other, however they are spelled.
-pub fn overlap(a: &Path, b: &Path) -> bool {
-    let [a, b] = [a, b].map(|path| {
-        let path = std::path::absolute(path).unwrap_or_else(|_| path.to_owned());
-        let real = |known: &Path| Some(known.canonicalize().ok()?.join(path.strip_prefix(known).ok()?));
-        path.ancestors().find_map(real).unwrap_or(path)
-    });
-    a.starts_with(&b) || b.starts_with(&a)
-}
-
-fn refuse_clashing_outputs(outputs: &[Output]) -> Result<(), ScriptFault> {
-    let written: Vec<_> =
-        outputs.iter().filter_map(|output| Some((output.sink.path()?, &output.span))).collect();
-    for (number, (path, span)) in written.iter().enumerate() {
-        if let Some((_, earlier)) = written[..number].iter().find(|(other, _)| overlap(path, other)) {
-            let fault =
-                ScriptFault::new(span, format!("`{}` clashes with what {earlier} writes", path.display()));
-            return Err(fault.with_help("give each output a path of its own"));
-        }
-    }
-    Ok(())
 }

@@ -10,11 +10,12 @@ use freshet_plan::{Host, Node, Plan, Script, nearest};
 
 use super::host::LocalHost;
 use super::kept::Kept;
+use super::order::in_order;
 use super::script::Written;
 use super::{Error, Job, Language};
 
 pub fn written_plan(job: &Job, host: &LocalHost) -> Result<Plan, Error> {
-    let (settings, registry, mut plan) = (&job.settings, job.engine.registry(), Plan::default());
+    let (settings, registry, mut of_scripts) = (&job.settings, job.engine.registry(), Vec::new());
     let read = |path: &PathBuf| -> Result<_, Error> {
         let text = host.read_text(path).map_err(Error::usage)?;
         Ok(Arc::new(Script { name: path.display().to_string(), text }))
@@ -57,8 +58,9 @@ pub fn written_plan(job: &Job, host: &LocalHost) -> Result<Plan, Error> {
             kept.note(&own, &own.variables);
             kept.use_in(&mut own);
         }
-        plan.merge(own);
+        of_scripts.push(own);
     }
+    let plan = in_order(of_scripts)?;
     if !may_be_unused {
         refuse_unused(&settings.parameters, &plan)?;
     }

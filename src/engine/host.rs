@@ -42,6 +42,8 @@ pub struct LocalHost {
     footprints: RefCell<Vec<Arc<Footprint>>>,
     pub answers: RefCell<Answers>,
     repeats_answers: bool,
+    /// See [`Host::is_incremental`].
+    pub is_incremental: Cell<bool>,
     standard_input: OnceCell<Result<Arc<StandardInput>, String>>,
 }
 
@@ -90,6 +92,7 @@ impl LocalHost {
             footprints: RefCell::default(),
             answers,
             repeats_answers: true,
+            is_incremental: Cell::new(false),
             standard_input: OnceCell::new(),
         }
     }
@@ -236,6 +239,10 @@ impl Host for LocalHost {
         let answer = known.or_else(saved).unwrap_or_else(choose);
         self.answers.borrow_mut().choices.insert(question, answer.clone());
         answer
+    }
+
+    fn is_incremental(&self) -> bool {
+        self.is_incremental.get()
     }
 
     fn now(&self) -> i64 {

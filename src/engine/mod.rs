@@ -15,6 +15,7 @@ mod job;
 mod kept;
 mod memory;
 mod opened;
+mod order;
 mod package;
 mod pipeline;
 mod processes;

@@ -1,13 +1,14 @@
 //! The engine on plans built in code, against a plain evaluator.
 
 mod faults;
-mod memory;
-mod random;
+pub mod memory;
+pub mod random;
 mod reference;
-mod reruns;
+pub mod reruns;
 
 use freshet_lowering::Placement;
 use freshet_optimizer::Preparation;
+use freshet_plan::build::Cutting;
 use freshet_plan::primitive::explain;
 use freshet_plan::{ArrayOp, Expr, Grouped, Node, Output, RunError, SortKey, Span, Summary, Value};
 use freshet_storage::Budget;
@@ -16,12 +17,13 @@ use random::{Random, WITH_LOOPS, call};
 
 fn prepared(output: &Output, optimize: bool, incremental: bool) -> [Output; 1] {
     let mut outputs = [output.clone()];
-    freshet_optimizer::prepare(&mut outputs, Preparation { optimize, incremental });
+    let cutting = Cutting { rows_per_sample: 1, incremental };
+    freshet_optimizer::prepare_with(&mut outputs, Preparation { optimize, incremental }, cutting);
     outputs
 }
 
 /// Under a budget of nothing, every buffer spills at every step.
-fn placement(workers: usize, spills: bool) -> Placement {
+pub fn placement(workers: usize, spills: bool) -> Placement {
     Placement { budget: Budget::new(spills.then_some(0), None), ..Placement::threads(workers) }
 }
 
@@ -30,7 +32,7 @@ fn expected(output: &Output) -> String {
 }
 
 /// `FRESHET_SEEDS` asks for a longer search.
-fn seeds(by_default: u64) -> std::ops::Range<u64> {
+pub fn seeds(by_default: u64) -> std::ops::Range<u64> {
     0..std::env::var("FRESHET_SEEDS").map_or(by_default, |count| count.parse().unwrap())
 }
 

@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use freshet_plan::build::Loop;
+use freshet_plan::build::{Base, Cutting, Frame, Look, Loop, Scan, Taken, around_quantile};
 use freshet_plan::primitive::Rounds;
 use freshet_plan::{
     ArrayOp, Expr, Fault, Fingerprint, Function, Grouped, Lambda, Member, Node, Package, SortKey, Span,
@@ -59,8 +59,12 @@ impl Random {
         if !self.is_strict {
             return builtins::equal(a, b);
         }
+        self.compare("==", a, b)
+    }
+
+    fn compare(&self, sign: &str, a: Expr, b: Expr) -> Expr {
         static CORE: LazyLock<Package> = LazyLock::new(|| freshet_ops_core::core_package(&[]));
-        Expr::Call(CORE.function("==").unwrap().clone(), vec![a, b], self.span())
+        Expr::Call(CORE.function(sign).unwrap().clone(), vec![a, b], self.span())
     }
 
     pub fn below(&mut self, bound: usize) -> usize {
@@ -154,8 +158,9 @@ impl Random {
     /// What a script might do with a group's bag.
     fn use_of(&mut self, bag: Expr) -> Expr {
         let array = self.several(0..4, |it| it.array_operation()).into_iter().fold(bag, Expr::over);
-        match self.below(8) {
+        match self.below(9) {
             0 => array,
+            3 => around_quantile(array, self.pick(&[0.0, 0.5, 0.9]), &self.span()),
             1 | 2 => array.over(ArrayOp::Take(self.below(3))).over(self.array_operation()),
             _ => {
                 let summary =
@@ -207,7 +212,8 @@ impl Random {
 
     fn node(&mut self, input: &Node, other: &Node, source: &Node) -> Node {
         let columns = input.columns();
-        match self.below(17) {
+        match self.below(18) {
+            17 => self.scan(input),
             2 | 15 if input.is_in_file_order() => {
                 let width = columns.len();
                 let numbered =
@@ -288,7 +294,15 @@ impl Random {
             let right = columns[columns.len() - 1].clone().field(it.pick(&FIELDS[..2]));
             it.equal(left, right)
         };
-        let condition = match self.below(5) {
+        let bound = |it: &mut Self| {
+            let left = it.expr(&input.columns(), 0);
+            let right = columns[columns.len() - 1].clone().field(it.pick(&FIELDS[..2]));
+            let sign = it.pick(&["<", "<=", ">", ">="]);
+            it.compare(sign, left, right)
+        };
+        let condition = match self.below(7) {
+            5 => self.several(1..3, bound).into_iter().fold(Expr::TRUE, Expr::and),
+            6 => link(self).and(bound(self)).and(bound(self)),
             0 => self.condition(&columns),
             1 => link(self).and(self.condition(&columns)),
             _ => link(self),
@@ -300,6 +314,38 @@ impl Random {
             3 => Node::join(&inputs, Expr::TRUE).filter(condition),
             _ => Node::join(&inputs, condition),
         }
+    }
+
+    /// A look at four values: any, one that follows the order, one to take, and one that picks rows.
+    pub fn look(&mut self) -> Look {
+        let place = |it: &mut Self| it.pick(&[0, 0, 1, 2, 7, 40, -1, -1, -2, -7, -40]);
+        let [before, after] = [(); 2].map(|()| self.pick(&[0, 1, 9, i64::MAX]));
+        let base =
+            self.pick(&[Base::Past, Base::Past, Base::Future, Base::Future, Base::Around { before, after }]);
+        let frame = Frame { base, slices: self.several(0..3, |it| [place(it), place(it)]) };
+        let among = self.flip().then_some(3);
+        let picks = [Taken::First { value: 2, among }, Taken::Last { value: 2, among }];
+        let summaries =
+            [Taken::Count, Taken::Sum, Taken::Sum, Taken::Min, Taken::Max, Taken::All].map(|it| it(2));
+        match self.below(10) {
+            0 => Look::Index,
+            1 => self.pick(&[Look::Rank(1), Look::Rank(3), Look::DenseRank(1), Look::DenseRank(3)]),
+            _ => Look::Over(frame, self.pick(&[&picks[..], &summaries].concat())),
+        }
+    }
+
+    fn scan(&mut self, input: &Node) -> Node {
+        let values = self.several(4..5, |it| it.expr(&input.columns(), 0));
+        let scan = Scan {
+            keys: self.several(0..2, |it| it.expr(&input.columns(), 0)),
+            order: vec![(values[1].clone(), self.flip())],
+            tie: self.flip().then_some(Expr::Column(0)),
+            looks: [vec![Look::Own(0)], self.several(1..3, Random::look)].concat(),
+            within: self.flip().then_some((1, Value::Int(2))),
+            only: (self.below(4) == 0).then_some(3),
+            values,
+        };
+        input.scanned(scan, Cutting { rows_per_sample: 1, incremental: self.flip() })
     }
 
     fn grouping(&mut self, input: &Node, other: &Node) -> Node {

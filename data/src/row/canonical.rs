@@ -1,5 +1,7 @@
 //! Packs the canonical bytes of a value. They are a tag in the order of the types, and then content that marks its own end.
 
+use smallvec::SmallVec;
+
 use super::words::first_below_in;
 use super::{numbers, take_byte};
 use crate::bytes::{Row, Text, padded_word};
@@ -109,9 +111,14 @@ fn pack_any_string(tag: u8, bytes: &[u8], out: &mut Vec<u8>) {
     if bytes.iter().copied().min().is_none_or(|least| least > ESCAPE) {
         out.extend_from_slice(bytes);
     } else {
-        for &byte in bytes {
-            if byte <= ESCAPE { out.extend([ESCAPE, byte + 1]) } else { out.push(byte) }
+        let mut rest = bytes;
+        // Behind the last byte, the search meets a zero of its padding.
+        while let Some((plain, [special, more @ ..])) = rest.split_at_checked(find_stop(rest)) {
+            out.extend_from_slice(plain);
+            out.extend_from_slice(&[ESCAPE, special + 1]);
+            rest = more;
         }
+        out.extend_from_slice(rest);
     }
     out.push(0);
 }
@@ -186,12 +193,14 @@ fn unpack_string(bytes: &mut &[u8]) -> Row {
 }
 
 fn unpack_escaped(bytes: &mut &[u8]) -> Row {
-    let mut content = Vec::new();
+    let mut content = SmallVec::<[u8; 512]>::new();
     loop {
+        let (plain, rest) = bytes.split_at(find_stop(bytes));
+        content.extend_from_slice(plain);
+        *bytes = rest;
         match take_byte(bytes) {
             0 => return Row::new(&content),
-            ESCAPE => content.push(take_byte(bytes) - 1),
-            byte => content.push(byte),
+            _ => content.push(take_byte(bytes) - 1),
         }
     }
 }

@@ -5,19 +5,12 @@ use freshet_plan::{Fault, Function, Outcome, Value};
 
 use super::argument::{array_or_empty, double, finite, text};
 use super::cast;
-use super::summaries::orderable;
 
 pub(super) fn functions() -> Vec<Function> {
     vec![
         Function::new("last", 1..=1, "last(a) gives the last element that is not null", |it| {
             Ok(present("last", it[0])?.next_back().cloned().unwrap_or_default())
         }),
-        Function::new(
-            "median",
-            1..=1,
-            "median(a) gives the middle value, or the mean of the middle two",
-            |it| median(&orderable(it[0])?),
-        ),
         Function::new("variance", 1..=1, "variance(a) gives the sample variance", |it| {
             variance("variance", it[0])?.map_or(Ok(Value::Null), |variance| finite("variance", variance))
         }),
@@ -51,16 +44,6 @@ fn present<'a>(
     array: &'a Value,
 ) -> Result<impl DoubleEndedIterator<Item = &'a Value>, Fault> {
     Ok(array_or_empty(function, array)?.iter().filter(|item| !item.is_null()))
-}
-
-fn median(array: &Value) -> Outcome {
-    let mut items: Vec<_> = present("median", array)?.collect();
-    items.sort_by(|a, b| a.cmp_spelled(b));
-    let Some(upper) = items.get(items.len() / 2) else { return Ok(Value::Null) };
-    if items.len() % 2 == 1 {
-        return Ok(Value::clone(upper));
-    }
-    finite("median", double("median", items[items.len() / 2 - 1])?.midpoint(double("median", upper)?))
 }
 
 fn variance(function: &str, array: &Value) -> Result<Option<f64>, Fault> {

@@ -8,18 +8,19 @@ use jiff::civil::DateTime;
 
 use super::argument::{double, needs, null_for_null, whole};
 use super::cast;
+use super::zones::Zone;
 
 pub(super) fn functions() -> Vec<Function> {
     vec![
-        mover("addDays", "addDays(d, n) gives the date n days after d", |date, days| {
+        mover("addDays", 3, "addDays(d, n[, zone]) gives the date n days after d", |date, days| {
             // A fraction of a day is rarely exact to the microsecond, so it is rounded to the millisecond.
             let millis = (double("addDays", days)? * (DAY / MILLISECOND) as f64).round();
             Ok(date.plus((millis as i64).saturating_mul(MILLISECOND)))
         }),
-        mover("addSeconds", "addSeconds(d, n) gives the date n seconds after d", |date, seconds| {
+        mover("addSeconds", 2, "addSeconds(d, n) gives the date n seconds after d", |date, seconds| {
             Ok(date.plus((double("addSeconds", seconds)? * SECOND as f64).round() as i64))
         }),
-        mover("addMonths", "addMonths(d, n) gives the date n months after d", |date, months| {
+        mover("addMonths", 3, "addMonths(d, n[, zone]) gives the date n months after d", |date, months| {
             Ok(add_months(date, whole("addMonths", months)?))
         }),
     ]
@@ -27,11 +28,21 @@ pub(super) fn functions() -> Vec<Function> {
 
 type Move = fn(Moment, &Value) -> Result<Option<Moment>, Fault>;
 
-fn mover(name: &'static str, summary: &'static str, moved: Move) -> Function {
-    null_for_null(name, 2..=2, summary, move |it| {
-        let date = moved(argument(name, it[0])?, it[1])?;
+/// A third argument is the zone on whose clocks the date moves.
+fn mover(name: &'static str, most_arguments: usize, summary: &'static str, moved: Move) -> Function {
+    null_for_null(name, 2..=most_arguments, summary, move |it| {
+        let start = argument(name, it[0])?;
+        let date = if it.len() == 2 {
+            moved(start, it[1])?
+        } else {
+            let zone = Zone::of(name, it.get(2))?;
+            let local = zone.local(start);
+            // A date that does not move must not become the other one with its local time.
+            moved(local, it[1])?.and_then(|end| if end == local { Some(start) } else { zone.moment(end) })
+        };
         date.map(Value::Date).ok_or_else(|| needs(name, "a result in the years 0 to 9999", it[1]))
     })
+    .prepared_by(move |constants| Zone::check(name, constants).map(|()| None))
     .makes_dates()
 }
 

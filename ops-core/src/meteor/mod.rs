@@ -13,12 +13,15 @@ mod json;
 mod math;
 mod pattern;
 mod printf;
+mod quantiles;
 mod regexes;
 mod steps;
 mod strings;
 mod summaries;
 #[cfg(test)]
 mod tests;
+pub(crate) mod truncate;
+mod zones;
 
 use freshet_plan::Package;
 
@@ -39,10 +42,12 @@ pub fn add_functions(package: &mut Package) {
         json::functions(),
         math::functions(),
         printf::functions(),
+        quantiles::functions(),
         regexes::functions(),
         steps::functions(),
         strings::functions(),
         summaries::functions(),
+        truncate::functions(),
     ];
     groups.into_iter().flatten().for_each(|function| package.add_function(function));
     package.add_alias("strpos", "indexOf");

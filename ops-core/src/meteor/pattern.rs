@@ -33,6 +33,18 @@ impl<P: Send + Sync + 'static> Pattern<P> {
         summary: &'static str,
         body: fn(&P, &[&Value]) -> Outcome,
     ) -> Function {
+        self.checked_function(name, arity, summary, |_, _| Ok(()), body)
+    }
+
+    /// The same, where `check` can refuse a script for the other arguments that are constants.
+    pub fn checked_function(
+        self,
+        name: &'static str,
+        arity: impl RangeBounds<usize>,
+        summary: &'static str,
+        check: fn(&str, &[Option<&Value>]) -> Result<(), String>,
+        body: fn(&P, &[&Value]) -> Outcome,
+    ) -> Function {
         let Pattern { position, wanted, compile, omitted } = self;
         let cache = Cache { compile, known: RwLock::default() };
         null_for_null(name, arity, summary, move |arguments| {
@@ -44,6 +56,7 @@ impl<P: Send + Sync + 'static> Pattern<P> {
             body(&pattern, arguments)
         })
         .prepared_by(move |constants| {
+            check(name, constants)?;
             let Some(Some(Value::Text(source))) = constants.get(position) else { return Ok(None) };
             let pattern = compile(source, constants.len())
                 .map_err(|why| format!("`{name}` needs {wanted}, but is given `{source}`: {why}"))?;

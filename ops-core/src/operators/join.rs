@@ -3,7 +3,7 @@
 use freshet_plan::operator::{
     Application, Context, DataSet, Expansion, Form, Input, Meaning, Operator, Property, Scope, Syntax,
 };
-use freshet_plan::{Expr, Fault, Function, Member, Node, Outcome, ScriptFault, Value};
+use freshet_plan::{Expr, Fault, Function, Member, Node, Outcome, ScriptFault, Span, Value};
 
 use crate::meteor::equal;
 
@@ -33,7 +33,7 @@ pub(super) fn operators() -> Vec<Operator> {
 }
 
 /// The inputs' records, and a scope in which each is a column.
-fn sides(inputs: &[Input]) -> (Vec<Node>, Scope) {
+pub(super) fn sides(inputs: &[Input]) -> (Vec<Node>, Scope) {
     let scope = inputs
         .iter()
         .enumerate()
@@ -42,7 +42,7 @@ fn sides(inputs: &[Input]) -> (Vec<Node>, Scope) {
 }
 
 /// The places of the inputs that `preserve` names.
-fn preserved(listed: &Syntax, inputs: &[Input]) -> Result<Vec<usize>, ScriptFault> {
+pub(super) fn preserved(listed: &Syntax, inputs: &[Input]) -> Result<Vec<usize>, ScriptFault> {
     let place = |item: &Syntax| {
         let is_named =
             |input: &Input| matches!(&item.form, Form::Variable(name) if input.names.contains(name));
@@ -65,15 +65,14 @@ fn join(context: &mut dyn Context, application: &Application) -> Expansion {
     let condition = settings.get("where").map_or(Ok(Expr::TRUE), |it| context.resolve(it, &scope))?;
     let into = settings.get("into").map(|it| context.resolve(it, &scope)).transpose()?;
     let rows = Node::outer_join(&nodes, &preserved, condition, Value::Missing);
-    if let Some(result) = into {
-        return Ok(vec![DataSet::from_rows(&rows, result)]);
-    }
+    Ok(vec![into.map_or_else(|| merged(&rows, &application.span), |it| Ok(DataSet::from_rows(&rows, it)))?])
+}
+
+/// The default `into`: the fields of all records of each row.
+pub(super) fn merged(rows: &Node, span: &Span) -> Result<DataSet, ScriptFault> {
     let agree = Function::new("fields_agree", .., "Checks that the records can be merged", fields_agree);
-    let rows = rows.filter(Expr::call(&agree, rows.columns(), &application.span)?);
-    Ok(vec![DataSet::from_rows(
-        &rows,
-        Expr::Object(rows.columns().into_iter().map(Member::Spread).collect()),
-    )])
+    let rows = rows.filter(Expr::call(&agree, rows.columns(), span)?);
+    Ok(DataSet::from_rows(&rows, Expr::Object(rows.columns().into_iter().map(Member::Spread).collect())))
 }
 
 /// True, unless merging the records would lose a value.

@@ -1,6 +1,9 @@
 //! Meteor's core operators.
 
+mod asof;
+mod assert;
 mod display;
+mod fields;
 mod files;
 mod group;
 mod iterate;
@@ -8,6 +11,7 @@ mod join;
 mod order;
 mod records;
 mod replace;
+mod scan;
 mod sets;
 
 use freshet_plan::Package;
@@ -18,11 +22,14 @@ pub fn core_package(formats: &[FormatInfo]) -> Package {
     let mut package = Package::new(Package::CORE);
     let families = [
         display::operators,
+        assert::operators,
         records::operators,
         sets::operators,
         order::operators,
         join::operators,
+        asof::operators,
         group::operators,
+        scan::operators,
         replace::operators,
         iterate::operators,
     ];

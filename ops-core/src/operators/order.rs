@@ -4,7 +4,7 @@ use freshet_plan::operator::{
     Application, Context, DataSet, Expansion, Form, Operator, Property, Scope, Syntax,
 };
 use freshet_plan::types::{FieldType, Gives};
-use freshet_plan::{Expr, Fault, Function, ScriptFault, SortKey, Text, Value, builtins};
+use freshet_plan::{Expr, Fault, Function, Node, ScriptFault, SortKey, Span, Text, Value, builtins};
 
 use crate::meteor::clashes::Meeting;
 
@@ -32,11 +32,12 @@ fn is_descending(context: &mut dyn Context, order: &Syntax) -> Result<bool, Scri
     }
 }
 
-fn sort(context: &mut dyn Context, application: &Application) -> Expansion {
-    let (input, settings) = (&application.inputs[0], &application.settings);
-    let key =
-        settings.get("on").map_or(Ok(Expr::Column(0)), |key| context.resolve(key, &Scope::of(input)))?;
-    let order = settings.get("order");
+/// The key, or its elements if `order` has a direction for each, with whether each descends.
+pub(super) fn directed_keys(
+    context: &mut dyn Context,
+    key: Expr,
+    order: Option<&Syntax>,
+) -> Result<Vec<(Expr, bool)>, ScriptFault> {
     let directions = order
         .map_or(Ok(vec![false]), |it| it.as_list().iter().map(|it| is_descending(context, it)).collect())?;
     let keys = match (key, order.filter(|order| matches!(order.form, Form::Array(_)))) {
@@ -48,6 +49,21 @@ fn sort(context: &mut dyn Context, application: &Application) -> Expansion {
             return Err(fault.with_help("write `on [$x.a, $x.b] order [desc, asc]`"));
         }
     };
+    Ok(keys.into_iter().zip(directions).collect())
+}
+
+/// Checks that each of the keys can be put in order across the rows.
+pub(super) fn clash_checks(rows: &Node, keys: Vec<Expr>, span: &Span) -> Vec<Node> {
+    let clashes = Meeting::Order.across_rows();
+    keys.into_iter().map(|key| clashes.between((rows, vec![key.clone()]), (rows, vec![key]), span)).collect()
+}
+
+fn sort(context: &mut dyn Context, application: &Application) -> Expansion {
+    let (input, settings) = (&application.inputs[0], &application.settings);
+    let key =
+        settings.get("on").map_or(Ok(Expr::Column(0)), |key| context.resolve(key, &Scope::of(input)))?;
+    let (keys, directions): (Vec<_>, Vec<_>) =
+        directed_keys(context, key, settings.get("order"))?.into_iter().unzip();
     let compared =
         Vec::from_iter((1..).zip(&keys).flat_map(|(column, key)| parts_of(key, Expr::Column(column))));
     // Ties go by the record as it is now, whatever later operators make of it.
@@ -61,10 +77,8 @@ fn sort(context: &mut dyn Context, application: &Application) -> Expansion {
         .zip(descending)
         .map(|(column, descending)| SortKey { column, descending })
         .collect();
-    let (node, clashes) = (input.data.node.project(columns), Meeting::Order.across_rows());
-    let check =
-        |part: Expr| clashes.between((&node, vec![part.clone()]), (&node, vec![part]), &application.span);
-    Ok(vec![DataSet { node: node.checked_by(compared.into_iter().map(check)), order }])
+    let node = input.data.node.project(columns);
+    Ok(vec![DataSet { node: node.checked_by(clash_checks(&node, compared, &application.span)), order }])
 }
 
 /// The parts of a key's `value` that are compared by themselves.

@@ -3,7 +3,7 @@
 use std::cmp::Ordering;
 
 use freshet_plan::value::number::to_double;
-use freshet_plan::{Fault, Function, Outcome, Value};
+use freshet_plan::{Comparison, Fault, Function, Outcome, Value};
 
 use super::{int, strict, text};
 
@@ -11,10 +11,10 @@ pub fn functions() -> Vec<Function> {
     let mut all = vec![
         comparison("==", Ordering::is_eq).as_equality(Default::default()),
         comparison("!=", Ordering::is_ne),
-        comparison("<", Ordering::is_lt),
-        comparison("<=", Ordering::is_le),
-        comparison(">", Ordering::is_gt),
-        comparison(">=", Ordering::is_ge),
+        comparison("<", Ordering::is_lt).as_comparison(Comparison::Below { or_equal: false }),
+        comparison("<=", Ordering::is_le).as_comparison(Comparison::Below { or_equal: true }),
+        comparison(">", Ordering::is_gt).as_comparison(Comparison::Above { or_equal: false }),
+        comparison(">=", Ordering::is_ge).as_comparison(Comparison::Above { or_equal: true }),
         strict("NOT x", 1..=1, "Negation", |it| Ok((!it[0].holds()).into())),
         connective("x AND y", false),
         connective("x OR y", true),

@@ -6,12 +6,16 @@ mod join;
 mod join_sides;
 mod loops;
 mod numbered;
+mod ordered;
 mod scalars;
 
 use std::sync::Arc;
 
 pub use join::{JoinKeys, join_on_grid};
 pub use loops::Loop;
+pub use ordered::{
+    Base, Compared, Cutting, Frame, Look, Scan, Taken, around_in_array, around_quantile, quantile_in,
+};
 pub use scalars::has_one_row;
 
 use crate::diagnostic::Span;

@@ -14,7 +14,7 @@ use crate::stream::Sequence;
 use crate::value::{Text, Value};
 
 /// The functions of Meteor that order their arguments, or the elements of those.
-const ORDERING: [&str; 6] = ["<", "<=", ">", ">=", "sort", "median"];
+const ORDERING: [&str; 7] = ["<", "<=", ">", ">=", "sort", "median", "(around quantile)"];
 
 /// A shape for each column.
 type Row = Vec<Rc<Shape>>;
@@ -200,6 +200,9 @@ impl Walk<'_> {
                 if let ("[]", [base, Expr::Const(Value::Text(name))]) = (function.name(), &arguments[..]) =>
             {
                 self.field(base, name, row)
+            }
+            Expr::Call(function, ..) if let Some(origin) = crate::builtins::origin_of(function) => {
+                self.row(origin).remove(0)
             }
             Expr::Call(function, arguments, _) if function.traits().passes_first => {
                 self.any_of(&arguments[1..], row);

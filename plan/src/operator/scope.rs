@@ -19,6 +19,8 @@ pub enum Meaning {
         bag: Expr,
         keys: Vec<(Vec<Key>, Expr)>,
     },
+    /// An array of records, none missing, that the operator need not build, nor its slices by constants.
+    Frame(Expr),
     /// Using it is a script fault, with this advice.
     Refused(String),
 }

@@ -1,7 +1,9 @@
 //! Reads and writes dates by a format such as `%d/%m/%Y`.
 
+use jiff::tz::Offset;
+
 use super::parse::{Cursor, time_of_day};
-use super::{MONTHS, Moment, SECOND};
+use super::{MONTHS, Moment, SECOND, offset_text};
 use crate::Value;
 
 /// A format whose directives are all known.
@@ -97,6 +99,16 @@ impl Format {
 
     /// The text of the moment, as clocks in UTC show it.
     pub fn print(&self, moment: Moment) -> String {
+        self.print_local(moment, Offset::UTC)
+    }
+
+    /// Whether its texts say their offset from UTC.
+    pub fn has_offset(&self) -> bool {
+        self.0.contains(&Directive::Offset)
+    }
+
+    /// The text of what clocks with that offset show, given as the moment at which clocks in UTC show it.
+    pub fn print_local(&self, moment: Moment, offset: Offset) -> String {
         let time = moment.civil();
         let month_name = MONTHS[time.month() as usize - 1];
         let mut text = String::new();
@@ -115,7 +127,7 @@ impl Format {
                 Directive::Minute => text += &format!("{:02}", time.minute()),
                 Directive::Second => text += &format!("{:02}", time.second()),
                 Directive::Fraction => text += &format!("{:06}", moment.micros().rem_euclid(SECOND)),
-                Directive::Offset => text += "+0000",
+                Directive::Offset => text += &offset_text(offset).replace(':', ""),
             }
         }
         text

@@ -63,8 +63,17 @@ impl<'a> Resolver<'_, 'a> {
                 !matches!(**operation, ArrayOp::Fold { .. } | ArrayOp::Summarise(..))
                     && self.is_from_bag(array)
             }
-            other => self.bag(other).is_some(),
+            other => self.bag(other).is_some() || self.is_slice_of_frame(other),
         }
+    }
+
+    /// Whether this slices `$past` or `$future` by constants, or an array that is made from one of them.
+    pub(super) fn is_slice_of_frame(&self, expr: &Expr) -> bool {
+        let Expr::Call(function, arguments, _) = expr else { return false };
+        let ("[:]", [array, first, last]) = (function.name(), &arguments[..]) else { return false };
+        [first, last].iter().all(|place| matches!(place.constant_value(), Some(Value::Int(_))))
+            && self.is_from_bag(array)
+            && array.contains(|part| self.bag(part).is_some_and(|bag| bag.is_frame))
     }
 
     pub(super) fn core_by_name(
@@ -94,6 +103,7 @@ impl<'a> Resolver<'_, 'a> {
         }
         let value = match <[Expr; 1]>::try_from(values) {
             Ok([value]) => value,
+            Err(values) if name == "quantile" => return self.quantile(values, span),
             Err(values) => return self.core(name, values, span),
         };
         Ok(match name {
@@ -111,6 +121,7 @@ impl<'a> Resolver<'_, 'a> {
                 let sorted = value.clone().over(ArrayOp::Sort(Local::fresh(), Vec::new()));
                 self.ordered(sorted, &value, span)?
             }
+            "median" if self.is_from_bag(&value) && value.is_cheap() => self.median(value, span)?,
             "all" if self.is_from_bag(&value) => value,
             _ => self.core(name, vec![value], span)?,
         })

@@ -50,6 +50,8 @@ struct Bag {
     fingerprint: Fingerprint,
     /// For a group, as in [`Meaning::Group`].
     keys: Option<Vec<(Vec<Key>, Expr)>>,
+    /// Whether it is a [`Meaning::Frame`].
+    is_frame: bool,
 }
 
 impl<'r, 'a> Resolver<'r, 'a> {
@@ -218,7 +220,7 @@ impl<'r, 'a> Resolver<'r, 'a> {
             self.defined(definition, span)
         } else if let Some(data) = data_sets.and_then(|all| all.get(name)) {
             let bag = Expr::Scalar(Node::group_all(vec![(data.node.clone(), Expr::Column(0))]));
-            self.bags.push(Bag { fingerprint: bag.fingerprint(), keys: None });
+            self.bags.push(Bag { fingerprint: bag.fingerprint(), keys: None, is_frame: false });
             Ok(self.noting_dates(&bag))
         } else {
             let known = (names.scope.iter().flat_map(|scope| scope.variable_names()))
@@ -280,9 +282,17 @@ impl<'r, 'a> Resolver<'r, 'a> {
             Meaning::Value(value) => Ok(self.noting_dates(value)),
             Meaning::Group { bag, keys } => {
                 if self.bag(bag).is_none() {
-                    self.bags.push(Bag { fingerprint: bag.fingerprint(), keys: Some(keys.clone()) });
+                    self.bags.push(Bag {
+                        fingerprint: bag.fingerprint(),
+                        keys: Some(keys.clone()),
+                        is_frame: false,
+                    });
                 }
                 Ok(bag.clone())
+            }
+            Meaning::Frame(frame) => {
+                self.bags.push(Bag { fingerprint: frame.fingerprint(), keys: None, is_frame: true });
+                Ok(frame.clone())
             }
             Meaning::Refused(advice) => {
                 Err(ScriptFault::new(span, format!("`{}` cannot be used here", span.text()))
@@ -330,7 +340,8 @@ impl<'r, 'a> Resolver<'r, 'a> {
     /// are repeated instead, because the optimiser does not look through a binding.
     fn share(&mut self, value: Expr) -> (Expr, Option<(Local, Expr)>) {
         let value = self.folded(value);
-        let is_plain = || !value.contains(|part| matches!(part, Expr::Call(..)));
+        let is_plain =
+            || !value.contains(|part| matches!(part, Expr::Call(..)) && !self.is_slice_of_frame(part));
         if value.is_free_to_repeat() || (self.is_from_bag(&value) && is_plain()) {
             return (value, None);
         }

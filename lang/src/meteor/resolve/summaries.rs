@@ -1,7 +1,9 @@
-//! Counts, sums, extremes and sorting, with the checks that make a wrong element a data fault.
+//! Counts, sums, extremes, quantiles and sorting, with the checks that make a wrong element a data fault.
 //!
 //! On a group the checks are summaries too, so that the optimiser still need not build the group.
 
+use freshet_plan::build::around_quantile;
+use freshet_plan::value::number::to_double;
 use freshet_plan::{ArrayOp, Expr, Lambda, Span, Summary, builtins};
 
 use super::Resolver;
@@ -39,6 +41,21 @@ impl Resolver<'_, '_> {
                 this.core("(mean)", parts.into(), span)
             }),
         }
+    }
+
+    /// The median of a bag.
+    pub(super) fn median(&mut self, array: Expr, span: &Span) -> Checked<Expr> {
+        let around = self.ordered(around_quantile(array.clone(), 0.5, span), &array, span)?;
+        self.core("(median)", vec![around], span)
+    }
+
+    /// A call of `quantile`.
+    pub(super) fn quantile(&mut self, arguments: Vec<Expr>, span: &Span) -> Checked<Expr> {
+        let plain = self.core("quantile", arguments.clone(), span)?;
+        let share = arguments[1].constant_value().as_ref().and_then(to_double);
+        let Some(share) = share.filter(|_| self.is_from_bag(&arguments[0])) else { return Ok(plain) };
+        let numbers = self.each_through("(quantile of)", arguments[0].clone(), span)?;
+        self.core("(quantile)", vec![around_quantile(numbers, share, span)], span)
     }
 
     /// `sortBy`. Each element of an array key is checked by itself.

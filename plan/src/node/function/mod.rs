@@ -108,10 +108,34 @@ pub struct Traits {
     /// It can give a date although no argument holds one.
     pub makes_dates: bool,
     pub equality: Option<Equality>,
+    pub comparison: Option<Comparison>,
     pub access: Option<Access>,
     pub gives: Option<Gives>,
     /// The optimiser applies it to every plan that calls the function.
     pub rule: Option<RewriteRule>,
+}
+
+/// What a function of two arguments promises to a join. It raises a data fault only for two of a number, a date and a
+/// string. For any other arguments, an inequality holds only if neither is null and the total order agrees.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Comparison {
+    /// It is `<`, or `<=`.
+    Below { or_equal: bool },
+    /// It is `>`, or `>=`.
+    Above { or_equal: bool },
+    /// It is no inequality.
+    Other,
+}
+
+impl Comparison {
+    /// The same with its arguments swapped.
+    pub fn flipped(self) -> Comparison {
+        match self {
+            Comparison::Below { or_equal } => Comparison::Above { or_equal },
+            Comparison::Above { or_equal } => Comparison::Below { or_equal },
+            Comparison::Other => Comparison::Other,
+        }
+    }
 }
 
 /// Marks a function of two arguments that holds exactly if they are equal and not null: a join key.
@@ -138,8 +162,9 @@ pub struct Clashes {
 pub struct RewriteRule {
     /// Rules of one name are taken to be the same, and rules run in the order of their names.
     pub name: &'static str,
-    /// Gives a new node for each root. It looks only at [`Node::inputs_within_barriers`].
-    pub rewrite: fn(Vec<Node>) -> Vec<Node>,
+    /// Gives a new node for each root. It looks only at [`Node::inputs_within_barriers`]. It is told whether the
+    /// inputs can change after they were first read.
+    pub rewrite: fn(Vec<Node>, bool) -> Vec<Node>,
 }
 
 /// A function, with what help, script checking and the optimiser need to know of it. Cloning it is cheap.
@@ -258,6 +283,10 @@ impl Function {
             Some(gives) => self.giving(gives),
             None => self,
         }
+    }
+
+    pub fn as_comparison(self, comparison: Comparison) -> Self {
+        self.with(|it| it.traits.comparison = Some(comparison))
     }
 
     pub fn as_equality(self, equality: Equality) -> Self {

@@ -1,8 +1,11 @@
 //! Piggybank's `Over` and `Stitch`: SQL's window functions on an ordered bag.
 
+mod scans;
+
 use std::collections::VecDeque;
 use std::ops::Range;
 
+use freshet_plan::primitive::compare_directed;
 use freshet_plan::sum::ExactSum;
 use freshet_plan::{Fault, Function, Outcome, Value};
 
@@ -29,9 +32,11 @@ pub fn functions() -> Vec<Function> {
     let summary =
         "Over(bag, function [, rows before, rows after [, arguments]]) has a tuple for each of the bag's";
     vec![
-        Function::new("Over", 2.., summary, over).may_fail().prepared_by(|constants| match constants[1] {
-            Some(Value::Text(name)) => check(&name.to_lowercase(), constants.len()).map(|()| None),
-            _ => Err("the second argument of `Over` must be a constant, such as 'sum(int)'".to_owned()),
+        Function::new("Over", 2.., summary, over).bringing(scans::RULE).may_fail().prepared_by(|constants| {
+            match constants[1] {
+                Some(Value::Text(name)) => check(&name.to_lowercase(), constants.len()).map(|()| None),
+                _ => Err("the second argument of `Over` must be a constant, such as 'sum(int)'".to_owned()),
+            }
         }),
         strict(
             "Stitch",
@@ -87,22 +92,21 @@ fn over(arguments: &[&Value]) -> Outcome {
         (0..count).map(|row| result(row).unwrap_or_default()).collect()
     };
     let shifted = |by: i64| each(&|row| first(row.saturating_add(by)).or(arguments.get(5).copied().cloned()));
+    let mut failed = Vec::new();
     let results: Vec<Value> = match name.as_str() {
         "row_number" => each(&|row| Some((row + 1).into())),
         "first_value" => each(&|row| first(start(row))),
         "last_value" => each(&|row| first(end(row).min(count) - 1)),
         "lead" => shifted(number(4, 1)),
         "lag" => shifted(number(4, 1).saturating_neg()),
-        "ntile" => each(&|row| Some((row * number(4, 1).clamp(0, count) / count + 1).into())),
+        "ntile" => each(&|row| Some(bucket(row, count, number(4, 1)))),
         "cume_dist" => each(&|row| Some(((row + 1) as f64 / count as f64).into())),
         "rank" | "dense_rank" | "percent_rank" => ranks(&name, tuples, &arguments[4..]),
         _ => {
             let (function, ty) = aggregate(&name).unwrap_or(("count", ""));
-            let ty = if ty == "bytearray" || (function, ty) == ("sum", "float") { "double" } else { ty };
-            let values = tuples.iter().map(|tuple| casts::convert(tuple.element(0), ty));
-            let values = values
-                .collect::<Result<Vec<_>, _>>()
-                .map_err(|fault| Fault::new(fault.cause().to_owned()))?;
+            let convert = |tuple: &Value| casts::convert(tuple.element(0), type_of_operands(function, ty));
+            let or_null = |tuple| convert(tuple).map_err(|fault| failed.push(fault)).unwrap_or_default();
+            let values = Vec::from_iter(tuples.iter().map(or_null));
             if function.starts_with('m') {
                 extremes(&values, frames, function == "max")
             } else {
@@ -110,7 +114,31 @@ fn over(arguments: &[&Value]) -> Outcome {
             }
         }
     };
-    Ok(Value::array(results.into_iter().map(|result| Value::tuple([result]))))
+    let results = Value::array(results.into_iter().map(|result| Value::tuple([result])));
+    // A value that does not convert counts as null, with a warning.
+    match (failed.len(), failed.into_iter().next()) {
+        (times, Some(fault)) => Err(fault.times(times).with_result(results)),
+        _ => Ok(results),
+    }
+}
+
+/// The type to which an aggregate converts the values of that type.
+fn type_of_operands<'a>(function: &str, ty: &'a str) -> &'a str {
+    if ty == "bytearray" || (function, ty) == ("sum", "float") { "double" } else { ty }
+}
+
+/// The bucket of `ntile` for a row among so many.
+fn bucket(row: i64, rows: i64, buckets: i64) -> Value {
+    Value::Int(row * buckets.clamp(0, rows) / rows.max(1) + 1)
+}
+
+/// The sum or the mean of so many values, given their open sum.
+fn summed(total: &Value, count: i64, is_mean: bool) -> Outcome {
+    match (count, is_mean) {
+        (0, _) => Ok(Value::Null),
+        (_, false) => casts::fitting(total),
+        (_, true) => Ok((real(freshet_plan::sum::overflow_in(total).unwrap_or(total)) / count as f64).into()),
+    }
 }
 
 fn ranks(name: &str, tuples: &[Value], keys: &[&Value]) -> Vec<Value> {
@@ -148,12 +176,7 @@ fn sums(
         held = frame;
         match function {
             "count" => Ok(Value::Int(count)),
-            _ if count == 0 => Ok(Value::Null),
-            "sum" => casts::fitting(&sum.total(freshet_plan::Summary::OpenSum)?),
-            _ => {
-                let total = sum.total(freshet_plan::Summary::OpenSum)?;
-                Ok((real(freshet_plan::sum::overflow_in(&total).unwrap_or(&total)) / count as f64).into())
-            }
+            _ => summed(&sum.total(freshet_plan::Summary::OpenSum)?, count, function == "avg"),
         }
     };
     frames.map(result).collect()
@@ -164,7 +187,10 @@ fn extremes(values: &[Value], frames: impl Iterator<Item = Range<usize>>, larges
     let (mut unbeaten, mut seen) = (VecDeque::<usize>::new(), 0);
     let best = |frame: Range<usize>| {
         for row in (seen..frame.end).filter(|&row| !values[row].is_null()) {
-            while unbeaten.pop_back_if(|last| (values[row] > values[*last]) == largest).is_some() {}
+            while unbeaten
+                .pop_back_if(|last| compare_directed(&values[row], &values[*last], largest).is_le())
+                .is_some()
+            {}
             unbeaten.push_back(row);
         }
         seen = frame.end;
