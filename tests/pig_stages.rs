@@ -16,6 +16,7 @@ fn a_load_waits_for_the_store_before_it() {
     assert_eq!(sandbox.succeed(&run).stdout, "(2)\n(3)\n");
     assert_eq!(sandbox.read("changes.jsonl").lines().count(), 2);
     assert!(sandbox.succeed(&["state", "show", "state"]).stdout.contains("stage 2"));
+    sandbox.write("s.pig", sandbox.read("s.pig") + "\nrmf mid");
     let watch = sandbox.freshet(&["run", "s.pig", "--watch"]);
     assert!(watch.code == Some(2) && watch.stderr.contains("--watch"), "{watch:?}");
 }

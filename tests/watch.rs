@@ -20,11 +20,16 @@ struct Watch {
 
 impl Watch {
     fn start(flags: &[&str]) -> Watch {
+        Watch::start_with(&[], flags)
+    }
+
+    fn start_with(more: &[(&str, &str)], flags: &[&str]) -> Watch {
         let sandbox = Sandbox::with(&[
             ("job.meteor", SCRIPT),
             ("factor.meteor", "factor = 1;"),
             ("rows/a", "{\"n\": 1}\n"),
         ]);
+        more.iter().for_each(|(name, text)| sandbox.write(name, text));
         fs::create_dir(sandbox.path("tmp")).unwrap();
         let mut command = sandbox.command(&[&["run", "job.meteor", "--watch"], flags].concat());
         let process = command
@@ -116,4 +121,27 @@ fn a_watch_holds_its_state_lists_its_changes_and_leaves_both_for_the_next_run() 
     assert!(
         watch.sandbox.succeed(&["run", "job.meteor", "--state", "state"]).stderr.contains("parsed 0 rows")
     );
+}
+
+#[test]
+fn a_watch_updates_stages_and_scripts_in_their_order() {
+    let later = "a = LOAD 'total.txt' AS (n:int); STORE (FOREACH a GENERATE n * 2) INTO 'twice';
+        b = LOAD 'twice' AS (n:int); ASSERT b BY n < 100, 'too much'; STORE (FOREACH b GENERATE n + 1) INTO 'last';";
+    for flags in [&["later.pig"][..], &["later.pig", "--state", "state"]] {
+        let watch = Watch::start_with(&[("later.pig", later)], flags);
+        let last = |number: i64| watch.sees("last/part-00000", |text| text == format!("{number}\n"));
+        last(3);
+        watch.after("rows/b", "{\"n\": 10}\n", 11);
+        last(23);
+        watch.complains_after("rows/b", "{\"n\": ", "rows/b:1:");
+        watch.after("rows/b", "{\"n\": 70}\n", 71);
+        watch.sees("log", |log| log.contains("too much"));
+        last(23);
+        watch.after("rows/b", "{\"n\": 20}\n", 21);
+        last(43);
+        fs::remove_file(watch.sandbox.path("total.txt")).unwrap();
+        watch.sees("total.txt", |text| text == "21\n");
+        watch.sandbox.write("later.pig", later.replace("n + 1", "n + 2"));
+        last(44);
+    }
 }

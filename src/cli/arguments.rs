@@ -23,7 +23,7 @@ pub struct Cli {
 #[derive(Subcommand)]
 pub enum Command {
     /// Run a script, or several as one job
-    Run(Run),
+    Run(Box<Run>),
     /// Look for faults in a script, without reading its data
     Check(Scripts),
     /// Show a script's operators, and the primitives that would run
@@ -189,6 +189,10 @@ pub struct Run {
     /// List the rows that cannot be read in this file, as JSON Lines, and go on without them
     #[arg(long, value_name = "FILE")]
     pub rejects: Option<String>,
+
+    /// Write a summary of the run to this file as JSON, also if it fails
+    #[arg(long, value_name = "FILE")]
+    pub report: Option<String>,
 
     /// Show no progress, notes or summary; only warnings and errors
     #[arg(short, long)]

@@ -118,6 +118,9 @@ fn run(engine: &Engine, run: &Run) -> Result<(), Failure> {
     if let Some(location) = &run.rejects {
         job.rejects(location);
     }
+    if let Some(location) = &run.report {
+        job.report(location);
+    }
     if let Some(location) = &run.changes {
         job.changes(location);
     }

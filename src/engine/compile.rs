@@ -5,9 +5,8 @@ use freshet_plan::{Plan, ScriptFault, fields, stream};
 
 use super::front_ends::written_plan;
 use super::host::LocalHost;
-pub(super) use super::order::overlap;
-use super::order::refuse_clash;
-use super::{Error, Job};
+use super::order::{overlap, refuse_clash};
+use super::{Error, Job, counts};
 
 /// Compiles, and tells the user of what is odd about the outputs.
 pub fn plan_of(job: &Job, host: &LocalHost, incremental: bool) -> Result<Plan, Error> {
@@ -69,6 +68,9 @@ pub fn compile(job: &Job, host: &LocalHost, incremental: bool) -> Result<Plan, E
             freshet_optimizer::reject_faulty_rows(outputs);
         }
         stream::expand(outputs)?;
+        if settings.report.is_some() && counts::are_counted(outputs) {
+            outputs.extend(counts::counters(outputs));
+        }
         freshet_optimizer::prepare(outputs, Preparation { optimize: settings.optimize, incremental });
     }
     Ok(plan)

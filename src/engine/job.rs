@@ -49,6 +49,7 @@ pub(super) struct Settings {
     pub max_script: usize,
     pub max_nesting: Option<usize>,
     pub rejects: Option<String>,
+    pub report: Option<String>,
     pub overwrite: bool,
     pub optimize: bool,
     /// Whether the job is a step of a session, and the steps before it.
@@ -73,6 +74,7 @@ impl Job {
             max_script: limits::MAX_SCRIPT,
             max_nesting: None,
             rejects: None,
+            report: None,
             overwrite: false,
             optimize: true,
             is_cell: false,
@@ -169,6 +171,12 @@ impl Job {
     /// Lists the rows that cannot be read in this file, as JSON Lines, and goes on without them.
     pub fn rejects(&mut self, location: impl Into<String>) -> &mut Self {
         self.settings.rejects = Some(location.into());
+        self
+    }
+
+    /// Writes a summary of the run to this file as one JSON object, also if the run fails. A watch takes none.
+    pub fn report(&mut self, location: impl Into<String>) -> &mut Self {
+        self.settings.report = Some(location.into());
         self
     }
 

@@ -1,6 +1,6 @@
 //! The file of `--rejects`: a line of JSON for each row that could not be read.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
@@ -24,6 +24,8 @@ pub struct RejectList {
     sink: Option<Arc<dyn Sink>>,
     /// The rows of files that the list holds.
     listed: RefCell<BTreeSet<Reject>>,
+    /// The number of rows of streams that it holds.
+    appended: Cell<usize>,
     /// Once a stream has started, the file stays open and grows.
     growing: RefCell<Option<Box<dyn Draft>>>,
 }
@@ -36,7 +38,12 @@ impl RejectList {
         });
         let sink = sink.transpose().map_err(Error::usage)?;
         sink.iter().try_for_each(|sink| sink.create().map(drop))?;
-        Ok(RejectList { sink, listed: RefCell::default(), growing: RefCell::default() })
+        Ok(RejectList {
+            sink,
+            listed: RefCell::default(),
+            appended: Cell::new(0),
+            growing: RefCell::default(),
+        })
     }
 
     /// Replaces the file, also by an empty one.
@@ -63,7 +70,13 @@ impl RejectList {
             }
         };
         write_lines(rejects, &mut **draft)?;
+        self.appended.update(|rows| rows + rejects.len());
         draft.publish().map(drop)
+    }
+
+    /// The number of rows that this run has listed.
+    pub fn count(&self) -> usize {
+        self.listed.borrow().len() + self.appended.get()
     }
 
     /// Ends a file that has grown, whether the run has failed or not.

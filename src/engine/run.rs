@@ -1,36 +1,40 @@
 //! Runs a job: once, from saved state, or as a watch.
 
 use std::collections::BTreeSet;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use freshet_lowering::Job as SavedJob;
 use freshet_plan::{Output, Plan, RunError, ScriptFault};
 use freshet_storage::state::Folder;
 
 use super::changes::ChangeList;
-use super::compile::{overlap, plan_of};
+use super::compile::plan_of;
 use super::host::LocalHost;
+use super::job::Settings;
+use super::order::overlap;
 use super::rejects::RejectList;
+use super::report::Reporter;
 use super::state_folder::scratch_folder;
 use super::{Error, Job, Stop, processes, stages, streams, watch};
 
 /// With `watch`, it goes on until that is requested.
 pub fn run(job: &Job, watch: Option<&Stop>) -> Result<(), Error> {
+    if watch.is_some() && job.settings.report.is_some() {
+        return Err(Error::usage("--report tells how a run ended, so it does not go with --watch"));
+    }
+    let mut job = job.clone();
+    let mut reporter = Reporter::new(job.settings.report.as_deref(), &mut job.listener)?;
+    let outcome = run_reporting(&job, watch, &mut reporter);
+    reporter.finish(outcome)
+}
+
+fn run_reporting(job: &Job, watch: Option<&Stop>, reporter: &mut Reporter) -> Result<(), Error> {
     let (host, incremental) = (LocalHost::new(job), watch.is_some() || job.state.is_some());
-    let plan_of_run = || {
-        let plan = plan_of(job, &host, incremental)?;
-        streams::refuse_replay(job, plan.all_outputs(), watch.is_some())?;
-        if let Some(first) = plan.earlier_stages.first().filter(|_| watch.is_some()) {
-            let span = first.commands.first().map_or_else(|| &first.outputs[0].span, |command| &command.span);
-            let message =
-                format!("--watch keeps one dataflow running, but the script must wait for `{}`", span.text());
-            let help = "leave out commands (freshet replaces its own outputs) and use aliases in place of \
-                        stored paths; or rerun with --state";
-            return Err(ScriptFault::new(span, message).with_help(help).into());
-        }
-        refuse_clashes(job, &plan, &host).map(|()| plan)
-    };
-    let plan = plan_of_run()?;
+    let plan = plan_of(job, &host, incremental)?;
+    refuse_clashes(&[("--report", &job.settings.report)], &plan, &host)
+        .inspect_err(|_| reporter.withdraw())?;
+    reporter.follow(&plan);
+    refuse_misfits(job, &plan, &host, watch.is_some())?;
     job.temp.as_deref().map(refuse_unusable).transpose()?;
     // Mere definitions must not push the results of other cells out of the state.
     if job.settings.is_cell && watch.is_none() && plan.outputs.is_empty() && plan.earlier_stages.is_empty() {
@@ -39,51 +43,68 @@ pub fn run(job: &Job, watch: Option<&Stop>) -> Result<(), Error> {
     let changes = ChangeList::new(job.changes.as_deref())?;
     let rejects = RejectList::new(job.settings.rejects.as_deref())?;
     let placement = |stage| processes::placement(job, &host, incremental, stage);
-    let saved_job = |folder: &Path, stage: usize, outputs: &[Output]| -> Result<SavedJob, RunError> {
-        let files =
-            job.settings.scripts.iter().filter(|script| script.text.is_none() || job.settings.is_cell);
-        let name = Vec::from_iter(files.map(|script| script.name.display().to_string())).join(", ");
-        // Cells may share a name, and each must keep its state.
-        let name = if job.settings.is_cell {
-            format!("{name}, step {}", job.settings.earlier.len() + 1)
-        } else {
-            name
-        };
-        let name = if stage == 0 { name } else { format!("{name}, stage {}", stage + 1) };
-        let (placement, open) =
-            (placement(stage), if job.state.is_some() { Folder::open_or_create } else { Folder::temporary });
-        let folder = open(folder, &placement.budget)?;
+    let saved_job = |folder: Folder, stage: usize, outputs: &[Output], placement| -> Result<_, RunError> {
         folder.save_choices(&host.answers.borrow().choices)?;
-        Ok(SavedJob::saved(folder, name, outputs.to_vec(), placement))
+        Ok(SavedJob::saved(folder, name_in_state(job, stage), outputs.to_vec(), placement))
     };
     if let Some(stop) = watch {
         let temporary = job.state.is_none().then(|| scratch_folder(job.budget().temp())).transpose()?;
         let folder =
             job.state.as_deref().or(temporary.as_ref().map(|it| it.path())).expect("one of them is there");
-        let compile = || plan_of_run().map(|plan| (plan, placement(0)));
-        return watch::watch(
-            saved_job(folder, 0, &plan.outputs)?,
-            &plan,
-            &host,
-            &compile,
-            changes,
-            &rejects,
-            stop,
-        );
+        let compile = || {
+            let plan = plan_of(job, &host, incremental)?;
+            refuse_misfits(job, &plan, &host, true).map(|()| plan)
+        };
+        let open = |stage: &watch::Stage, is_only: bool| {
+            // Stages take turns with the folder, so what one leaves there must be saved.
+            let open =
+                if is_only && temporary.is_some() { Folder::temporary } else { Folder::open_or_create };
+            let placement = stage.placement.clone();
+            saved_job(open(folder, &placement.budget)?, stage.number, &stage.outputs, placement)
+        };
+        let means = watch::Means { host: &host, compile: &compile, placement: &placement, open: &open };
+        return watch::watch(&plan, &means, changes, &rejects, stop);
     }
     let mut rejected = BTreeSet::new();
     let outcome = stages::run(&plan, &job.listener, changes, |stage, outputs, changes| {
+        let placement = placement(stage);
         let mut report = match &job.state {
-            _ if streams::is_live(job, outputs) => streams::run(job, outputs, &placement(stage), &rejects),
-            None => {
-                freshet_lowering::Job::new(outputs.to_vec(), placement(stage)).update(&|| changes.start())
+            _ if streams::is_live(job, outputs) => streams::run(job, outputs, &placement, &rejects),
+            None => freshet_lowering::Job::new(outputs.to_vec(), placement).update(&|| changes.start()),
+            Some(folder) => {
+                let folder = Folder::open_or_create(folder, &placement.budget)?;
+                saved_job(folder, stage, outputs, placement)?.update(&|| changes.start())
             }
-            Some(folder) => saved_job(folder, stage, outputs)?.update(&|| changes.start()),
         }?;
+        reporter.note(outputs, &mut report);
         rejected.append(&mut report.rejects);
         rejects.write(&rejected).map(|()| report)
     });
+    reporter.rejects = rejects.count();
     Ok(outcome.and(rejects.close())?)
+}
+
+/// What tells a stage of this job from others in a state folder.
+fn name_in_state(job: &Job, stage: usize) -> String {
+    let settings = &job.settings;
+    let files = settings.scripts.iter().filter(|script| script.text.is_none() || settings.is_cell);
+    let name = Vec::from_iter(files.map(|script| script.name.display().to_string())).join(", ");
+    // Cells may share a name, and each must keep its state.
+    let name = if settings.is_cell { format!("{name}, step {}", settings.earlier.len() + 1) } else { name };
+    if stage == 0 { name } else { format!("{name}, stage {}", stage + 1) }
+}
+
+/// Refuses a plan that does not go with the job's flags.
+fn refuse_misfits(job: &Job, plan: &Plan, host: &LocalHost, is_watch: bool) -> Result<(), Error> {
+    streams::refuse_replay(job, plan.all_outputs(), is_watch)?;
+    if let Some(command) = plan.stages().flat_map(|(_, commands)| commands).next().filter(|_| is_watch) {
+        let message = format!("--watch cannot tell when to run `{}` again", command.span.text());
+        let help = "leave out commands (freshet replaces its own outputs), or rerun with --state";
+        return Err(ScriptFault::new(&command.span, message).with_help(help).into());
+    }
+    job.state.iter().try_for_each(|folder| refuse_taken("--state", folder, &written_by(plan)))?;
+    let Settings { rejects, report, .. } = &job.settings;
+    refuse_clashes(&[("--changes", &job.changes), ("--rejects", rejects), ("--report", report)], plan, host)
 }
 
 /// A folder for temporary files that takes none must not show that only hours into a run.
@@ -92,33 +113,32 @@ fn refuse_unusable(temp: &Path) -> Result<(), Error> {
     freshet_plan::private::nameless_file(temp).map(drop).map_err(refusal)
 }
 
-/// The paths that the flags write to must be free of what the scripts read and write.
-fn refuse_clashes(job: &Job, plan: &Plan, host: &LocalHost) -> Result<(), Error> {
-    let mut taken: Vec<_> =
-        plan.all_outputs().filter_map(|output| Some(output.sink.path()?.to_owned())).collect();
-    let refuse = |flag: &str, path: &Path, taken: &[std::path::PathBuf]| match taken
-        .iter()
-        .find(|it| overlap(path, it))
-    {
-        Some(other) => Err(Error::usage(format!(
-            "{flag} {} clashes with {}, which the job uses",
-            path.display(),
-            other.display()
-        ))),
-        None => Ok(()),
-    };
-    job.state.iter().try_for_each(|folder| refuse("--state", folder, &taken))?;
-    let lists = [("--changes", &job.changes), ("--rejects", &job.settings.rejects)];
-    if lists.iter().all(|(_, location)| location.is_none()) {
+fn written_by(plan: &Plan) -> Vec<PathBuf> {
+    plan.all_outputs().filter_map(|output| Some(output.sink.path()?.to_owned())).collect()
+}
+
+fn refuse_taken(flag: &str, path: &Path, taken: &[PathBuf]) -> Result<(), Error> {
+    let Some(other) = taken.iter().find(|it| overlap(path, it)) else { return Ok(()) };
+    Err(Error::usage(format!(
+        "{flag} {} clashes with {}, which the job uses",
+        path.display(),
+        other.display()
+    )))
+}
+
+/// The files that these flags write must be free of each other, and of what the scripts read and write.
+fn refuse_clashes(files: &[(&str, &Option<String>)], plan: &Plan, host: &LocalHost) -> Result<(), Error> {
+    if files.iter().all(|(_, location)| location.is_none()) {
         return Ok(());
     }
+    let (mut taken, sources) = (written_by(plan), plan.sources());
     taken.extend(host.files_read.borrow().iter().cloned());
-    taken.extend(plan.sources().iter().flat_map(|source| source.files()).flatten().map(|file| file.path));
+    taken.extend(sources.iter().flat_map(|source| source.files()).flatten().map(|file| file.path));
     for (flag, path) in
-        lists.into_iter().filter_map(|(flag, location)| Some((flag, Path::new(location.as_ref()?))))
+        files.iter().filter_map(|(flag, location)| Some((*flag, Path::new(location.as_ref()?))))
     {
-        refuse(flag, path, &taken)?;
-        if flag == "--rejects" && plan.sources().iter().any(|source| source.inspector().would_read(path)) {
+        refuse_taken(flag, path, &taken)?;
+        if flag != "--changes" && sources.iter().any(|source| source.inspector().would_read(path)) {
             return Err(Error::usage(format!("{flag} {} would lie among the inputs", path.display())));
         }
         taken.push(path.to_owned());
