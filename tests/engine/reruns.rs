@@ -1,6 +1,8 @@
 //! Saved state, on plans built in code: it never changes an answer, and it does save work.
 
+use std::os::unix::process::ExitStatusExt;
 use std::path::Path;
+use std::process::Command;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
@@ -10,6 +12,7 @@ use freshet_optimizer::Preparation;
 use freshet_plan::primitive::explain;
 use freshet_plan::{Expr, Function, Node, Output, Span, Value};
 use freshet_storage::state::Folder;
+use nix::sys::signal::{Signal, raise};
 
 use super::memory::{Page, Table};
 use super::random::{Random, call};
@@ -47,64 +50,103 @@ pub fn edit(random: &mut Random, table: &Table) {
     }
 }
 
+/// Tells a copy of the test which update to die in: the seed, the step and the state folder.
+const DOOM: &str = "FRESHET_DOOMED_UPDATE";
+
 #[test]
 fn every_step_of_a_random_history_equals_a_fresh_run() {
-    let (mut updates, mut resumed) = (0, 0);
-    for seed in all_seeds(120) {
-        let (mut random, folder) = (Random::new(seed), tempfile::tempdir().unwrap());
-        let tables = ["left", "right"].map(|name| Table::new(name, random.files()));
-        let mut nodes = random.plan(&tables.each_ref().map(Table::node), 1 + seed as usize % 4);
-        let (mut job, mut written, mut running) = (None, Vec::new(), Vec::new());
-        let pages = [Page::default(), Page::default()];
-        for step in 0..10 {
-            let event = if step == 0 { 0 } else { random.below(6) };
-            if event == 0 {
-                // An edit of the script keeps its start and has another end.
-                if step > 0 {
-                    nodes.truncate(nodes.len().min(2 + random.below(4)));
-                    let steps = 1 + random.below(2);
-                    nodes = random.plan(&nodes, steps);
-                }
-                let roots = [nodes.len() - 1, random.below(nodes.len())].map(|it| nodes[it].clone());
-                written = (pages.iter().zip(roots))
-                    .map(|(page, root)| page.output(root.clone(), random.order(root.width())))
-                    .collect();
-                running = written.clone();
-                freshet_optimizer::prepare(
-                    &mut running,
-                    Preparation { optimize: seed % 3 > 0, incremental: true },
-                );
-            }
-            if event < 3 {
-                drop(job.take());
-                job = Some(start(
-                    folder.path(),
-                    ["one", "another"][random.below(4) / 3],
-                    &running,
-                    placement(1 + random.below(3), (seed + step) % 3 == 0),
-                ));
-            }
-            for _ in 0..random.below(3) {
-                let table = &tables[random.below(2)];
-                edit(&mut random, table);
-            }
-
-            let context = format!("seed {seed}, step {step}:\n{}", explain(&running));
-            let report = job
-                .as_mut()
-                .unwrap()
-                .update(&|| Ok(None))
-                .unwrap_or_else(|error| panic!("{error}, {context}"));
-            for (page, output) in pages.iter().zip(&written) {
-                assert_eq!(page.text(), expected(output), "{context}");
-            }
-            updates += 1;
-            resumed += report.reuse.iter().filter(|it| it.steps_resumed > 2).count();
-            let fresh = freshet_lowering::run(&running, &Placement::threads(1)).unwrap();
-            assert_eq!(warnings(report), warnings(fresh), "{context}");
-        }
+    if let Ok(doom) = std::env::var(DOOM) {
+        let [seed, step, folder] = Vec::from_iter(doom.splitn(3, ' '))[..] else { panic!("{doom}") };
+        history(seed.parse().unwrap(), Path::new(folder), step.parse().ok());
+        return;
     }
+    let counts = all_seeds(120).map(|seed| history(seed, tempfile::tempdir().unwrap().path(), None));
+    let [updates, resumed, kills] =
+        counts.fold([0; 3], |sums, counts| [0, 1, 2].map(|it| sums[it] + counts[it]));
     assert!(resumed * 2 > updates, "most updates should resume: {resumed} of {updates}");
+    assert!(kills * 200 > updates, "some updates should be killed: {kills} of {updates}");
+}
+
+/// Has another process try this update of the history, and tells whether it was killed in a spill.
+fn is_killed_in(seed: u64, step: u64, folder: &Path) -> bool {
+    let mut test = Command::new(std::env::current_exe().unwrap());
+    test.args(["--exact", "engine::reruns::every_step_of_a_random_history_equals_a_fresh_run"]);
+    let status = test.env(DOOM, format!("{seed} {step} {}", folder.display())).output().unwrap().status;
+    assert!(
+        status.success() || status.signal() == Some(Signal::SIGKILL as i32),
+        "seed {seed}, step {step}: {status}"
+    );
+    !status.success()
+}
+
+/// Starts an update that spills at every step, and kills the process once it has spilled so many bytes.
+fn die_in_a_spill(folder: &Path, outputs: &[Output], bytes: u64) {
+    let placement = placement(2, true);
+    let budget = Arc::clone(&placement.budget);
+    std::thread::spawn(move || {
+        while budget.spilled_bytes() <= bytes {
+            std::thread::yield_now();
+        }
+        raise(Signal::SIGKILL)
+    });
+    start(folder, "one", outputs, placement).update(&|| Ok(None)).unwrap();
+}
+
+/// Edits files and the script at random, and checks each update. Gives the numbers of updates, of those that resumed, and of
+/// kills. With a `doomed` step it runs only that one.
+fn history(seed: u64, folder: &Path, doomed: Option<u64>) -> [usize; 3] {
+    let (mut random, [mut updates, mut resumed, mut kills]) = (Random::new(seed), [0; 3]);
+    let tables = ["left", "right"].map(|name| Table::new(name, random.files()));
+    let mut nodes = random.plan(&tables.each_ref().map(Table::node), 1 + seed as usize % 4);
+    let (mut job, mut written, mut running) = (None, Vec::new(), Vec::new());
+    let pages = [Page::default(), Page::default()];
+    for step in 0..10 {
+        let event = if step == 0 { 0 } else { random.below(6) };
+        if event == 0 {
+            // An edit of the script keeps its start and has another end.
+            if step > 0 {
+                nodes.truncate(nodes.len().min(2 + random.below(4)));
+                let steps = 1 + random.below(2);
+                nodes = random.plan(&nodes, steps);
+            }
+            let roots = [nodes.len() - 1, random.below(nodes.len())].map(|it| nodes[it].clone());
+            written = (pages.iter().zip(roots))
+                .map(|(page, root)| page.output(root.clone(), random.order(root.width())))
+                .collect();
+            running = written.clone();
+            freshet_optimizer::prepare(
+                &mut running,
+                Preparation { optimize: seed % 3 > 0, incremental: true },
+            );
+        }
+        let restart = (event < 3).then(|| (["one", "another"][random.below(4) / 3], 1 + random.below(3)));
+        for _ in 0..random.below(3) {
+            let table = &tables[random.below(2)];
+            edit(&mut random, table);
+        }
+
+        if let Some(doomed) = doomed {
+            (doomed == step).then(|| die_in_a_spill(folder, &running, seed % 7 * 40));
+            continue;
+        }
+        if let Some((name, workers)) = restart {
+            drop(job.take());
+            kills += usize::from((seed + step) % 12 == 0 && is_killed_in(seed, step, folder));
+            job = Some(start(folder, name, &running, placement(workers, (seed + step) % 4 == 1)));
+        }
+
+        let context = format!("seed {seed}, step {step}:\n{}", explain(&running));
+        let report =
+            job.as_mut().unwrap().update(&|| Ok(None)).unwrap_or_else(|error| panic!("{error}, {context}"));
+        for (page, output) in pages.iter().zip(&written) {
+            assert_eq!(page.text(), expected(output), "{context}");
+        }
+        updates += 1;
+        resumed += report.reuse.iter().filter(|it| it.steps_resumed > 2).count();
+        let fresh = freshet_lowering::run(&running, &Placement::threads(1)).unwrap();
+        assert_eq!(warnings(report), warnings(fresh), "{context}");
+    }
+    [updates, resumed, kills]
 }
 
 /// A table of 20 chunks of 10 numbers, and a slow function that counts its calls.
