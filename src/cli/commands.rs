@@ -105,6 +105,8 @@ fn run(engine: &Engine, run: &Run) -> Result<(), Failure> {
     }
     if let Some(folder) = &run.temp {
         job.temp(folder);
+        // Readers and writers belong to no job, so they spool to the folder of the process.
+        let _ = tempfile::env::override_temp_dir(folder);
     }
     if let Some(count) = run.processes {
         job.processes(count.into());

@@ -205,7 +205,8 @@ impl Job {
         self
     }
 
-    /// The folder for what does not fit in memory. By default, the system's temporary folder.
+    /// The folder for the rows that do not fit in memory. By default it is the system's temporary folder, where standard input
+    /// and output and Parquet files are always spooled.
     pub fn temp(&mut self, folder: impl Into<PathBuf>) -> &mut Self {
         self.temp = Some(folder.into());
         self
