@@ -166,3 +166,18 @@ fn user_code_that_never_answers_alike_leaves_one_row_for_each() {
         gives(sandbox.freshet(&["run", "-e", script, "--state", "state"]), ids);
     }
 }
+
+#[test]
+fn the_example_finds_the_ultimate_owners() {
+    let sandbox =
+        Sandbox::copy_of(&std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("examples/ownership"));
+    sandbox.succeed(&["run", "script.meteor"]);
+    let owners = sandbox.read("owners.csv");
+    for line in [
+        "Kaia Logistics,Ingrid Solvang,44.0",
+        "Kaia Logistics,Mateo Ferreyra,31.0",
+        "Tern Retail,Yuki Tanabe,100.0",
+    ] {
+        assert!(owners.lines().count() == 10 && owners.lines().any(|it| it == line), "{owners}");
+    }
+}
