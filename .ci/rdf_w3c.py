@@ -1,9 +1,10 @@
-"""Run the W3C suites for N-Triples, N-Quads and Turtle, and the SPARQL queries that are basic graph patterns.
+"""Run the W3C suites for N-Triples, N-Quads and Turtle, and the SPARQL queries that are graph patterns.
 
 Usage: rdf_w3c.py BINARY SUITES, where SUITES is a checkout of github.com/w3c/rdf-tests or a .tar.gz of one.
 pyoxigraph reads the manifests and the expected results. freshet is used only through its command line.
 """
 
+import json
 import re
 import subprocess
 import sys
@@ -19,10 +20,13 @@ import pyoxigraph as ox
 
 HOME = "https://w3c.github.io/rdf-tests/"
 SUITES = ["rdf/rdf11/rdf-n-triples", "rdf/rdf11/rdf-n-quads", "rdf/rdf11/rdf-turtle",
-          "sparql/sparql10/basic", "sparql/sparql10/triple-match"]
+          "sparql/sparql10/basic", "sparql/sparql10/triple-match", "sparql/sparql10/optional",
+          "sparql/sparql11/property-path", "sparql/sparql11/negation"]
 # These demand that a relative IRI is refused. freshet must accept them.
 RELATIVE = {"nt-syntax-bad-uri-06", "nt-syntax-bad-uri-07", "nt-syntax-bad-uri-08", "nt-syntax-bad-uri-09",
             "nq-syntax-bad-uri-01"}
+# A query with any of these needs a part of SPARQL that patterns leave to the script.
+BEYOND_PATTERNS = re.compile(r"\b(GRAPH|VALUES|ASK|AS)\b|\bFILTER(?![\s(]*(NOT\s+)?EXISTS)", re.IGNORECASE)
 
 Solution = frozenset[tuple[str, Any]]
 
@@ -104,23 +108,28 @@ class Runner:
         if result.value.endswith(".srx"):
             answer: Any = ox.parse_query_results(path=self.path(result))
             names = [variable.value for variable in answer.variables]
-            return Counter(frozenset((name, row[name]) for name in names) for row in answer)
+            return Counter(frozenset((name, row[name]) for name in names if row[name]) for row in answer)
         graph = Graph(self.path(result), result.value)
         return Counter(frozenset((graph.one(binding, "variable").value, graph.one(binding, "value"))
                                  for binding in graph.all(solution, "binding"))
                        for solution in graph.anywhere("solution"))
 
     def query(self, query: Any, data: Any, result: Any) -> str:
-        parts = re.search(r"(.*)^SELECT(.*?)(?:WHERE)?\s*\{(.*?)\}", self.path(query).read_text(), re.DOTALL | re.MULTILINE)
+        text = self.path(query).read_text()
+        if beyond := BEYOND_PATTERNS.search(re.sub(r"<[^<>\s]*>|#.*|[?:]\w+", "", text)):
+            return f"not applicable: it needs {beyond.group().upper()}"
+        parts = re.search(r"(.*)^\s*SELECT(.*?)(?:WHERE)?\s*\{(.*)\}", text, re.DOTALL | re.MULTILINE | re.IGNORECASE)
         assert parts, query
         prologue, selected, pattern = parts.groups()
-        names = list(dict.fromkeys(re.findall(r"[?$](\w+)", pattern if "*" in selected else selected)))
-        body = (prologue + pattern).replace("$", "\\$")
-        script = f"m = BGP_FILTER t BY {{\n{body}\n}};\ns = FOREACH m GENERATE {', '.join(names)};\nSTORE s INTO 'out';"
-        code, text = self.run(script, self.path(data).name, self.path(data).read_bytes())
+        # A pattern needs a variable, and this one has exactly one value.
+        body = (prologue + pattern + " { <a:one> <a:p>? ?one }").replace("$", "\\$")
+        script = f"m = BGP_FILTER t BY {{\n{body}\n}};\nSTORE m INTO 'out' USING JsonStorage();"
+        code, text = self.run(script, self.path(data[0]).name if data else "empty.nt", self.path(data[0]).read_bytes() if data else b"")
         if code != 0:
             return f"FAILED: {text}"
-        found = Counter(frozenset(zip(names, map(term, line.split("\t")), strict=True)) for line in text.splitlines())
+        rows = [json.loads(line) for line in text.splitlines()]
+        names = set(re.findall(r"[?$](\w+)", pattern if "*" in selected else selected))
+        found = Counter(frozenset((name, term(row[name])) for name in names if row.get(name)) for row in rows)
         return "passed" if found == self.expected_solutions(result) else f"FAILED: other solutions: {text}"
 
     def suite(self, suite: str) -> Iterator[tuple[str, str]]:
@@ -128,7 +137,7 @@ class Runner:
         for test in manifest.items(manifest.anywhere("entries")[0]):
             action, kind = manifest.one(test, "action"), manifest.one(test, "type").value
             if kind.endswith("QueryEvaluationTest"):
-                query, data = manifest.one(action, "query"), manifest.one(action, "data")
+                query, data = manifest.one(action, "query"), manifest.all(action, "data")
                 yield self.path(query).stem, self.query(query, data, manifest.one(test, "result"))
             else:
                 yield self.path(action).stem, self.syntax(action, kind, manifest.all(test, "result"))

@@ -28,7 +28,7 @@ pub fn operators() -> Vec<Operator> {
         Operator::new("read sparql", "The answer of a SPARQL endpoint to a query", read_sparql)
             .inputs(0..=0)
             .with([required("from"), required("query"), optional("prefixes"), optional("timeout")]),
-        Operator::new("match triples", "The solutions of a basic graph pattern", match_triples)
+        Operator::new("match triples", "The solutions of a graph pattern", match_triples)
             .with([required("pattern"), optional("prefixes")]),
         Operator::new("tuplify", "Triples grouped on subject, predicate or object", tuplify)
             .with([required("on")]),
@@ -171,7 +171,7 @@ fn match_triples(context: &mut dyn Context, application: &Application) -> Expans
         start.map_or(syntax.span.clone(), |start| syntax.span.part(start + part.start..start + part.end))
     };
     let wanted = pattern::parse(&text, prefixes(context, application)?, &locate)?;
-    let rows = matching::solve(context.host(), &graph_of(&application.inputs[0].data, span), &wanted, span);
+    let rows = matching::solve(context.host(), &graph_of(&application.inputs[0].data, span), &wanted, span)?;
     Ok(vec![DataSet::new(records(&rows, &wanted.variables))])
 }
 

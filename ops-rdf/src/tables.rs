@@ -46,7 +46,7 @@ fn tuplify(request: &Request) -> Result<Table, ScriptFault> {
 /// Takes a pattern and an object of prefixes.
 fn matches(request: &Request) -> Result<Table, ScriptFault> {
     let wanted = pattern::parse(text(request, 0), pattern::prefixes(&request.arguments[1]), request.locate)?;
-    let node = matching::solve(request.host, &graph(request), &wanted, request.span);
+    let node = matching::solve(request.host, &graph(request), &wanted, request.span)?;
     Ok(Table { node, names: wanted.variables })
 }
 

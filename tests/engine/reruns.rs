@@ -131,7 +131,7 @@ fn history(seed: u64, folder: &Path, doomed: Option<u64>) -> [usize; 3] {
         }
         if let Some((name, workers)) = restart {
             drop(job.take());
-            kills += usize::from((seed + step) % 12 == 0 && is_killed_in(seed, step, folder));
+            kills += usize::from((seed + step).is_multiple_of(12) && is_killed_in(seed, step, folder));
             job = Some(start(folder, name, &running, placement(workers, (seed + step) % 4 == 1)));
         }
 

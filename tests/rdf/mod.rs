@@ -1,5 +1,6 @@
 //! The package `rdf` and Pig's RDF extension.
 
+mod algebra;
 mod endpoints;
 mod files;
 mod patterns;

@@ -184,7 +184,7 @@ fn faults_in_a_pattern_have_their_place() {
         ("?s <p>", ["job.pig:3:", "an object should follow"]),
         ("?s <p> ?o ?t <p> ?o", ["job.pig:3:11", "found `?t`"]),
         ("?s \"p\" ?o", ["job.pig:3:4", "cannot be a literal"]),
-        ("?s <p> ?o FILTER(?o)", ["job.pig:3:11", "only triples"]),
+        ("?s <p> ?o FILTER(?o)", ["job.pig:3:", "`NOT EXISTS`"]),
         (&long, ["job.pig:3:", "at most 100"]),
     ] {
         assert_fails(

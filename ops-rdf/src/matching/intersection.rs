@@ -79,7 +79,12 @@ impl Lists {
             columns.push(Expr::Column(self.keys.len()).index(part));
             variables.push(name.to_owned());
         }
-        Solutions { node: self.node.project(columns), variables, repeating_factors: 0 }
+        Solutions {
+            node: self.node.project(columns),
+            variables,
+            optional: Default::default(),
+            repeating_factors: 0,
+        }
     }
 }
 

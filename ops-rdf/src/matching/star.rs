@@ -14,7 +14,8 @@ pub fn solve(groups: &Node, on: usize, patterns: &[Pattern]) -> Option<Solutions
     }
     let key = if let Slot::Variable(name) = centre { name.as_str() } else { "(key)" };
     let variables = vec![key.to_owned(), "(pairs)".to_owned()];
-    let mut so_far = Solutions { node: groups.clone(), variables, repeating_factors: 0 };
+    let mut so_far =
+        Solutions { node: groups.clone(), variables, optional: Default::default(), repeating_factors: 0 };
     let mut waiting = Vec::from_iter(patterns);
     while !waiting.is_empty() {
         // Those that add fewest variables drop groups soonest.
@@ -38,5 +39,5 @@ fn extended(so_far: &Solutions, pattern: &Pattern, on: usize) -> Solutions {
         variables.push(name.clone());
     }
     let node = so_far.node.extend(vec![fitting]).unnest(last, false).project(columns);
-    Solutions { node, variables, repeating_factors: 0 }
+    Solutions { node, variables, optional: Default::default(), repeating_factors: 0 }
 }

@@ -1,6 +1,7 @@
-//! Basic graph patterns as they are written.
+//! These types hold a graph pattern as it is written.
 
 mod parse;
+mod path;
 pub mod tokens;
 
 use std::collections::BTreeMap;
@@ -8,6 +9,7 @@ use std::collections::BTreeMap;
 use freshet_plan::Value;
 
 pub use parse::parse;
+pub use path::Path;
 
 const PREDECLARED: [(&str, &str); 10] = [
     ("rdf", "http://www.w3.org/1999/02/22-rdf-syntax-ns#"),
@@ -59,9 +61,50 @@ impl Pattern {
     }
 }
 
-pub struct GraphPattern {
+pub struct PathPattern {
+    pub ends: [Slot; 2],
+    pub path: Path,
+}
+
+/// Triple patterns and paths that stand side by side.
+#[derive(Default)]
+pub struct Block {
     /// Sorted and distinct, so that nothing can depend on the order in which they were typed.
     pub patterns: Vec<Pattern>,
+    pub paths: Vec<PathPattern>,
+}
+
+pub enum Element {
+    Block(Block),
+    Optional(Group),
+    /// A group in braces is a union of one.
+    Union(Vec<Group>),
+    Minus(Group),
+}
+
+/// What stands between a pair of braces.
+pub struct Group {
+    pub elements: Vec<Element>,
+    /// Each `FILTER EXISTS`, and with false each `FILTER NOT EXISTS`.
+    pub tests: Vec<(bool, Group)>,
+}
+
+impl Group {
+    pub fn mentions(&self, variable: &str) -> bool {
+        let is_it = |slot: &Slot| matches!(slot, Slot::Variable(name) if name == variable);
+        let in_element = |element: &Element| match element {
+            Element::Block(Block { patterns, paths }) => {
+                patterns.iter().flat_map(|it| &it.0).chain(paths.iter().flat_map(|it| &it.ends)).any(is_it)
+            }
+            Element::Optional(group) | Element::Minus(group) => group.mentions(variable),
+            Element::Union(groups) => groups.iter().any(|group| group.mentions(variable)),
+        };
+        self.elements.iter().any(in_element) || self.tests.iter().any(|(_, test)| test.mentions(variable))
+    }
+}
+
+pub struct GraphPattern {
+    pub group: Group,
     /// In order of first appearance, without the blank nodes.
     pub variables: Vec<String>,
 }

@@ -33,6 +33,7 @@ fn signature(name: &str, arguments: &[Typed]) -> Option<(Vec<Type>, Type)> {
             (vec![Chararray], Chararray)
         }
         "RDF_VALUE" | "RDF_KIND" | "RDF_LANG" | "RDF_DATATYPE" => (vec![Chararray], Chararray),
+        "RDF_IRI" | "RDF_LITERAL" => (vec![Unstated], Chararray),
         "STARTSWITH" | "ENDSWITH" | "EqualsIgnoreCase" => (vec![Chararray], Boolean),
         "SUBSTRING" => (vec![Chararray, Int], Chararray),
         "INDEXOF" | "LAST_INDEX_OF" => (vec![Chararray, Chararray, Int], Int),

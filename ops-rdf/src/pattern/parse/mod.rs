@@ -1,4 +1,7 @@
-//! From the text of a basic graph pattern to triple patterns, with constants spelled as terms.
+//! Parses the text of a graph pattern. Its constants are spelled as terms.
+
+mod groups;
+mod paths;
 
 use std::ops::Range;
 
@@ -8,7 +11,7 @@ use oxrdf::NamedNodeRef;
 use oxrdf::vocab::{rdf, xsd};
 
 use super::tokens::{Kind, Token, tokens};
-use super::{GraphPattern, Pattern, Prefixes, Slot};
+use super::{Block, GraphPattern, Path, Pattern, Prefixes, Slot};
 use crate::term;
 
 /// Each is a join, and plans are walked by recursion.
@@ -20,23 +23,28 @@ type Parsed<T> = Result<T, ScriptFault>;
 pub fn parse(text: &str, prefixes: Prefixes, locate: &dyn Fn(Range<usize>) -> Span) -> Parsed<GraphPattern> {
     let mut tokens = tokens(text, true);
     tokens.reverse();
-    let found = GraphPattern { patterns: Vec::new(), variables: Vec::new() };
-    let mut parser = PatternParser { tokens, prefixes, base: None, locate, found, anonymous: 0 };
+    let (block, variables) = Default::default();
+    let mut parser = PatternParser {
+        tokens,
+        prefixes,
+        base: None,
+        locate,
+        block,
+        variables,
+        triples: 0,
+        parts: 0,
+        anonymous: 0,
+    };
     parser.prologue()?;
-    while parser.peek().kind != Kind::End {
-        parser.triples()?;
-        if !parser.take(".") && parser.peek().kind != Kind::End {
-            return Err(parser.expected("`.`, `;` or `,`"));
-        }
+    let group = parser.group()?;
+    if parser.peek().kind != Kind::End {
+        return Err(parser.expected("a triple"));
     }
-    let mut found = parser.found;
-    if found.variables.is_empty() {
+    if parser.variables.is_empty() {
         let fault = ScriptFault::new(&locate(0..text.len()), "the pattern has no variable");
         return Err(fault.with_help("each `?name` becomes a field of the result"));
     }
-    found.patterns.sort();
-    found.patterns.dedup();
-    Ok(found)
+    Ok(GraphPattern { group, variables: parser.variables })
 }
 
 struct PatternParser<'a> {
@@ -45,8 +53,19 @@ struct PatternParser<'a> {
     prefixes: Prefixes,
     base: Option<Iri<String>>,
     locate: &'a dyn Fn(Range<usize>) -> Span,
-    found: GraphPattern,
+    /// The triples since the last brace.
+    block: Block,
+    variables: Vec<String>,
+    /// How many triples, how many groups and steps of paths, and how many blank nodes without a label there have been.
+    triples: usize,
+    parts: usize,
     anonymous: usize,
+}
+
+/// What stands between a subject and its objects.
+enum Verb {
+    Variable(Slot),
+    Path(Path),
 }
 
 fn known(iri: NamedNodeRef) -> Slot {
@@ -80,8 +99,8 @@ impl<'a> PatternParser<'a> {
         match found.text {
             "<" => fault.with_help("an IRI ends with `>`, and holds no blank or quote"),
             "\"" | "'" => fault.with_help("this string has no closing quote"),
-            _ if ["FILTER", "OPTIONAL", "UNION", "BIND", "VALUES", "GRAPH"].iter().any(|it| found.is(it)) => {
-                fault.with_help("a pattern holds only triples; filter, join or unite its result")
+            _ if ["BIND", "VALUES", "GRAPH", "SELECT"].iter().any(|it| found.is(it)) => {
+                fault.with_help("a pattern only matches triples; filter, join or transform its result")
             }
             _ => fault,
         }
@@ -107,27 +126,24 @@ impl<'a> PatternParser<'a> {
     }
 
     fn triples(&mut self) -> Parsed<()> {
-        let before = self.found.patterns.len();
+        let before = self.triples;
         let subject = self.node("a subject")?;
-        let may_end = self.found.patterns.len() > before;
-        if may_end && matches!(self.peek().text, "." | "") { Ok(()) } else { self.properties(&subject) }
+        let may_end = self.triples > before;
+        if may_end && self.is_after_triples() { Ok(()) } else { self.properties(&subject) }
     }
 
     fn properties(&mut self, subject: &Slot) -> Parsed<()> {
         loop {
-            let start = self.peek();
-            let predicate = match self.take("a") {
-                true => known(rdf::TYPE),
-                false => self.variable_or_constant("a predicate")?,
+            let verb = match self.peek().kind {
+                Kind::Variable => Verb::Variable(self.variable_or_constant("a predicate")?),
+                _ => Verb::Path(self.path()?),
             };
-            if matches!(&predicate, Slot::Term(term) if term.starts_with('"')) {
-                return Err(self
-                    .fault(start, "a predicate cannot be a literal")
-                    .with_help("write it as `<iri>`"));
-            }
             loop {
                 let object = self.node("an object")?;
-                self.add([subject.clone(), predicate.clone(), object])?;
+                match &verb {
+                    Verb::Path(path) => self.add_path(subject.clone(), path, object)?,
+                    Verb::Variable(variable) => self.add([subject.clone(), variable.clone(), object])?,
+                }
                 if !self.take(",") {
                     break;
                 }
@@ -136,21 +152,31 @@ impl<'a> PatternParser<'a> {
             while self.take(";") {
                 goes_on = true;
             }
-            if !goes_on || matches!(self.peek().text, "." | "]" | "") {
+            if !goes_on || self.peek().is("]") || self.is_after_triples() {
                 return Ok(());
             }
         }
     }
 
     fn add(&mut self, slots: [Slot; 3]) -> Parsed<()> {
-        self.found.patterns.push(Pattern(slots));
-        self.check_size(self.found.patterns.len())
+        self.block.patterns.push(Pattern(slots));
+        self.count_triple()
+    }
+
+    fn count_triple(&mut self) -> Parsed<()> {
+        self.triples += 1;
+        self.check_size(self.triples)
+    }
+
+    fn count_part(&mut self) -> Parsed<()> {
+        self.parts += 1;
+        self.check_size(self.parts)
     }
 
     fn check_size(&self, count: usize) -> Parsed<()> {
         if count > MOST_PATTERNS {
             return Err(
-                self.fault(self.peek(), format!("a pattern can have at most {MOST_PATTERNS} triples"))
+                self.fault(self.peek(), format!("a pattern can have at most {MOST_PATTERNS} triples, and as many groups and steps of paths"))
             );
         }
         Ok(())
@@ -194,8 +220,8 @@ impl<'a> PatternParser<'a> {
         let term = match token.kind {
             Kind::Variable => {
                 let name = self.advance().text[1..].to_owned();
-                if !self.found.variables.contains(&name) {
-                    self.found.variables.push(name.clone());
+                if !self.variables.contains(&name) {
+                    self.variables.push(name.clone());
                 }
                 return Ok(Slot::Variable(name));
             }
