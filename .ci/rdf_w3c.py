@@ -115,7 +115,7 @@ class Runner:
                        for solution in graph.anywhere("solution"))
 
     def query(self, query: Any, data: Any, result: Any) -> str:
-        text = self.path(query).read_text()
+        text = re.sub(r"^\s*#.*", "", self.path(query).read_text(), flags=re.MULTILINE)
         if beyond := BEYOND_PATTERNS.search(re.sub(r"<[^<>\s]*>|#.*|[?:]\w+", "", text)):
             return f"not applicable: it needs {beyond.group().upper()}"
         parts = re.search(r"(.*)^\s*SELECT(.*?)(?:WHERE)?\s*\{(.*)\}", text, re.DOTALL | re.MULTILINE | re.IGNORECASE)
