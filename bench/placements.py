@@ -29,11 +29,11 @@ def seconds(command: list[str | Path], data: Path) -> float:
 
 def main() -> None:
     binary = Path(sys.argv[1]).resolve()
-    data = Path(tempfile.gettempdir()) / "freshet-benchmark-1-1"
-    tables.generate(data, 1, 1)
+    data = Path(tempfile.gettempdir()) / "freshet-bench-1-1"
     figures = []
     for script in sorted((Path(__file__).resolve().parent / "workloads").iterdir()):
         if script.suffix in (".pig", ".meteor") and script.stem not in ("dedupe", "bgp"):
+            tables.generate(data, 1, 1, script.read_text())
             rounds = [[seconds([binary, "run", script, *it.split()], data) for it in PLACEMENTS] for _ in range(RUNS)]
             figures.append([median(times) for times in zip(*rounds)])
             print(f"{script.stem:10}", *(f"{it}: {s:.2f}" for it, s in zip(PLACEMENTS, figures[-1])), sep="  ", flush=True)
