@@ -25,7 +25,10 @@ pub fn plan_of(job: &Job, host: &LocalHost, incremental: bool) -> Result<Plan, E
     for (outputs, _) in plan.stages() {
         let sources = Plan::sources_of(outputs);
         for (path, span) in outputs.iter().filter_map(|output| Some((output.sink.path()?, &output.span))) {
-            if path.is_file() && host.files_read.borrow().iter().any(|read| overlap(read, path)) {
+            // Pig asks for a schema within each path that it loads, also where that is a file.
+            if path.is_file()
+                && host.files_read.borrow().iter().any(|read| read.exists() && overlap(read, path))
+            {
                 let fault = ScriptFault::new(
                     span,
                     format!("`{}` is a script or a resource of this job", path.display()),

@@ -96,8 +96,10 @@ fn a_report_has_the_rows_and_changes_of_each_input_and_output() {
 #[test]
 fn a_report_is_written_when_the_run_fails_but_never_over_an_input() {
     let sandbox = three_scripts();
-    sandbox
-        .write("check.meteor", "$c = read from 'clean'; assert $c where n < 15; write $c to 'checked.json';");
+    sandbox.write(
+        "check.meteor",
+        "$c = read csv from 'clean'; assert $c where n < 15; write $c to 'checked.json';",
+    );
     let (code, report) = reported(&sandbox, &["clean.meteor", "check.meteor"]);
     assert!(
         code == 1 && report["status"] == "failed" && report["error"].to_string().contains("assertion failed")
