@@ -253,6 +253,8 @@ impl Random {
             let scalar = Function::new("scalar", 1..=1, "For tests", |it| match it[0] {
                 Value::Array(items) | Value::Tuple(items) => Ok(Value::Int(items.len() as i64)),
                 Value::Object(fields) => Ok(Value::Int(fields.len() as i64)),
+                // Text that is quoted again in each round would double its length.
+                Value::Text(text) if text.len() > 40 => Ok(Value::Int(40)),
                 other => Ok(other.clone().or_null()),
             });
             let record = Function::new("record", 2..=2, "For tests", |it| {
