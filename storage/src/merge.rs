@@ -9,7 +9,7 @@ use freshet_data::RunError;
 use crate::data_folder::DataFolder;
 use crate::layer::{Cursor, Layer, LayerBuilder, RunFile, SavedRunWriter};
 use crate::share::Share;
-use crate::updates::Update;
+use crate::updates::{Update, compare};
 
 /// A cursor that is at an update. It is boxed, since the heap moves it, and its head settles most comparisons.
 struct Contender {
@@ -19,8 +19,9 @@ struct Contender {
 
 impl Contender {
     #[inline(always)]
-    fn entry(&self) -> Option<(&[u8], &[u8])> {
-        self.cursor.update().map(|update| (update.key, update.value))
+    fn compare_entry(&self, other: &Self) -> Ordering {
+        let both = self.cursor.update().zip(other.cursor.update());
+        both.map_or(Ordering::Equal, |(a, b)| compare(a.key, b.key).then_with(|| compare(a.value, b.value)))
     }
 
     #[inline(always)]
@@ -40,7 +41,7 @@ impl Contender {
 impl Ord for Contender {
     #[inline(always)]
     fn cmp(&self, other: &Self) -> Ordering {
-        other.head.cmp(&self.head).then_with(|| other.entry().cmp(&self.entry()))
+        other.head.cmp(&self.head).then_with(|| other.compare_entry(self))
     }
 }
 

@@ -1,6 +1,7 @@
 //! Reads the layers of an index as one, by key, and tells what each key held before a change and after it.
 
 use crate::layer::{Cursor, Layer};
+use crate::updates::compare;
 
 struct Lane {
     cursor: Cursor,
@@ -63,7 +64,9 @@ impl Reader {
             self.key.extend_from_slice(only.changed_key()?);
             self.here.push(0);
         } else {
-            self.key.extend_from_slice(self.lanes.iter().filter_map(Lane::changed_key).min()?);
+            self.key.extend_from_slice(
+                self.lanes.iter().filter_map(Lane::changed_key).min_by(|a, b| compare(a, b))?,
+            );
             self.seek_key();
         }
         Some(&self.key)
@@ -119,10 +122,13 @@ impl Reader {
     /// The place in `here` of a lane with the least value, and the copies of it in the others, which move past it.
     fn least_of_several(&mut self) -> Option<(usize, [i64; 2])> {
         let Reader { lanes, key, here } = self;
-        let least = here.iter().filter_map(|&index| Some((lanes[index].value()?.0, index))).min()?.1;
+        let values = here.iter().filter_map(|&index| Some((lanes[index].value()?.0, index)));
+        let least = values.min_by(|a, b| compare(a.0, b.0))?.1;
         let mut sums = [0_i64; 2];
         here.retain(|&index| match lanes[index].value().zip(lanes[least].value()) {
-            Some(((value, copies), (least_value, _))) if index != least && value == least_value => {
+            Some(((value, copies), (least_value, _)))
+                if index != least && compare(value, least_value).is_eq() =>
+            {
                 sums = [0, 1].map(|side| sums[side].wrapping_add(copies[side]));
                 lanes[index].cursor.step(key)
             }

@@ -1,5 +1,6 @@
 //! Packed updates lie end to end in one buffer. In this form they cross between workers and wait to be sorted.
 
+use std::cmp::Ordering;
 use std::ops::Range;
 
 use freshet_data::Row;
@@ -23,6 +24,19 @@ pub struct Update<'a> {
     pub key: &'a [u8],
     pub value: &'a [u8],
     pub copies: i64,
+}
+
+impl Update<'_> {
+    #[inline(always)]
+    pub(crate) fn is_below(&self, key: &[u8], value: &[u8]) -> bool {
+        compare(self.key, key).then_with(|| compare(self.value, value)).is_lt()
+    }
+}
+
+/// The order of bytes. Short ones are compared in place, since the C library is slow on those, and slowest on none at all.
+#[inline(always)]
+pub(crate) fn compare(a: &[u8], b: &[u8]) -> Ordering {
+    if a.len().min(b.len()) > 8 { a.cmp(b) } else { a.iter().cmp(b) }
 }
 
 /// Where an update lies in a buffer. The next one starts at `end`.

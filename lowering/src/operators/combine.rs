@@ -232,7 +232,10 @@ impl GroupTotals {
                 let slot = |out: &mut Vec<u8>| slots::put_slot(*slot, out);
                 match partial {
                     Partial::Count(_, nulls) => {
-                        updates.push_with(key, slot, rows - nulls.get(group).unwrap_or(&0))
+                        let count = rows - nulls.get(group).unwrap_or(&0);
+                        if count != 0 {
+                            updates.push_with(key, slot, count);
+                        }
                     }
                     Partial::Sum(_, sums) => sums[group].terms().for_each(|(term, amount)| {
                         let value = |out: &mut Vec<u8>| {
@@ -259,7 +262,10 @@ impl GroupTotals {
                     out.extend_from_slice(keys.spelling(group));
                 }
             };
-            updates.push_with(key, spelling, rows);
+            // Where rows were only replaced, their number cancels.
+            if rows != 0 {
+                updates.push_with(key, spelling, rows);
+            }
             if updates.len() >= BATCH_ROWS {
                 emit(std::mem::replace(&mut updates, Updates::with_room(BATCH_ROWS)));
             }

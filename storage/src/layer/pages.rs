@@ -36,9 +36,9 @@ impl Page {
         Record::at(&self.bytes, usize::from(start & !SAME_KEY))
     }
 
-    fn is_below(&self, start: u16, bound: (&[u8], &[u8])) -> bool {
-        let update = self.record(start).of(&self.bytes);
-        (update.key, update.value) < bound
+    #[inline(always)]
+    fn is_below(&self, start: u16, key: &[u8], value: &[u8]) -> bool {
+        self.record(start).of(&self.bytes).is_below(key, value)
     }
 }
 
@@ -206,16 +206,16 @@ impl PageCursor {
 
     /// Moves forward to the first update that is not below this one.
     pub fn seek(&mut self, key: &[u8], value: &[u8]) {
-        if self.update().is_none_or(|update| (update.key, update.value) >= (key, value)) {
+        if self.update().is_none_or(|update| !update.is_below(key, value)) {
             return;
         }
         let pages = &self.layer.pages;
-        let passed = gallop(&pages[self.page + 1..], |page| page.is_below(0, (key, value)));
+        let passed = gallop(&pages[self.page + 1..], |page| page.is_below(0, key, value));
         if passed > 0 {
             (self.page, self.index) = (self.page + passed, 0);
         }
         let page = &pages[self.page];
-        self.index += gallop(&page.starts[self.index + 1..], |start| page.is_below(*start, (key, value)));
+        self.index += gallop(&page.starts[self.index + 1..], |start| page.is_below(*start, key, value));
         self.advance();
     }
 

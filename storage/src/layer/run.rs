@@ -296,7 +296,7 @@ impl RunCursor {
     pub fn seek(&mut self, key: &[u8], value: &[u8]) {
         let wanted = head(key, key.len());
         let is_below = |cursor: &Self| match cursor.head.cmp(&wanted) {
-            Ordering::Equal => cursor.update().is_some_and(|it| (it.key, it.value) < (key, value)),
+            Ordering::Equal => cursor.update().is_some_and(|it| it.is_below(key, value)),
             order => order.is_lt(),
         };
         if self.valid && !is_below(self) {
