@@ -93,3 +93,10 @@ fn a_join_on_a_range_does_not_try_all_pairs() {
         assert_eq!(lines_of(&sandbox, meteor, flags), [ROWS.to_string()]);
     }
 }
+
+#[test]
+fn a_record_that_fails_its_own_test_has_no_partner() {
+    let script = "$orders = [{ at: 1, ok: false }, { at: 2, ok: true }]; $prices = [{ since: 5, price: 50 }];
+        $y = asof join $o in $orders, $p in $prices preserve $o where $o.at <= $p.since and $o.ok into { $o.at, $p.price };";
+    assert_eq!(lines_of(&Sandbox::with(&[]), script, &[]), ["{\"at\":1}", "{\"at\":2,\"price\":50}"]);
+}

@@ -113,7 +113,8 @@ fn asof_join(context: &mut dyn Context, application: &Application) -> Expansion 
     let times = [0, 1].map(|input| {
         let is_time =
             |it: &(usize, Expr)| it.0 == input && it.1.fingerprint() == condition.times[input].fingerprint();
-        carried.iter().position(is_time).unwrap_or_else(|| {
+        // A record that fails its own tests has lost its time, though not the field that it came from.
+        carried.iter().position(is_time).filter(|_| condition.tests[input].is_empty()).unwrap_or_else(|| {
             carried.push((input, Expr::Column(1)));
             carried.len() - 1
         })
