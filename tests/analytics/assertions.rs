@@ -50,3 +50,14 @@ fn a_script_may_do_nothing_but_assert() {
     let outcome = sandbox.freshet(&["run", "bad.meteor"]);
     assert!(outcome.code == Some(1) && outcome.stderr.contains("`$x` does not hold"), "{outcome:?}");
 }
+
+#[test]
+fn a_record_that_cannot_be_checked_is_at_fault() {
+    for check in ["assert $a where (int) v > 0", "assert unique $a on (int) v"] {
+        let script = format!("$a = read from 'in.csv'; {check}; write $a to 'out.jsonl';");
+        let sandbox = Sandbox::with(&[("job.meteor", &script), ("in.csv", "v,w\nx,1\n1,1\n")]);
+        let outcome = sandbox.freshet(&["run", "job.meteor", "--rejects", "rejects.jsonl"]);
+        assert!(outcome.code == Some(1) && outcome.stderr.contains("\"v\":\"x\""), "{outcome:?}");
+        assert!(!sandbox.path("out.jsonl").exists());
+    }
+}

@@ -24,27 +24,44 @@ pub(super) fn operators() -> Vec<Operator> {
 
 fn assert(context: &mut dyn Context, application: &Application) -> Expansion {
     let (input, written) = (&application.inputs[0], application.settings.required("where"));
-    let at_fault = input.data.records().filter(builtins::not(context.resolve(written, &Scope::of(input))?));
+    let condition = context.resolve(written, &Scope::of(input))?;
+    demand(context, application, condition, format!("`{}` does not hold", written.span.text()))
+}
+
+/// A record on which the condition raises a data fault is at fault, so that `--rejects` cannot take it out of the check alone.
+fn demand(
+    context: &mut dyn Context,
+    application: &Application,
+    condition: Expr,
+    by_default: String,
+) -> Expansion {
+    let at_fault = application.inputs[0].data.records().filter(builtins::not(builtins::tried(condition)));
     // A record that is null counts too.
     let all = Node::group_all(vec![(at_fault, Expr::Tuple(vec![Expr::Column(0)]))]);
     let shown = Expr::Column(0).over(ArrayOp::Take(MOST_SHOWN)).each(|record| record.index(0));
     let findings = all.project(vec![summary(Expr::Column(0), Summary::Count), shown]);
-    refuse(context, application, &findings, format!("`{}` does not hold", written.span.text()))
+    refuse(context, application, &findings, by_default)
 }
 
 fn assert_unique(context: &mut dyn Context, application: &Application) -> Expansion {
     let (input, written) = (&application.inputs[0], application.settings.get("on"));
     let key = written.map_or(Ok(Expr::Column(0)), |key| context.resolve(key, &Scope::of(input)))?;
-    let (keys, item) = (vec![key], Expr::Tuple(vec![Expr::Column(0)]));
+    let what = written.map_or("the record".to_owned(), |key| format!("`{}`", key.span.text()));
+    let mut node = input.data.records();
+    if key.may_fault() {
+        let has_key = builtins::not_null(builtins::tried(Expr::Tuple(vec![key.clone()])));
+        node = node.filter(has_key.clone());
+        demand(context, application, has_key, format!("{what} cannot be computed"))?;
+    }
+    let (keys, item) = (vec![builtins::tried(key)], Expr::Tuple(vec![Expr::Column(0)]));
     let two = Expr::Column(1).over(ArrayOp::Take(2)).each(|record| record.index(0));
-    let repeated = Node::group(vec![Grouped { node: input.data.records(), keys, item }])
+    let repeated = Node::group(vec![Grouped { node, keys, item }])
         .project(vec![summary(Expr::Column(1), Summary::Count), two])
         .filter(builtins::not(builtins::equal(Expr::Column(0), Expr::constant(1))));
     let all = Node::group_all(vec![(repeated.clone(), Expr::Column(0)), (repeated, Expr::Column(1))]);
     let pairs = Expr::Column(1).over(ArrayOp::Take(MOST_SHOWN / 2));
     let shown = context.call("array_concat", vec![pairs], &Span::nowhere())?;
     let findings = all.project(vec![summary(Expr::Column(0), Summary::Sum), shown]);
-    let what = written.map_or("the record".to_owned(), |key| format!("`{}`", key.span.text()));
     refuse(context, application, &findings, format!("{what} is not unique"))
 }
 
