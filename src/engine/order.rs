@@ -56,13 +56,15 @@ fn first_read(reader: &Plan, writer: &Plan) -> Option<Read> {
     })
 }
 
-/// Whether the source would read the file, or a part of the folder, spelled with or without the working folder.
+/// Whether the source would read the file, or a part of the folder, however the two are spelled.
 fn reads(source: &dyn Source, written: &Path) -> bool {
-    let here = std::env::current_dir().unwrap_or_default();
-    let spellings = [written.strip_prefix(&here).unwrap_or(written).to_owned(), here.join(written)];
-    let files = source.inspector();
-    let is_within = |path: &Path| files.location().is_some_and(|read| here.join(read).starts_with(path));
-    spellings.iter().any(|path| files.would_read(path) || is_within(path))
+    let (files, written) = (source.inspector(), resolved(written));
+    let Some(read) = files.location() else { return false };
+    let as_spelled_in = |start: &Path| Some(start.join(written.strip_prefix(resolved(start)).ok()?));
+    // A location may list several paths, each relative or absolute.
+    let starts = Path::new(read).ancestors().chain(["", "/"].map(Path::new));
+    resolved(read.as_ref()).starts_with(&written)
+        || starts.filter_map(as_spelled_in).any(|path| files.would_read(&path))
 }
 
 fn circle_fault<'a>(first: &'a Read, rest: impl Iterator<Item = &'a Read>) -> ScriptFault {
@@ -87,10 +89,13 @@ pub fn refuse_clash<'a>(
 
 /// Whether writing to one of the paths would replace the other, however they are spelled.
 pub fn overlap(a: &Path, b: &Path) -> bool {
-    let [a, b] = [a, b].map(|path| {
-        let path = std::path::absolute(path).unwrap_or_else(|_| path.to_owned());
-        let real = |known: &Path| Some(known.canonicalize().ok()?.join(path.strip_prefix(known).ok()?));
-        path.ancestors().find_map(real).unwrap_or(path)
-    });
+    let [a, b] = [a, b].map(resolved);
     a.starts_with(&b) || b.starts_with(&a)
+}
+
+/// The absolute path, with links and `..` followed as far as it exists.
+fn resolved(path: &Path) -> PathBuf {
+    let path = std::path::absolute(Path::new(".").join(path)).unwrap_or_else(|_| path.to_owned());
+    let real = |known: &Path| Some(known.canonicalize().ok()?.join(path.strip_prefix(known).ok()?));
+    path.ancestors().find_map(real).unwrap_or(path)
 }

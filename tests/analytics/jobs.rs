@@ -146,3 +146,20 @@ fn the_nightly_example_gives_what_it_says() {
     assert_eq!(night().1["inputs"][0], entry("exports", 10, true));
     assert_eq!(days(), [first, vec!["\"| 2024-04-01 | 1 | 3.0 | 3.0 | 50.0 |\"".to_owned()]].concat());
 }
+
+#[test]
+fn the_order_of_scripts_holds_however_a_path_is_spelled() {
+    for folder in ["days", "./days/*.jsonl", "other/../days", "link", "link/new.jsonl"] {
+        let reader =
+            format!("$d = read jsonl from '{folder}'; $n = filter $d where $d > 1; write $n to 'out.jsonl';");
+        let sandbox = Sandbox::with(&[
+            ("days/old.jsonl", "1\n"),
+            ("other/empty", ""),
+            ("reader.meteor", &reader),
+            ("writer.meteor", "$d = [2]; write $d to 'days/new.jsonl';"),
+        ]);
+        std::os::unix::fs::symlink("days", sandbox.path("link")).unwrap();
+        sandbox.succeed(&["run", "reader.meteor", "writer.meteor"]);
+        assert_eq!(sandbox.read("out.jsonl"), "2\n", "{folder}");
+    }
+}
