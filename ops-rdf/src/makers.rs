@@ -108,7 +108,42 @@ fn literal(arguments: &[&Value]) -> Outcome {
     };
     let datatype = match prefixes(&Value::Null).remove(prefix) {
         Some(namespace) => namespace + local,
-        None => kind.trim_start_matches('<').trim_end_matches('>').to_owned(),
+        None if prefix.starts_with('<') || prefix == "urn" || local.starts_with('/') => {
+            kind.trim_start_matches('<').trim_end_matches('>').to_owned()
+        }
+        None => {
+            return Err(Fault::new("a datatype needs its whole IRI, unless its prefix is predeclared")
+                .with_example(given));
+        }
     };
+    let misfit = || Fault::new(format!("the value is no `{kind}`")).with_example(arguments[0]);
+    let text = as_datatype(arguments[0], text, &datatype).ok_or_else(misfit)?;
     term::typed(&text, &datatype).map(Value::from).map_err(|_| refusal())
+}
+
+/// The lexical form of a date or a number in one of XML Schema's datatypes, if it has one there. Text is taken as it is.
+fn as_datatype(value: &Value, own: String, datatype: &str) -> Option<String> {
+    let Some(name) = datatype.strip_prefix("http://www.w3.org/2001/XMLSchema#") else { return Some(own) };
+    let is_whole =
+        ["integer", "long", "int", "short", "byte"].iter().any(|it| name.to_lowercase().ends_with(it));
+    let plain = match value {
+        Value::Date(_) | Value::Zoned(..) => {
+            return match (name, own.contains('T')) {
+                ("dateTime" | "dateTimeStamp", false) => Some(own + "T00:00:00Z"),
+                ("dateTime" | "dateTimeStamp" | "string", _) | ("date", false) => Some(own),
+                _ => None,
+            };
+        }
+        _ if !is_whole && name != "decimal" => return Some(own),
+        Value::Float(number) => number.is_finite().then(|| number.to_string())?,
+        Value::Double(number, _) => number.is_finite().then(|| number.to_string())?,
+        Value::Decimal(_) => own,
+        _ => return Some(own),
+    };
+    match plain.split_once('.') {
+        Some((whole, fraction)) if is_whole => {
+            fraction.bytes().all(|digit| digit == b'0').then(|| whole.to_owned())
+        }
+        _ => Some(plain),
+    }
 }

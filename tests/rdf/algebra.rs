@@ -62,7 +62,9 @@ fn any_value_becomes_one_term() {
     let script = r#"using rdf;
         $terms = [[rdfIri('http://x/a b>%7E%'), rdfIri('http://x/', 'é/?%41'), rdfIri('http://x/', 7), rdfIri(null),
                    rdfLiteral('say "no"\n'), rdfLiteral('Oslo', 'NO'), rdfLiteral(7), rdfLiteral(date('2024-05-01')),
-                   rdfLiteral(7, 'xsd:byte'), try(rdfLiteral('x', 'en" .'))]];
+                   rdfLiteral(7, 'xsd:byte'), try(rdfLiteral('x', 'en" .')), rdfLiteral(date('2024-05-01'), 'xsd:dateTime'),
+                   rdfLiteral(2.0, 'xsd:int'), rdfLiteral(1e21, 'xsd:decimal'), try(rdfLiteral(2.5, 'xsd:integer')),
+                   try(rdfLiteral(date('2024-05-01T10:00:00Z'), 'xsd:date')), try(rdfLiteral('x', 'ex:t'))]];
         write jsonl $terms to '-';"#;
     let stdout = Sandbox::with(&[("job.meteor", script)]).succeed(&["run", "job.meteor"]).stdout;
     let typed =
@@ -77,6 +79,12 @@ fn any_value_becomes_one_term() {
         typed("7", "integer"),
         typed("2024-05-01", "date"),
         typed("7", "byte"),
+        null,
+        typed("2024-05-01T00:00:00Z", "dateTime"),
+        typed("2", "int"),
+        typed("1000000000000000000000", "decimal"),
+        null,
+        null,
         null
     ]);
     assert_eq!(serde_json::from_str::<serde_json::Value>(&stdout).unwrap(), want);
