@@ -75,6 +75,8 @@ fn a_loop_that_does_not_settle_fails_at_its_line() {
         1,
         &["job.meteor:3:", "copies of one record"],
     );
+    let squaring = counting("join $a in $x, $b in $x where $a == $b into $a").replace("[0]", "[0, 0]");
+    refuses(meteor(&sandbox, &squaring, &[]), 1, &["copies of one record", "distinct"]);
 }
 
 #[test]

@@ -7,8 +7,8 @@
 use std::sync::Arc;
 
 use differential_dataflow::operators::join::{Fresh, JoinTactic, join_with_tactic};
-use freshet_plan::{BatchBuilder, Value, row};
-use freshet_storage::{Layer, Reader};
+use freshet_plan::{BatchBuilder, RunError, Value, row};
+use freshet_storage::{Layer, OrUnwind, Reader};
 
 use crate::exchange::Context;
 use crate::index::{Arrival, Index, layers_of};
@@ -78,6 +78,13 @@ pub fn pairs<'a>(
         builder: BatchBuilder::new(widths.iter().sum()),
         context: Arc::clone(context),
     })
+}
+
+#[inline]
+pub fn copies_of_pair(left: i64, right: i64) -> i64 {
+    let message =
+        "a join gives more than 2^63 copies of one record\nhelp: join only distinct records, in a loop too";
+    left.checked_mul(right).ok_or_else(|| RunError::new(message)).or_unwind()
 }
 
 struct Side {
@@ -186,7 +193,7 @@ impl Iterator for Pairs {
             }
             let copies = self.changed.set_columns(changed, &mut self.builder);
             let other_copies = self.other.set_columns(other, &mut self.builder);
-            self.builder.end_row(copies.checked_mul(other_copies).expect("a row has fewer than 2^63 copies"));
+            self.builder.end_row(copies_of_pair(copies, other_copies));
             self.next =
                 if other + 1 == self.other.copies.len() { (changed + 1, 0) } else { (changed, other + 1) };
         }

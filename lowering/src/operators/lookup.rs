@@ -14,6 +14,7 @@ use timely::dataflow::operators::Operator;
 use timely::dataflow::operators::generic::OutputBuilder;
 use timely::dataflow::operators::generic::builder_rc::OperatorBuilder;
 
+use super::join::copies_of_pair;
 use super::keys::PackedKeys;
 use super::stateless::keyed;
 use crate::exchange::{Context, by_key, own_share};
@@ -132,12 +133,7 @@ impl Seeker {
                 Some(listing) => directory.updates(listing).for_each(|partner| {
                     rows.push(row);
                     partners.push(partner.value);
-                    copies.push(
-                        partner
-                            .copies
-                            .checked_mul(batch.copies[row])
-                            .expect("a row has fewer than 2^63 copies"),
-                    );
+                    copies.push(copies_of_pair(partner.copies, batch.copies[row]));
                 }),
                 None => {}
             }
