@@ -109,6 +109,20 @@ fn a_sort_of_many_times_the_budget_stays_near_it() {
 }
 
 #[test]
+fn wide_rows_are_numbered_and_scanned_in_small_ranges() {
+    let rows = (0..1500).map(|id| format!("{id},{}\n", "x".repeat(10_000)));
+    let script = "$t = read from 'wide.csv';
+        $numbered = enumerate $t with key 'at';
+        $steps = scan $r in $numbered on $r.id into { $r.at, $r.text, n: count($past) };
+        $last = filter $steps where n == 1500 and length(text) > 0;
+        $at = transform $last into at;
+        write jsonl $at to '-';";
+    let text = "id,text\n".to_owned() + &String::from_iter(rows);
+    let sandbox = Sandbox::with(&[("wide.csv", &text), ("job.meteor", script)]);
+    assert_eq!(sandbox.succeed(&["run", "job.meteor", "--memory", "16MiB"]).stdout, "1499\n");
+}
+
+#[test]
 fn a_bag_that_does_not_fit_fails_with_its_line() {
     let (sandbox, start) = wide_rows();
     sandbox

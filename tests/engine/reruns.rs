@@ -116,7 +116,7 @@ fn history(seed: u64, folder: &Path, doomed: Option<u64>) -> [usize; 3] {
             running = written.clone();
             freshet_optimizer::prepare(
                 &mut running,
-                Preparation { optimize: seed % 3 > 0, incremental: true },
+                Preparation { optimize: !seed.is_multiple_of(3), incremental: true },
             );
         }
         let restart = (event < 3).then(|| (["one", "another"][random.below(4) / 3], 1 + random.below(3)));

@@ -174,7 +174,7 @@ impl Evaluator {
         if let [] | [slots::SPELLING, ..] = value {
             for (totals, copies) in self.totals.iter_mut().zip(copies).filter(|(_, copies)| *copies != 0) {
                 totals.rows += copies;
-                totals.spellings.push(Row::new(value.get(1..).unwrap_or_default()));
+                totals.spellings.push(Row::new(&value[value.len().min(1)..]));
             }
             return None;
         }
@@ -193,13 +193,15 @@ impl Evaluator {
                 None
             }
             (measure, Some((order, limit))) => {
-                // Even a row of no bytes takes the room of a value.
-                let row_bytes = value.len() + size_of::<Value>() / 2;
+                let len = value.len();
                 let mut columns = order.iter().map(|key| row::unpack_directed(&mut value, key.descending));
                 let element = match measure {
                     Measure::Top { .. } => Value::tuple(columns),
                     _ => columns.next().unwrap_or_default(),
                 };
+                // A string grows less than a record when it is unpacked, and even a row of no bytes takes the room of a value.
+                let is_flat = matches!(element, Value::Text(_) | Value::Bytes(_));
+                let row_bytes = (len >> u8::from(is_flat)) + size_of::<Value>() / 2;
                 for (slot, copies) in sides {
                     let wanted = usize::try_from(copies).unwrap_or(0).min(limit - slot.first_rows.len());
                     self.bag_bytes = self.bag_bytes.saturating_add(wanted.saturating_mul(row_bytes));

@@ -24,6 +24,14 @@ use crate::primitive::{Aggregate, Measure, Node, Primitive, Reduce, SortKey, Ste
 use crate::source::Source;
 use crate::value::Value;
 
+const BYTES_PER_ROW: u64 = 256;
+
+/// Whether a packed row is in a sample of one in `rate`. A long row counts as several, so that the ranges between samples are alike
+/// in bytes too.
+fn is_sampled(packed: &Value, rate: u64) -> bool {
+    matches!(packed, Value::Bytes(row) if row.stable_hash() % rate <= row.len() as u64 / BYTES_PER_ROW)
+}
+
 /// One input of a grouping.
 pub struct Grouped {
     pub node: Node,

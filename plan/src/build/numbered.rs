@@ -3,7 +3,7 @@
 //! About one row in a thousand, picked by its hash, is a border. The rows between two borders form a range, which is
 //! numbered by itself; only the borders and the sizes of the ranges are gathered.
 
-use super::{Grouped, fields_in_column_order};
+use super::{Grouped, fields_in_column_order, is_sampled};
 use crate::builtins::call;
 use crate::diagnostic::Span;
 use crate::expr::{Expr, Summary};
@@ -90,7 +90,7 @@ fn unpacking(order: &[SortKey]) -> Function {
 }
 
 fn is_border() -> Function {
-    function("is_border", |it| bytes(it[0]).stable_hash().is_multiple_of(ROWS_PER_BORDER).into())
+    function("is_border", |it| is_sampled(it[0], ROWS_PER_BORDER).into())
 }
 
 /// The last of the sorted borders that is not above the row; null before the first.

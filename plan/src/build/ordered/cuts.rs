@@ -4,9 +4,10 @@
 //! how densely the items lie, so it stays as it is while rows are added at the end, and no earlier row changes its
 //! range. A cell that is far fuller than the others is cut further, at sampled items.
 
-use super::items::{hash_of, written};
+use super::items::written;
 use super::tables::entry;
 use super::{Cutting, bags, bytes, int, step};
+use crate::build::{BYTES_PER_ROW, is_sampled};
 use crate::builtins;
 use crate::expr::Expr;
 use crate::primitive::Node;
@@ -17,6 +18,8 @@ use crate::value::{Value, items};
 pub const SAMPLES_PER_RANGE: u64 = 8;
 const LEAST_SAMPLES_PER_CELL: usize = 4;
 const MOST_SAMPLES_PER_CELL: usize = 128;
+/// A sample of a long item stands for more bytes, so fewer of them fill a cell.
+const MOST_SAMPLED_BYTES_PER_CELL: usize = 16 * BYTES_PER_ROW as usize;
 /// A sample that is alone in its cell stands for rows that may each be alone in theirs, so few may be.
 const SAMPLES_PER_LONER: usize = 256;
 
@@ -30,8 +33,7 @@ impl Cutting {
             return rows.project(vec![key, Expr::NULL, item]);
         }
         let rate = self.rows_per_sample;
-        let is_sample =
-            step("is_sample", rate, vec![item.clone()], move |it| hash_of(it[0]).is_multiple_of(rate).into());
+        let is_sample = step("is_sample", rate, vec![item.clone()], move |it| is_sampled(it[0], rate).into());
         let cut = step("cut", rate, Expr::columns([1]), move |it| cut(items(it[0]), rate));
         let cuts = bags(sampled.filter(is_sample).distinct(), 1)
             .project(vec![key.clone(), cut])
@@ -59,10 +61,15 @@ fn cut(samples: &[Value], rate: u64) -> Value {
     let bits = for_few_cells.min(for_few_loners) & !1;
     let borders = samples
         .chunk_by(|a, b| shared_bits(bytes(a), bytes(b)) >= bits)
-        .filter(|cell| cell.len() > MOST_SAMPLES_PER_CELL)
+        .filter(|cell| is_full(cell))
         .flatten()
-        .filter(|sample| hash_of(sample).is_multiple_of(rate * SAMPLES_PER_RANGE));
+        .filter(|sample| is_sampled(sample, rate * SAMPLES_PER_RANGE));
     Value::tuple([Value::Int(bits as i64), Value::array(borders.cloned())])
+}
+
+fn is_full(cell: &[Value]) -> bool {
+    let lengths = cell.iter().map(|sample| bytes(sample).len().min(BYTES_PER_ROW as usize));
+    cell.len() > MOST_SAMPLES_PER_CELL || lengths.sum::<usize>() > MOST_SAMPLED_BYTES_PER_CELL
 }
 
 fn shared_bits(a: &[u8], b: &[u8]) -> usize {
@@ -95,7 +102,7 @@ mod tests {
 
     fn cut_of(times: &[i64]) -> Value {
         let all = times.iter().map(|time| item(*time));
-        cut(&Vec::from_iter(all.filter(|item| hash_of(item).is_multiple_of(RATE))), RATE)
+        cut(&Vec::from_iter(all.filter(|item| is_sampled(item, RATE))), RATE)
     }
 
     #[test]
