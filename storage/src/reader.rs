@@ -1,7 +1,7 @@
 //! Reads the layers of an index as one, by key, and tells what each key held before a change and after it.
 
 use crate::layer::{Cursor, Layer};
-use crate::updates::compare;
+use crate::updates::{are_equal, compare};
 
 struct Lane {
     cursor: Cursor,
@@ -126,9 +126,7 @@ impl Reader {
         let least = values.min_by(|a, b| compare(a.0, b.0))?.1;
         let mut sums = [0_i64; 2];
         here.retain(|&index| match lanes[index].value().zip(lanes[least].value()) {
-            Some(((value, copies), (least_value, _)))
-                if index != least && compare(value, least_value).is_eq() =>
-            {
+            Some(((value, copies), (least_value, _))) if index != least && are_equal(value, least_value) => {
                 sums = [0, 1].map(|side| sums[side].wrapping_add(copies[side]));
                 lanes[index].cursor.step(key)
             }

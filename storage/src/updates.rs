@@ -39,6 +39,11 @@ pub(crate) fn compare(a: &[u8], b: &[u8]) -> Ordering {
     if a.len().min(b.len()) > 8 { a.cmp(b) } else { a.iter().cmp(b) }
 }
 
+#[inline(always)]
+pub(crate) fn are_equal(a: &[u8], b: &[u8]) -> bool {
+    a.len() == b.len() && compare(a, b).is_eq()
+}
+
 /// Where an update lies in a buffer. The next one starts at `end`.
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Record {

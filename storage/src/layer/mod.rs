@@ -18,7 +18,7 @@ pub use run::{RunFile, SavedRunWriter};
 
 use crate::data_folder::DataFolder;
 use crate::share::Share;
-use crate::updates::Update;
+use crate::updates::{Update, are_equal};
 
 /// Cloning it is cheap. A read that fails unwinds with its error.
 #[derive(Clone)]
@@ -111,7 +111,7 @@ impl Cursor {
             return false;
         }
         self.seek(key, value);
-        self.update().is_some_and(|update| update.key == key)
+        self.update().is_some_and(|update| are_equal(update.key, key))
     }
 
     /// Moves on from a value of the key, and tells whether the key has another.
@@ -124,7 +124,7 @@ impl Cursor {
             }
             Cursor::File(cursor) => {
                 cursor.advance();
-                cursor.update().is_some_and(|update| update.key == key)
+                cursor.update().is_some_and(|update| are_equal(update.key, key))
             }
         }
     }

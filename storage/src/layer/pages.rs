@@ -8,7 +8,7 @@ use std::sync::Arc;
 use freshet_data::Row;
 
 use crate::budget::Reservation;
-use crate::updates::{PAGE_BYTES, Record, Update, head, put_header};
+use crate::updates::{PAGE_BYTES, Record, Update, are_equal, head, put_header};
 
 /// In the start of an update: its key is that of the update before.
 const SAME_KEY: u16 = PAGE_BYTES as u16;
@@ -103,7 +103,7 @@ impl PagesBuilder {
     pub fn push(&mut self, Update { key, value, copies }: Update) -> bool {
         const LONGEST_HEADER: usize = 20;
         let has_same_key =
-            self.len > 0 && self.open.bytes[self.last.key_start..self.last.value_start] == *key;
+            self.len > 0 && are_equal(&self.open.bytes[self.last.key_start..self.last.value_start], key);
         let has_room = self.open.bytes.len() + LONGEST_HEADER + key.len() + value.len() <= PAGE_BYTES;
         let fits = has_room || self.len == 0 || self.turn_page();
         let Page { bytes, starts } = &mut self.open;
