@@ -123,6 +123,20 @@ fn wide_rows_are_numbered_and_scanned_in_small_ranges() {
 }
 
 #[test]
+fn a_long_limit_need_not_fit() {
+    let (sandbox, start) = wide_rows();
+    let script = format!(
+        "{start}some = FILTER both BY n < 30; first = LIMIT (ORDER some BY n DESC) 100000;
+        DUMP (FOREACH (GROUP first ALL) GENERATE COUNT(first));"
+    );
+    assert_eq!(sandbox.succeed(&["run", "-e", &script, "--memory", "16MiB"]).stdout, "(3000)\n");
+    let window = "$n = read from 'n.jsonl'; $s = sort $n order desc; $l = limit $s to 3 offset 65535; write jsonl $l to '-';";
+    let numbers = String::from_iter((0..65_540).map(|number| format!("{number}\n")));
+    let sandbox = Sandbox::with(&[("n.jsonl", &numbers), ("job.meteor", window)]);
+    assert_eq!(sandbox.succeed(&["run", "job.meteor"]).stdout, "4\n3\n2\n");
+}
+
+#[test]
 fn a_bag_that_does_not_fit_fails_with_its_line() {
     let (sandbox, start) = wide_rows();
     sandbox

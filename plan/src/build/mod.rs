@@ -155,6 +155,13 @@ impl Node {
 
     /// For each key, at most `limit` rows after the first `skip`, by `order` and then by the other columns.
     pub fn top(&self, keys: Vec<Expr>, order: &[SortKey], skip: usize, limit: usize) -> Node {
+        // The best rows of a key are in memory together, whereas numbering spills.
+        const MOST_BEST_ROWS: usize = 1 << 16;
+        if keys.is_empty() && skip.saturating_add(limit) > MOST_BEST_ROWS {
+            let from = |least: usize| numbered::at_least(Expr::Column(self.width()), least);
+            let kept = from(skip).and(crate::builtins::not(from(skip.saturating_add(limit))));
+            return self.numbered(order).filter(kept).project(self.columns());
+        }
         let (count, order) = (keys.len(), SortKey::completed(order, self.width()));
         let shifted = order.iter().map(|key| SortKey { column: key.column + count, ..*key }).collect();
         let measure = Measure::Top { order: shifted, limit: skip.saturating_add(limit) };
