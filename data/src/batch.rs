@@ -43,6 +43,12 @@ impl Column {
         (0..rows).map(move |row| &all[row & mask])
     }
 
+    /// The values of the first `rows` rows, but that of a constant only once.
+    #[inline]
+    pub fn stored(&self, rows: usize) -> &[Value] {
+        &self.values.all()[..if self.is_constant() { 1 } else { rows }]
+    }
+
     /// Takes one value off the front of each of the packed rows.
     pub fn unpacked(rows: &mut [&[u8]]) -> Column {
         let mut column = Values::with_room(rows.len());
@@ -133,10 +139,15 @@ impl BatchBuilder {
         BatchBuilder { columns: vec![Values::with_room(0); width], copies: Vec::new() }
     }
 
-    /// Sets a column of the row being built. Each column is set once before [`BatchBuilder::end_row`].
+    /// Sets a column of the row being built. Each column is set once for each [`BatchBuilder::end_row`].
     #[inline(always)]
     pub fn set(&mut self, column: usize, value: Value) {
         self.columns[column].push(value);
+    }
+
+    #[inline(always)]
+    pub fn set_clone(&mut self, column: usize, value: &Value) {
+        self.columns[column].push_clone(value);
     }
 
     /// Sets a column to the value that it takes off the front of a packed row.
@@ -164,6 +175,10 @@ impl BatchBuilder {
     #[inline]
     pub fn is_full(&self) -> bool {
         self.copies.len() >= BATCH_ROWS
+    }
+
+    pub fn len(&self) -> usize {
+        self.copies.len()
     }
 
     pub fn is_empty(&self) -> bool {

@@ -22,6 +22,7 @@ pub mod sum;
 #[cfg(test)]
 mod testing;
 pub mod types;
+pub mod unwind;
 pub mod value;
 
 pub use batch::{BATCH_ROWS, Batch, BatchBuilder, Column};

@@ -268,6 +268,74 @@ impl ExactSum {
     }
 }
 
+/// The sums of many groups. Small ints are added up apart from the rest, so that their sums take little of the cache.
+#[derive(Default)]
+pub struct Sums {
+    /// The ints of one digit.
+    ones: Vec<i64>,
+    /// It is empty until another value comes.
+    others: Vec<ExactSum>,
+}
+
+impl Sums {
+    /// Adds values, each with its group and its copies. From now on there are so many `groups`.
+    #[inline]
+    pub fn add<'a>(&mut self, groups: usize, values: impl Iterator<Item = (usize, &'a Value, i64)>) {
+        self.ones.resize(groups, 0);
+        let Sums { ones, others } = self;
+        for (group, value, copies) in values {
+            match value {
+                Value::Int(int) if int.unsigned_abs() <= DIGIT_MASK as u64 => {
+                    ones[group] = ones[group].wrapping_add(int.wrapping_mul(copies));
+                }
+                Value::Null | Value::Missing => {}
+                _ => {
+                    if group >= others.len() {
+                        others.resize_with(groups, ExactSum::default);
+                    }
+                    others[group].add(value, copies);
+                }
+            }
+        }
+    }
+
+    /// Visits terms that add up to those of the group's [`ExactSum`]. None is zero.
+    #[inline]
+    pub fn for_each_term(&self, group: usize, mut visit: impl FnMut(Term, i64)) {
+        if self.ones[group] != 0 {
+            visit(Term { kind: BINARY_DIGIT, position: 0 }, self.ones[group]);
+        }
+        self.others
+            .get(group)
+            .into_iter()
+            .flat_map(ExactSum::terms)
+            .for_each(|(term, amount)| visit(term, amount));
+    }
+
+    /// As [`ExactSum::total`].
+    #[inline]
+    pub fn total(&self, group: usize, kind: Summary) -> Outcome {
+        match (self.others.get(group), self.ones[group]) {
+            (None, ones) => Ok(Value::Int(ones)),
+            (Some(others), 0) => others.total(kind),
+            (Some(others), ones) => {
+                let mut sum = others.clone();
+                sum.add_digit(0, ones);
+                sum.total(kind)
+            }
+        }
+    }
+
+    pub fn memory(&self) -> usize {
+        self.ones.capacity() * size_of::<i64>() + self.others.capacity() * size_of::<ExactSum>()
+    }
+
+    pub fn clear(&mut self) {
+        self.ones.clear();
+        self.others.clear();
+    }
+}
+
 /// The true total, if this result of [`Summary::OpenSum`] is one of ints that no int can hold.
 pub fn overflow_in(sum: &Value) -> Option<&Value> {
     if let Value::Tuple(total) = sum { total.first() } else { None }

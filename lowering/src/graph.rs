@@ -23,7 +23,7 @@ use crate::index::Index;
 use crate::lookups::Lookups;
 use crate::loops::{self, Outside, Past};
 use crate::memo::{Memo, MemoUser, user_functions};
-use crate::operators::{self, barrier, forget};
+use crate::operators::{self, Finder, barrier, forget};
 use crate::output::{self, OrderedWriter};
 use crate::packer::{layout, layout_of};
 use crate::parcel::{Changes, Parcel};
@@ -247,10 +247,20 @@ impl<'scope, 'a> Builder<'scope, 'a> {
     /// The changes of all rounds are added up in an index, so that what follows sees only the last.
     fn result_of_loop(&mut self, node: &Node) -> Changes<'scope> {
         let outlasts_epoch = self.state.is_some() || node.pace() == Pace::Stream;
+        let runs_once = !outlasts_epoch && node.pace() == Pace::Fixed;
+        let all_rounds = |builder: &mut Self, view| {
+            loops::all_rounds(
+                builder.scope,
+                node,
+                runs_once,
+                &mut AroundLoop { builder, view, outlasts_epoch },
+            )
+        };
+        if runs_once && loops::gives_last_rows(node) {
+            return all_rounds(self, View::Whole);
+        }
         let index = self.index(own_index_name(node), false, &mut |builder, view| {
-            let changes =
-                loops::all_rounds(builder.scope, node, &mut AroundLoop { builder, view, outlasts_epoch });
-            barrier::pack(changes, Layout::by_columns(node.width()))
+            barrier::pack(all_rounds(builder, view), Layout::by_columns(node.width()))
         });
         operators::rows_of(index, node.width())
     }
@@ -285,16 +295,18 @@ impl<'scope, 'a> Builder<'scope, 'a> {
         let name = join_index_name(other, keys);
         let index =
             self.index(name, false, &mut |it, view| operators::keyed(it.collection(other, view), keys));
-        let directories = self.lookups.directories(name, self.scope.peers());
-        operators::publish(&index, directories.clone()).probe_with(&self.graph.probe);
-        let mut rows = self.collection(&inputs[side], View::Whole);
-        if !self.lookups.in_one_process {
-            rows = operators::to_owners(rows, keys, inputs[side].width());
-        }
-        let [pairs, rest] = operators::look_up(rows, directories, keys, side, widths[1 - side]);
+        let finder = self.finder(name, &index);
+        let [pairs, rest] = finder.look_up(self.collection(&inputs[side], View::Whole), keys, side, widths);
         let rest = Index::new(operators::keyed(rest, keys), &[]);
         let (left, right) = if side == 0 { (rest, index) } else { (index, rest) };
         pairs.concat(operators::join(left, right, widths))
+    }
+
+    /// Lets rows stream past the index of that name, once it is complete.
+    fn finder(&self, name: Fingerprint, index: &Index<'scope>) -> Finder {
+        let directories = self.lookups.directories(name, self.scope.peers());
+        operators::publish(index, directories.clone()).probe_with(&self.graph.probe);
+        Finder { directories, in_one_process: self.lookups.in_one_process }
     }
 
     fn barrier(&mut self, node: &Node, is_replay: bool) -> Changes<'scope> {
@@ -364,6 +376,11 @@ impl<'scope> Outside<'scope> for AroundLoop<'scope, '_, '_> {
 
     fn side_of(&mut self, join: &Node, keys: usize, side: usize) -> Index<'scope> {
         self.builder.side_of(join, keys, side, false)
+    }
+
+    fn finder(&mut self, join: &Node, keys: usize, side: usize) -> Finder {
+        let index = self.side_of(join, keys, side);
+        self.builder.finder(join_index_name(&join.inputs()[side], keys), &index)
     }
 
     fn seed(&mut self) -> Option<Packed<'scope>> {

@@ -37,12 +37,15 @@ static NOT: LazyLock<Function> =
     LazyLock::new(|| builtin("not", "Negation", |it| Ok((!it[0].holds()).into())));
 static IS_NULL: LazyLock<Function> =
     LazyLock::new(|| builtin("is_null", "Whether it is null or missing", |it| Ok(it[0].is_null().into())));
-static NOT_NULL: LazyLock<Function> =
-    LazyLock::new(|| builtin("not_null", "Whether it has a value", |it| Ok((!it[0].is_null()).into())));
+static NOT_NULL: LazyLock<Function> = LazyLock::new(|| {
+    builtin("not_null", "Whether it has a value", |it| Ok((!it[0].is_null()).into()))
+        .giving_for_ints(true.into())
+});
 static EXISTS: LazyLock<Function> =
     LazyLock::new(|| builtin("exists", "Whether it is not missing", |it| Ok((!it[0].is_missing()).into())));
-static CANONICAL: LazyLock<Function> =
-    LazyLock::new(|| builtin("canonical", "The spelling of a key", |it| Ok(row::canonical(it[0]))));
+static CANONICAL: LazyLock<Function> = LazyLock::new(|| {
+    builtin("canonical", "The spelling of a key", |it| Ok(row::canonical(it[0]))).keeping_ints()
+});
 static EQUAL: LazyLock<Function> = LazyLock::new(|| {
     builtin("==", "Whether they are equal and not null", |it| Ok((!it[0].is_null() && it[0] == it[1]).into()))
         .as_equality(Equality::default())

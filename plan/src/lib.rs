@@ -12,6 +12,7 @@ pub mod display;
 pub mod features;
 pub mod fields;
 pub mod format;
+pub mod guess;
 mod host;
 pub mod http;
 mod node;
@@ -40,7 +41,7 @@ pub use freshet_data::{
     Script, ScriptFault, Span, Spelled, Summary, Tally, Text, Value, bits, counted, footprint, json, limits,
     lock, nearest, pig_text, private, row, sum, value, without_passwords,
 };
-use freshet_data::{batch, diagnostic, fault, fingerprint};
+use freshet_data::{batch, diagnostic, fault, fingerprint, unwind};
 pub use function::{Body, Clashes, Comparison, Cost, Equality, Function, RewriteRule};
 pub use host::Host;
 pub use node::primitive;

@@ -34,6 +34,9 @@ pub(crate) trait Spillable: Send + Sync {
     fn spill(&self);
 }
 
+/// Is part of the message for something that cannot spill and is too big.
+pub const WHOLE: &str = "must be in memory as a whole";
+
 impl Budget {
     /// By default it is a share of the machine, and spills into the system's temporary folder.
     pub fn new(bytes: Option<usize>, temp: Option<PathBuf>) -> Arc<Budget> {
@@ -77,7 +80,7 @@ impl Budget {
             return Ok(());
         }
         Err(RunError::new(format!(
-            "{what} must be in memory as a whole, and needs more than the {} MiB that it may have; raise --memory",
+            "{what} {WHOLE}, and needs more than the {} MiB that it may have; raise --memory",
             most >> 20
         )))
     }

@@ -19,12 +19,12 @@ mod sorter;
 mod spill;
 mod stack;
 pub mod state;
-mod unwind;
 mod updates;
 pub mod varint;
 
-pub use budget::{Budget, Reservation};
+pub use budget::{Budget, Reservation, WHOLE};
 pub use data_folder::DataFolder;
+pub use freshet_data::unwind::{OrUnwind, guarded};
 pub use layer::{Directory, Layer, LayerBuilder, RunFile};
 pub use layout::Layout;
 pub use merge::Merge;
@@ -33,8 +33,7 @@ pub use share::Share;
 pub use sorter::Sorter;
 pub use spill::Spool;
 pub use stack::Stack;
-pub use unwind::{OrUnwind, guarded};
-pub use updates::{Update, Updates};
+pub use updates::{Update, Updates, append, are_equal};
 
 #[cfg(test)]
 fn seeded(cases: u32) -> proptest::test_runner::Config {

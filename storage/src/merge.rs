@@ -3,9 +3,11 @@
 use std::cmp::Ordering;
 use std::collections::BinaryHeap;
 use std::collections::binary_heap::PeekMut;
+use std::sync::Arc;
 
 use freshet_data::RunError;
 
+use crate::budget::Budget;
 use crate::data_folder::DataFolder;
 use crate::layer::{Cursor, Layer, LayerBuilder, RunFile, SavedRunWriter};
 use crate::share::Share;
@@ -67,6 +69,11 @@ pub struct Merge {
 }
 
 impl Merge {
+    /// The layers as one, unless they cancel.
+    pub(crate) fn sum_of(mut layers: Vec<Layer>, budget: &Arc<Budget>) -> Option<Layer> {
+        if layers.len() > 1 { Merge::of(&layers).into_layer(LayerBuilder::new(budget)) } else { layers.pop() }
+    }
+
     pub fn of(layers: &[Layer]) -> Self {
         Merge::starting_at(layers, &[])
     }

@@ -14,7 +14,7 @@ use std::sync::{Arc, Mutex, OnceLock};
 use freshet_data::{RunError, lock, private};
 
 use crate::blocks::{self, BlockWriter};
-use crate::unwind::OrUnwind;
+use freshet_data::unwind::OrUnwind;
 
 const SEGMENT_BYTES: u64 = 1 << 18;
 

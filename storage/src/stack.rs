@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use crate::budget::Budget;
-use crate::layer::{Layer, LayerBuilder};
+use crate::layer::Layer;
 use crate::merge::Merge;
 
 /// Each layer is more than twice as long as the next.
@@ -15,6 +15,11 @@ impl Stack {
         &self.0
     }
 
+    /// The sum of all layers, unless they cancel.
+    pub fn into_layer(self, budget: &Arc<Budget>) -> Option<Layer> {
+        Merge::sum_of(self.0, budget)
+    }
+
     pub fn extend(&mut self, layers: impl IntoIterator<Item = Layer>, budget: &Arc<Budget>) {
         for layer in layers {
             let (mut count, mut newest) = (layer.count(), vec![layer]);
@@ -22,10 +27,7 @@ impl Stack {
                 count += older.count();
                 newest.push(older);
             }
-            match newest.len() {
-                1 => self.0.append(&mut newest),
-                _ => self.0.extend(Merge::of(&newest).into_layer(LayerBuilder::new(budget))),
-            }
+            self.0.extend(Merge::sum_of(newest, budget));
         }
     }
 }

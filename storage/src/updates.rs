@@ -40,7 +40,7 @@ pub(crate) fn compare(a: &[u8], b: &[u8]) -> Ordering {
 }
 
 #[inline(always)]
-pub(crate) fn are_equal(a: &[u8], b: &[u8]) -> bool {
+pub fn are_equal(a: &[u8], b: &[u8]) -> bool {
     a.len() == b.len() && compare(a, b).is_eq()
 }
 
@@ -57,6 +57,13 @@ impl Record {
     #[inline(always)]
     pub fn at(bytes: &[u8], start: usize) -> Record {
         let mut rest = &bytes[start..];
+        if let [copies, key_len, value_len, ..] = *rest
+            && copies | key_len | value_len < 0x80
+        {
+            let (copies, key_start) = (i64::from(copies >> 1) ^ -i64::from(copies & 1), start + 3);
+            let value_start = key_start + usize::from(key_len);
+            return Record { key_start, value_start, end: value_start + usize::from(value_len), copies };
+        }
         let copies = varint::take_signed(&mut rest);
         let (key_len, value_len) = (varint::take(&mut rest) as usize, varint::take(&mut rest) as usize);
         let key_start = bytes.len() - rest.len();
@@ -65,10 +72,7 @@ impl Record {
 
     #[inline(always)]
     pub fn all_in(bytes: &[u8]) -> impl Iterator<Item = Record> {
-        let mut start = 0;
-        std::iter::from_fn(move || {
-            (start < bytes.len()).then(|| Record::at(bytes, start)).inspect(|record| start = record.end)
-        })
+        Records { bytes, start: 0 }
     }
 
     /// The key and the value.
@@ -84,6 +88,26 @@ impl Record {
     }
 }
 
+/// A closure in its place would not be inlined.
+struct Records<'a> {
+    bytes: &'a [u8],
+    start: usize,
+}
+
+impl Iterator for Records<'_> {
+    type Item = Record;
+
+    #[inline(always)]
+    fn next(&mut self) -> Option<Record> {
+        if self.start >= self.bytes.len() {
+            return None;
+        }
+        let record = Record::at(self.bytes, self.start);
+        self.start = record.end;
+        Some(record)
+    }
+}
+
 /// The first sixteen of the first `len` bytes, padded with zeros, as a number. A smaller head means smaller bytes.
 #[inline(always)]
 pub(crate) fn head(bytes: &[u8], len: usize) -> u128 {
@@ -92,7 +116,7 @@ pub(crate) fn head(bytes: &[u8], len: usize) -> u128 {
 
 /// Appends a range of `from`. A short one is copied with what follows it, since a fixed length needs no call.
 #[inline(always)]
-pub(crate) fn append(from: &[u8], range: Range<usize>, to: &mut Vec<u8>) {
+pub fn append(from: &[u8], range: Range<usize>, to: &mut Vec<u8>) {
     const SHORT: usize = 48;
     match from[range.start..].first_chunk::<SHORT>() {
         Some(block) if range.len() <= SHORT && to.capacity() - to.len() >= SHORT => {
@@ -115,6 +139,40 @@ impl Updates {
     /// With room for so many short updates.
     pub fn with_room(count: usize) -> Self {
         Updates { bytes: Vec::with_capacity(32 * count), count: 0 }
+    }
+
+    /// Takes updates for as long as they are short. For each, the functions write its key and its value into the bytes from some place
+    /// on, and give their end. Together they need no more than `room`. A loop that keeps its place in a local is twice as fast as
+    /// one that appends to a vector.
+    #[inline(always)]
+    pub fn of_short(
+        copies: &[i64],
+        room: usize,
+        key: impl Fn(usize, &mut [u8], usize) -> Option<usize>,
+        value: impl Fn(usize, &mut [u8], usize) -> Option<usize>,
+    ) -> Self {
+        let (mut bytes, mut end, mut count) = (vec![0; copies.len() * (3 + room.min(32)) + room], 0, 0);
+        for &copies in copies.iter().take_while(|copies| (-64..64).contains(*copies)) {
+            let (key_start, fits) = (end + 3, |start: usize, end: &usize| end - start < 0x80);
+            let Some(key_end) = Some(key_start)
+                .filter(|start| start + room <= bytes.len())
+                .and_then(|start| key(count, &mut bytes, start))
+            else {
+                break;
+            };
+            let Some(value_end) = value(count, &mut bytes, key_end).filter(|end| fits(key_start, end)) else {
+                break;
+            };
+            let header = [
+                (copies << 1 ^ copies >> 63) as u8,
+                (key_end - key_start) as u8,
+                (value_end - key_end) as u8,
+            ];
+            bytes[end..key_start].copy_from_slice(&header);
+            (end, count) = (value_end, count + 1);
+        }
+        bytes.truncate(end);
+        Updates { bytes, count }
     }
 
     /// Takes what [`Updates::bytes`] gave, unless an update reaches past the end.

@@ -3,7 +3,7 @@
 use smallvec::SmallVec;
 
 use super::words::first_below_in;
-use super::{numbers, take_byte};
+use super::{SPELLED, numbers, take_byte};
 use crate::bytes::{Row, Text, padded_word};
 use crate::value::{Moment, Value};
 
@@ -30,6 +30,7 @@ pub fn pack_key(value: &Value, out: &mut Vec<u8>) {
         Value::Int(int) => numbers::pack_int(*int, out),
         Value::Text(text) => pack_string(TEXT, text.as_row(), out),
         Value::Bytes(bytes) => pack_string(BYTES, bytes, out),
+        Value::Null => out.push(NULL),
         _ => pack_other(value, out),
     }
 }
@@ -37,7 +38,7 @@ pub fn pack_key(value: &Value, out: &mut Vec<u8>) {
 /// The room that [`pack_short`] needs.
 pub const SHORT: usize = 17;
 
-/// Writes what [`super::pack`] appends, if this is an int or a short string, and gives its length. A loop that keeps its
+/// Writes what [`super::pack`] appends, if this is an int, null or a short string, and gives its length. A loop that keeps its
 /// place in a local is twice as fast as one that appends to a vector.
 #[inline(always)]
 pub fn pack_short(value: &Value, room: &mut [u8; SHORT]) -> Option<usize> {
@@ -49,6 +50,10 @@ pub fn pack_short(value: &Value, room: &mut [u8; SHORT]) -> Option<usize> {
             room[0] = tag;
             room[1..9].copy_from_slice(&bytes);
             return Some(1 + len);
+        }
+        Value::Null => {
+            room[0] = NULL;
+            return Some(1);
         }
         _ => return None,
     };
@@ -132,7 +137,7 @@ pub(super) fn unpack_key(bytes: &mut &[u8]) -> Value {
     }
 }
 
-/// [`unpack_key`] for the commonest values, strings without an escape and ints. It takes nothing of others.
+/// [`unpack_key`] for the commonest values, strings without an escape, ints and null. It takes nothing of others.
 #[inline(always)]
 pub(super) fn unpack_simple(bytes: &mut &[u8]) -> Option<Value> {
     let (&tag, mut rest) = bytes.split_first()?;
@@ -141,6 +146,8 @@ pub(super) fn unpack_simple(bytes: &mut &[u8]) -> Option<Value> {
         let row = (rest[stop] == 0).then(|| Row::of_start(rest, stop))?;
         rest = &rest[stop + 1..];
         Value::Text(Text::from_utf8_lossy(row))
+    } else if tag == NULL && rest.first() != Some(&SPELLED) {
+        Value::Null
     } else {
         Value::Int(numbers::unpack_plain_int(tag, &mut rest)?)
     };

@@ -26,7 +26,7 @@ const UNSPELLED: u8 = 0;
 #[inline(always)]
 pub fn pack(value: &Value, out: &mut Vec<u8>) {
     match value {
-        Value::Int(_) | Value::Text(_) | Value::Bytes(_) => pack_key(value, out),
+        Value::Null | Value::Int(_) | Value::Text(_) | Value::Bytes(_) => pack_key(value, out),
         _ => pack_directed(value, false, out),
     }
 }

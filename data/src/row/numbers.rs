@@ -18,6 +18,7 @@ const BELOW_INTS: u8 = 6;
 const ZERO: u8 = 15;
 const SMALL_CODES: u8 = 200;
 const LARGEST_SMALL: u8 = ZERO + SMALL_CODES - 1;
+const FIRST_LARGE: u8 = LARGEST_SMALL + 1;
 const ABOVE_INTS: u8 = 223;
 const INFINITY: u8 = 224;
 const NAN: u8 = 225;
@@ -66,8 +67,17 @@ fn unpack_floor(tag: u8, bytes: &mut &[u8]) -> (i64, bool) {
 /// The number, if the tag starts an int that has no other spelling.
 #[inline(always)]
 pub(super) fn unpack_plain_int(tag: u8, bytes: &mut &[u8]) -> Option<i64> {
-    let (floor, has_fraction) =
-        (BELOW_INTS + 1..ABOVE_INTS).contains(&tag).then(|| unpack_floor(tag, bytes))?;
+    let (floor, has_fraction) = match (tag, bytes.first_chunk()) {
+        (ZERO..=LARGEST_SMALL, _) => (i64::from(tag - ZERO) >> 1, (tag - ZERO) & 1 == 1),
+        // A whole word is read without a branch on the length.
+        (FIRST_LARGE..ABOVE_INTS, Some(word)) => {
+            let len = tag - LARGEST_SMALL;
+            let code = u64::from_be_bytes(*word) >> (64 - 8 * len);
+            *bytes = &bytes[len.into()..];
+            ((code >> 1) as i64, code & 1 == 1)
+        }
+        _ => (BELOW_INTS + 1..ABOVE_INTS).contains(&tag).then(|| unpack_floor(tag, bytes))?,
+    };
     (!has_fraction && bytes.first() != Some(&SPELLED)).then_some(floor)
 }
 

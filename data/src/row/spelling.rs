@@ -67,7 +67,16 @@ fn pack_unplain(value: &Value, out: &mut Vec<u8>) -> bool {
 impl Value {
     /// The total order, refined so that only identical values are equal. Of equal values, the one with the
     /// smallest JSON text comes first, except that a double with digits of its own follows the others.
+    #[inline]
     pub fn cmp_spelled(&self, other: &Value) -> Ordering {
+        match (self, other) {
+            (Value::Int(_), Value::Int(_)) | (Value::Text(_), Value::Text(_)) => self.cmp(other),
+            (Value::Null, Value::Null) => Ordering::Equal,
+            _ => self.cmp_spelled_general(other),
+        }
+    }
+
+    fn cmp_spelled_general(&self, other: &Value) -> Ordering {
         self.cmp(other).then_with(|| spelling_of(self).cmp(&spelling_of(other)))
     }
 }

@@ -99,8 +99,12 @@ impl Values {
     pub fn gather(&self, rows: &[usize]) -> Values {
         let mut gathered = Values::with_room(rows.len());
         if self.are_plain {
-            // SAFETY: none owns anything.
-            rows.iter().for_each(|&row| unsafe { push_words(&self.all[row], &mut gathered.all) });
+            for (&row, place) in rows.iter().zip(gathered.all.spare_capacity_mut()) {
+                // SAFETY: none owns anything, and the place is reserved.
+                unsafe { copy_words(&self.all[row], place.as_mut_ptr()) }
+            }
+            // SAFETY: there was room for each row, so each place is filled.
+            unsafe { gathered.all.set_len(rows.len()) }
         } else {
             rows.iter().for_each(|&row| gathered.push_clone(&self.all[row]));
         }

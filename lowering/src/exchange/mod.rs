@@ -9,7 +9,7 @@ use std::ops::{Deref, DerefMut};
 use differential_dataflow::Collection;
 pub use flow::{Context, Flow};
 use freshet_storage::Updates;
-pub use route::{by_key, own_share, to_all, to_holder};
+pub use route::{as_addressed, by_key, own_share, to_all, to_holder};
 use timely::Accountable;
 
 use crate::time::Epoch;
@@ -20,6 +20,18 @@ pub type Packed<'scope, T = Epoch> = Collection<'scope, T, Packet>;
 /// The one type that crosses between workers.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Packet(pub Updates);
+
+impl Packet {
+    /// Adds an update for [`as_addressed`], whose key is the worker and then the label. All of a packet are for one worker.
+    pub fn push_addressed(&mut self, worker: usize, label: u8, value: &[u8]) {
+        let [a, b, c, d] = (worker as u32).to_le_bytes();
+        self.push(&[a, b, c, d, label], value, 1);
+    }
+
+    fn addressee(&self) -> Option<usize> {
+        Some(u32::from_le_bytes(*self.iter().next()?.key.first_chunk()?) as usize)
+    }
+}
 
 impl Deref for Packet {
     type Target = Updates;

@@ -29,17 +29,29 @@ pub fn to_holder<T: Timestamp>(
     holders: usize,
 ) -> impl ParallelizationContract<T, Packet> + use<T> {
     let context = Context::of(scope);
-    DistributorPact(move |_| Route { context, holders: Some(holders) })
+    DistributorPact(move |_| Route { context, way: Way::Holders(holders) })
 }
 
 pub fn to_all<T: Timestamp>(scope: Scope<'_, T>) -> impl ParallelizationContract<T, Packet> + use<T> {
     let context = Context::of(scope);
-    DistributorPact(|_| Route { context, holders: None })
+    DistributorPact(|_| Route { context, way: Way::All })
+}
+
+/// Sends each packet whole, to the worker that [`Packet::push_addressed`] has named.
+pub fn as_addressed<T: Timestamp>(scope: Scope<'_, T>) -> impl ParallelizationContract<T, Packet> + use<T> {
+    let context = Context::of(scope);
+    DistributorPact(|_| Route { context, way: Way::Addressed })
 }
 
 struct Route {
     context: Arc<Context>,
-    holders: Option<usize>,
+    way: Way,
+}
+
+enum Way {
+    Holders(usize),
+    All,
+    Addressed,
 }
 
 impl Distributor<Packet> for Route {
@@ -49,14 +61,15 @@ impl Distributor<Packet> for Route {
         stamp: &Stamp<T>,
         to: &mut [P],
     ) {
+        let first = if let Way::Addressed = self.way { packet.addressee().unwrap_or(0) } else { 0 };
         let Packet(updates) = std::mem::take(packet);
         self.context.count_sent(updates.bytes().len());
-        let parts = match self.holders {
-            Some(1) => vec![updates],
-            Some(holders) => updates.dealt(holders),
-            None => vec![updates; to.len()],
+        let parts = match self.way {
+            Way::Holders(1) | Way::Addressed => vec![updates],
+            Way::Holders(holders) => updates.dealt(holders),
+            Way::All => vec![updates; to.len()],
         };
-        for (part, pusher) in parts.into_iter().zip(to).filter(|(part, _)| !part.is_empty()) {
+        for (part, pusher) in parts.into_iter().zip(&mut to[first..]).filter(|(part, _)| !part.is_empty()) {
             Message::push_at(&mut Packet(part), stamp.clone(), pusher);
         }
     }

@@ -4,6 +4,7 @@
 //! what is new in it, and a rerun costs what its change causes.
 
 mod agenda;
+mod in_place;
 mod past;
 mod recall;
 mod stage;
@@ -12,6 +13,7 @@ mod stages;
 use std::cell::RefCell;
 use std::collections::HashMap;
 use std::rc::Rc;
+use std::sync::Arc;
 
 use differential_dataflow::dynamic::feedback_summary;
 use differential_dataflow::dynamic::pointstamp::{PointStamp, PointStampSummary};
@@ -28,6 +30,7 @@ use timely::dataflow::operators::{Concatenate, Enter};
 use timely::order::Product;
 use timely::progress::Antichain;
 
+use self::in_place::reduce_in_place;
 use self::recall::Recall;
 use self::stage::{Inlet, by_rounds};
 use self::stages::{Consolidating, Joining, JoiningFixed, Reducing};
@@ -36,7 +39,7 @@ use crate::exchange::{Context, Packed};
 use crate::index::Index;
 use crate::loop_parts::{name_within, own_nodes, past_name};
 use crate::memo::{MemoUser, user_functions};
-use crate::operators::{self, Evaluator, barrier};
+use crate::operators::{self, Evaluator, Finder, Standings, barrier};
 use crate::parcel::{Changes, Parcel};
 use crate::time::{Epoch, LoopTime, loop_time, rounds_of, time_of};
 
@@ -50,6 +53,9 @@ pub trait Outside<'outer> {
     /// The index of one side of a join, where that side is the same in all rounds.
     fn side_of(&mut self, join: &Node, keys: usize, side: usize) -> Index<'outer>;
 
+    /// The directories of that index, if no later epoch changes it.
+    fn finder(&mut self, join: &Node, keys: usize, side: usize) -> Finder;
+
     /// The one update that makes a Reduce without keys give a row, unless that is saved.
     fn seed(&mut self) -> Option<Packed<'outer>>;
 
@@ -62,14 +68,15 @@ pub trait Outside<'outer> {
     fn statement(&self, node: &Node) -> Span;
 }
 
-/// Gives the changes of all rounds of an outermost loop, which add up to the change of its result.
+/// Gives changes that add up to the change of an outermost loop's result. It `runs_once` if no later epoch brings it any.
 pub fn all_rounds<'outer>(
     scope: Scope<'outer, Epoch>,
     node: &Node,
+    runs_once: bool,
     outside: &mut dyn Outside<'outer>,
 ) -> Changes<'outer> {
     scope.iterative::<PointStamp<u64>, _, _>(|inner| {
-        let mut builder = LoopBuilder { scope: inner, outside, frames: Vec::new() };
+        let mut builder = LoopBuilder { scope: inner, outside, runs_once, frames: Vec::new() };
         builder.result_of(node, node.fingerprint()).leave(scope)
     })
 }
@@ -81,11 +88,14 @@ struct Frame<'inner> {
     level: usize,
     current: Inner<'inner>,
     collections: HashMap<Fingerprint, Inner<'inner>>,
+    /// If the step ends with a Reduce in place and then only Maps: that Reduce, and the rows that it has when the loop ends.
+    last_reduce: Option<(Fingerprint, Option<Inner<'inner>>)>,
 }
 
 struct LoopBuilder<'inner, 'outer, 'a> {
     scope: Scope<'inner, LoopTime>,
     outside: &'a mut dyn Outside<'outer>,
+    runs_once: bool,
     /// The loops around the node that is being built, outermost first.
     frames: Vec<Frame<'inner>>,
 }
@@ -111,17 +121,39 @@ impl<'inner> LoopBuilder<'inner, '_, '_> {
             level: *level,
             current: fed_back.concat(start.clone()),
             collections: HashMap::new(),
+            last_reduce: None,
         });
+        let (last, maps) = before_maps(next);
+        if self.is_in_place(last) {
+            self.frames[depth - 1].last_reduce = Some((last.fingerprint(), None));
+        }
         for own in own_nodes(node) {
             let rows = self.build(&own, name_within(name, &own));
             self.frames[depth - 1].collections.insert(own.fingerprint(), rows);
         }
-        // The loop ends when no change is left to go round, so those that cancel must not.
-        let changes = self.rows(next).concat(start.clone().negate());
-        let changes = self.consolidated(changes, node.width());
+        let (changes, width) = (self.rows(next).concat(start.clone().negate()), node.width());
+        let last_rows = self.frames[depth - 1].last_reduce.take().and_then(|(_, rows)| rows);
+        // The loop ends when no change is left to go round, so those that cancel must not. What the Maps behind a last Reduce
+        // make equal cancels in that Reduce a round later, which is soon enough except in the last round that is allowed.
+        let changes = match (&last_rows, *rounds) {
+            (None, _) => self.consolidated(changes, width),
+            (Some(_), rounds) => {
+                let is_end = move |round: u64| round == 0 || rounds == Rounds::AtMost(round + 1);
+                let at_ends = self.consolidated(in_rounds(changes.clone(), is_end), width);
+                at_ends.concat(in_rounds(changes, move |round| !is_end(round)))
+            }
+        };
         variable.set(going_on(changes.clone(), depth, *rounds, span.clone()));
         self.frames.pop();
-        out_of_loop(changes, depth).concat(start)
+        let Some(last_rows) = last_rows else { return out_of_loop(changes, depth).concat(start) };
+        // The faults of these rows were counted in their rounds.
+        let mapped = |rows, steps| map(rows, steps, FaultLog::default());
+        out_of_loop(maps.into_iter().rev().fold(last_rows, mapped), depth)
+    }
+
+    /// Whether the node is a Reduce of the loop that is being built, and that loop has only one pass.
+    fn is_in_place(&self, node: &Node) -> bool {
+        self.runs_once && matches!(&self.frames[..], [only] if suits_a_table(node, only.level))
     }
 
     fn build(&mut self, node: &Node, name: Fingerprint) -> Inner<'inner> {
@@ -129,6 +161,15 @@ impl<'inner> LoopBuilder<'inner, '_, '_> {
         match node.primitive() {
             Primitive::Round { .. } => self.frames[self.frames.len() - 1].current.clone(),
             Primitive::Loop { .. } => self.result_of(node, name),
+            // A Reduce gives a key's old and new row side by side, and a step may leave them alike.
+            Primitive::Map(steps)
+                if self.is_in_place(before_maps(node).0) && user_functions(node).next().is_none() =>
+            {
+                let (rows, faults) = (self.rows(&inputs[0]), self.outside.faults(name));
+                steps.iter().fold(rows, |rows, step| {
+                    operators::cancel_neighbours(map(rows, std::slice::from_ref(step), faults.clone()))
+                })
+            }
             Primitive::Map(steps) => {
                 let mut rows = self.rows(&inputs[0]);
                 if user_functions(node).next().is_some() {
@@ -166,18 +207,41 @@ impl<'inner> LoopBuilder<'inner, '_, '_> {
     fn join(&mut self, node: &Node, keys: usize, name: Fingerprint) -> Inner<'inner> {
         let (inputs, context, depth) = (node.inputs(), Context::of(self.scope), self.frames.len());
         let widths = [0, 1].map(|side| inputs[side].width() - keys);
-        let mut updates = |side: usize| Inlet::Updates(operators::keyed(self.rows(&inputs[side]), keys));
+        let updates = |rows| Inlet::Updates(operators::keyed(rows, keys));
         let Some(fixed) = inputs.iter().position(|input| input.loop_level() == 0) else {
-            let inlets = vec![updates(0), updates(1)];
+            let inlets = inputs.iter().map(|input| updates(self.rows(input))).collect();
             return by_rounds(inlets, depth, Joining { recall: self.recall(name, 2), widths, context });
         };
-        let (varying, index) = (updates(1 - fixed), self.outside.side_of(node, keys, fixed));
-        let past = self.outside.past(past_name(name, 1 - fixed));
-        let inlets = vec![varying, Inlet::Arranged(index.arranged.stream.enter(self.scope))];
-        by_rounds(inlets, depth, JoiningFixed::new(1 - fixed, widths, index.base, past, context))
+        let (mut varying, mut found) = (self.rows(&inputs[1 - fixed]), None);
+        if self.runs_once {
+            let [pairs, rest] =
+                self.outside.finder(node, keys, fixed).look_up(varying, keys, 1 - fixed, widths);
+            (varying, found) = (rest, Some(pairs));
+        }
+        let (index, past) =
+            (self.outside.side_of(node, keys, fixed), self.outside.past(past_name(name, 1 - fixed)));
+        let inlets = vec![updates(varying), Inlet::Arranged(index.arranged.stream.enter(self.scope))];
+        let pairs = by_rounds(inlets, depth, JoiningFixed::new(1 - fixed, widths, index.base, past, context));
+        found.into_iter().fold(pairs, Inner::concat)
     }
 
     fn reduce(&mut self, node: &Node, reduce: &Reduce, name: Fingerprint) -> Inner<'inner> {
+        let budget = Arc::clone(&Context::of(self.scope).budget);
+        let evaluator = Evaluator::new(reduce, budget.reservation(), self.outside.statement(node));
+        let (evaluator, faults) = (Rc::new(RefCell::new(evaluator)), self.outside.faults(name));
+        let stage = Reducing { recall: self.recall(name, 1), evaluator, faults };
+        if self.is_in_place(node) {
+            let updates = operators::in_runs(self.rows(&node.inputs()[0]), reduce);
+            let last = self.frames[0].last_reduce.as_mut().filter(|(last, _)| *last == node.fingerprint());
+            let [changes, rows] = reduce_in_place(
+                updates,
+                Standings::new(reduce, &budget),
+                stage,
+                last.is_some().then(|| node.width()),
+            );
+            last.into_iter().for_each(|(_, last_rows)| *last_rows = Some(rows.clone()));
+            return changes;
+        }
         let mut parts = Vec::new();
         for (number, input) in node.inputs().iter().enumerate() {
             parts.push(operators::combine(self.rows(input), reduce, number, false).inner);
@@ -185,12 +249,45 @@ impl<'inner> LoopBuilder<'inner, '_, '_> {
         parts.extend(
             reduce.always.then(|| self.outside.seed()).flatten().map(|seed| seed.inner.enter(self.scope)),
         );
-        let reservation = Context::of(self.scope).budget.reservation();
-        let evaluator =
-            Rc::new(RefCell::new(Evaluator::new(reduce, reservation, self.outside.statement(node))));
-        let stage = Reducing { recall: self.recall(name, 1), evaluator, faults: self.outside.faults(name) };
         by_rounds(vec![Inlet::Updates(Packed::new(self.scope.concatenate(parts)))], self.frames.len(), stage)
     }
+}
+
+fn suits_a_table(node: &Node, level: usize) -> bool {
+    node.loop_level() == level
+        && matches!(node.primitive(), Primitive::Reduce(it) if Standings::suit(it, node.inputs().len()))
+}
+
+/// Whether [`all_rounds`] gives just the rows of the last round, if this loop runs once.
+pub fn gives_last_rows(node: &Node) -> bool {
+    matches!(node.primitive(), Primitive::Loop { level, .. } if suits_a_table(before_maps(&node.inputs()[1]).0, *level))
+}
+
+/// For steps that run no user code.
+fn map<'inner>(rows: Inner<'inner>, steps: &[Step], faults: FaultLog) -> Inner<'inner> {
+    operators::map(rows, steps.to_vec(), MemoUser::new(true), faults, false)
+}
+
+/// The node from which Maps that run no user code lead to `node`, and the steps of those from last to first.
+fn before_maps(mut node: &Node) -> (&Node, Vec<&[Step]>) {
+    let mut maps = Vec::new();
+    while let Primitive::Map(steps) = node.primitive()
+        && user_functions(node).next().is_none()
+    {
+        maps.push(&steps[..]);
+        node = &node.inputs()[0];
+    }
+    (node, maps)
+}
+
+/// The changes in some rounds of an outermost loop.
+fn in_rounds(changes: Inner<'_>, is_wanted: impl Fn(u64) -> bool + 'static) -> Inner<'_> {
+    let logic = move |time: &LoopTime, parcel: Parcel, emit: &mut dyn FnMut(Parcel)| {
+        if is_wanted(rounds_of(time, 1)[0]) {
+            emit(parcel);
+        }
+    };
+    operators::each_parcel(changes, "Some rounds", Box::new(logic))
 }
 
 /// The changes that go into another round. It fails the run if a loop that must end by itself does not.

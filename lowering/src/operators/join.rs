@@ -82,9 +82,14 @@ pub fn pairs<'a>(
 
 #[inline]
 pub fn copies_of_pair(left: i64, right: i64) -> i64 {
+    left.checked_mul(right).unwrap_or_else(too_many_copies)
+}
+
+#[cold]
+fn too_many_copies() -> i64 {
     let message =
         "a join gives more than 2^63 copies of one record\nhelp: join only distinct records, in a loop too";
-    left.checked_mul(right).ok_or_else(|| RunError::new(message)).or_unwind()
+    Err(RunError::new(message)).or_unwind()
 }
 
 struct Side {
@@ -123,7 +128,7 @@ impl Side {
     #[inline]
     fn set_columns(&self, row: usize, builder: &mut BatchBuilder) -> i64 {
         for (offset, value) in self.values[row * self.width..][..self.width].iter().enumerate() {
-            builder.set(self.first_column + offset, value.clone());
+            builder.set_clone(self.first_column + offset, value);
         }
         self.copies[row]
     }
@@ -185,7 +190,7 @@ impl Iterator for Pairs {
         }
         while !self.builder.is_full() {
             let (changed, other) = self.next;
-            if changed == self.changed.copies.len() {
+            if other == self.other.copies.len() || self.changed.copies.is_empty() {
                 if (self.bytes > PARCEL_BYTES && !self.builder.is_empty()) || self.advance().is_none() {
                     break;
                 }
@@ -194,8 +199,9 @@ impl Iterator for Pairs {
             let copies = self.changed.set_columns(changed, &mut self.builder);
             let other_copies = self.other.set_columns(other, &mut self.builder);
             self.builder.end_row(copies_of_pair(copies, other_copies));
+            // The old and the new row of a change meet each partner one after the other, which later operators gain from.
             self.next =
-                if other + 1 == self.other.copies.len() { (changed + 1, 0) } else { (changed, other + 1) };
+                if changed + 1 == self.changed.copies.len() { (0, other + 1) } else { (changed + 1, other) };
         }
         (!self.builder.is_empty())
             .then(|| Parcel::of_packed(self.builder.take(), std::mem::take(&mut self.bytes)))

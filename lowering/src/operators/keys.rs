@@ -1,6 +1,7 @@
 //! Packs the keys of a batch, and numbers the distinct ones in a hash table.
 
-use freshet_plan::{Batch, Row, row};
+use freshet_plan::{Batch, Column, Row, row};
+use freshet_storage::append;
 
 /// Keys end to end, each perhaps followed by its spelling.
 #[derive(Default)]
@@ -13,9 +14,29 @@ pub struct PackedKeys {
 impl PackedKeys {
     /// Takes the first `keys` columns of each row, in place of what it held.
     pub fn fill(&mut self, batch: &Batch, keys: usize, with_spellings: bool) {
-        self.clear();
-        let (bytes, columns) = (&mut self.bytes, &batch.columns[..keys]);
-        self.ends.extend((0..batch.len()).map(|row| {
+        self.fill_rows(batch, 0..batch.len(), keys, with_spellings);
+    }
+
+    /// The same for some of the rows.
+    pub fn fill_rows(
+        &mut self,
+        batch: &Batch,
+        rows: impl ExactSizeIterator<Item = usize> + Clone,
+        keys: usize,
+        with_spellings: bool,
+    ) {
+        self.ends.clear();
+        let (bytes, columns, mut end) = (&mut self.bytes, &batch.columns[..keys], 0);
+        // Short keys are written straight into their place, for as long as they come.
+        bytes.resize(rows.len() * keys * row::SHORT, 0);
+        self.ends.reserve(rows.len());
+        for row in rows.clone() {
+            let Some(next) = pack_short(columns, row, bytes, end) else { break };
+            end = next;
+            self.ends.push((end, end));
+        }
+        bytes.truncate(end);
+        self.ends.extend(rows.skip(self.ends.len()).map(|row| {
             let mut is_plain = true;
             for value in columns.iter().map(|column| column.get(row)) {
                 row::pack_key(value, bytes);
@@ -29,7 +50,14 @@ impl PackedKeys {
         }));
     }
 
-    fn clear(&mut self) {
+    /// Adds the key and the spelling that the bytes start with.
+    #[inline(always)]
+    pub fn push(&mut self, bytes: &[u8], key_len: usize, spelling_len: usize) {
+        append(bytes, 0..key_len + spelling_len, &mut self.bytes);
+        self.ends.push((self.bytes.len() - spelling_len, self.bytes.len()));
+    }
+
+    pub fn clear(&mut self) {
         self.bytes.clear();
         self.ends.clear();
     }
@@ -60,7 +88,7 @@ impl PackedKeys {
 
     /// For each key with its spelling, the bytes from its start on, and its length.
     #[inline(always)]
-    fn starts(&self) -> impl Iterator<Item = (&[u8], usize)> {
+    pub fn starts(&self) -> impl Iterator<Item = (&[u8], usize)> {
         let mut next = 0;
         self.ends.iter().map(move |&(_, end)| {
             let start = std::mem::replace(&mut next, end);
@@ -72,6 +100,16 @@ impl PackedKeys {
     pub fn hashes(&self) -> impl Iterator<Item = u64> {
         self.starts().map(|(bytes, len)| Row::stable_hash_of_start(bytes, len))
     }
+}
+
+/// Packs the row's values in the columns from `start` on, and gives their end. There is none unless [`row::pack_short`] takes each.
+#[inline(always)]
+pub fn pack_short(columns: &[Column], row: usize, bytes: &mut [u8], start: usize) -> Option<usize> {
+    let mut end = start;
+    for column in columns {
+        end += row::pack_short(column.get(row), bytes[end..].first_chunk_mut()?)?;
+    }
+    Some(end)
 }
 
 /// A short key itself with its length in the top byte, or the hash of a long one with [`LONG`].
@@ -109,7 +147,7 @@ fn hash(head: Head) -> usize {
     fold(u128::from(fold(u128::from(halves[0]) * u128::from(halves[1]))) * 0xc0ac_29b7_c97c_50dd) as usize
 }
 
-/// The rows whose tests hold, without a branch. All tests are made first: they wait for memory, and a data whose place
+/// The rows whose tests hold, without a branch. All tests are made first: they wait for memory, and a store whose place
 /// depends on one would hold up the next.
 #[inline(always)]
 pub fn rows_where(tests: impl Iterator<Item = bool>) -> Vec<usize> {

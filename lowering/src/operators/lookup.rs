@@ -5,6 +5,7 @@
 //! partners, since that join adds equal rows up before it multiplies them, and those with a long partner, since that
 //! join unpacks it once for all its pairs.
 
+use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
 use freshet_plan::{Batch, BatchBuilder, Column};
@@ -13,6 +14,7 @@ use timely::dataflow::channels::pact::Pipeline;
 use timely::dataflow::operators::Operator;
 use timely::dataflow::operators::generic::OutputBuilder;
 use timely::dataflow::operators::generic::builder_rc::OperatorBuilder;
+use timely::progress::Timestamp;
 
 use super::join::copies_of_pair;
 use super::keys::PackedKeys;
@@ -20,7 +22,7 @@ use super::stateless::keyed;
 use crate::exchange::{Context, by_key, own_share};
 use crate::index::Index;
 use crate::parcel::{Changes, Parcel};
-use freshet_storage::{Directory, Share};
+use freshet_storage::{Directory, Share, are_equal};
 
 /// In packed bytes. A partner is unpacked for each row that finds it, so a hub's bag would be copied for every edge.
 const LONGEST_PARTNER: usize = 256;
@@ -50,7 +52,7 @@ pub fn publish<'scope>(index: &Index<'scope>, directories: Directories) -> Chang
 }
 
 /// Sends each row to the worker that holds its key, whose spelling is lost.
-pub fn to_owners(rows: Changes<'_>, keys: usize, width: usize) -> Changes<'_> {
+fn to_owners<T: Timestamp>(rows: Changes<'_, T>, keys: usize, width: usize) -> Changes<'_, T> {
     let route = by_key(rows.scope());
     Changes::new(keyed(rows, keys).inner.unary(route, "Unpack", |_, _| {
         move |input, output| {
@@ -67,16 +69,30 @@ pub fn to_owners(rows: Changes<'_>, keys: usize, width: usize) -> Changes<'_> {
     }))
 }
 
-/// The pairs that were found, and the rows that are left. The rows are `side` of the join, and `partner_width` is the
-/// number of columns in a value of the other.
-pub fn look_up(
-    rows: Changes<'_>,
-    directories: Directories,
-    keys: usize,
-    side: usize,
-    partner_width: usize,
-) -> [Changes<'_>; 2] {
-    let mut seeker = Seeker { directories, keys, side, partner_width, packed: PackedKeys::default() };
+/// The directories of an index.
+pub struct Finder {
+    pub directories: Directories,
+    /// If not, a worker can read only its own.
+    pub in_one_process: bool,
+}
+
+impl Finder {
+    /// The pairs that were found, and the rows that are left. The rows are `side` of the join, and `widths` are the numbers of
+    /// columns in the values of each side.
+    pub fn look_up<T: Timestamp>(
+        self,
+        rows: Changes<'_, T>,
+        keys: usize,
+        side: usize,
+        widths: [usize; 2],
+    ) -> [Changes<'_, T>; 2] {
+        let rows = if self.in_one_process { rows } else { to_owners(rows, keys, keys + widths[side]) };
+        let (directories, partner_width) = (self.directories, widths[1 - side]);
+        split(rows, Seeker { directories, keys, side, partner_width, packed: PackedKeys::default() })
+    }
+}
+
+fn split<T: Timestamp>(rows: Changes<'_, T>, mut seeker: Seeker) -> [Changes<'_, T>; 2] {
     let mut builder = OperatorBuilder::new("Look up".to_owned(), rows.scope());
     let mut input = builder.new_input(rows.inner, Pipeline);
     let [(pairs, pair_stream), (left, left_stream)] = [(); 2].map(|()| builder.new_output::<Parcel>());
@@ -109,33 +125,54 @@ impl Seeker {
             return [Batch::default(), batch];
         }
         self.packed.fill(&batch, self.keys, false);
-        let (mut sought, mut left) = (Vec::with_capacity(batch.len()), Vec::new());
+        // Rows that follow one another with one key look it up once.
+        let (mut sought, mut left) = (Vec::<(Range<usize>, _, _)>::with_capacity(batch.len()), Vec::new());
         for (row, hash) in self.packed.hashes().enumerate() {
-            match directories[Share::index_for(hash, directories.len())] {
-                Some(directory) => sought.push((row, hash, directory)),
-                None => left.push(row),
+            let goes_on = |(run, last, _): &&mut (Range<usize>, u64, _)| {
+                *last == hash && are_equal(self.packed.key(run.start), self.packed.key(row))
+            };
+            match (sought.last_mut().filter(goes_on), directories[Share::index_for(hash, directories.len())])
+            {
+                (Some((run, ..)), _) if run.end == row => run.end += 1,
+                (_, Some(directory)) => sought.push((row..row + 1, hash, directory)),
+                (_, None) => left.push(row),
             }
         }
         sought.iter().for_each(|(_, hash, directory)| directory.prefetch_slot(*hash));
-        let likely = Vec::from_iter(sought.into_iter().filter_map(|(row, hash, directory)| {
-            Some((row, hash, directory, directory.candidates(hash).next()?))
+        let likely = Vec::from_iter(sought.into_iter().filter_map(|(run, hash, directory)| {
+            Some((run, hash, directory, directory.candidates(hash).next()?))
         }));
         likely.iter().for_each(|(.., directory, listing)| directory.prefetch(*listing));
 
-        let (mut rows, mut copies) = (Vec::with_capacity(likely.len()), Vec::with_capacity(likely.len()));
-        let mut partners = Vec::with_capacity(likely.len());
-        for (row, hash, directory, first) in likely {
-            let is_right =
-                |it: &_| directory.updates(*it).next().is_some_and(|it| it.key == self.packed.key(row));
-            let is_long = |it| directory.updates(it).any(|partner| partner.value.len() > LONGEST_PARTNER);
-            match Some(first).filter(is_right).or_else(|| directory.candidates(hash).find(is_right)) {
-                Some(listing) if listing.is_crowded() || is_long(listing) => left.push(row),
-                Some(listing) => directory.updates(listing).for_each(|partner| {
-                    rows.push(row);
-                    partners.push(partner.value);
-                    copies.push(copies_of_pair(partner.copies, batch.copies[row]));
-                }),
-                None => {}
+        // For each partner: its packed columns, and the rows that have found it with its copies.
+        let (mut partners, mut finders) =
+            (Vec::with_capacity(likely.len()), Vec::with_capacity(likely.len()));
+        for (run, hash, directory, first) in likely {
+            let key = self.packed.key(run.start);
+            let is_right = |it: &_| directory.updates(*it).next().is_some_and(|it| are_equal(it.key, key));
+            let Some(listing) =
+                Some(first).filter(is_right).or_else(|| directory.candidates(hash).find(is_right))
+            else {
+                continue;
+            };
+            let (before, mut longest) = (partners.len(), 0);
+            for partner in directory.updates(listing) {
+                longest = longest.max(partner.value.len());
+                partners.push(partner.value);
+                finders.push((run.clone(), partner.copies));
+            }
+            if listing.is_crowded() || longest > LONGEST_PARTNER {
+                partners.truncate(before);
+                finders.truncate(before);
+                left.extend(run);
+            }
+        }
+        let pairs = finders.iter().map(|(run, _)| run.len()).sum();
+        let (mut rows, mut places, mut copies) = (vec![0; pairs], vec![0; pairs], vec![0; pairs]);
+        let mut outputs = rows.iter_mut().zip(&mut places).zip(&mut copies);
+        for (place, (run, partner_copies)) in finders.into_iter().enumerate() {
+            for (row, ((own, partner), copies)) in run.zip(outputs.by_ref()) {
+                (*own, *partner, *copies) = (row, place, copies_of_pair(partner_copies, batch.copies[row]));
             }
         }
         let is_one_to_one = rows.iter().copied().eq(0..batch.len());
@@ -144,7 +181,8 @@ impl Seeker {
             .map(|it| if is_one_to_one { it.clone() } else { it.gather(&rows) });
         let mut columns = Vec::from_iter(own);
         for _ in 0..self.partner_width {
-            columns.push(Column::unpacked(&mut partners));
+            let column = Column::unpacked(&mut partners);
+            columns.push(if places.len() == partners.len() { column } else { column.gather(&places) });
         }
         columns.rotate_right(self.side * self.partner_width);
         [Batch { columns, copies }, batch.gather(&left)]
@@ -183,7 +221,7 @@ mod tests {
 
         #[test]
         fn each_row_gets_all_its_partners_or_is_left(
-            partners in prop::collection::btree_map("(x{20})?[a-f]", prop::collection::btree_set(prop_oneof![20 => "[a-z]{1,3}", 1 => "y{300}"], 1..11), 0..9),
+            partners in prop::collection::btree_map("(x{20})?[a-f]", prop::collection::btree_set(prop_oneof![20 => "[a-z]{1,3}", 1 => "y{300}"], 1..17), 0..9),
             keys in prop::collection::vec("(x{20})?[a-g]", 1..30),
             ready in 1..=2_usize,
             side in 0..2_usize,
@@ -203,7 +241,7 @@ mod tests {
             for (number, key) in (0..).map(Value::Int).zip(&keys) {
                 let (row, values) = ([key.as_str().into(), number.clone()], partners.get(key).cloned().unwrap_or_default());
                 rows.push(row.clone(), 2);
-                if owner(key) >= ready || values.len() > 8 || values.iter().any(|it| it.len() > LONGEST_PARTNER) {
+                if owner(key) >= ready || values.len() > 14 || values.iter().any(|it| it.len() > LONGEST_PARTNER) {
                     left.push(row, 2);
                     continue;
                 }

@@ -2,7 +2,7 @@
 //! `f` reads the key's [`slots`] and stops early in those that need only their first rows.
 
 use differential_dataflow::trace::TraceReader;
-use freshet_plan::primitive::{Measure, Reduce};
+use freshet_plan::primitive::{Aggregate, Measure, Reduce};
 use freshet_plan::sum::{ExactSum, MAX_SUMMANDS};
 use freshet_plan::{BatchBuilder, Fault, Faults, Row, Span, Value, row};
 use timely::dataflow::channels::pact::Pipeline;
@@ -69,6 +69,8 @@ pub fn reduce<'scope>(
 #[derive(Default)]
 struct Totals {
     rows: i64,
+    /// Those whose key has its plainest spelling.
+    plain_rows: i64,
     /// Those of the key that some row has.
     spellings: Vec<Row>,
     slots: Vec<Slot>,
@@ -97,6 +99,8 @@ pub struct Evaluator {
 struct Shape {
     keys: usize,
     measures: Vec<(Measure, Option<slots::Ranking>)>,
+    /// Whether the values of each slot stand for the rows too.
+    counts_rows: Vec<bool>,
 }
 
 impl Evaluator {
@@ -107,9 +111,13 @@ impl Evaluator {
             slots: measures.iter().map(|_| Slot::default()).collect(),
             ..Totals::default()
         });
+        let counts_rows = |(slot, aggregate): (usize, &Aggregate)| {
+            slots::bags_of(reduce, aggregate.input).is_some_and(|bags| bags[0].0 == slot)
+        };
+        let counts_rows = reduce.aggregates.iter().enumerate().map(counts_rows).collect();
         Evaluator {
             builder: BatchBuilder::new(reduce.keys + measures.len()),
-            shape: Shape { keys: reduce.keys, measures },
+            shape: Shape { keys: reduce.keys, measures, counts_rows },
             totals,
             bag_bytes: 0,
             reservation,
@@ -133,6 +141,11 @@ impl Evaluator {
                     start.clear();
                     slots::put_slot(slot, &mut start);
                     reader.skip_to(&start);
+                }
+            }
+            for totals in &mut self.totals {
+                if std::mem::take(&mut totals.plain_rows) != 0 {
+                    totals.spellings.push(Row::new(&[]));
                 }
             }
             bytes += std::mem::take(&mut self.bag_bytes) + reader.key().len();
@@ -174,11 +187,20 @@ impl Evaluator {
         if let [] | [slots::SPELLING, ..] = value {
             for (totals, copies) in self.totals.iter_mut().zip(copies).filter(|(_, copies)| *copies != 0) {
                 totals.rows += copies;
-                totals.spellings.push(Row::new(&value[value.len().min(1)..]));
+                match value {
+                    [] => totals.plain_rows += copies,
+                    _ => totals.spellings.push(Row::new(&value[1..])),
+                }
             }
             return None;
         }
         let slot = slots::take_slot(&mut value);
+        if self.shape.counts_rows[slot] {
+            for (totals, copies) in self.totals.iter_mut().zip(copies) {
+                totals.rows += copies;
+                totals.plain_rows += copies;
+            }
+        }
         let sides = self.totals.iter_mut().map(|totals| &mut totals.slots[slot]).zip(copies);
         match &self.shape.measures[slot] {
             (Measure::Sum { .. }, _) => {
@@ -212,7 +234,7 @@ impl Evaluator {
                 }
                 let satisfied =
                     |totals: &Totals| totals.rows == 0 || totals.slots[slot].first_rows.len() == *limit;
-                self.totals.iter().all(satisfied).then_some(slot + 1)
+                (*limit < usize::MAX && self.totals.iter().all(satisfied)).then_some(slot + 1)
             }
         }
     }

@@ -6,8 +6,10 @@
 //! | the slot of a count | the count |
 //! | the slot of a sum, and a term | the term's amount |
 //! | the slot of any other aggregate, and a row packed in its order | the copies of that row |
+//!
+//! Where a Reduce has only bags, each value in an input's first bag also counts as an empty one. So a row is a single update.
 
-use freshet_plan::primitive::Measure;
+use freshet_plan::primitive::{Measure, Reduce};
 use freshet_plan::sum::Term;
 use freshet_plan::{SortKey, Value, row};
 
@@ -41,6 +43,16 @@ fn put_int(int: i64, out: &mut Vec<u8>) {
 #[inline]
 fn take_int(bytes: &mut &[u8]) -> i64 {
     row::unpack_int(bytes)
+}
+
+/// The slot and the column of each bag of that input, if it has any and the Reduce has nothing but bags.
+pub fn bags_of(reduce: &Reduce, input: usize) -> Option<Vec<(usize, usize)>> {
+    let mut bags = Vec::new();
+    for (slot, aggregate) in reduce.aggregates.iter().enumerate() {
+        let Measure::Bag(column) = aggregate.measure else { return None };
+        bags.extend((aggregate.input == input).then_some((slot, column)));
+    }
+    Some(bags).filter(|bags| !bags.is_empty())
 }
 
 /// The order in which a measure looks at rows, and how many it needs.

@@ -6,6 +6,7 @@ use timely::Container;
 use timely::dataflow::channels::pact::Pipeline;
 use timely::dataflow::operators::Operator;
 
+use super::keys::pack_short;
 use crate::charges::FaultLog;
 use crate::exchange::{Packed, Packet};
 use crate::memo::MemoUser;
@@ -55,6 +56,26 @@ pub fn map<T: Time>(
     each_parcel(input, "Map", logic)
 }
 
+/// Drops each row that the next one takes back.
+pub fn cancel_neighbours<T: Timestamp>(input: Changes<'_, T>) -> Changes<'_, T> {
+    let logic: Logic<T, Parcel> = Box::new(|_, mut parcel, emit| {
+        let (batch, mut kept) = (&parcel.batch, Vec::<usize>::with_capacity(parcel.batch.len()));
+        for (row, copies) in batch.copies.iter().enumerate() {
+            let is_same = |last: usize| {
+                batch.columns.iter().rev().all(|it| it.get(last).cmp_spelled(it.get(row)).is_eq())
+            };
+            if kept.pop_if(|last| batch.copies[*last] == copies.wrapping_neg() && is_same(*last)).is_none() {
+                kept.push(row);
+            }
+        }
+        if kept.len() < batch.len() {
+            parcel.batch = batch.gather(&kept);
+        }
+        emit(parcel);
+    });
+    each_parcel(input, "Cancel", logic)
+}
+
 pub fn position<T: Timestamp>(input: Changes<'_, T>) -> Changes<'_, T> {
     let mut counter = RowCounter::default();
     let logic: Logic<T, Parcel> = Box::new(move |_, mut parcel, emit| {
@@ -71,11 +92,19 @@ pub fn position<T: Timestamp>(input: Changes<'_, T>) -> Changes<'_, T> {
 /// Packs the first `keys` columns as the key, and the others as the value.
 pub fn keyed<T: Timestamp>(input: Changes<'_, T>, keys: usize) -> Packed<'_, T> {
     let logic: Logic<T, Packet> = Box::new(move |_, Parcel { batch, .. }, emit| {
-        let mut updates = Updates::with_room(batch.len());
-        for (index, &copies) in batch.copies.iter().enumerate() {
+        let Some((key, value)) = batch.columns.split_at_checked(keys) else { return };
+        let mut updates = Updates::of_short(
+            &batch.copies,
+            batch.columns.len() * row::SHORT,
+            #[inline(always)]
+            |row, bytes, start| pack_short(key, row, bytes, start),
+            #[inline(always)]
+            |row, bytes, start| pack_short(value, row, bytes, start),
+        );
+        for (index, &copies) in batch.copies.iter().enumerate().skip(updates.len()) {
             updates.push_with(
-                |out| batch.columns[..keys].iter().for_each(|column| row::pack_key(column.get(index), out)),
-                |out| batch.columns[keys..].iter().for_each(|column| row::pack(column.get(index), out)),
+                |out| key.iter().for_each(|column| row::pack_key(column.get(index), out)),
+                |out| value.iter().for_each(|column| row::pack(column.get(index), out)),
                 copies,
             );
         }

@@ -22,13 +22,17 @@ use Arithmetic::{Add, Divide, Multiply, Remainder, Subtract};
 pub(super) fn functions() -> Vec<Function> {
     // One closure each, so that each loop over a batch is compiled for its operator.
     vec![
-        Function::new("+", 2..=2, "a + b adds numbers or joins strings", |it| Add.apply(it[0], it[1])),
-        Function::new("-", 2..=2, "a - b subtracts numbers or dates", |it| Subtract.apply(it[0], it[1])),
-        Function::new("*", 2..=2, "a * b multiplies numbers", |it| Multiply.apply(it[0], it[1])),
+        Function::new("+", 2..=2, "a + b adds numbers or joins strings", |it| Add.apply(it[0], it[1]))
+            .on_ints(i64::checked_add),
+        Function::new("-", 2..=2, "a - b subtracts numbers or dates", |it| Subtract.apply(it[0], it[1]))
+            .on_ints(i64::checked_sub),
+        Function::new("*", 2..=2, "a * b multiplies numbers", |it| Multiply.apply(it[0], it[1]))
+            .on_ints(i64::checked_mul),
         Function::new("/", 2..=2, "a / b gives the quotient as a double", |it| Divide.apply(it[0], it[1])),
         Function::new("%", 2..=2, "a % b gives the remainder, with the sign of a", |it| {
             Remainder.apply(it[0], it[1])
-        }),
+        })
+        .on_ints(i64::checked_rem),
         Function::new("neg", 1..=1, "-x changes the sign of x", |it| negate(it[0])),
     ]
 }

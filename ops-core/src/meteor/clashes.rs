@@ -73,7 +73,8 @@ impl Meeting {
     pub fn across_rows(self) -> Clashes {
         let class = Function::new("class", 1..=1, "The class of values that clash alike", move |it| {
             Ok(self.class(it[0]).map_or(Value::Null, Value::Int))
-        });
+        })
+        .giving_for_ints(Value::Int(0));
         let refusal =
             Function::new("refuse_clash", 1..=1, "Fails the run", move |it| Err(self.fault(it[0]).fatal()));
         let [class, refusal] = [class, refusal.may_fail()].map(|it| it.total(true).depending_on(self as u8));

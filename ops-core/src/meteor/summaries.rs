@@ -24,6 +24,7 @@ pub(super) fn functions() -> Vec<Function> {
             Value::Null | Value::Missing => Ok(Value::Null),
             other => Err(Fault::new("a sum over values that are not numbers").with_example(other)),
         })
+        .keeping_ints()
         .passing_first(),
         Function::new("(total)", 1..=1, "Checks that an open sum is a finite number", |it| match it[0] {
             sum if let Some(total) = overflow_in(sum) => Err(overflow(total)),
@@ -34,8 +35,8 @@ pub(super) fn functions() -> Vec<Function> {
         Function::new("(mean)", 2..=2, "The mean, given an open sum and a count", |it| {
             Arithmetic::Divide.apply(overflow_in(it[0]).unwrap_or(it[0]), it[1])
         }),
-        of_class("(if number or date)", 0),
-        of_class("(if string)", 1),
+        of_class("(if number or date)", 0).keeping_ints(),
+        of_class("(if string)", 1).giving_for_ints(Value::Null),
         Function::new(
             "(ordered)",
             3..=3,

@@ -18,22 +18,25 @@ pub fn functions() -> Vec<Function> {
         strict("NOT x", 1..=1, "Negation", |it| Ok((!it[0].holds()).into())),
         connective("x AND y", false),
         connective("x OR y", true),
-        strict("% constant", 2..=2, "The remainder for a divisor that is not zero", remainder),
-        strict("%", 2..=2, "The remainder, with the sign of the left side", remainder).may_fail(),
+        strict("% constant", 2..=2, "The remainder for a divisor that is not zero", remainder)
+            .on_ints(i64::checked_rem),
+        strict("%", 2..=2, "The remainder, with the sign of the left side", remainder)
+            .on_ints(i64::checked_rem)
+            .may_fail(),
         Function::new("(assert)", 2..=2, "True, or else fails the run with the message", |it| {
             if it[0].holds() { Ok(true.into()) } else { Err(Fault::new(text(it[1]).to_owned()).fatal()) }
         })
         .may_fail(),
     ];
-    all.extend(whole_arithmetic("int", |long| Value::Int((long as i32).into())));
-    all.extend(whole_arithmetic("long", Value::Int));
+    all.extend(whole_arithmetic("int", |long| (long as i32).into()));
+    all.extend(whole_arithmetic("long", |long| long));
     // A double has enough digits that rounding its result again gives what arithmetic on floats would.
     all.extend(real_arithmetic("float", |double| Value::Float(double as f32)));
     all.extend(real_arithmetic("double", Value::double));
     all
 }
 
-fn comparison(sign: &str, test: impl Fn(Ordering) -> bool + Send + Sync + 'static) -> Function {
+fn comparison(sign: &str, test: impl Fn(Ordering) -> bool + Copy + Send + Sync + 'static) -> Function {
     Function::new(sign, 2..=2, "Compares two values of one type", move |it: &[&Value]| {
         Ok(Value::Bool(test(match (it[0], it[1]) {
             (Value::Int(a), Value::Int(b)) => a.cmp(b),
@@ -42,6 +45,7 @@ fn comparison(sign: &str, test: impl Fn(Ordering) -> bool + Send + Sync + 'stati
             (a, b) => a.cmp(b),
         })))
     })
+    .on_ints(move |a, b| Some(test(a.cmp(&b))))
 }
 
 /// `decisive` if either argument is, and else null if either is.
@@ -68,21 +72,30 @@ fn division_by_zero() -> Outcome {
     Err(Fault::new("division by zero"))
 }
 
-fn whole_arithmetic(ty: &str, wrap: impl Fn(i64) -> Value + Copy + Send + Sync + 'static) -> [Function; 5] {
+fn whole_arithmetic(ty: &str, wrap: impl Fn(i64) -> i64 + Copy + Send + Sync + 'static) -> [Function; 5] {
     [
-        strict(format!("-{ty}"), 1..=1, "Negation", move |it| Ok(wrap(int(it[0]).wrapping_neg()))),
-        strict(format!("{ty} +"), 2..=2, "The sum", move |it| Ok(wrap(int(it[0]).wrapping_add(int(it[1]))))),
-        strict(format!("{ty} -"), 2..=2, "The difference", move |it| {
-            Ok(wrap(int(it[0]).wrapping_sub(int(it[1]))))
+        strict(format!("-{ty}"), 1..=1, "Negation", move |it| {
+            Ok(Value::Int(wrap(int(it[0]).wrapping_neg())))
         }),
-        strict(format!("{ty} *"), 2..=2, "The product", move |it| {
-            Ok(wrap(int(it[0]).wrapping_mul(int(it[1]))))
-        }),
-        strict(format!("{ty} /"), 2..=2, "The quotient, rounded toward zero", move |it| match int(it[1]) {
-            0 => division_by_zero(),
-            divisor => Ok(wrap(int(it[0]).wrapping_div(divisor))),
+        whole(format!("{ty} +"), "The sum", move |a, b| Some(wrap(a.wrapping_add(b)))),
+        whole(format!("{ty} -"), "The difference", move |a, b| Some(wrap(a.wrapping_sub(b)))),
+        whole(format!("{ty} *"), "The product", move |a, b| Some(wrap(a.wrapping_mul(b)))),
+        whole(format!("{ty} /"), "The quotient, rounded toward zero", move |a, b| {
+            (b != 0).then(|| wrap(a.wrapping_div(b)))
         }),
     ]
+}
+
+/// The operation gives nothing for a division by zero.
+fn whole(
+    name: String,
+    summary: &'static str,
+    operation: impl Fn(i64, i64) -> Option<i64> + Copy + Send + Sync + 'static,
+) -> Function {
+    let body = move |it: &[&Value]| {
+        operation(int(it[0]), int(it[1])).map_or_else(division_by_zero, |it| Ok(Value::Int(it)))
+    };
+    strict(name, 2..=2, summary, body).on_ints(operation)
 }
 
 /// The value of a float or double.

@@ -34,7 +34,8 @@ impl Clashes {
         let keys = exprs.len();
         let value = exprs.pop().expect("a side has a value");
         exprs.extend([call(&self.class, vec![value.clone()]), value]);
-        let string = helper("string", |value| value.as_str().map_or(Value::Null, |_| value.clone()));
+        let string = helper("string", |value| value.as_str().map_or(Value::Null, |_| value.clone()))
+            .giving_for_ints(Value::Null);
         let classes = rows
             .project(exprs)
             .filter(builtins::not_null(Expr::Column(keys - 1)))

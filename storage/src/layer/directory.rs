@@ -10,7 +10,7 @@ use crate::budget::{Budget, Reservation};
 use crate::updates::Update;
 
 /// A key with more values than this is only marked as crowded.
-pub const MOST_VALUES: usize = 8;
+pub const MOST_VALUES: usize = 14;
 const TAG_SHIFT: u32 = Address::BITS + 4;
 
 pub struct Directory {
@@ -109,9 +109,10 @@ impl Directory {
         taken.filter(move |slot| slot >> TAG_SHIFT == tag(hash)).map(Listing)
     }
 
-    /// A key's updates; not all of them if it is crowded.
+    /// A key's updates, or only the first if it is crowded.
     #[inline(always)]
     pub fn updates(&self, listing: Listing) -> impl Iterator<Item = Update<'_>> {
-        self.layer.updates_from(listing.address()).take(listing.value_count())
+        self.layer
+            .updates_from(listing.address(), if listing.is_crowded() { 1 } else { listing.value_count() })
     }
 }

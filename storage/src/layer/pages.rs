@@ -61,16 +61,12 @@ impl Pages {
         firsts.map(|page| Row::new(page.record(0).of(&page.bytes).key))
     }
 
-    /// The updates from that one on.
+    /// So many updates from that one on.
     #[inline(always)]
-    pub fn updates_from(&self, Address(address): Address) -> impl Iterator<Item = Update<'_>> {
-        let (mut page, mut start) = (address as usize / PAGE_BYTES, address as usize % PAGE_BYTES);
-        std::iter::from_fn(move || {
-            let bytes = &self.pages.get(page)?.bytes;
-            let record = Record::at(bytes, start);
-            (page, start) = if record.end == bytes.len() { (page + 1, 0) } else { (page, record.end) };
-            Some(record.of(bytes))
-        })
+    pub fn updates_from(&self, Address(address): Address, count: usize) -> impl Iterator<Item = Update<'_>> {
+        let (page, later) =
+            self.pages[address as usize / PAGE_BYTES..].split_first().expect("it is an address");
+        UpdatesFrom { bytes: &page.bytes, start: address as usize % PAGE_BYTES, later, count }
     }
 
     /// Brings an update into the cache. In a loop that does nothing else, the waits overlap.
@@ -79,6 +75,28 @@ impl Pages {
         let (bytes, start) =
             (&self.pages[address as usize / PAGE_BYTES].bytes, address as usize % PAGE_BYTES);
         std::hint::black_box(bytes[start] | bytes[(start + 24).min(bytes.len() - 1)]);
+    }
+}
+
+struct UpdatesFrom<'a> {
+    bytes: &'a [u8],
+    start: usize,
+    later: &'a [Page],
+    count: usize,
+}
+
+impl<'a> Iterator for UpdatesFrom<'a> {
+    type Item = Update<'a>;
+
+    #[inline(always)]
+    fn next(&mut self) -> Option<Update<'a>> {
+        self.count = self.count.checked_sub(1)?;
+        if self.start == self.bytes.len() {
+            (self.bytes, self.start) = (&self.later.split_off_first()?.bytes, 0);
+        }
+        let record = Record::at(self.bytes, self.start);
+        self.start = record.end;
+        Some(record.of(self.bytes))
     }
 }
 

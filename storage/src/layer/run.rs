@@ -14,9 +14,9 @@ use serde::{Deserialize, Serialize};
 use crate::data_folder::{DataFolder, DataWriter};
 use crate::share::Share;
 use crate::spill::{Scratch, SpillFile, SpillWriter};
-use crate::unwind::OrUnwind;
 use crate::updates::{Update, head};
 use crate::varint;
+use freshet_data::unwind::OrUnwind;
 
 /// A look-up reads, checks and scans one block.
 const SAVED_BLOCK_BYTES: usize = 4 << 10;

@@ -77,11 +77,7 @@ impl Sorter {
 
     /// The same as one layer, unless all updates cancel.
     pub fn take_layer(&mut self) -> Option<Layer> {
-        match &self.take_layers()[..] {
-            [] => None,
-            [only] => Some(only.clone()),
-            several => Merge::of(several).into_layer(LayerBuilder::new(&self.buffer.budget)),
-        }
+        Merge::sum_of(self.take_layers(), &self.buffer.budget)
     }
 }
 

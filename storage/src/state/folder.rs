@@ -15,7 +15,7 @@ use super::manifest::{FORMAT_VERSION, JobRecord, Manifest, Unreadable};
 use super::migrate;
 use crate::budget::Budget;
 use crate::data_folder::{DataFolder, write_error, write_file};
-use crate::unwind::guarded;
+use freshet_data::unwind::guarded;
 
 pub(super) const CHOICES: &str = "freshet.choices";
 const LOCK: &str = "freshet.lock";

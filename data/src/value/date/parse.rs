@@ -81,6 +81,12 @@ impl<'a> Cursor<'a> {
 
     /// The month, from 1, of an English name or its first three letters.
     pub fn month_name(&mut self) -> Option<i64> {
+        // Most text is no date, and fails here.
+        matches!(
+            self.rest.first()?.to_ascii_lowercase(),
+            b'a' | b'd' | b'f' | b'j' | b'm' | b'n' | b'o' | b's'
+        )
+        .then_some(())?;
         (1..)
             .zip(MONTHS)
             .find_map(|(month, name)| self.word(name).or_else(|| self.word(&name[..3])).map(|()| month))

@@ -2,6 +2,7 @@
 
 pub mod effects;
 mod gives;
+mod shortcuts;
 
 use std::fmt;
 use std::hash::Hash;
@@ -10,7 +11,6 @@ use std::sync::Arc;
 
 use effects::Access;
 pub use gives::{Gives, Operand};
-use smallvec::SmallVec;
 
 use super::Node;
 use crate::batch::Column;
@@ -49,9 +49,10 @@ pub trait Body: Send + Sync {
                 }
             }
             _ => {
+                let mut values = vec![&Value::Null; arguments.len()];
                 for row in 0..rows {
-                    let arguments = SmallVec::<[_; 8]>::from_iter(arguments.iter().map(|it| it.get(row)));
-                    put(self.call(&arguments), row, &mut results, &mut on_fault);
+                    values.iter_mut().zip(arguments).for_each(|(value, column)| *value = column.get(row));
+                    put(self.call(&values), row, &mut results, &mut on_fault);
                 }
             }
         }

@@ -75,6 +75,9 @@ pub fn run_steps(steps: &[Step], mut batch: Batch, faults: &mut Faults, emit: &m
         match step {
             Step::Filter(condition) => {
                 let verdicts = condition.eval(&batch, faults);
+                if verdicts.is_constant() && verdicts.get(0).holds() {
+                    continue;
+                }
                 // Without a branch, since the verdicts may be unpredictable.
                 let (mut kept, mut count) = (vec![0; batch.len()], 0);
                 for row in 0..batch.len() {

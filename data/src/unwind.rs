@@ -2,7 +2,7 @@
 
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 
-use freshet_data::RunError;
+use crate::RunError;
 
 pub trait OrUnwind<T> {
     /// On an error, leaves for the nearest [`guarded`].

@@ -1,0 +1,220 @@
+//! Holds the aggregates of a hash table's groups by their numbers, and lays them out in [`slots`] to be sent on.
+
+use freshet_plan::primitive::{Measure, Reduce};
+use freshet_plan::sum::{MAX_SUMMANDS, Sums};
+use freshet_plan::{BATCH_ROWS, Batch, SortKey, Value, row};
+use freshet_storage::Updates;
+
+use super::keys::{PackedKeys, rows_where};
+use super::leaders::Leaders;
+use super::slots;
+
+pub type Emit<'a> = &'a mut dyn FnMut(Updates);
+
+/// Gives the packed key of a row of a batch.
+type KeyOf<'a, 'b> = &'a dyn Fn(usize) -> &'b [u8];
+
+pub struct GroupTotals {
+    /// The number of rows in each group.
+    pub rows: Vec<i64>,
+    /// With their slots.
+    partials: Vec<(usize, Partial)>,
+    /// How many groups have been sent on.
+    pub sent: usize,
+}
+
+/// One aggregate's state for each group.
+enum Partial {
+    /// The nulls in the column, which are rare. It ends after the last group that has any.
+    Count(usize, Vec<i64>),
+    Sum(usize, Sums),
+    Ranked(Ranked),
+}
+
+struct Ranked {
+    order: Vec<SortKey>,
+    skips_null: bool,
+    /// Without them, each row is sent on at once.
+    leaders: Option<Leaders>,
+}
+
+impl GroupTotals {
+    /// Makes those of the Reduce's input number `input`. If its rows are `append_only`, only the best of them are kept.
+    pub fn new(reduce: &Reduce, input: usize, append_only: bool) -> Self {
+        let own = reduce.aggregates.iter().enumerate().filter(|(_, aggregate)| aggregate.input == input);
+        let partials = own.map(|(slot, aggregate)| {
+            let partial = match (&aggregate.measure, slots::ranking(&aggregate.measure)) {
+                (measure, Some((order, limit))) => Partial::Ranked(Ranked {
+                    skips_null: matches!(measure, Measure::Best(_)),
+                    leaders: (append_only && limit < usize::MAX / 2 && !order.is_empty())
+                        .then(|| Leaders::new(limit)),
+                    order,
+                }),
+                (Measure::Sum { column, .. }, None) => Partial::Sum(*column, Sums::default()),
+                (count, None) => Partial::Count(count.columns()[0], Vec::new()),
+            };
+            (slot, partial)
+        });
+        GroupTotals { rows: Vec::new(), partials: partials.collect(), sent: 0 }
+    }
+
+    /// Gives the memory of empty totals back.
+    pub fn free(&mut self) {
+        self.rows = Vec::new();
+        self.partials.iter_mut().for_each(|(_, partial)| match partial {
+            Partial::Count(_, nulls) => nulls.shrink_to_fit(),
+            Partial::Sum(_, sums) => *sums = Sums::default(),
+            Partial::Ranked(ranked) => ranked.leaders.iter_mut().for_each(Leaders::shrink_to_fit),
+        });
+    }
+
+    /// The count or the sum in that slot of a Reduce with one input. There is none if the sum has a fault.
+    #[inline]
+    pub fn value(&self, slot: usize, measure: &Measure, group: usize) -> Option<Value> {
+        match (&self.partials[slot].1, measure) {
+            (Partial::Count(_, nulls), _) => {
+                Some(Value::Int(self.rows[group] - nulls.get(group).unwrap_or(&0)))
+            }
+            (Partial::Sum(_, sums), Measure::Sum { kind, .. }) if self.rows[group] <= MAX_SUMMANDS => {
+                sums.total(group, *kind).ok()
+            }
+            _ => None,
+        }
+    }
+
+    pub fn memory(&self) -> usize {
+        let of_partial = |(_, partial): &(usize, Partial)| match partial {
+            Partial::Count(_, nulls) => nulls.capacity() * size_of::<i64>(),
+            Partial::Sum(_, sums) => sums.memory(),
+            Partial::Ranked(ranked) => ranked.leaders.as_ref().map_or(0, Leaders::memory),
+        };
+        self.rows.capacity() * size_of::<i64>() + self.partials.iter().map(of_partial).sum::<usize>()
+    }
+
+    /// Adds to the counts and sums. `numbers` has each row's group, of which there are now so many `groups`.
+    pub fn add(&mut self, batch: &Batch, numbers: &[usize], groups: usize) {
+        let rows = || numbers.iter().copied().zip(batch.copies.iter().copied());
+        let values = |column: usize| rows().zip(batch.columns[column].values(batch.len()));
+        self.rows.resize(groups, 0);
+        let counts = &mut self.rows[..];
+        rows().for_each(|(group, copies)| counts[group] += copies);
+        for (_, partial) in &mut self.partials {
+            match partial {
+                Partial::Count(column, nulls) => {
+                    for ((group, copies), _) in values(*column).filter(|(_, value)| value.is_null()) {
+                        nulls.resize(nulls.len().max(group + 1), 0);
+                        nulls[group] += copies;
+                    }
+                }
+                Partial::Sum(column, sums) => {
+                    sums.add(groups, values(*column).map(|((group, copies), value)| (group, value, copies)));
+                }
+                Partial::Ranked(ranked) => {
+                    ranked.leaders.iter_mut().for_each(|leaders| leaders.resize(groups))
+                }
+            }
+        }
+    }
+
+    /// Takes the same rows in for the other aggregates. Where no leaders are kept they are sent on at once, and need no `numbers`.
+    pub fn rank(&mut self, batch: &Batch, numbers: &[usize], keys: KeyOf, emit: Emit) {
+        for (slot, partial) in &mut self.partials {
+            if let Partial::Ranked(ranked) = partial {
+                ranked.add(*slot, batch, numbers, keys, emit);
+            }
+        }
+    }
+
+    /// Sends on the groups before `end`.
+    pub fn send(&mut self, end: usize, keys: &PackedKeys, emit: Emit) {
+        let groups = std::mem::replace(&mut self.sent, end)..end;
+        let mut updates = Updates::with_room(groups.len().min(BATCH_ROWS));
+        for (group, &rows) in groups.clone().zip(&self.rows[groups]) {
+            let key = |out: &mut Vec<u8>| out.extend_from_slice(keys.key(group));
+            for (slot, partial) in &mut self.partials {
+                let slot = |out: &mut Vec<u8>| slots::put_slot(*slot, out);
+                match partial {
+                    Partial::Count(_, nulls) => {
+                        let count = rows - nulls.get(group).unwrap_or(&0);
+                        if count != 0 {
+                            updates.push_with(key, slot, count);
+                        }
+                    }
+                    Partial::Sum(_, sums) => sums.for_each_term(group, |term, amount| {
+                        let value = |out: &mut Vec<u8>| {
+                            slot(out);
+                            slots::put_term(term, out);
+                        };
+                        updates.push_with(key, value, amount);
+                    }),
+                    Partial::Ranked(Ranked { leaders: Some(leaders), .. }) => {
+                        for (row, copies) in leaders.take(group) {
+                            let value = |out: &mut Vec<u8>| {
+                                slot(out);
+                                out.extend_from_slice(&row);
+                            };
+                            updates.push_with(key, value, copies);
+                        }
+                    }
+                    Partial::Ranked(_) => {}
+                }
+            }
+            let spelling = |out: &mut Vec<u8>| {
+                if !keys.spelling(group).is_empty() {
+                    out.push(slots::SPELLING);
+                    out.extend_from_slice(keys.spelling(group));
+                }
+            };
+            // Where rows were only replaced, their number cancels.
+            if rows != 0 {
+                updates.push_with(key, spelling, rows);
+            }
+            if updates.len() >= BATCH_ROWS {
+                emit(std::mem::replace(&mut updates, Updates::with_room(BATCH_ROWS)));
+            }
+        }
+        emit(updates);
+    }
+
+    pub fn flush(&mut self, keys: &PackedKeys, emit: Emit) {
+        self.send(self.rows.len(), keys, emit);
+        self.sent = 0;
+        self.rows.clear();
+        self.partials.iter_mut().for_each(|(_, partial)| match partial {
+            Partial::Count(_, nulls) => nulls.clear(),
+            Partial::Sum(_, sums) => sums.clear(),
+            Partial::Ranked(ranked) => ranked.leaders.iter_mut().for_each(|leaders| leaders.resize(0)),
+        });
+    }
+}
+
+impl Ranked {
+    fn add(&mut self, slot: usize, batch: &Batch, numbers: &[usize], keys: KeyOf, emit: Emit) {
+        let Ranked { order, skips_null, leaders } = self;
+        let value = |key: &SortKey, row: usize| batch.columns[key.column].get(row);
+        let pack = |row: usize, out: &mut Vec<u8>| {
+            order.iter().for_each(|key| row::pack_directed(value(key, row), key.descending, out));
+        };
+        let counts = |row: &usize| !*skips_null || !value(&order[0], *row).is_null();
+        let Some(leaders) = leaders else {
+            let mut updates = Updates::with_room(batch.len());
+            for row in (0..batch.len()).filter(counts) {
+                let value = |out: &mut Vec<u8>| {
+                    slots::put_slot(slot, out);
+                    pack(row, out);
+                };
+                updates.push_with(|out| out.extend_from_slice(keys(row)), value, batch.copies[row]);
+            }
+            return emit(updates);
+        };
+        let firsts = numbers.iter().zip(batch.columns[order[0].column].values(batch.len()));
+        let contenders = rows_where(firsts.map(|(&group, first)| !leaders.rules_out(group, first, order[0])));
+        leaders.prefetch(contenders.iter().map(|&row| numbers[row]));
+        let mut bytes = Vec::new();
+        for row in contenders.into_iter().filter(counts) {
+            bytes.clear();
+            pack(row, &mut bytes);
+            leaders.offer(numbers[row], &bytes, batch.copies[row], order[0]);
+        }
+    }
+}
