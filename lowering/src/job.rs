@@ -4,11 +4,12 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use freshet_plan::footprint::Findings;
+use freshet_plan::guess::REFUTED;
 use freshet_plan::sink::Draft;
 use freshet_plan::source::Reject;
 use freshet_plan::{Fingerprint, Output, RunError, Tally};
-use freshet_storage::guarded;
 use freshet_storage::state::Folder;
+use freshet_storage::{WHOLE, guarded};
 
 use crate::culprits::Reading;
 use crate::epoch::{Dataflow, Outcome};
@@ -34,6 +35,8 @@ pub struct Job {
     dataflow: Dataflow,
     /// The stamp of each output after the last update.
     written: Vec<Option<Fingerprint>>,
+    /// The outputs without guesses, while the dataflow has those with them.
+    sure: Option<Vec<Output>>,
 }
 
 /// Runs the outputs once, from nothing.
@@ -44,7 +47,11 @@ pub fn run(outputs: &[Output], placement: &Placement) -> Result<Report, RunError
 impl Job {
     /// Makes one without saved state, so that each update starts from nothing.
     pub fn new(outputs: Vec<Output>, placement: Placement) -> Self {
-        Job::with_history(outputs, placement, Box::new(Blank::guessing()))
+        let (outputs, sure) = match Output::all_guessed(&outputs) {
+            Some(guessed) => (guessed, Some(outputs)),
+            None => (outputs, None),
+        };
+        Job { sure, ..Job::with_history(outputs, placement, Box::new(Blank::guessing())) }
     }
 
     /// `name` tells this job from others in the folder. The outputs must be prepared for changing inputs.
@@ -53,14 +60,14 @@ impl Job {
     }
 
     fn with_history(outputs: Vec<Output>, placement: Placement, history: Box<dyn History>) -> Self {
-        Job { dataflow: Dataflow::new(outputs, placement, history), written: Vec::new() }
+        Job { dataflow: Dataflow::new(outputs, placement, history), written: Vec::new(), sure: None }
     }
 
     /// For a script that was edited.
     pub fn replace_outputs(&mut self, outputs: Vec<Output>, placement: Placement) {
         self.dataflow.stop();
         self.dataflow.history.expect_new_plan();
-        (self.dataflow.outputs, self.dataflow.placement) = (outputs, placement);
+        (self.dataflow.outputs, self.dataflow.placement, self.sure) = (outputs, placement, None);
     }
 
     /// The files of user code that the last update rests on, if it succeeded.
@@ -92,7 +99,11 @@ impl Job {
             let outcome = guarded(|| self.attempt(changes()?));
             let Err(error) = &outcome else { break outcome };
             self.dataflow.stop();
-            if !self.dataflow.history.recover(error, &self.dataflow.outputs) {
+            // Rows that a guess has left in one bag may be cut apart without it.
+            let is_refuted = [REFUTED, WHOLE].iter().any(|sign| error.message.contains(sign));
+            if let Some(sure) = self.sure.take_if(|_| is_refuted) {
+                self.dataflow.outputs = sure;
+            } else if !self.dataflow.history.recover(error, &self.dataflow.outputs) {
                 break outcome;
             }
         };

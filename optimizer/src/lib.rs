@@ -16,8 +16,9 @@ mod scans;
 use std::collections::{BTreeMap, HashMap, HashSet};
 
 use freshet_plan::build::{Cutting, join_on_grid};
-use freshet_plan::primitive::{Inputs, Node, Primitive};
-use freshet_plan::{Fingerprint, Output};
+use freshet_plan::primitive::{Inputs, Node, Primitive, Step};
+use freshet_plan::stream::Pace;
+use freshet_plan::{Cost, Fingerprint, Output, guess};
 pub use rejects::reject_faulty_rows;
 
 /// How a plan is to be made ready.
@@ -35,7 +36,38 @@ pub fn prepare(outputs: &mut [Output], preparation: Preparation) {
 
 /// The same, with a choice of how finely the rules cut large keys into ranges.
 pub fn prepare_with(outputs: &mut [Output], preparation: Preparation, cutting: Cutting) {
-    let mut roots: Vec<Node> = outputs.iter().map(|output| output.node.clone()).collect();
+    let written: Vec<Node> = outputs.iter().map(|output| output.node.clone()).collect();
+    let prepared = |is_guessing| prepared(with_guesses_settled(&written, is_guessing), preparation, cutting);
+    outputs.iter_mut().zip(prepared(false)).for_each(|(output, root)| output.node = root);
+    if preparation.optimize && !preparation.incremental && is_worth_a_guess(&written) {
+        outputs.iter_mut().zip(prepared(true)).for_each(|(output, root)| output.guessed = Some(root));
+    }
+}
+
+/// A wrong guess does the work again, so the plan must have no socket, no loop and no costly call.
+fn is_worth_a_guess(roots: &[Node]) -> bool {
+    let (mut has_guess, mut is_cheap) = (false, true);
+    for node in Node::all_under(roots) {
+        is_cheap &= node.pace() == Pace::Fixed && node.loop_level() == 0;
+        node.for_each_call(|function, _| {
+            has_guess |= guess::is_guess(function);
+            is_cheap &= function.traits().cost == Cost::Cheap;
+        });
+    }
+    has_guess && is_cheap
+}
+
+fn with_guesses_settled(roots: &[Node], is_guessing: bool) -> Vec<Node> {
+    rewrite(roots, Node::inputs, |node, _| {
+        let mut has_guess = false;
+        node.for_each_call(|function, _| has_guess |= guess::is_guess(function));
+        let (true, Primitive::Map(steps)) = (has_guess, node.primitive()) else { return node };
+        let settled = |step: &Step| step.clone().map_exprs(|expr| guess::settled(expr, is_guessing));
+        node.inputs()[0].map(steps.iter().map(settled).collect()).in_place_of(&node)
+    })
+}
+
+fn prepared(mut roots: Vec<Node>, preparation: Preparation, cutting: Cutting) -> Vec<Node> {
     if preparation.optimize {
         roots = objects::read_plain_fields(&roots);
         // What lies above a barrier is optimised by itself, so that it comes out the same in every script.
@@ -45,15 +77,14 @@ pub fn prepare_with(outputs: &mut [Output], preparation: Preparation, cutting: C
         });
         roots = optimize(roots, cutting);
     }
-    roots = rewrite(&roots, Node::inputs, |node, _| match (node.primitive(), node.inputs()) {
+    rewrite(&roots, Node::inputs, |node, _| match (node.primitive(), node.inputs()) {
         (Primitive::Join { keys: 0 }, [left, right]) => join_on_grid(left, right, 4, 4),
         // When the side changes, every row must be found again, which is what a join's index is for.
         (Primitive::Broadcast, [rows, side]) if preparation.incremental || node.loop_level() > 0 => {
             join_on_grid(rows, side, 16, 1)
         }
         _ => node,
-    });
-    outputs.iter_mut().zip(roots).for_each(|(output, root)| output.node = root);
+    })
 }
 
 fn optimize(mut roots: Vec<Node>, cutting: Cutting) -> Vec<Node> {

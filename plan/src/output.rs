@@ -17,11 +17,19 @@ pub struct Output {
     pub span: Span,
     /// The node before any rule rewrote it, if the sink takes its columns from that node's type.
     pub as_written: Option<Node>,
+    /// The same node with its [guesses](crate::guess), if the optimiser has made one.
+    pub guessed: Option<Node>,
 }
 
 impl Output {
     /// An output of a plan that no rule has rewritten yet.
     pub fn new(node: Node, width: usize, order: Vec<SortKey>, sink: Arc<dyn Sink>, span: Span) -> Self {
-        Output { node, width, order, sink, span, as_written: None }
+        Output { node, width, order, sink, span, as_written: None, guessed: None }
+    }
+
+    /// The outputs with their guesses, if they have any.
+    pub fn all_guessed(outputs: &[Output]) -> Option<Vec<Output>> {
+        let guessed = |output: &Output| Some(Output { node: output.guessed.clone()?, ..output.clone() });
+        outputs.iter().map(guessed).collect::<Option<Vec<_>>>().filter(|all| !all.is_empty())
     }
 }

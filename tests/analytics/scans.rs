@@ -110,6 +110,21 @@ fn a_long_key_is_carried_across_ranges_and_reruns() {
     }
 }
 
+/// A run without state first guesses that the order has no ties. Here the only tie is far from the first rows, and the record that
+/// comes later in the file sorts first, by a field that nothing reads.
+#[test]
+fn a_late_tie_is_broken_by_the_whole_record() {
+    let rows = "a,at,n\n".to_owned() + &jsonl((0..40_000).map(|at| format!("x,{at},1"))) + "b,39000,5\n";
+    let script = "$x = read csv from 'x.csv';
+        $s = scan $r in $x on at into { at, n, total: sum($past[*].n) };
+        $y = filter $s where at == 39000;";
+    let wanted = [r#"{"at":39000,"n":1,"total":39006}"#, r#"{"at":39000,"n":5,"total":39005}"#];
+    let sandbox = Sandbox::with(&[("x.csv", &rows)]);
+    for flags in [&["--workers", "1"], &["--processes", "2"]] {
+        assert_eq!(lines_of(&sandbox, script, flags), wanted);
+    }
+}
+
 #[test]
 fn dates_are_within_so_many_seconds_and_columns_keep_their_types() {
     let times = "at,n\n2024-05-01 10:00:00,1\n2024-05-01 10:59:59,2\n2024-05-01 11:00:00,4\n";

@@ -64,7 +64,12 @@ fn live_and_fixed(outputs: &[Output], is_pipe: bool) -> (Vec<Output>, Vec<Output
 pub fn dataflows(outputs: &[Output]) -> Vec<Vec<Output>> {
     let (live, fixed) = live_and_fixed(outputs, false);
     let mut network = Network::new(&live, false, &Placement::threads(1));
-    network.segments().map(|segment| segment.dataflow.outputs.clone()).chain([fixed]).collect()
+    network
+        .segments()
+        .map(|segment| segment.dataflow.outputs.clone())
+        .chain(Output::all_guessed(&fixed))
+        .chain([fixed])
+        .collect()
 }
 
 /// What a run has to say while it goes on.

@@ -29,6 +29,7 @@ pub fn table_per_window(output: Output) -> Output {
         sink: Arc::new(Tables(Arc::clone(sink), delivery)),
         span: span.clone(),
         as_written: None,
+        guessed: None,
     }
 }
 

@@ -25,12 +25,22 @@ const SAMPLES_PER_LONER: usize = 256;
 
 impl Cutting {
     /// From rows of a key and an item, the key, the item's range and the item. The ranges of a key sort as its items do,
-    /// and are null if it has only one. The cuts are made for the rows of `sampled`.
-    pub(super) fn ranged(self, rows: &Node, sampled: &Node) -> Node {
+    /// and are null if it has only one. The cuts are made for the rows of `sampled`. A row is placed by `place`, which is its
+    /// item or the start of that.
+    pub(super) fn ranged(self, rows: &Node, sampled: &Node, place: Expr) -> Node {
+        self.ranged_finely(rows, sampled, place, &[0])
+    }
+
+    /// The same with several ranges for each row, whose cells are made of so many more bits.
+    pub(super) fn ranged_finely(self, rows: &Node, sampled: &Node, place: Expr, more_bits: &[usize]) -> Node {
         let [key, item, table] = [0, 1, 2].map(Expr::Column);
+        let columns = |range: &dyn Fn(usize) -> Expr| {
+            [vec![key.clone()], more_bits.iter().map(|bits| range(*bits)).collect(), vec![item.clone()]]
+                .concat()
+        };
         // What comes from a socket is held in memory anyway.
         if rows.pace() != Pace::Fixed {
-            return rows.project(vec![key, Expr::NULL, item]);
+            return rows.project(columns(&|_| Expr::NULL));
         }
         let rate = self.rows_per_sample;
         let is_sample = step("is_sample", rate, vec![item.clone()], move |it| is_sampled(it[0], rate).into());
@@ -38,10 +48,12 @@ impl Cutting {
         let cuts = bags(sampled.filter(is_sample).distinct(), 1)
             .project(vec![key.clone(), cut])
             .filter(builtins::not_null(Expr::Column(1)));
-        let range = step("range", (), vec![table, key.clone(), item.clone()], |it| {
-            entry(it[0], it[1]).map_or(Value::Null, |cut| range(cut, it[2]))
-        });
-        self.with_table(rows, &cuts).project(vec![key, range, item])
+        let range = |more_bits: usize| {
+            step("range", more_bits, vec![table.clone(), key.clone(), place.clone()], move |it| {
+                entry(it[0], it[1]).map_or(Value::Null, |cut| range(cut, it[2], more_bits))
+            })
+        };
+        self.with_table(rows, &cuts).project(columns(&range))
     }
 }
 
@@ -78,8 +90,8 @@ fn shared_bits(a: &[u8], b: &[u8]) -> usize {
 }
 
 /// The least bytes that an item of the same range can have: the start of its cell, or a later border.
-fn range(cut: &Value, item: &Value) -> Value {
-    let (bits, borders) = (int(cut.element(0)) as usize, items(cut.element(1)));
+fn range(cut: &Value, item: &Value, more_bits: usize) -> Value {
+    let (bits, borders) = (int(cut.element(0)) as usize + more_bits, items(cut.element(1)));
     let cell = written(|out| {
         out.extend_from_slice(bytes(item).get(..bits / 8).unwrap_or(bytes(item)));
         let part = bytes(item).get(bits / 8).map(|byte| byte & !(0xff >> (bits % 8)));
@@ -111,7 +123,7 @@ mod tests {
         let burst = Vec::from_iter((0..5_000).map(|at| at << 30).chain((0..45_000).map(|at| (1 << 50) + at)));
         for times in [even, burst] {
             let cut = cut_of(&times);
-            let ranges = Vec::from_iter(times.iter().map(|time| range(&cut, &item(*time))));
+            let ranges = Vec::from_iter(times.iter().map(|time| range(&cut, &item(*time), 0)));
             assert!(ranges.is_sorted());
             let sizes = Vec::from_iter(ranges.chunk_by(Value::eq).map(<[_]>::len));
             assert!(sizes.len() <= times.len() / (2 * RATE as usize), "{}", sizes.len());

@@ -32,6 +32,8 @@ impl Compared {
 }
 
 const ROWS_PER_BLOCK: usize = 32;
+/// A change costs its whole bag. So with saved state a bag is only a **part** of a range, whose cell has so many more bits.
+const BITS_OF_PARTS: usize = 8;
 
 // Each comparison has four bits for the kinds of value that a row brings to it.
 const NUMBER: u64 = 1;
@@ -59,22 +61,22 @@ impl Node {
             inputs[side].project([vec![single_key(Expr::columns(0..keys)), item], beside].concat())
         };
         let (stayers, seekers) = (rows(staying), rows(1 - staying));
-        let [key, second, third] = [0, 1, 2].map(Expr::Column);
+        let [key, second] = [0, 1].map(Expr::Column);
 
         // The seekers are sampled too, or a few rows that stay would draw them all to one worker.
         let sampled = Node::concat(vec![stayers.clone(), seekers.project(Expr::columns(0..2))]);
-        let blocks = step("blocks", (), vec![third.clone()], |it| blocks(items(it[0])));
-        let ranges =
-            bags(cutting.ranged(&stayers, &sampled), 2).project(vec![key.clone(), second.clone(), blocks]);
+        let blocks = |column: usize| step("blocks", (), Expr::columns([column]), |it| blocks(items(it[0])));
+        let (ranges, parts_of_ranges) = if cutting.incremental {
+            let parts =
+                bags(cutting.ranged_finely(&stayers, &sampled, second.clone(), &[0, BITS_OF_PARTS]), 3)
+                    .project([Expr::columns(0..3), vec![blocks(3)]].concat());
+            (trees(&parts), Some(parts.project(Expr::columns([0, 2, 3]))))
+        } else {
+            let ranges = bags(cutting.ranged(&stayers, &sampled, second.clone()), 2);
+            (ranges.project(vec![key.clone(), second.clone(), blocks(2)]), None)
+        };
 
-        let range_and_bounds = Expr::Tuple(vec![second.clone(), third.clone().index(0).index(-1).index(0)]);
-        let of_cut_keys =
-            ranges.filter(builtins::not_null(second.clone())).project(vec![key.clone(), range_and_bounds]);
-        let ranges_tree = step("tree_of_ranges", (), vec![second.clone()], |it| {
-            let part = |at: i64| Value::array(items(it[0]).iter().map(|range| range.element(at).clone()));
-            Value::tuple([tree(part(1)), part(0)])
-        });
-        let trees = bags(of_cut_keys, 1).project(vec![key.clone(), ranges_tree]);
+        let trees = trees(&ranges.filter(builtins::not_null(second.clone())));
         let (own, only_range) = (Expr::columns(2..seekers.width()), Value::array([Value::Null]));
         let targets = step("ranges_for", (), Expr::columns([seekers.width(), 0, 1]), move |it| {
             let Some(ranges) = entry(it[0], it[1]) else { return only_range.clone() };
@@ -82,14 +84,28 @@ impl Node {
         });
         let sent = cutting
             .with_table(&seekers, &trees)
-            .project([vec![key.clone(), targets, second.clone()], own.clone()].concat())
+            .project(
+                [
+                    vec![key.clone(), targets, second.clone()],
+                    own.clone(),
+                    Vec::from_iter(cutting.incremental.then_some(key)),
+                ]
+                .concat(),
+            )
             .unnest(1, false);
 
         // From here on a row has a range's blocks, the seeker's item, and the seeker's columns.
-        let met = Node::new(Primitive::Join { keys: 2 }, vec![ranges, sent]);
+        let mut met = Node::new(Primitive::Join { keys: 2 }, vec![ranges, sent]);
         let blocks = step("blocks_for", (), Expr::columns(0..2), |it| {
             search(it[0].element(0), it[1], |place| it[0].element(1).element(place).clone())
         });
+        if let Some(parts) = parts_of_ranges {
+            // What a range has in place of blocks are the names of its parts. The key has come along as the last column.
+            let sent = met.project(
+                [vec![Expr::Column(met.width() - 1), blocks.clone(), second.clone()], own.clone()].concat(),
+            );
+            met = Node::new(Primitive::Join { keys: 2 }, vec![parts, sent.unnest(1, false)]);
+        }
         let partners = step("partners", widths[0], Expr::columns(0..2), move |it| {
             partners(bytes(it[0]), it[1], widths[0])
         });
@@ -101,6 +117,20 @@ impl Node {
             .unnest(0, false)
             .project(columns.concat())
     }
+}
+
+/// Takes rows of some keys, a name, and a tuple that starts with a tree. For the same keys it gives such a tuple: the tree over
+/// the roots of those, and their names.
+fn trees(named: &Node) -> Node {
+    let keys = named.width() - 2;
+    let root = Expr::Column(keys + 1).index(0).index(-1).index(0);
+    let roots =
+        named.project([Expr::columns(0..keys), vec![Expr::Tuple(vec![Expr::Column(keys), root])]].concat());
+    let tree = step("tree_of_ranges", (), Expr::columns([keys]), |it| {
+        let part = |at: i64| Value::array(items(it[0]).iter().map(|range| range.element(at).clone()));
+        Value::tuple([tree(part(1)), part(0)])
+    });
+    bags(roots, keys).project([Expr::columns(0..keys), vec![tree]].concat())
 }
 
 /// A row's item: its two values as in [`Bounds`], its packed columns, the lengths of these, and its kinds.

@@ -8,6 +8,7 @@ mod frame;
 mod surroundings;
 mod sweep;
 mod tally;
+mod ties;
 
 use std::sync::Arc;
 
@@ -20,7 +21,7 @@ use crate::diagnostic::Span;
 use crate::expr::{Expr, Summary};
 use crate::primitive::{Node, Primitive};
 use crate::value::{Value, items};
-use crate::{Spelled, row};
+use crate::{Spelled, guess, row};
 use sweep::Sequence;
 
 /// What [`Node::scanned`] computes. All expressions are on the columns of its input.
@@ -115,24 +116,31 @@ impl Node {
         values.resize(values.len().max(1), Expr::NULL);
         let (width, directions) =
             (values.len(), Vec::from_iter(order.iter().map(|(_, descending)| *descending)));
+        // A wrong guess is cheap only if the rows come straight from their files.
+        let is_guessed =
+            tie.is_some() && !order.is_empty() && !cutting.incremental && self.is_in_file_order();
         let sorting = Vec::from_iter(order.into_iter().map(|(key, _)| key).chain(tie));
         let (first_key, first_value) = (sorting.len() + width, sorting.len());
+        let mut parts_of_item = Expr::columns(0..first_key);
+        if is_guessed {
+            parts_of_item[first_value - 1] = guess::either(Expr::NULL, Expr::Column(first_value - 1));
+        }
         // The script's own expressions get a step to themselves, so that `--rejects` can guard it.
         let computed = self.project([sorting, values, keys].concat());
-        let item =
-            step("scan_item", (&directions.clone(), first_value), Expr::columns(0..first_key), move |it| {
-                written(|out| {
-                    it.iter()
-                        .zip(&directions)
-                        .for_each(|(key, descending)| put_sorted(key, *descending, out));
-                    it[directions.len()..first_value].iter().for_each(|tie| row::pack(tie, out));
-                    let start = out.len();
-                    it[first_value..].iter().for_each(|value| row::pack(value, out));
-                    put_length(out.len() - start, out);
-                })
-            });
+        let item = step("scan_item", (&directions.clone(), first_value), parts_of_item, move |it| {
+            written(|out| {
+                it.iter().zip(&directions).for_each(|(key, descending)| put_sorted(key, *descending, out));
+                it[directions.len()..first_value].iter().for_each(|tie| row::pack(tie, out));
+                let start = out.len();
+                it[first_value..].iter().for_each(|value| row::pack(value, out));
+                put_length(out.len() - start, out);
+            })
+        });
         let rows = computed.project(vec![single_key(Expr::columns(first_key..computed.width())), item]);
-        let ranges = bags(cutting.ranged(&rows, &rows), 2);
+        let ranges = match is_guessed {
+            true => ties::ranges_without_ties(&rows, cutting),
+            false => bags(cutting.ranged(&rows, &rows, Expr::Column(1)), 2),
+        };
 
         let shape = Arc::new(Shape { width, looks, within, only });
         let results = shape.step("sweep", 2, |shape, bag| {
