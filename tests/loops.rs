@@ -183,3 +183,51 @@ fn the_example_finds_the_ultimate_owners() {
         assert!(owners.lines().count() == 10 && owners.lines().any(|it| it == line), "{owners}");
     }
 }
+
+/// A run with state takes the ordinary index. One without keeps the groups in place, until a key has a spelling or memory runs out.
+#[test]
+fn groups_that_are_kept_in_place_give_what_an_index_gives() {
+    let script = "$links = read from 'links.csv';
+        $start = transform $l in $links into { node: $l.a, low: $l.w, high: 'x' + $l.w, total: 0, round: 0 };
+        step = fn($x, $links) {
+            $next = join $r in $x, $l in $links where $r.node == $l.a and ($r.low + $r.round) % 3 != 0
+                into { node: $r.round == spelled ? $l.b * 1.0 : $l.b, n: ($r.low * 7 + $l.w) % 50,
+                    text: 'x' + ($r.low + $l.w) % 9, big: $l.w * 1000000000, $r.round };
+            $y = group $n in $next by $n.node into {
+                $n.node, low: min($n[*].n), high: max($n[*].text), total: sum($n[*].big), round: max($n[*].round) + 1 };
+            return $y;
+        };
+        $end = iterate $start, $links with &step rounds 6;
+        write jsonl $end to '-';";
+    let link = |at: usize| format!("{},{},{}\n", at * 7 % 300, at * at % 293, at % 41);
+    let sandbox =
+        Sandbox::with(&[("links.csv", &format!("a,b,w\n{}", String::from_iter((0..1200).map(link))))]);
+    for spelled in ["spelled=3", "spelled=99"] {
+        let run = |flags: &[&str]| meteor(&sandbox, script, &[&["-p", spelled], flags].concat());
+        let wanted = run(&["--state", spelled]);
+        assert!(wanted.code == Some(0) && wanted.stdout.lines().count() > 50, "{wanted:?}");
+        for flags in [&["--workers", "3"][..], &["--processes", "2"], &["--memory", "100KiB"]] {
+            assert!(run(flags).stdout == wanted.stdout, "{spelled} {flags:?}");
+        }
+    }
+}
+
+#[test]
+fn a_loop_settles_when_only_a_count_that_it_drops_has_changed() {
+    let script = "$start = [{ k: 1, n: 0 }];
+        step = fn($x) {
+            $more = transform $r in $x into { k: 1, n: $r.n < 3 ? $r.n + 1 : $r.n };
+            $all = union all $x, $more;
+            $y = group $a in $all by $a.k into { $a.k, n: max($a[*].n) * (count($a) > 0 ? 1 : 0) };
+            return $y;
+        };
+        $end = iterate $start with &step;
+        write jsonl $end to '-';";
+    let sandbox = Sandbox::with(&[]);
+    gives(meteor(&sandbox, script, &["--max-rounds", "4"]), r#"{"k":1,"n":3}"#);
+    refuses(meteor(&sandbox, script, &["--max-rounds", "3"]), 1, &["3 rounds"]);
+    let overflowing = script
+        .replace("max($a[*].n) * (count($a) > 0 ? 1 : 0)", "sum($a[*].n)")
+        .replace("&step;", "&step rounds 70;");
+    refuses(meteor(&sandbox, &overflowing, &[]), 1, &["job.meteor:5:", "overflows"]);
+}

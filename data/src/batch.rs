@@ -1,98 +1,11 @@
 //! A batch holds rows column by column. In this form they pass between the steps of one worker.
 
-use std::sync::Arc;
-
+pub use crate::column::{Column, ColumnBuilder};
 use crate::row;
 use crate::value::{Value, Values};
 
 /// The rows a batch should have: enough to spread the cost of interpreting, few enough to stay in cache.
 pub const BATCH_ROWS: usize = 1024;
-
-/// One value per row, or one value for all rows. Cloning it is cheap.
-#[derive(Clone, Debug)]
-pub struct Column {
-    values: Arc<Values>,
-    /// Zero for a constant, so that reading needs no branch.
-    index_mask: usize,
-}
-
-impl From<Values> for Column {
-    fn from(values: Values) -> Self {
-        Column { values: Arc::new(values), index_mask: usize::MAX }
-    }
-}
-
-impl Column {
-    pub fn constant(value: Value) -> Self {
-        Column { index_mask: 0, ..vec![value].into() }
-    }
-
-    pub fn is_constant(&self) -> bool {
-        self.index_mask == 0
-    }
-
-    #[inline]
-    pub fn get(&self, row: usize) -> &Value {
-        &self.values.all()[row & self.index_mask]
-    }
-
-    /// The values of the first `rows` rows.
-    #[inline(always)]
-    pub fn values(&self, rows: usize) -> impl ExactSizeIterator<Item = &Value> {
-        let (all, mask) = (self.values.all(), self.index_mask);
-        (0..rows).map(move |row| &all[row & mask])
-    }
-
-    /// The values of the first `rows` rows, but that of a constant only once.
-    #[inline]
-    pub fn stored(&self, rows: usize) -> &[Value] {
-        &self.values.all()[..if self.is_constant() { 1 } else { rows }]
-    }
-
-    /// Takes one value off the front of each of the packed rows.
-    pub fn unpacked(rows: &mut [&[u8]]) -> Column {
-        let mut column = Values::with_room(rows.len());
-        rows.iter_mut().for_each(|row| {
-            row::unpack_to(
-                row,
-                #[inline(always)]
-                |value| column.push(value),
-            )
-        });
-        column.into()
-    }
-
-    /// The column of the given rows.
-    pub fn gather(&self, rows: &[usize]) -> Column {
-        if self.index_mask == 0 { self.clone() } else { self.values.gather(rows).into() }
-    }
-
-    /// The column of clones of the values.
-    #[inline(always)]
-    pub fn cloned<'a>(values: impl ExactSizeIterator<Item = &'a Value>) -> Column {
-        let mut column = Values::with_room(values.len());
-        values.for_each(|value| column.push_clone(value));
-        column.into()
-    }
-}
-
-impl From<Vec<Value>> for Column {
-    fn from(values: Vec<Value>) -> Self {
-        Values::from(values).into()
-    }
-}
-
-impl FromIterator<Value> for Column {
-    #[inline(always)]
-    fn from_iter<I: IntoIterator<Item = Value>>(values: I) -> Self {
-        let values = values.into_iter();
-        let mut column = Values::with_room(values.size_hint().0);
-        for value in values {
-            column.push(value);
-        }
-        column.into()
-    }
-}
 
 /// Changes to a collection: rows, each with the number of copies gained (or, if negative, lost).
 #[derive(Clone, Debug, Default)]

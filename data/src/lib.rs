@@ -6,6 +6,7 @@
 pub mod batch;
 pub mod bits;
 mod bytes;
+mod column;
 pub mod diagnostic;
 pub mod fault;
 pub mod fingerprint;
@@ -25,7 +26,7 @@ pub mod types;
 pub mod unwind;
 pub mod value;
 
-pub use batch::{BATCH_ROWS, Batch, BatchBuilder, Column};
+pub use batch::{BATCH_ROWS, Batch, BatchBuilder, Column, ColumnBuilder};
 pub use bytes::{Row, Text};
 pub use diagnostic::{RunError, Script, ScriptFault, Span, counted, nearest};
 pub use fault::{Fault, Faults, Outcome, Raised, Tally};

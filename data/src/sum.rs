@@ -282,19 +282,27 @@ impl Sums {
     #[inline]
     pub fn add<'a>(&mut self, groups: usize, values: impl Iterator<Item = (usize, &'a Value, i64)>) {
         self.ones.resize(groups, 0);
-        let Sums { ones, others } = self;
         for (group, value, copies) in values {
             match value {
-                Value::Int(int) if int.unsigned_abs() <= DIGIT_MASK as u64 => {
-                    ones[group] = ones[group].wrapping_add(int.wrapping_mul(copies));
+                Value::Int(int) if is_one_digit(*int) => {
+                    self.ones[group] = self.ones[group].wrapping_add(int.wrapping_mul(copies))
                 }
                 Value::Null | Value::Missing => {}
-                _ => {
-                    if group >= others.len() {
-                        others.resize_with(groups, ExactSum::default);
-                    }
-                    others[group].add(value, copies);
-                }
+                _ => other_sum(&mut self.others, group, groups).add(value, copies),
+            }
+        }
+    }
+
+    /// The same for ints.
+    #[inline]
+    pub fn add_ints(&mut self, groups: usize, ints: impl Iterator<Item = (usize, i64, i64)>) {
+        self.ones.resize(groups, 0);
+        let ones = &mut self.ones[..];
+        for (group, int, copies) in ints {
+            if is_one_digit(int) {
+                ones[group] = ones[group].wrapping_add(int.wrapping_mul(copies));
+            } else {
+                other_sum(&mut self.others, group, groups).add(&Value::Int(int), copies);
             }
         }
     }
@@ -334,6 +342,19 @@ impl Sums {
         self.ones.clear();
         self.others.clear();
     }
+}
+
+#[inline(always)]
+fn is_one_digit(int: i64) -> bool {
+    int.unsigned_abs() <= DIGIT_MASK as u64
+}
+
+#[inline(always)]
+fn other_sum(others: &mut Vec<ExactSum>, group: usize, groups: usize) -> &mut ExactSum {
+    if group >= others.len() {
+        others.resize_with(groups, ExactSum::default);
+    }
+    &mut others[group]
 }
 
 /// The true total, if this result of [`Summary::OpenSum`] is one of ints that no int can hold.

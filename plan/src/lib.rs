@@ -37,9 +37,9 @@ pub use build::Grouped;
 pub use column_path::ColumnPath;
 pub use expr::{ArrayOp, Expr, Lambda, Local, Member};
 pub use freshet_data::{
-    BATCH_ROWS, Batch, BatchBuilder, Column, Fault, Faults, Fingerprint, Key, Outcome, Raised, Row, RunError,
-    Script, ScriptFault, Span, Spelled, Summary, Tally, Text, Value, bits, counted, footprint, json, limits,
-    lock, nearest, pig_text, private, row, sum, value, without_passwords,
+    BATCH_ROWS, Batch, BatchBuilder, Column, ColumnBuilder, Fault, Faults, Fingerprint, Key, Outcome, Raised,
+    Row, RunError, Script, ScriptFault, Span, Spelled, Summary, Tally, Text, Value, bits, counted, footprint,
+    json, limits, lock, nearest, pig_text, private, row, sum, value, without_passwords,
 };
 use freshet_data::{batch, diagnostic, fault, fingerprint, unwind};
 pub use function::{Body, Clashes, Comparison, Cost, Equality, Function, RewriteRule};

@@ -45,12 +45,7 @@ pub fn pack_short(value: &Value, room: &mut [u8; SHORT]) -> Option<usize> {
     let (tag, row) = match value {
         Value::Text(text) => (TEXT, text.as_row()),
         Value::Bytes(bytes) => (BYTES, bytes),
-        Value::Int(int) => {
-            let (tag, bytes, len) = numbers::floor_code(*int, false);
-            room[0] = tag;
-            room[1..9].copy_from_slice(&bytes);
-            return Some(1 + len);
-        }
+        Value::Int(int) => return Some(pack_short_int(*int, room)),
         Value::Null => {
             room[0] = NULL;
             return Some(1);
@@ -61,6 +56,15 @@ pub fn pack_short(value: &Value, room: &mut [u8; SHORT]) -> Option<usize> {
     room[0] = tag;
     room[1..].copy_from_slice(block);
     Some(len + 2)
+}
+
+/// [`pack_short`] for an int.
+#[inline(always)]
+pub fn pack_short_int(int: i64, room: &mut [u8; SHORT]) -> usize {
+    let (tag, bytes, len) = numbers::floor_code(int, false);
+    room[0] = tag;
+    room[1..9].copy_from_slice(&bytes);
+    1 + len
 }
 
 /// [`Row::as_block`], if the content needs no escape and the padding gives its terminator.

@@ -9,7 +9,7 @@ mod numbers;
 mod spelling;
 mod words;
 
-pub use canonical::{SHORT, pack_key, pack_short};
+pub use canonical::{SHORT, pack_key, pack_short, pack_short_int};
 pub use numbers::unpack_int;
 pub use spelling::is_plain;
 pub use words::{short_decimal, short_digits, short_double};
@@ -57,6 +57,13 @@ pub fn unpack_to(bytes: &mut &[u8], mut put: impl FnMut(Value)) {
         Some(value) => put(value),
         None => put(unpack(bytes)),
     }
+}
+
+/// Takes one column off the front of `bytes` if it is an int.
+#[inline(always)]
+pub fn take_plain_int(bytes: &mut &[u8]) -> Option<i64> {
+    let (&tag, mut rest) = bytes.split_first()?;
+    numbers::unpack_plain_int(tag, &mut rest).inspect(|_| *bytes = rest)
 }
 
 /// The reverse of [`pack_directed`].

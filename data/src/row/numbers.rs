@@ -76,6 +76,13 @@ pub(super) fn unpack_plain_int(tag: u8, bytes: &mut &[u8]) -> Option<i64> {
             *bytes = &bytes[len.into()..];
             ((code >> 1) as i64, code & 1 == 1)
         }
+        (FIRST_LARGE..ABOVE_INTS, None) => {
+            let code = bytes
+                .split_off(..usize::from(tag - LARGEST_SMALL))?
+                .iter()
+                .fold(0, |code, byte| code << 8 | u64::from(*byte));
+            ((code >> 1) as i64, code & 1 == 1)
+        }
         _ => (BELOW_INTS + 1..ABOVE_INTS).contains(&tag).then(|| unpack_floor(tag, bytes))?,
     };
     (!has_fraction && bytes.first() != Some(&SPELLED)).then_some(floor)

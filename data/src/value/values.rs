@@ -96,6 +96,10 @@ impl Values {
         }
     }
 
+    pub fn extend_with_ints(&mut self, ints: &[i64]) {
+        self.all.extend(ints.iter().map(|int| Value::Int(*int)));
+    }
+
     pub fn gather(&self, rows: &[usize]) -> Values {
         let mut gathered = Values::with_room(rows.len());
         if self.are_plain {

@@ -43,11 +43,12 @@ impl Backlog {
 fn estimate(batch: &Batch) -> usize {
     const SAMPLES: usize = 8;
     let (mut bytes, step) = (Vec::new(), batch.len().div_ceil(SAMPLES).max(1));
-    let columns = batch.columns.iter().filter(|column| !column.is_constant());
+    let plain = batch.columns.iter().filter_map(Column::ints).map(size_of_val).sum::<usize>();
+    let columns = batch.columns.iter().filter(|column| !column.is_constant() && column.ints().is_none());
     columns
         .clone()
         .for_each(|it| it.values(batch.len()).step_by(step).for_each(|value| row::pack(value, &mut bytes)));
-    unpacked_bytes(step * bytes.len()) / 2 + batch.len() * (1 + columns.count()) * size_of::<Value>()
+    plain + unpacked_bytes(step * bytes.len()) / 2 + batch.len() * (1 + columns.count()) * size_of::<Value>()
 }
 
 /// Gives the copies, and then each column. A constant is there once, since it may be a whole dictionary.

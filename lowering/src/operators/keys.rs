@@ -30,7 +30,17 @@ impl PackedKeys {
         // Short keys are written straight into their place, for as long as they come.
         bytes.resize(rows.len() * keys * row::SHORT, 0);
         self.ends.reserve(rows.len());
-        for row in rows.clone() {
+        if let [only] = columns
+            && let Some(ints) = only.ints()
+        {
+            let room = &mut bytes[..];
+            self.ends.extend(rows.clone().map(|row| {
+                end +=
+                    row::pack_short_int(ints[row], room[end..].first_chunk_mut().expect("each key has room"));
+                (end, end)
+            }));
+        }
+        for row in rows.clone().skip(self.ends.len()) {
             let Some(next) = pack_short(columns, row, bytes, end) else { break };
             end = next;
             self.ends.push((end, end));
@@ -107,7 +117,11 @@ impl PackedKeys {
 pub fn pack_short(columns: &[Column], row: usize, bytes: &mut [u8], start: usize) -> Option<usize> {
     let mut end = start;
     for column in columns {
-        end += row::pack_short(column.get(row), bytes[end..].first_chunk_mut()?)?;
+        let room = bytes[end..].first_chunk_mut()?;
+        end += match column.ints() {
+            Some(ints) => row::pack_short_int(ints[row], room),
+            None => row::pack_short(column.get(row), room)?,
+        };
     }
     Some(end)
 }

@@ -144,9 +144,10 @@ impl Seeker {
         }));
         likely.iter().for_each(|(.., directory, listing)| directory.prefetch(*listing));
 
-        // For each partner: its packed columns, and the rows that have found it with its copies.
-        let (mut partners, mut finders) =
-            (Vec::with_capacity(likely.len()), Vec::with_capacity(likely.len()));
+        // Each run that has found partners is listed with the end of those.
+        let (mut partners, mut partner_copies) =
+            (Vec::with_capacity(batch.len()), Vec::with_capacity(batch.len()));
+        let (mut finders, mut pairs) = (Vec::with_capacity(likely.len()), 0);
         for (run, hash, directory, first) in likely {
             let key = self.packed.key(run.start);
             let is_right = |it: &_| directory.updates(*it).next().is_some_and(|it| are_equal(it.key, key));
@@ -159,26 +160,39 @@ impl Seeker {
             for partner in directory.updates(listing) {
                 longest = longest.max(partner.value.len());
                 partners.push(partner.value);
-                finders.push((run.clone(), partner.copies));
+                partner_copies.push(partner.copies);
             }
             if listing.is_crowded() || longest > LONGEST_PARTNER {
                 partners.truncate(before);
-                finders.truncate(before);
+                partner_copies.truncate(before);
                 left.extend(run);
+            } else {
+                pairs += run.len() * (partners.len() - before);
+                finders.push((run, partners.len()));
             }
         }
-        let pairs = finders.iter().map(|(run, _)| run.len()).sum();
         let (mut rows, mut places, mut copies) = (vec![0; pairs], vec![0; pairs], vec![0; pairs]);
-        let mut outputs = rows.iter_mut().zip(&mut places).zip(&mut copies);
-        for (place, (run, partner_copies)) in finders.into_iter().enumerate() {
-            for (row, ((own, partner), copies)) in run.zip(outputs.by_ref()) {
-                (*own, *partner, *copies) = (row, place, copies_of_pair(partner_copies, batch.copies[row]));
+        let (mut next, mut first) = (0, 0);
+        for (run, end) in finders {
+            for place in std::mem::replace(&mut first, end)..end {
+                for row in run.clone() {
+                    (rows[next], places[next]) = (row, place);
+                    copies[next] = copies_of_pair(partner_copies[place], batch.copies[row]);
+                    next += 1;
+                }
             }
         }
         let is_one_to_one = rows.iter().copied().eq(0..batch.len());
-        let own = batch.columns[self.keys..]
-            .iter()
-            .map(|it| if is_one_to_one { it.clone() } else { it.gather(&rows) });
+        let own = batch.columns[self.keys..].iter().map(|column| match column {
+            _ if is_one_to_one => column.clone(),
+            // Plain ints are the cheaper to repeat.
+            _ if pairs > batch.len()
+                && let Some(ints) = column.to_ints(batch.len()) =>
+            {
+                Column::of_ints(rows.iter().map(|row| ints[*row]).collect())
+            }
+            _ => column.gather(&rows),
+        });
         let mut columns = Vec::from_iter(own);
         for _ in 0..self.partner_width {
             let column = Column::unpacked(&mut partners);

@@ -61,9 +61,7 @@ pub fn cancel_neighbours<T: Timestamp>(input: Changes<'_, T>) -> Changes<'_, T> 
     let logic: Logic<T, Parcel> = Box::new(|_, mut parcel, emit| {
         let (batch, mut kept) = (&parcel.batch, Vec::<usize>::with_capacity(parcel.batch.len()));
         for (row, copies) in batch.copies.iter().enumerate() {
-            let is_same = |last: usize| {
-                batch.columns.iter().rev().all(|it| it.get(last).cmp_spelled(it.get(row)).is_eq())
-            };
+            let is_same = |last: usize| batch.columns.iter().rev().all(|it| it.is_same_in(last, row));
             if kept.pop_if(|last| batch.copies[*last] == copies.wrapping_neg() && is_same(*last)).is_none() {
                 kept.push(row);
             }

@@ -100,6 +100,13 @@ impl GroupTotals {
         rows().for_each(|(group, copies)| counts[group] += copies);
         for (_, partial) in &mut self.partials {
             match partial {
+                Partial::Count(column, _) if batch.columns[*column].ints().is_some() => {}
+                Partial::Sum(column, sums) if let Some(ints) = batch.columns[*column].ints() => {
+                    sums.add_ints(
+                        groups,
+                        rows().zip(ints).map(|((group, copies), int)| (group, *int, copies)),
+                    );
+                }
                 Partial::Count(column, nulls) => {
                     for ((group, copies), _) in values(*column).filter(|(_, value)| value.is_null()) {
                         nulls.resize(nulls.len().max(group + 1), 0);

@@ -16,7 +16,7 @@ pub(super) fn functions() -> Vec<Function> {
         Function::new("==", 2..=2, "a == b tests that both are equal and not null", |it| {
             Ok(compare(it[0], it[1])?.into())
         })
-        .on_ints(|a, b| Some(a == b))
+        .testing_ints(|a, b| a == b)
         .as_comparison(Comparison::Other)
         .as_equality(Equality {
             key_among_dates: Some(key.keeping_ints().makes_dates().total(true)),
@@ -25,19 +25,19 @@ pub(super) fn functions() -> Vec<Function> {
         Function::new("!=", 2..=2, "a != b is the negation of a == b", |it| {
             Ok((!compare(it[0], it[1])?).into())
         })
-        .on_ints(|a, b| Some(a != b))
+        .testing_ints(|a, b| a != b)
         .as_comparison(Comparison::Other),
         Function::new("<", 2..=2, "a < b compares values of one type", |it| ordered(it, Ordering::is_lt))
-            .on_ints(|a, b| Some(a < b))
+            .testing_ints(|a, b| a < b)
             .as_comparison(Comparison::Below { or_equal: false }),
         Function::new("<=", 2..=2, "a <= b compares values of one type", |it| ordered(it, Ordering::is_le))
-            .on_ints(|a, b| Some(a <= b))
+            .testing_ints(|a, b| a <= b)
             .as_comparison(Comparison::Below { or_equal: true }),
         Function::new(">", 2..=2, "a > b compares values of one type", |it| ordered(it, Ordering::is_gt))
-            .on_ints(|a, b| Some(a > b))
+            .testing_ints(|a, b| a > b)
             .as_comparison(Comparison::Above { or_equal: false }),
         Function::new(">=", 2..=2, "a >= b compares values of one type", |it| ordered(it, Ordering::is_ge))
-            .on_ints(|a, b| Some(a >= b))
+            .testing_ints(|a, b| a >= b)
             .as_comparison(Comparison::Above { or_equal: true }),
         Function::new("in", 2..=2, "x in a tests that x equals an element of a", |it| is_in(it[0], it[1])),
         Function::new("set_of", 1..=1, "set_of(a) prepares an array for in_set", |it| Ok(set_of(it[0])))

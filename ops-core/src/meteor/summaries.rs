@@ -31,6 +31,7 @@ pub(super) fn functions() -> Vec<Function> {
             Value::Double(total, _) => finite("sum", *total),
             sum => Ok(sum.clone()),
         })
+        .keeping_ints()
         .passing_first(),
         Function::new("(mean)", 2..=2, "The mean, given an open sum and a count", |it| {
             Arithmetic::Divide.apply(overflow_in(it[0]).unwrap_or(it[0]), it[1])
@@ -46,6 +47,7 @@ pub(super) fn functions() -> Vec<Function> {
                 if is_mixed { Err(Meeting::Order.fault(it[2])) } else { Ok(it[0].clone()) }
             },
         )
+        .with_shortcut(|it, _| (it[2].is_constant() && it[2].get(0).is_null()).then(|| it[0].clone()))
         .passing_first(),
         Function::new("(orderable)", 1..=1, "Checks that the elements can be put in order", |it| {
             orderable(it[0])

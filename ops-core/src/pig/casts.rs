@@ -30,6 +30,7 @@ pub fn functions() -> Vec<Function> {
             })
         }),
         Function::new("(long sum)", 1..=1, "An open sum of longs, unless it overflows", |it| fitting(it[0]))
+            .keeping_ints()
             .passing_first()
             .may_fail(),
         Function::new("(number)", 1..=1, "A bytearray as a double, to be aggregated", |it| {

@@ -45,7 +45,7 @@ fn comparison(sign: &str, test: impl Fn(Ordering) -> bool + Copy + Send + Sync +
             (a, b) => a.cmp(b),
         })))
     })
-    .on_ints(move |a, b| Some(test(a.cmp(&b))))
+    .testing_ints(move |a, b| test(a.cmp(&b)))
 }
 
 /// `decisive` if either argument is, and else null if either is.

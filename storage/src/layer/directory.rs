@@ -99,7 +99,7 @@ impl Directory {
 
     #[inline(always)]
     pub fn prefetch(&self, listing: Listing) {
-        self.layer.prefetch(listing.address());
+        self.layer.prefetch(listing.address(), listing.value_count());
     }
 
     /// The listings that may be of a key with this [`Row::stable_hash`]. The first nearly always is.

@@ -69,12 +69,12 @@ impl Pages {
         UpdatesFrom { bytes: &page.bytes, start: address as usize % PAGE_BYTES, later, count }
     }
 
-    /// Brings an update into the cache. In a loop that does nothing else, the waits overlap.
+    /// Brings so many short updates into the cache. In a loop that does nothing else, the waits overlap.
     #[inline(always)]
-    pub fn prefetch(&self, Address(address): Address) {
+    pub fn prefetch(&self, Address(address): Address, count: usize) {
         let (bytes, start) =
             (&self.pages[address as usize / PAGE_BYTES].bytes, address as usize % PAGE_BYTES);
-        std::hint::black_box(bytes[start] | bytes[(start + 24).min(bytes.len() - 1)]);
+        std::hint::black_box(bytes[start] | bytes[(start + (12 + 12 * count).min(64)).min(bytes.len() - 1)]);
     }
 }
 

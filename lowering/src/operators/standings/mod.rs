@@ -8,20 +8,20 @@
 mod part;
 mod rivals;
 mod runs;
+mod shown;
 mod touched;
 
 use std::sync::Arc;
 
 use freshet_plan::primitive::{Measure, Reduce};
-use freshet_plan::{BATCH_ROWS, BatchBuilder, Value};
 use freshet_storage::{Budget, Layer, Reservation, Updates};
-use part::{Part, Show};
+use part::Part;
 use rivals::Rivals;
 pub use runs::in_runs;
 use runs::{PARTS, Runs};
+use shown::Shown;
 
 use super::backlog::Backlog;
-use crate::parcel::PARCEL_BYTES;
 
 /// Runs wait by their part and are added a part at a time, which then lies in the cache.
 const MOST_WAITING_BYTES: usize = 16 << 20;
@@ -35,37 +35,10 @@ pub struct Standings {
     touched: [bool; PARTS],
     runs: Runs,
     rivals: Rivals,
-    result: Rows,
+    result: Shown,
     has_given_way: bool,
     /// For the parts.
     reservation: Reservation,
-}
-
-/// The changes of the result in the current round.
-struct Rows {
-    key_columns: usize,
-    builder: BatchBuilder,
-    bytes: usize,
-    backlog: Backlog,
-}
-
-impl Show for Rows {
-    #[inline]
-    fn show<'a>(&mut self, mut key: &[u8], aggregates: impl Iterator<Item = &'a Value>, copies: i64) {
-        self.bytes += key.len();
-        (0..self.key_columns).for_each(|column| self.builder.set_packed(column, &mut key));
-        (self.key_columns..)
-            .zip(aggregates)
-            .for_each(|(column, value)| self.builder.set_clone(column, value));
-        self.builder.end_row(copies);
-        // An old row stays with the new one that follows it.
-        if (self.builder.is_full() && (copies > 0 || self.builder.len() > BATCH_ROWS))
-            || self.bytes > PARCEL_BYTES
-        {
-            self.backlog.push(self.builder.take());
-            self.bytes = 0;
-        }
-    }
 }
 
 impl Standings {
@@ -79,7 +52,6 @@ impl Standings {
     }
 
     pub fn new(reduce: &Reduce, budget: &Arc<Budget>) -> Standings {
-        let builder = BatchBuilder::new(reduce.keys + reduce.aggregates.len());
         Standings {
             parts: (0..PARTS).map(|_| Part::new(reduce)).collect(),
             waiting: vec![Vec::new(); PARTS],
@@ -87,7 +59,7 @@ impl Standings {
             touched: [false; PARTS],
             runs: Runs::new(reduce),
             rivals: Rivals::new(reduce, budget),
-            result: Rows { key_columns: reduce.keys, builder, bytes: 0, backlog: Backlog::new(budget) },
+            result: Shown::new(reduce.keys, reduce.aggregates.len(), budget),
             has_given_way: false,
             reservation: budget.reservation(),
         }
@@ -147,20 +119,12 @@ impl Standings {
             updates = std::mem::take(self.rivals.sorted()).into_layer(self.reservation.budget());
         }
         self.touched = [false; PARTS];
-        (self.take_result(), updates)
+        (self.result.take(), updates)
     }
 
     /// Gives all rows of the table.
     pub fn rows(&mut self) -> Backlog {
         self.parts.iter().for_each(|part| part.show_all(&mut self.result, 1));
-        self.take_result()
-    }
-
-    fn take_result(&mut self) -> Backlog {
-        let Rows { builder, backlog, .. } = &mut self.result;
-        if !builder.is_empty() {
-            backlog.push(builder.take());
-        }
-        std::mem::replace(backlog, Backlog::new(self.reservation.budget()))
+        self.result.take()
     }
 }

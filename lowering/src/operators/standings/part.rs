@@ -11,13 +11,9 @@ use super::super::keys::KeyNumbers;
 use super::super::slots;
 use super::super::totals::{Emit, GroupTotals};
 use super::runs::Runs;
+use super::shown::Shown;
 use super::touched::Touched;
 use crate::parcel::unpacked_bytes;
-
-/// Takes a row of the result: its packed key, its aggregates, and its copies.
-pub trait Show {
-    fn show<'a>(&mut self, key: &[u8], aggregates: impl Iterator<Item = &'a Value>, copies: i64);
-}
 
 pub struct Part {
     groups: KeyNumbers,
@@ -76,7 +72,7 @@ impl Part {
     }
 
     /// Takes back the rows that are shown, turns the totals into updates, and is then empty.
-    pub fn give_way(&mut self, result: &mut impl Show, emit: Emit) {
+    pub fn give_way(&mut self, result: &mut Shown, emit: Emit) {
         self.show_all(result, -1);
         self.totals.flush(&self.groups.keys, emit);
         self.totals.free();
@@ -84,19 +80,15 @@ impl Part {
         (self.groups, self.is_shown, self.shown, self.touched, self.value_bytes) = Default::default();
     }
 
-    pub fn show_all(&self, result: &mut impl Show, copies: i64) {
+    pub fn show_all(&self, result: &mut Shown, copies: i64) {
         let width = self.aggregates.len();
         for group in (0..self.is_shown.len()).filter(|group| self.is_shown[*group]) {
-            result.show(self.groups.keys.key(group), self.shown[group * width..][..width].iter(), copies);
+            result.push(self.groups.keys.key(group), &self.shown[group * width..][..width], copies);
         }
     }
 
     /// Shows the changes since the last call, and stops at a sum that has a fault. `values` gives the rivals of all rounds.
-    pub fn show_changes(
-        &mut self,
-        result: &mut impl Show,
-        values: &mut dyn FnMut() -> Vec<Layer>,
-    ) -> Option<()> {
+    pub fn show_changes(&mut self, result: &mut Shown, values: &mut dyn FnMut() -> Vec<Layer>) -> Option<()> {
         let touched = self.touched.take();
         self.find_next_bests(&touched, values);
         let Part { groups, totals, aggregates, is_shown, shown, .. } = self;
@@ -118,10 +110,10 @@ impl Part {
                 continue;
             }
             if std::mem::replace(&mut is_shown[group], exists) {
-                result.show(key, shown.iter(), -1);
+                result.push(key, shown, -1);
             }
             if exists {
-                result.show(key, now.iter(), 1);
+                result.push(key, &now, 1);
                 shown.swap_with_slice(&mut now);
             }
         }
@@ -165,10 +157,12 @@ impl Standing {
     /// Holds the batch against the best values so far. It gives the packed bytes of the new ones that are no numbers.
     fn compare(&mut self, batch: &Batch, numbers: &[usize], groups: usize) -> usize {
         let Measure::Best(SortKey { column, descending }) = self.measure else { return 0 };
-        let (rows, mut packed) = (numbers.iter().zip(&batch.copies), Vec::new());
-        for ((&group, &copies), value) in
-            rows.zip(batch.columns[column].values(batch.len())).filter(|it| !it.1.is_null())
-        {
+        let (column, mut packed) = (&batch.columns[column], Vec::new());
+        if column.is_constant() && column.get(0).is_null() {
+            return 0;
+        }
+        let rows = numbers.iter().zip(&batch.copies).zip(column.values(batch.len()));
+        for ((&group, &copies), value) in rows.filter(|(_, value)| !value.is_null()) {
             if group >= self.bests.len() {
                 self.bests.resize(groups, (Value::Null, 0));
             }

@@ -7,8 +7,7 @@
 use std::collections::BTreeSet;
 
 use freshet_plan::primitive::Reduce;
-use freshet_plan::value::Values;
-use freshet_plan::{BATCH_ROWS, Batch, Column, Row, Value, row};
+use freshet_plan::{BATCH_ROWS, Batch, Column, ColumnBuilder, Row, Value, row};
 use freshet_storage::{Share, append, varint};
 use timely::progress::Timestamp;
 
@@ -63,6 +62,13 @@ fn deal(batch: &Batch, keys: usize, measured: &[usize], piles: &mut [Vec<u8>]) -
     let mut is_start = vec![false; batch.len() + 1];
     (is_start[0], is_start[batch.len()]) = (true, true);
     for column in &batch.columns[..keys] {
+        if let Some(ints) = column.ints() {
+            is_start[1..]
+                .iter_mut()
+                .zip(ints.array_windows())
+                .for_each(|(is_start, [a, b])| *is_start |= a != b);
+            continue;
+        }
         let pairs = column.values(batch.len()).zip(column.values(batch.len()).skip(1));
         is_start[1..]
             .iter_mut()
@@ -71,7 +77,8 @@ fn deal(batch: &Batch, keys: usize, measured: &[usize], piles: &mut [Vec<u8>]) -
     }
     let (starts, mut packed) = (rows_where(is_start.into_iter()), PackedKeys::default());
     packed.fill_rows(batch, starts[..starts.len() - 1].iter().copied(), keys, true);
-    let (measured, mut filled) = (Vec::from_iter(measured.iter().map(|at| &batch.columns[*at])), Vec::new());
+    let measured = Vec::from_iter(measured.iter().map(|at| (batch.columns[*at].ints(), &batch.columns[*at])));
+    let mut filled = Vec::new();
     for (run, (&[start, end], (bytes, len))) in starts.array_windows().zip(packed.starts()).enumerate() {
         let key_len = packed.key(run).len();
         let pile = Share::index_for(Row::stable_hash_of_start(bytes, key_len), piles.len());
@@ -92,18 +99,27 @@ fn deal(batch: &Batch, keys: usize, measured: &[usize], piles: &mut [Vec<u8>]) -
                 out.push(goes_on | HAS_COPIES);
                 varint::put_signed(copies, out);
             }
-            for column in &measured {
-                match column.get(row) {
-                    Value::Int(int) if let Ok([a, b, c, d]) = i32::try_from(*int).map(i32::to_le_bytes) => {
-                        out.extend_from_slice(&[SMALL_INT, a, b, c, d]);
-                    }
-                    Value::Null => out.push(NULL),
-                    other => put_packed(other, out),
+            for (ints, column) in &measured {
+                match ints {
+                    Some(ints) => put_int(ints[row], out),
+                    None => match column.get(row) {
+                        Value::Int(int) => put_int(*int, out),
+                        Value::Null => out.push(NULL),
+                        other => put_packed(other, out),
+                    },
                 }
             }
         }
     }
     filled
+}
+
+#[inline(always)]
+fn put_int(int: i64, out: &mut Vec<u8>) {
+    match (int as i32).to_le_bytes() {
+        [a, b, c, d] if i64::from(int as i32) == int => out.extend_from_slice(&[SMALL_INT, a, b, c, d]),
+        _ => put_packed(&Value::Int(int), out),
+    }
 }
 
 #[inline(never)]
@@ -113,10 +129,10 @@ fn put_packed(value: &Value, out: &mut Vec<u8>) {
 }
 
 #[inline(always)]
-fn take_value(bytes: &mut &[u8], column: &mut Values) {
+fn take_value(bytes: &mut &[u8], column: &mut ColumnBuilder) {
     match *bytes {
         [SMALL_INT, a, b, c, d, rest @ ..] => {
-            column.push(Value::Int(i32::from_le_bytes([*a, *b, *c, *d]).into()));
+            column.push_int(i32::from_le_bytes([*a, *b, *c, *d]).into());
             *bytes = rest;
         }
         [NULL, rest @ ..] => {
@@ -150,8 +166,10 @@ impl Runs {
     pub fn unpack(&mut self, bytes: &mut &[u8]) -> Batch {
         let (Runs { measured, keys, runs, has_spellings }, mut rest) = (self, *bytes);
         let room = rest.len().min(BATCH_ROWS + 8);
-        let (mut values, mut copies) =
-            (Vec::from_iter(measured.iter().map(|_| Values::with_room(room))), Vec::with_capacity(room));
+        let (mut values, mut copies) = (
+            Vec::from_iter(measured.iter().map(|_| ColumnBuilder::with_room(room))),
+            Vec::with_capacity(room),
+        );
         keys.clear();
         runs.clear();
         *has_spellings = false;
@@ -176,7 +194,7 @@ impl Runs {
         let mut columns = Vec::new();
         for (at, values) in measured.iter().zip(values) {
             columns.resize_with(*at, || Column::constant(Value::Null));
-            columns.push(values.into());
+            columns.push(values.finish());
         }
         *bytes = rest;
         Batch { columns, copies }

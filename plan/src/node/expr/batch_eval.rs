@@ -56,6 +56,9 @@ impl Expr {
             }
             Expr::If(parts) => {
                 let condition = parts[0].eval(batch, faults);
+                if condition.is_constant() && !batch.is_empty() {
+                    return parts[if condition.get(0).holds() { 1 } else { 2 }].eval(batch, faults);
+                }
                 let then = parts[1].eval_where(batch, |row| condition.get(row).holds(), &condition, faults);
                 parts[2].eval_where(batch, |row| !condition.get(row).holds(), &then, faults)
             }
@@ -67,6 +70,9 @@ impl Expr {
             }
             Expr::OrElse(parts) => {
                 let first = parts[0].eval(batch, faults);
+                if first.ints().is_some() {
+                    return first;
+                }
                 parts[1].eval_where(batch, |row| first.get(row).is_missing(), &first, faults)
             }
             Expr::Let(value, lambda) => {

@@ -30,12 +30,27 @@ impl<F: Fn(&[Column], usize) -> Option<Column> + Send + Sync> Body for WithShort
     }
 }
 
-fn are_ints(column: &Column, rows: usize) -> bool {
-    column.stored(rows).iter().all(|value| matches!(value, Value::Int(_)))
+/// The kernel's result for each row of two columns of ints, if it has them all.
+#[inline(always)]
+fn each_pair<R: Default>(
+    arguments: &[Column],
+    rows: usize,
+    kernel: impl Fn(i64, i64) -> Option<R>,
+) -> Option<Vec<R>> {
+    let [a, b] = arguments else { return None };
+    let (b, a, mut is_whole) = (b.to_ints(rows)?, a.to_ints(rows)?, true);
+    let results = Vec::from_iter(a.iter().zip(b.iter()).map(|(a, b)| {
+        kernel(*a, *b).unwrap_or_else(|| {
+            is_whole = false;
+            R::default()
+        })
+    }));
+    is_whole.then_some(results)
 }
 
 impl Function {
-    fn with_shortcut(
+    /// The shortcut gets the arguments and the number of rows, which is not zero.
+    pub fn with_shortcut(
         self,
         shortcut: impl Fn(&[Column], usize) -> Option<Column> + Send + Sync + 'static,
     ) -> Self {
@@ -43,34 +58,30 @@ impl Function {
     }
 
     /// Declares its result for two ints. The kernel gives nothing where the body has more to say, such as a fault.
-    pub fn on_ints<R: Default + Into<Value>>(
-        self,
-        kernel: impl Fn(i64, i64) -> Option<R> + Send + Sync + 'static,
-    ) -> Self {
+    pub fn on_ints(self, kernel: impl Fn(i64, i64) -> Option<i64> + Send + Sync + 'static) -> Self {
+        self.with_shortcut(move |arguments, rows| each_pair(arguments, rows, &kernel).map(Column::of_ints))
+    }
+
+    /// Declares for which two ints it holds.
+    pub fn testing_ints(self, test: impl Fn(i64, i64) -> bool + Send + Sync + 'static) -> Self {
         self.with_shortcut(move |arguments, rows| {
-            let [a, b] = arguments else { return None };
-            let mut is_whole = matches!((a.get(0), b.get(0)), (Value::Int(_), Value::Int(_)));
-            let results = is_whole.then(|| {
-                Vec::from_iter(a.values(rows).zip(b.values(rows)).map(|pair| {
-                    let result =
-                        if let (Value::Int(a), Value::Int(b)) = pair { kernel(*a, *b) } else { None };
-                    is_whole &= result.is_some();
-                    result.unwrap_or_default().into()
-                }))
-            });
-            results.filter(|_| is_whole).map(Column::from)
+            let truths = each_pair(arguments, rows, |a, b| Some(test(a, b)))?;
+            Some(match truths.iter().all(|truth| *truth) {
+                true => Column::constant(true.into()),
+                false => truths.into_iter().map(Value::Bool).collect(),
+            })
         })
     }
 
     /// Declares that it gives its one argument if that is an int.
     pub fn keeping_ints(self) -> Self {
-        self.with_shortcut(|arguments, rows| are_ints(&arguments[0], rows).then(|| arguments[0].clone()))
+        self.with_shortcut(|arguments, rows| arguments[0].has_only_ints(rows).then(|| arguments[0].clone()))
     }
 
     /// Declares that it gives this result if its one argument is an int.
     pub fn giving_for_ints(self, result: Value) -> Self {
         self.with_shortcut(move |arguments, rows| {
-            are_ints(&arguments[0], rows).then(|| Column::constant(result.clone()))
+            arguments[0].has_only_ints(rows).then(|| Column::constant(result.clone()))
         })
     }
 }
