@@ -130,7 +130,7 @@ impl Row {
     }
 
     /// A hash that is the same in every process and every release, since saved state is laid out by it.
-    #[inline]
+    #[inline(always)]
     pub fn stable_hash(&self) -> u64 {
         if !self.is_inline() {
             return xxhash_rust::xxh3::xxh3_64(self);

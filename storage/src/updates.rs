@@ -41,7 +41,12 @@ pub(crate) fn compare(a: &[u8], b: &[u8]) -> Ordering {
 
 #[inline(always)]
 pub fn are_equal(a: &[u8], b: &[u8]) -> bool {
-    a.len() == b.len() && compare(a, b).is_eq()
+    // Four to eight bytes are two words that overlap.
+    match (a.first_chunk::<4>().zip(a.last_chunk::<4>()), b.first_chunk().zip(b.last_chunk())) {
+        _ if a.len() != b.len() => false,
+        (Some(of_a), Some(of_b)) if a.len() <= 8 => of_a == of_b,
+        _ => compare(a, b).is_eq(),
+    }
 }
 
 /// Where an update lies in a buffer. The next one starts at `end`.
@@ -124,8 +129,14 @@ pub fn append(from: &[u8], range: Range<usize>, to: &mut Vec<u8>) {
             to.extend_from_slice(block);
             to.truncate(end);
         }
-        _ => to.extend_from_slice(&from[range]),
+        _ => append_long(&from[range], to),
     }
+}
+
+/// If it were inlined, the compiler would make one call of both copies.
+#[inline(never)]
+fn append_long(bytes: &[u8], to: &mut Vec<u8>) {
+    to.extend_from_slice(bytes);
 }
 
 #[inline(always)]

@@ -96,19 +96,19 @@ impl PackedKeys {
         &self.bytes[self.start(number)..self.ends[number].1]
     }
 
-    /// For each key with its spelling, the bytes from its start on, and its length.
+    /// For each key, the bytes from its start on, its length, and that with its spelling.
     #[inline(always)]
-    pub fn starts(&self) -> impl Iterator<Item = (&[u8], usize)> {
+    pub fn spans(&self) -> impl Iterator<Item = (&[u8], usize, usize)> {
         let mut next = 0;
-        self.ends.iter().map(move |&(_, end)| {
+        self.ends.iter().map(move |&(key_end, end)| {
             let start = std::mem::replace(&mut next, end);
-            (&self.bytes[start..], end - start)
+            (&self.bytes[start..], key_end - start, end - start)
         })
     }
 
     /// The [`Row::stable_hash`] of each.
     pub fn hashes(&self) -> impl Iterator<Item = u64> {
-        self.starts().map(|(bytes, len)| Row::stable_hash_of_start(bytes, len))
+        self.spans().map(|(bytes, _, len)| Row::stable_hash_of_start(bytes, len))
     }
 }
 
@@ -196,7 +196,7 @@ impl KeyNumbers {
         let KeyNumbers { keys, heads, slots, wanted } = self;
         let mask = slots.len() - 1;
         wanted.clear();
-        wanted.extend(batch.starts().map(|(bytes, len)| match len {
+        wanted.extend(batch.spans().map(|(bytes, _, len)| match len {
             ..16 => row::padded_word(bytes, len) | (len as Head) << 120,
             _ => Head::from(Row::stable_hash_of(&bytes[..len])) | LONG,
         }));

@@ -171,16 +171,22 @@ impl Seeker {
                 finders.push((run, partners.len()));
             }
         }
-        let (mut rows, mut places, mut copies) = (vec![0; pairs], vec![0; pairs], vec![0; pairs]);
+        let (mut rows, mut places) = (vec![0; pairs], vec![0; pairs]);
         let (mut next, mut first) = (0, 0);
         for (run, end) in finders {
             for place in std::mem::replace(&mut first, end)..end {
                 for row in run.clone() {
                     (rows[next], places[next]) = (row, place);
-                    copies[next] = copies_of_pair(partner_copies[place], batch.copies[row]);
                     next += 1;
                 }
             }
+        }
+        let mut copies = Vec::from_iter(rows.iter().map(|row| batch.copies[*row]));
+        if partner_copies.iter().any(|copies| *copies != 1) {
+            copies
+                .iter_mut()
+                .zip(&places)
+                .for_each(|(own, place)| *own = copies_of_pair(partner_copies[*place], *own));
         }
         let is_one_to_one = rows.iter().copied().eq(0..batch.len());
         let own = batch.columns[self.keys..].iter().map(|column| match column {

@@ -14,7 +14,7 @@ use serde::{Deserialize, Serialize};
 use crate::data_folder::{DataFolder, DataWriter};
 use crate::share::Share;
 use crate::spill::{Scratch, SpillFile, SpillWriter};
-use crate::updates::{Update, head};
+use crate::updates::{Update, are_equal, head};
 use crate::varint;
 use freshet_data::unwind::OrUnwind;
 
@@ -53,7 +53,7 @@ impl Encoder {
         if self.block.is_empty() {
             self.put_border(key, value);
         }
-        if !self.block.is_empty() && self.block[self.key.clone()] == *key {
+        if !self.block.is_empty() && are_equal(&self.block[self.key.clone()], key) {
             self.block.push(0);
         } else {
             varint::put(key.len() as u64 + 1, &mut self.block);

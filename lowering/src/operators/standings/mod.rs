@@ -18,7 +18,7 @@ use freshet_storage::{Budget, Layer, Reservation, Updates};
 use part::Part;
 use rivals::Rivals;
 pub use runs::in_runs;
-use runs::{PARTS, Runs};
+use runs::{PARTS, Runs, Streams};
 use shown::Shown;
 
 use super::backlog::Backlog;
@@ -29,7 +29,7 @@ const MOST_WAITING_BYTES: usize = 16 << 20;
 pub struct Standings {
     parts: Vec<Part>,
     /// By part.
-    waiting: Vec<Vec<u8>>,
+    waiting: Vec<Streams>,
     waiting_bytes: usize,
     /// The parts that have been added to in this round.
     touched: [bool; PARTS],
@@ -54,7 +54,7 @@ impl Standings {
     pub fn new(reduce: &Reduce, budget: &Arc<Budget>) -> Standings {
         Standings {
             parts: (0..PARTS).map(|_| Part::new(reduce)).collect(),
-            waiting: vec![Vec::new(); PARTS],
+            waiting: vec![Streams::default(); PARTS],
             waiting_bytes: 0,
             touched: [false; PARTS],
             runs: Runs::new(reduce),
@@ -67,9 +67,7 @@ impl Standings {
 
     /// Takes in what [`in_runs`] has packed.
     pub fn add(&mut self, updates: &Updates) {
-        for update in updates.iter() {
-            self.waiting[usize::from(update.key[update.key.len() - 1])].extend_from_slice(update.value);
-        }
+        updates.iter().for_each(|update| Streams::receive(&mut self.waiting, update.key, update.value));
         self.waiting_bytes += updates.bytes().len();
         if self.waiting_bytes > MOST_WAITING_BYTES.min(self.reservation.budget().bytes() / 256) {
             self.add_waiting();
@@ -79,10 +77,13 @@ impl Standings {
     fn add_waiting(&mut self) {
         self.waiting_bytes = 0;
         for number in 0..PARTS {
+            if self.waiting[number].is_empty() {
+                continue;
+            }
             let mut waiting = std::mem::take(&mut self.waiting[number]);
-            let mut rest = &waiting[..];
-            while !rest.is_empty() {
-                let (part, batch) = (&mut self.parts[number], self.runs.unpack(&mut rest));
+            let mut unread = waiting.unread();
+            while let Some(batch) = self.runs.unpack(&mut unread) {
+                let part = &mut self.parts[number];
                 let others = self.reservation.bytes().saturating_sub(part.memory());
                 part.add(&self.runs, &batch);
                 self.touched[number] = true;
@@ -90,9 +91,7 @@ impl Standings {
                     self.give_way();
                 }
             }
-            if !waiting.is_empty() {
-                self.rivals.take_from(&mut waiting);
-            }
+            self.rivals.take_from(&mut waiting);
             self.waiting[number] = waiting;
         }
     }

@@ -7,12 +7,11 @@ use freshet_plan::primitive::{Measure, Reduce};
 use freshet_storage::{Budget, Reservation, Sorter, Stack, Updates};
 
 use super::super::totals::GroupTotals;
-use super::runs::Runs;
+use super::runs::{Runs, Streams};
 
 pub struct Rivals {
     has_any: bool,
-    /// Packed runs.
-    kept: Vec<Vec<u8>>,
+    kept: Vec<Streams>,
     reservation: Reservation,
     runs: Runs,
     /// It only lays values out in slots.
@@ -35,11 +34,11 @@ impl Rivals {
     }
 
     /// Takes those of the packed runs, which are then empty.
-    pub fn take_from(&mut self, runs: &mut Vec<u8>) {
+    pub fn take_from(&mut self, runs: &mut Streams) {
         if !self.has_any {
             return runs.clear();
         }
-        let bytes = self.reservation.bytes() + runs.capacity() + size_of::<Vec<u8>>();
+        let bytes = self.reservation.bytes() + runs.memory();
         self.kept.push(std::mem::take(runs));
         if !self.reservation.try_keep(bytes) {
             self.lay_out();
@@ -48,9 +47,8 @@ impl Rivals {
 
     fn lay_out(&mut self) {
         for kept in std::mem::take(&mut self.kept) {
-            let mut rest = &kept[..];
-            while !rest.is_empty() {
-                let batch = self.runs.unpack(&mut rest);
+            let mut unread = kept.unread();
+            while let Some(batch) = self.runs.unpack(&mut unread) {
                 self.totals.rank(&batch, &[], &|row| self.runs.key(row), &mut |mut values| {
                     self.unsorted.add(&mut values)
                 });
