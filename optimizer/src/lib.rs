@@ -8,6 +8,7 @@ mod failing;
 mod filters;
 mod fuse;
 mod inequalities;
+mod invariants;
 mod narrow;
 mod objects;
 mod rejects;
@@ -100,8 +101,11 @@ fn optimize(mut roots: Vec<Node>, cutting: Cutting) -> Vec<Node> {
         failing::push_filters_and_copies(roots),
         cutting.incremental,
     ));
-    rewrite(&roots, Node::inputs_within_barriers, |node, _| {
+    roots = rewrite(&roots, Node::inputs_within_barriers, |node, _| {
         inequalities::join_on_inequalities(&node, cutting).map_or(node.clone(), |new| new.in_place_of(&node))
+    });
+    rewrite(&roots, Node::inputs_within_barriers, |node, _| {
+        invariants::compute_before_unnesting(&node).unwrap_or(node)
     })
 }
 

@@ -126,6 +126,21 @@ fn a_late_tie_is_broken_by_the_whole_record() {
 }
 
 #[test]
+fn a_total_beside_the_elements_of_a_split_is_computed_once_and_fails_only_where_it_is_reached() {
+    let script = "$x = read from 'x.jsonl';
+        $y = split $g in $x on $g.items into [$index, $value > 0 ? $value / sum($g.all) : 0];";
+    let rows = r#"{"items": [1, 3], "all": [1, 3]}
+        {"items": [], "all": ["a"]}
+        {"items": [0], "all": ["a"]}"#;
+    let sandbox = Sandbox::with(&[("x.jsonl", rows)]);
+    assert_eq!(lines_of(&sandbox, script, &[]), ["[0,0.25]", "[0,0]", "[1,0.75]"]);
+    let plan = sandbox.succeed(&["explain", "job.meteor"]).stdout;
+    assert!(plan.find("try(tuple(sum").is_some_and(|sum| Some(sum) < plan.find("unnest")), "{plan}");
+    sandbox.write("x.jsonl", rows.replace("[0]", "[2]"));
+    assert_refused(&sandbox, script, 1, "not numbers");
+}
+
+#[test]
 fn dates_are_within_so_many_seconds_and_columns_keep_their_types() {
     let times = "at,n\n2024-05-01 10:00:00,1\n2024-05-01 10:59:59,2\n2024-05-01 11:00:00,4\n";
     let sandbox = Sandbox::with(&[("x.csv", times)]);
