@@ -14,12 +14,13 @@ use serde::{Deserialize, Serialize};
 use crate::data_folder::{DataFolder, DataWriter};
 use crate::share::Share;
 use crate::spill::{Scratch, SpillFile, SpillWriter};
-use crate::updates::{Update, are_equal, head};
+use crate::updates::{Update, are_equal, compare, head};
 use crate::varint;
 use freshet_data::unwind::OrUnwind;
 
 /// A look-up reads, checks and scans one block.
 const SAVED_BLOCK_BYTES: usize = 4 << 10;
+const SAVED_BLOCK_ENTRIES: u64 = 128;
 /// A spill is mostly read from start to end.
 const SPILLED_BLOCK_BYTES: usize = 16 << 10;
 
@@ -89,20 +90,24 @@ pub struct SavedRunWriter<'a> {
     data: &'a DataFolder,
     out: Option<DataWriter>,
     encoder: Encoder,
+    written_entries: u64,
 }
 
 impl<'a> SavedRunWriter<'a> {
     pub fn new(data: &'a DataFolder) -> Self {
-        SavedRunWriter { data, out: None, encoder: Encoder::default() }
+        SavedRunWriter { data, out: None, encoder: Encoder::default(), written_entries: 0 }
     }
 
     #[inline(always)]
     pub fn push(&mut self, update: Update) -> Result<(), RunError> {
         self.encoder.push(update);
-        if self.encoder.block.len() >= SAVED_BLOCK_BYTES { self.end_block() } else { Ok(()) }
+        let is_full = self.encoder.block.len() >= SAVED_BLOCK_BYTES
+            || self.encoder.entries - self.written_entries == SAVED_BLOCK_ENTRIES;
+        if is_full { self.end_block() } else { Ok(()) }
     }
 
     fn end_block(&mut self) -> Result<(), RunError> {
+        self.written_entries = self.encoder.entries;
         let out = match &mut self.out {
             Some(out) => out,
             none => none.insert(self.data.create()?),
@@ -303,7 +308,10 @@ impl RunCursor {
             return;
         }
         let contents = self.run.contents();
-        let starts_early = |(start, _): &(usize, u64)| contents.entry(*start).0 <= (key, value);
+        let starts_early = |(start, _): &(usize, u64)| {
+            let ((first_key, first_value), _) = contents.entry(*start);
+            compare(first_key, key).then_with(|| compare(first_value, value)).is_le()
+        };
         let ahead = &contents.blocks[self.next_block..];
         if ahead.first().is_some_and(starts_early) {
             self.load(self.next_block + ahead.partition_point(starts_early) - 1);
