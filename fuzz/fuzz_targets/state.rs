@@ -13,8 +13,11 @@ use tempfile::TempDir;
 
 const MANIFEST: &str = "freshet.manifest";
 
-/// The job's folder, and the name and content of each file that its first run has saved.
-static SAVED: LazyLock<(TempDir, Vec<(String, Vec<u8>)>)> = LazyLock::new(|| {
+/// The name and the content of each.
+type Files = Vec<(String, Vec<u8>)>;
+
+/// The job's folder, and the files that its first run has saved.
+static SAVED: LazyLock<(TempDir, Files)> = LazyLock::new(|| {
     let (home, state) = (TempDir::new().unwrap(), TempDir::new().unwrap());
     run(home.path(), state.path(), "a\nb\nb\nc\n").unwrap();
     let entries = fs::read_dir(&state).unwrap().map(Result::unwrap);
