@@ -61,12 +61,16 @@ impl Watch {
         self.sees("total.txt", |text| text == format!("{total}\n"));
     }
 
+    /// Puts the file in place whole, since an empty one in between would be a good input.
+    fn replace(&self, file: &str, content: &str) {
+        self.sandbox.write("next", content);
+        fs::rename(self.sandbox.path("next"), self.sandbox.path(file)).unwrap();
+    }
+
     #[track_caller]
     fn complains_after(&self, file: &str, content: &str, words: &str) {
         let before = self.sandbox.read("total.txt");
-        // Whole, since an empty file would be a good one.
-        self.sandbox.write("next", content);
-        fs::rename(self.sandbox.path("next"), self.sandbox.path(file)).unwrap();
+        self.replace(file, content);
         self.sees("log", |log| log.contains(words));
         assert_eq!(self.sandbox.read("total.txt"), before);
     }
@@ -134,7 +138,8 @@ fn a_watch_updates_stages_and_scripts_in_their_order() {
         watch.after("rows/b", "{\"n\": 10}\n", 11);
         last(23);
         watch.complains_after("rows/b", "{\"n\": ", "rows/b:1:");
-        watch.after("rows/b", "{\"n\": 70}\n", 71);
+        watch.replace("rows/b", "{\"n\": 70}\n");
+        watch.sees("total.txt", |text| text == "71\n");
         watch.sees("log", |log| log.contains("too much"));
         last(23);
         watch.after("rows/b", "{\"n\": 20}\n", 21);
