@@ -5,6 +5,8 @@
 
 use std::cmp::Ordering;
 
+use bigdecimal::{RoundingMode, ToPrimitive};
+
 use super::{BigDecimal, Value};
 
 /// 2^63, the first double above every int.
@@ -66,4 +68,11 @@ pub(crate) fn compare(a: &Value, b: &Value) -> Ordering {
         },
         Some(order) => order,
     }
+}
+
+/// The largest int that is not above the decimal, or the nearest int if it lies beyond them all.
+pub fn saturated_floor(decimal: &BigDecimal) -> i64 {
+    let nearest = nearest_double(decimal);
+    let floor = (nearest.abs() <= INT_LIMIT).then(|| decimal.with_scale_round(0, RoundingMode::Floor));
+    floor.and_then(|floor| floor.to_i64()).unwrap_or(nearest as i64)
 }

@@ -18,8 +18,9 @@ use crate::value::{Value, items};
 pub const SAMPLES_PER_RANGE: u64 = 8;
 const LEAST_SAMPLES_PER_CELL: usize = 4;
 const MOST_SAMPLES_PER_CELL: usize = 128;
-/// A sample of a long item stands for more bytes, so fewer of them fill a cell.
-const MOST_SAMPLED_BYTES_PER_CELL: usize = 16 * BYTES_PER_ROW as usize;
+/// A sample of a long item stands for more bytes, so fewer of them fill a cell. Items that lie evenly must not, since each new border
+/// changes the cut.
+const MOST_SAMPLED_BYTES_PER_CELL: usize = 48 * BYTES_PER_ROW as usize;
 /// A sample that is alone in its cell stands for rows that may each be alone in theirs, so few may be.
 const SAMPLES_PER_LONER: usize = 256;
 
@@ -103,7 +104,7 @@ fn range(cut: &Value, item: &Value, more_bits: usize) -> Value {
 
 #[cfg(test)]
 mod tests {
-    use super::super::items::put_sorted;
+    use super::super::items::{put_evenly, put_sorted};
     use super::*;
 
     const RATE: u64 = 16;
@@ -129,6 +130,18 @@ mod tests {
             assert!(sizes.len() <= times.len() / (2 * RATE as usize), "{}", sizes.len());
             assert!(sizes.iter().all(|size| *size <= 2 * MOST_SAMPLES_PER_CELL * RATE as usize));
         }
+    }
+
+    #[test]
+    fn long_rows_that_count_from_zero_get_no_borders() {
+        let item = |number: i64| {
+            written(|out| {
+                put_evenly(&Value::Int(number), false, out);
+                out.extend([b'x'; 200]);
+            })
+        };
+        let samples = Vec::from_iter((0..100_000).map(item).filter(|item| is_sampled(item, RATE)));
+        assert_eq!(items(cut(&samples, RATE).element(1)).len(), 0);
     }
 
     #[test]

@@ -5,7 +5,7 @@ use std::cell::RefCell;
 use super::step;
 use crate::expr::Expr;
 use crate::row::{self, Row};
-use crate::value::Value;
+use crate::value::{Value, number};
 
 /// The bytes 0 and 1 would have to be escaped when the item is packed, so the digits of a length start after them.
 const FIRST_DIGIT: u8 = 2;
@@ -29,6 +29,32 @@ pub fn written(write: impl FnOnce(&mut Vec<u8>)) -> Value {
 pub fn put_sorted(value: &Value, descending: bool, out: &mut Vec<u8>) {
     let start = out.len();
     row::pack_key(value, out);
+    if descending {
+        out[start..].iter_mut().for_each(|byte| *byte = !*byte);
+    }
+}
+
+/// Appends bytes that never sort against the value's order, and have one length for all numbers. A packed int is the shorter the
+/// smaller it is, so without these the cells of ints that count from zero would be of very different sizes.
+pub fn put_evenly(value: &Value, descending: bool, out: &mut Vec<u8>) {
+    let start = out.len();
+    let floor = match value {
+        Value::Int(int) => Some(*int),
+        Value::Decimal(decimal) => Some(number::saturated_floor(decimal)),
+        _ => number::to_double(value)
+            .map(|double| if double.is_nan() { i64::MAX } else { double.floor() as i64 }),
+    };
+    match floor {
+        Some(floor) => {
+            row::pack_key(&Value::Int(0), out);
+            out.extend_from_slice(&(floor ^ i64::MIN).to_be_bytes());
+        }
+        None => {
+            // The first byte is the type.
+            row::pack_key(value, out);
+            out.truncate(start + 1);
+        }
+    }
     if descending {
         out[start..].iter_mut().for_each(|byte| *byte = !*byte);
     }
@@ -90,6 +116,25 @@ pub fn hash_of(value: &Value) -> u64 {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn even_bytes_keep_the_order_of_all_types() {
+        let decimals = ["-1e30", "-0.5", "9007199254740992.5", "1e30"]
+            .map(|it| it.parse::<crate::value::BigDecimal>().unwrap().into());
+        let doubles = [f64::NEG_INFINITY, -1e19, -0.25, 0.0, 2.5, 9007199254740992.0, 1e19, f64::NAN]
+            .map(Value::double);
+        let ints = [i64::MIN, -1, 0, 2, 3, 9007199254740993, i64::MAX].map(Value::Int);
+        let all =
+            [&decimals[..], &doubles, &ints, &[Value::Null, true.into(), "a".into(), "b".into()]].concat();
+        for (a, b) in all.iter().flat_map(|a| all.iter().map(move |b| (a, b))) {
+            for descending in [false, true] {
+                let [of_a, of_b] = [a, b].map(|value| {
+                    written(|out| [put_evenly, put_sorted].iter().for_each(|put| put(value, descending, out)))
+                });
+                assert_eq!(of_a.cmp(&of_b), if descending { b.cmp(a) } else { a.cmp(b) }, "{a} {b}");
+            }
+        }
+    }
 
     #[test]
     fn lengths_are_read_back_from_the_end() {

@@ -14,7 +14,7 @@ use std::sync::Arc;
 
 pub use frame::{Base, Frame};
 
-use super::items::{put_length, put_sorted, single_key, take_end, take_length, written};
+use super::items::{put_evenly, put_length, put_sorted, single_key, take_end, take_length, written};
 use super::{Cutting, bags, bytes, parts, step};
 use crate::builtins;
 use crate::diagnostic::Span;
@@ -121,14 +121,19 @@ impl Node {
             tie.is_some() && !order.is_empty() && !cutting.incremental && self.is_in_file_order();
         let sorting = Vec::from_iter(order.into_iter().map(|(key, _)| key).chain(tie));
         let (first_key, first_value) = (sorting.len() + width, sorting.len());
+        // Only where rows can be appended must the cells stay as they are.
+        let is_even = cutting.incremental && !directions.is_empty();
         let mut parts_of_item = Expr::columns(0..first_key);
         if is_guessed {
             parts_of_item[first_value - 1] = guess::either(Expr::NULL, Expr::Column(first_value - 1));
         }
         // The script's own expressions get a step to themselves, so that `--rejects` can guard it.
         let computed = self.project([sorting, values, keys].concat());
-        let item = step("scan_item", (&directions.clone(), first_value), parts_of_item, move |it| {
+        let item = step("scan_item", (&directions.clone(), first_value, is_even), parts_of_item, move |it| {
             written(|out| {
+                if is_even {
+                    put_evenly(it[0], directions[0], out);
+                }
                 it.iter().zip(&directions).for_each(|(key, descending)| put_sorted(key, *descending, out));
                 it[directions.len()..first_value].iter().for_each(|tie| row::pack(tie, out));
                 let start = out.len();
