@@ -1,12 +1,13 @@
 //! An epoch reads feeds, whose tasks the workers take one after another, and it gives a harvest.
 
+use std::collections::HashMap;
 use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 
 use freshet_plan::primitive::Primitive;
-use freshet_plan::source::{Chunk, InputFile, Receiver, Source};
+use freshet_plan::source::{CHANGED, Chunk, InputFile, Receiver, Source};
 use freshet_plan::stream::Pace;
 use freshet_plan::{BatchBuilder, Fingerprint, Node, Output, RunError, Value, row};
 
@@ -228,11 +229,21 @@ pub fn settled_inputs(
         let Primitive::Source(source, span) = node.primitive() else { continue };
         listed.push((node, files_of(&**source, outputs, state).map_err(|error| error.at(span))?));
     }
-    let inputs = listed
-        .into_iter()
-        .map(|(node, files)| Input::settle(node, files, means))
-        .collect::<Result<Vec<_>, _>>()?;
-    settle::refuse_absent_columns(&inputs).map(|()| inputs)
+    let inputs: Result<Vec<_>, _> =
+        listed.iter().map(|(node, files)| Input::settle(node, files.clone(), means)).collect();
+    let inputs = inputs.and_then(|inputs| settle::refuse_absent_columns(&inputs).map(|()| inputs));
+    // What seems wrong with a file that is being written may be gone when it is complete.
+    inputs
+        .map_err(|error| listed.iter().find_map(|(node, files)| changed_since(node, files)).unwrap_or(error))
+}
+
+/// The error for a file of the source that is no longer as it was listed.
+fn changed_since(node: &Node, listed: &[InputFile]) -> Option<RunError> {
+    let Primitive::Source(source, span) = node.primitive() else { return None };
+    let stamps: HashMap<_, _> = listed.iter().map(|file| (&file.path, file.stamp)).collect();
+    let is_changed = |file: &InputFile| stamps.get(&file.path).is_some_and(|stamp| *stamp != file.stamp);
+    let file = source.files().ok()?.into_iter().find(is_changed)?;
+    Some(RunError::new(format!("{}: {CHANGED}", file.path.display())).at(span))
 }
 
 /// A source's files. None may be an output or saved state, or its content would depend on the runs before.
@@ -306,4 +317,69 @@ pub fn chunk_lists(outputs: &[Output], source: &Node) -> Vec<Node> {
             && node.source_in_order().fingerprint() == source.fingerprint()
     };
     Node::all_under(outputs.iter().map(|output| &output.node)).into_iter().filter(lists).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use std::time::SystemTime;
+
+    use freshet_plan::source::{Cut, Inquiry, Settled};
+    use freshet_plan::{ColumnPath, Span};
+
+    use super::*;
+    use crate::history::{Blank, History};
+
+    /// A file with a bad header, whose stamp moves on by `step` whenever it is listed.
+    struct Rewritten {
+        stamp: AtomicUsize,
+        step: usize,
+    }
+
+    impl Source for Rewritten {
+        fn describe(&self) -> String {
+            "rows".to_owned()
+        }
+
+        fn fingerprint(&self) -> Fingerprint {
+            Fingerprint::default()
+        }
+
+        fn width(&self) -> usize {
+            1
+        }
+
+        fn select(&self, _: &[ColumnPath]) -> Option<Arc<dyn Source>> {
+            None
+        }
+
+        fn settle(&self, _: &mut [InputFile], _: &dyn Inquiry) -> Result<Settled, RunError> {
+            Err(RunError::new("a bad header"))
+        }
+
+        fn files(&self) -> Result<Vec<InputFile>, RunError> {
+            let stamp = Fingerprint(self.stamp.fetch_add(self.step, Ordering::Relaxed) as u128);
+            Ok(vec![InputFile {
+                path: "rows".into(),
+                size: 0,
+                stamp,
+                changed: SystemTime::UNIX_EPOCH,
+                terms: None,
+            }])
+        }
+
+        fn cut(&self, _: &InputFile, _: Cut) -> Result<Vec<Box<dyn Chunk>>, RunError> {
+            Ok(Vec::new())
+        }
+    }
+
+    #[test]
+    fn a_fault_of_a_file_that_is_being_written_is_put_down_to_that() {
+        for (step, message) in [(0, "a bad header"), (1, CHANGED)] {
+            let node =
+                Node::source(Arc::new(Rewritten { stamp: AtomicUsize::new(0), step }), &Span::nowhere());
+            let (history, notes) = (Blank::certain(), Default::default());
+            let error = settled_inputs(&[node], &[], None, &history.means(1, &notes)).err().unwrap();
+            assert!(error.message.contains(message), "{error}");
+        }
+    }
 }
