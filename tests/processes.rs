@@ -358,7 +358,9 @@ fn a_watch_runs_across_processes_outlasts_the_time_out_idle_and_ends_with_a_loss
     std::thread::sleep(Duration::from_secs(3));
     sandbox.write("rows.jsonl", rows(5));
     sees("3\n5\n7\n");
-    sandbox.write("totals.meteor", TOTALS.replace("% 3", "% 2"));
+    // A script that is seen half written is compiled twice, and the second plan would replace the member that is killed below.
+    sandbox.write("next", TOTALS.replace("% 3", "% 2"));
+    fs::rename(sandbox.path("next"), sandbox.path("totals.meteor")).unwrap();
     sees("6\n9\n");
     let lost = watch.members(2)[0];
     shell(&format!("kill -KILL {lost}"));
