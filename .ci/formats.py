@@ -132,9 +132,11 @@ def check_public(data: Path) -> None:
         assert records(case, f"types {{{types}}}") == expected, case
     files = sorted([*(data / "febrl").glob("*.csv"), *(data / "dblp-acm").glob("*.csv")])
     for file in files:
-        with file.open(encoding="cp1252" if file.name == "DBLP2.csv" else "utf-8", newline="") as text:
+        encoding = "windows-1252" if file.name == "DBLP2.csv" else "utf-8"
+        with file.open(encoding=encoding, newline="") as text:
             expected = list(csv.DictReader(text, skipinitialspace=True))
-        read = [{name: "" if value is None else str(value) for name, value in it.items()} for it in records(file)]
+        found = records(file, f"encoding '{encoding}'")
+        read = [{name: "" if value is None else str(value) for name, value in it.items()} for it in found]
         assert read == expected, (file, next(pair for pair in zip(read, expected, strict=True) if pair[0] != pair[1]))
     assert cases and files
     print(f"{len(cases)} cases of csv-spectrum and {len(files)} files of FEBRL and DBLP-ACM read right")
