@@ -6,7 +6,7 @@ use std::sync::Arc;
 use freshet_plan::footprint::Findings;
 use freshet_plan::guess::REFUTED;
 use freshet_plan::sink::Draft;
-use freshet_plan::source::Reject;
+use freshet_plan::source::{CHANGED, Reject};
 use freshet_plan::{Fingerprint, Output, RunError, Tally};
 use freshet_storage::state::Folder;
 use freshet_storage::{WHOLE, guarded};
@@ -95,6 +95,7 @@ impl Job {
         if !self.dataflow.history.begin_update(&self.dataflow.outputs) {
             self.dataflow.stop();
         }
+        let mut change = None::<String>;
         let outcome = loop {
             let outcome = guarded(|| self.attempt(changes()?));
             let Err(error) = &outcome else { break outcome };
@@ -104,8 +105,14 @@ impl Job {
             if let Some(sure) = self.sure.take_if(|_| is_refuted) {
                 self.dataflow.outputs = sure;
             } else if !self.dataflow.history.recover(error, &self.dataflow.outputs) {
-                break outcome;
+                // The file may have been only half written when the run started again.
+                let Some(change) = change.filter(|_| !error.message.contains(CHANGED)) else { break outcome };
+                break Err(RunError {
+                    message: format!("{change}, and then: {}", error.message),
+                    ..error.clone()
+                });
             }
+            change = error.message.contains(CHANGED).then(|| error.message.clone()).or(change);
         };
         if !self.dataflow.history.end_update(self.dataflow.is_running()) {
             self.dataflow.stop();
